@@ -1,0 +1,82 @@
+"""What the comparisons share: running sheaf, timing a peer, printing a table."""
+import dataclasses
+import importlib.util
+import json
+import os
+import pathlib
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+
+def installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """`work` must wait for the device before it returns."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "absent"
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+
+
+def versus(peer: float | None, ours: float) -> str:
+    return duration(peer) + ("" if peer is None else f" ({peer / ours:.1f} x)")
+
+
+def print_table(title: str, header: list[str], rows: list[list[object]]) -> None:
+    print(f"\n{title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+@dataclasses.dataclass
+class Harness:
+    programs: pathlib.Path
+    space: str
+    threads: int
+
+    def benchmarks(self, pattern: str) -> dict[str, float]:
+        """Seconds per unit of the benchmarks that match, by name."""
+        command = [self.programs / "sheaf_benchmarks", f"--benchmark_filter={pattern}", "--benchmark_format=json",
+                   "--benchmark_repetitions=3", "--benchmark_min_time=0.05"]
+        output = subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(self.threads)})
+        return {run["run_name"].removesuffix("/real_time"): run["seconds_per_unit"]
+                for run in json.loads(output)["benchmarks"] if run.get("aggregate_name") == "median"}
+
+    def run(self, description: dict) -> dict:
+        """The summary of one `sheaf run`, with the process's wall time."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = pathlib.Path(folder) / "input.yaml"
+            file.write_text(json.dumps(description))
+            command = [self.programs / "sheaf", "run", file, "--json", "--quiet", "--space", self.space,
+                       "--threads", str(self.threads)]
+            start = time.perf_counter()
+            summary = json.loads(subprocess.check_output(command))
+            return {**summary, "wall": time.perf_counter() - start}
+
+    def on_ranks(self, module: str, *arguments: object) -> dict | None:
+        """Runs a module on one MPI rank per thread. Rank 0 prints JSON last."""
+        launcher = shutil.which("mpiexec", path=f"{pathlib.Path(sys.executable).parent}:{os.environ['PATH']}")
+        if launcher is None or not installed("petsc4py"):
+            return None
+        environment = {**os.environ, "OMP_NUM_THREADS": "1", "OMPI_ALLOW_RUN_AS_ROOT": "1",
+                       "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        command = [launcher, "-n", str(self.threads), sys.executable, "-m", module, *map(str, arguments)]
+        output = subprocess.check_output(command, env=environment, cwd=pathlib.Path(__file__).parent.parent)
+        return json.loads(output.splitlines()[-1])

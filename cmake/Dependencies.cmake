@@ -1,0 +1,26 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/FindUsableKokkos.cmake)
+
+set(SHEAF_SPACES OpenMP)
+if(SHEAF_ENABLE_CUDA)
+  if(NOT "CUDA" IN_LIST Kokkos_DEVICES)
+    message(FATAL_ERROR "The Kokkos in ${Kokkos_DIR} has no CUDA. Put a CUDA-enabled one first in "
+                        "CMAKE_PREFIX_PATH and configure with --fresh (docs/building.md).")
+  endif()
+  list(APPEND SHEAF_SPACES Cuda)
+endif()
+
+find_package(LAPACK REQUIRED)
+find_library(SHEAF_LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
+find_path(SHEAF_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PNG 1.6 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()

@@ -1,0 +1,57 @@
+add_library(
+  sheaf_formats STATIC
+  formats/fields.cpp
+  formats/file_reader.cpp
+  formats/file_writer.cpp
+  formats/matrix_market_parser.cpp
+  formats/matrix_market_read.cpp
+  formats/matrix_market_write.cpp)
+add_library(sheaf::formats ALIAS sheaf_formats)
+set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
+sheaf_configure(sheaf_formats)
+target_link_libraries(sheaf_formats PRIVATE fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB)
+
+# The YAML reader and the report.
+add_library(
+  sheaf_text STATIC
+  input/describe.cpp
+  input/document.cpp
+  input/key.cpp
+  input/value.cpp
+  report/chart.cpp
+  report/image.cpp
+  report/report.cpp)
+sheaf_configure(sheaf_text)
+target_include_directories(sheaf_text PUBLIC .)
+target_link_libraries(sheaf_text PUBLIC sheaf::formats fmt::fmt nlohmann_json::nlohmann_json
+                      PRIVATE PNG::PNG yaml-cpp::yaml-cpp)
+
+add_library(sheaf_runtime STATIC run/runtime.cpp)
+sheaf_configure(sheaf_runtime)
+target_include_directories(sheaf_runtime PUBLIC .)
+# Private, so that those who link this get the solvers without Kokkos's headers or compiler.
+target_link_libraries(sheaf_runtime PRIVATE sheaf::solvers Kokkos::kokkoskernels)
+
+add_executable(
+  sheaf
+  commands.cpp
+  main.cpp
+  problems/linear.cpp
+  problems/problems.cpp
+  problems/solver_section.cpp
+  run/job.cpp
+  run/outputs.cpp
+  run/request.cpp
+  run/summary.cpp
+  run/terminal.cpp)
+sheaf_configure(sheaf)
+target_link_libraries(sheaf PRIVATE sheaf_runtime sheaf_text CLI11::CLI11 PNG::PNG ZLIB::ZLIB)
+# Nothing here is hot, and this halves the time to compile it.
+target_compile_options(sheaf PRIVATE $<$<CONFIG:Release>:-O1>)
+
+list(GET LAPACK_LIBRARIES 0 lapack)
+get_filename_component(lapack ${lapack} NAME_WE)
+target_compile_definitions(
+  sheaf PRIVATE SHEAF_VERSION="${PROJECT_VERSION}" SHEAF_LAPACK="${lapack}"
+                SHEAF_YAML_CPP_VERSION="${yaml-cpp_VERSION}"
+                SHEAF_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

@@ -1,0 +1,111 @@
+#include "commands.hpp"
+
+#include <fmt/format.h>
+#include <png.h>
+#include <zlib.h>
+
+#include "input/describe.hpp"
+#include "run/runtime.hpp"
+#include "run/summary.hpp"
+
+namespace sheaf::commands {
+namespace {
+
+void print_table(const report::Table& rows) {
+  std::size_t width = 0;
+  for (const auto& row : rows) width = std::max(width, row[0].size());
+  for (const auto& row : rows) fmt::print("{:<{}}  {}\n", row[0], width, row[1]);
+}
+
+}  // namespace
+
+Status run(const run::Request& request) {
+  const run::LoadedInput input = run::load_input(request);
+  run::catch_interrupts();
+  run::Outputs outputs(input.value["output"]["directory"].path());
+  const run::Runtime runtime(input.threads);
+  run::Terminal terminal(request.quiet);
+  run::Job job{input.value, input.space, terminal};
+  input.problem.run(job, outputs);
+  job.file_progress("write")(1);
+  terminal.clear();
+
+  const bool failed = !job.failure.empty();
+  const run::Json summary = run::make_summary(job, runtime.threads(), outputs.names());
+  outputs.write("report.html", run::make_page(job, summary, request.file));
+  outputs.write("summary.json", run::to_text(summary));
+  const std::filesystem::path folder = outputs.publish(failed);
+
+  if (request.json) {
+    fmt::print("{}", run::to_text(summary));
+  } else if (!request.quiet && !failed) {
+    report::Table rows = run::flatten(job.results);
+    const auto& [read, setup, solve, write] = job.timings;
+    rows.push_back({"space", fmt::format("{} ({})", to_string(job.space), device_name(job.space))});
+    rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",
+                                           read, setup, solve, write)});
+    rows.push_back({"report", folder / "report.html"});
+    print_table(rows);
+  }
+  if (failed) {
+    fmt::print(stderr, "sheaf: {}\nThe summary and report are in {}\n", job.failure,
+               folder.string());
+  }
+  return failed ? numerics_failed : done;
+}
+
+Status check(const run::Request& request) {
+  const run::LoadedInput input = run::load_input(request);
+  const run::Runtime runtime(input.threads);
+  run::Terminal terminal(request.quiet);
+  run::Job job{input.value, input.space, terminal};
+  input.problem.check(job);
+  terminal.clear();
+  job.results["space"] = to_string(job.space);
+  job.results["available_bytes"] = static_cast<std::int64_t>(available_bytes(job.space));
+  if (request.json) {
+    fmt::print("{}", run::to_text(job.results));
+  } else if (!request.quiet) {
+    fmt::print("{} is valid\n", request.file);
+    print_table(run::flatten(job.results));
+  }
+  return done;
+}
+
+Status init(const std::string& problem) {
+  fmt::print("{}", input::starter_input(run::all_keys(run::find_problem(problem, "init"))));
+  return done;
+}
+
+Status keys() {
+  fmt::print(
+      "# Keys\n\n`sheaf keys` prints this page. N stands for a position in a list, from 0.\n");
+  for (const run::Problem& problem : run::problems()) {
+    fmt::print("\n{}", input::key_reference(run::all_keys(problem)));
+  }
+  return done;
+}
+
+Status info() {
+  const run::Runtime runtime(0);
+  report::Table rows{{"sheaf", SHEAF_VERSION}};
+  for (const Space space : built_spaces()) {
+    rows.push_back(
+        {"space " + to_string(space),
+         fmt::format("{}, {}", device_name(space), format_bytes(available_bytes(space)))});
+  }
+  std::vector<std::string> names;
+  for (const run::Problem& problem : run::problems()) names.push_back(problem.name);
+  rows.insert(rows.end(), {{"problems", fmt::format("{}", fmt::join(names, ", "))},
+                           {"Kokkos", run::Runtime::kokkos_version()},
+                           {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
+                           {"LAPACK", SHEAF_LAPACK},
+                           {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
+                           {"zlib", zlibVersion()},
+                           {"libpng", png_get_libpng_ver(nullptr)},
+                           {"compiler", SHEAF_COMPILER}});
+  print_table(rows);
+  return done;
+}
+
+}  // namespace sheaf::commands

@@ -1,0 +1,86 @@
+#include "sheaf/formats/detail/file_reader.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include <omp.h>
+#include <zlib.h>
+
+namespace sheaf::formats::detail {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+void add_to_checksum(Checksum& checksum, std::span<const char> data) {
+  std::vector<uLong> pieces((data.size() + mebibyte - 1) / mebibyte);
+  const auto length = [&](std::size_t i) { return std::min(mebibyte, data.size() - i * mebibyte); };
+#pragma omp parallel for if (pieces.size() > 1)
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    pieces[i] = crc32_z(0, reinterpret_cast<const Bytef*>(data.data()) + i * mebibyte, length(i));
+  }
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    checksum.crc32 = crc32_combine(checksum.crc32, pieces[i], static_cast<z_off_t>(length(i)));
+  }
+  checksum.bytes += static_cast<std::int64_t>(data.size());
+}
+
+}  // namespace
+
+FileReader::FileReader(const std::filesystem::path& path)
+    : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  if (!file_) throw InputError(path, 0, std::string("cannot be read: ") + std::strerror(errno));
+  gzbuffer(file_.get(), 1U << 16U);
+  std::error_code unknown;  // a pipe has no size
+  size_ = static_cast<double>(std::filesystem::file_size(path, unknown));
+}
+
+std::size_t FileReader::read(std::span<char> buffer) {
+  const std::size_t count = gzfread(buffer.data(), 1, buffer.size(), file_.get());
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  if (status == Z_ERRNO) {
+    throw InputError(path_, 0, std::string("cannot be read: ") + std::strerror(errno));
+  }
+  if (status != Z_OK) {
+    throw InputError(
+        path_, 0,
+        status == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
+  }
+  add_to_checksum(checksum_, buffer.first(count));
+  return count;
+}
+
+double FileReader::fraction() const {
+  return std::clamp(static_cast<double>(gzoffset(file_.get())) / std::max(size_, 1.0), 0.0, 1.0);
+}
+
+std::string_view LineBlocks::next(std::int64_t line) {
+  std::copy(buffer_.begin() + used_, buffer_.begin() + filled_, buffer_.begin());
+  filled_ -= used_;
+  // Small files get a small buffer; large ones a few mebibytes for each thread.
+  const std::size_t most = 4 * mebibyte * std::min(omp_get_max_threads(), 32);
+  buffer_.resize(std::clamp(4 * buffer_.size(), longest_line, most));
+  filled_ += reader_.read(std::span(buffer_).subspan(filled_));
+
+  const std::string_view text(buffer_.data(), filled_);
+  used_ = filled_ < buffer_.size() ? filled_ : text.rfind('\n') + 1;
+  if (used_ == 0 && filled_ > 0) {
+    throw InputError(path_, line,
+                     "the line is longer than the limit of 1 MiB; is this a text file?");
+  }
+  return text.substr(0, used_);
+}
+
+std::vector<std::string_view> split_among_threads(std::string_view text) {
+  const std::size_t share = std::max<std::size_t>(text.size() / omp_get_max_threads(), 1U << 16U);
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t end = text.find('\n', share);
+    pieces.push_back(text.substr(0, end == std::string_view::npos ? end : end + 1));
+    text.remove_prefix(pieces.back().size());
+  }
+  return pieces;
+}
+
+}  // namespace sheaf::formats::detail

@@ -1,0 +1,189 @@
+#include "input/value.hpp"
+
+#include <numeric>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::input {
+namespace {
+
+using formats::detail::excerpt;
+using formats::detail::lowered;
+using Kind = Document::Kind;
+using Type = Key::Type;
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (c == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+Kind kind_of(Type type) {
+  if (type == Type::section || type == Type::map) return Kind::map;
+  return type == Type::list ? Kind::list : Kind::scalar;
+}
+
+std::string describe_found(const Document& document) {
+  if (document.kind == Kind::scalar) return excerpt(document.text);
+  if (document.kind == Kind::list) return fmt::format("a list of {}", document.children.size());
+  return document.kind == Kind::map ? "keys" : "nothing";
+}
+
+bool in_range(double value, const Key& key) {
+  return std::isfinite(value) && (key.above_low ? value > key.low : value >= key.low) &&
+         value <= key.high;
+}
+
+/// A default path starts from the folder of the section that lacks it.
+void adopt(Document& document, const Document& parent) {
+  document.base = parent.base;
+  for (Document& child : document.children) adopt(child, parent);
+}
+
+}  // namespace
+
+std::string suggest(const std::string& wrong, const std::vector<std::string>& names) {
+  const std::string typed = lowered(wrong.substr(0, 100));
+  const auto nearest = std::ranges::min_element(names, {}, [&](const std::string& name) {
+    const std::string lower = lowered(name);
+    // An abbreviation is nearer than its length suggests.
+    return typed.size() > 2 && lower.starts_with(typed) ? 1 : edit_distance(typed, lower);
+  });
+  return nearest == names.end() ? "" : "; did you mean " + excerpt(*nearest) + "?";
+}
+
+Value::Value(const Document& document, const Key& key, std::string path, bool given)
+    : type_(key.type),
+      name_(document.name),
+      path_(std::move(path)),
+      where_(document.where),
+      base_(document.base),
+      given_(given) {
+  const Key* chosen = &key;
+  if (key.type == Type::either) {
+    for (const Key& alternative : key.children) {
+      if (kind_of(alternative.type) == document.kind) chosen = &alternative;
+    }
+    type_ = chosen->type;
+  }
+  const auto refuse = [&](const std::string& hint) {
+    fail("expected " + describe_type(key) + ", but found " + describe_found(document) + hint);
+  };
+  const bool hollow = document.kind == Kind::empty && kind_of(type_) != Kind::scalar;
+  if (type_ == Type::either || (document.kind != kind_of(type_) && !hollow)) refuse("");
+
+  if (type_ == Type::section) {
+    read_section(document, *chosen);
+  } else if (type_ == Type::list || type_ == Type::map) {
+    if (!in_range(static_cast<double>(document.children.size()), *chosen)) refuse("");
+    for (const Document& item : document.children) {
+      const std::string step = type_ == Type::map ? item.name : std::to_string(children_.size());
+      children_.emplace_back(item, chosen->children[0], child_path(step), given);
+    }
+  } else if (!read_scalar(document.text, *chosen)) {
+    refuse(type_ == Type::choice ? suggest(document.text, chosen->choices) : "");
+  }
+}
+
+bool Value::read_scalar(const std::string& written, const Key& key) {
+  const std::string lower = lowered(written);
+  std::string digits = written;
+  std::erase(digits, '_');
+  if (type_ == Type::boolean) {
+    scalar_ = lower == "true" || lower == "yes" || lower == "on";
+    return boolean() || lower == "false" || lower == "no" || lower == "off";
+  }
+  if (type_ == Type::integer) {
+    const auto number = formats::detail::to_integer(digits);
+    scalar_ = number.value_or(0);
+    return number && in_range(static_cast<double>(*number), key);
+  }
+  if (type_ == Type::real) {
+    scalar_ = formats::detail::to_real(digits).value_or(NAN);
+    return in_range(real(), key);
+  }
+  scalar_ = type_ == Type::choice ? lower : written;
+  if (type_ == Type::choice) return std::ranges::find(key.choices, lower) != key.choices.end();
+  return !written.empty() && written.find('\0') == std::string::npos;
+}
+
+void Value::read_section(const Document& document, const Key& key) {
+  std::vector<std::string> names;
+  names.reserve(key.children.size());
+  for (const Key& child : key.children) names.push_back(child.name);
+  for (const Document& child : document.children) {
+    if (std::ranges::find(names, child.name) != names.end()) continue;
+    const bool glued = child.name.find_first_of(":=") != std::string::npos;
+    throw Error(child.where, fmt::format("unknown key {}{}{} Valid keys: {}", excerpt(child.name),
+                                         path_.empty() ? "" : " in " + path_,
+                                         glued ? "; write 'key: value', with a space."
+                                               : suggest(child.name, names),
+                                         fmt::join(names, ", ")));
+  }
+
+  for (const Key& child : key.children) {
+    const Document* written = document.find(child.name);
+    // `key:` with nothing after it takes an optional key away, which lets --set swap two.
+    if (written != nullptr && (written->kind != Kind::empty || child.needed)) {
+      children_.emplace_back(*written, child, child_path(child.name), given_);
+    } else if (!child.fallback.empty()) {
+      Document fallback = parse_document(child.fallback, where_);
+      fallback.name = child.name;
+      adopt(fallback, document);
+      children_.emplace_back(fallback, child, child_path(child.name), false);
+    } else if (child.needed) {
+      fail(fmt::format("the key '{}' is missing; it takes {}", child.name, describe_type(child)));
+    }
+  }
+
+  const auto present = std::ranges::count_if(key.exclusive, [&](const auto& n) { return has(n); });
+  if (!key.exclusive.empty() && present != 1) {
+    fail(fmt::format("give {} one of the keys {}", present == 0 ? "exactly" : "only",
+                     fmt::join(key.exclusive, ", ")));
+  }
+}
+
+const Value* Value::find(const std::string& key) const {
+  const auto found = std::ranges::find(children_, key, &Value::name_);
+  return found == children_.end() ? nullptr : &*found;
+}
+
+const Value& Value::operator[](const std::string& key) const {
+  const Value* child = find(key);
+  if (child == nullptr) throw std::logic_error("the input has no " + child_path(key));
+  return *child;
+}
+
+std::string Value::child_path(const std::string& key) const {
+  return path_.empty() ? key : path_ + "." + key;
+}
+
+std::string Value::where() const { return path_.empty() ? where_ : where_ + ": " + path_; }
+
+nlohmann::ordered_json Value::json() const {
+  using Json = nlohmann::ordered_json;
+  if (kind_of(type_) == Kind::scalar) {
+    return std::visit([](const auto& scalar) { return Json(scalar); }, scalar_);
+  }
+  Json result = type_ == Type::list ? Json::array() : Json::object();
+  for (const Value& child : children_) {
+    if (type_ == Type::list) {
+      result.push_back(child.json());
+    } else {  // names are already unique, and operator[] would search them all
+      result.get_ref<Json::object_t&>().emplace_back(child.name_, child.json());
+    }
+  }
+  return result;
+}
+
+}  // namespace sheaf::input

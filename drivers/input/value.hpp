@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "input/document.hpp"
+#include "input/key.hpp"
+
+namespace sheaf::input {
+
+/// A validated input, with its defaults filled in. Asking for a key that is absent, or for another
+/// type than was declared, is a programming error and throws.
+class Value {
+ public:
+  /// Throws Error, naming the place and the cause.
+  Value(const Document& document, const Key& key, std::string path = {}, bool given = true);
+
+  [[nodiscard]] bool has(const std::string& key) const { return find(key) != nullptr; }
+  /// Whether the user wrote the key, rather than left it at its default.
+  [[nodiscard]] bool given(const std::string& key) const { return has(key) && find(key)->given_; }
+  const Value& operator[](const std::string& key) const;
+  [[nodiscard]] const std::vector<Value>& items() const { return children_; }
+
+  [[nodiscard]] Key::Type type() const { return type_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool boolean() const { return std::get<bool>(scalar_); }
+  [[nodiscard]] std::int64_t integer() const { return std::get<std::int64_t>(scalar_); }
+  [[nodiscard]] double real() const { return std::get<double>(scalar_); }
+  [[nodiscard]] const std::string& text() const { return std::get<std::string>(scalar_); }
+  [[nodiscard]] std::filesystem::path path() const { return base_ / text(); }
+
+  /// "file:line: key.path", for messages.
+  [[nodiscard]] std::string where() const;
+  [[noreturn]] void fail(const std::string& cause) const { throw Error(where(), cause); }
+
+  [[nodiscard]] nlohmann::ordered_json json() const;
+
+ private:
+  [[nodiscard]] const Value* find(const std::string& key) const;
+  [[nodiscard]] bool read_scalar(const std::string& written, const Key& key);
+  void read_section(const Document& document, const Key& key);
+  [[nodiscard]] std::string child_path(const std::string& key) const;
+
+  Key::Type type_;
+  std::string name_;
+  std::string path_;
+  std::string where_;
+  std::filesystem::path base_;
+  bool given_;
+  std::variant<std::string, bool, std::int64_t, double> scalar_;
+  std::vector<Value> children_;
+};
+
+/// "; did you mean 'x'?", for the name nearest to a wrong one.
+std::string suggest(const std::string& wrong, const std::vector<std::string>& names);
+
+}  // namespace sheaf::input

@@ -1,0 +1,83 @@
+#include <cstdio>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+
+namespace {
+
+using namespace sheaf;
+using commands::Status;
+
+void add_input_options(CLI::App& command, run::Request& request) {
+  command.add_option("input", request.file, "A YAML input")->required()->type_name("FILE");
+  command.add_option("--space", request.space, "auto, openmp or cuda")->type_name("SPACE");
+  command.add_option("--threads", request.threads, "Host threads")->type_name("N");
+  command.add_option("--set", request.settings, "Override a key; may be repeated")
+      ->type_name("KEY.PATH=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--output", request.output, "The folder for results")->type_name("DIR");
+  command.add_flag("--json", request.json, "Print JSON instead of a table");
+  command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
+}
+
+Status dispatch(int argc, char** argv) {
+  CLI::App app("A solver suite for OpenMP and CUDA, run from short YAML files.", "sheaf");
+  app.set_version_flag("--version", "sheaf " SHEAF_VERSION);
+  app.require_subcommand(0, 1);
+  run::Request request;
+  std::string problem;
+  CLI::App* run = app.add_subcommand("run", "Solve the problem that an input describes");
+  add_input_options(*run, request);
+  CLI::App* check =
+      app.add_subcommand("check", "Validate an input and its files; print sizes and memory");
+  add_input_options(*check, request);
+  CLI::App* init = app.add_subcommand("init", "Print a commented input to start from");
+  init->add_option("problem", problem, "One of those that `sheaf info` lists")->required();
+  CLI::App* keys = app.add_subcommand("keys", "Print the reference of all YAML keys");
+  CLI::App* info = app.add_subcommand("info", "Print the version, spaces, devices and libraries");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? commands::done : commands::bad_input;
+  }
+  if (run->parsed()) return commands::run(request);
+  if (check->parsed()) return commands::check(request);
+  if (init->parsed()) return commands::init(problem);
+  if (keys->parsed()) return commands::keys();
+  if (info->parsed()) return commands::info();
+  std::fputs(app.help().c_str(), stderr);
+  return commands::bad_input;
+}
+
+Status fail(Status status, const char* message) {
+  std::fprintf(stderr, "sheaf: %s\n", message);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const Status status = dispatch(argc, argv);
+    return std::fflush(stdout) == 0
+               ? status
+               : fail(commands::other_error, "cannot write to standard output");
+  } catch (const input::Error& error) {
+    return fail(commands::bad_input, error.what());
+  } catch (const formats::InputError& error) {
+    return fail(commands::bad_input, error.what());
+  } catch (const std::length_error& error) {
+    return fail(commands::bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(commands::bad_input, "the problem is too large for the memory that is free");
+  } catch (const Cancelled&) {
+    return fail(commands::other_error,
+                "interrupted; nothing was written, and earlier results are untouched");
+  } catch (const std::exception& error) {
+    // Kokkos has no exception type of its own for this.
+    const bool memory =
+        std::string_view(error.what()).find("failed to allocate") != std::string_view::npos;
+    return fail(memory ? commands::bad_input : commands::other_error, error.what());
+  }
+}

@@ -1,0 +1,10 @@
+#include "problems/linear.hpp"
+
+namespace sheaf::run {
+
+const std::vector<Problem>& problems() {
+  static const std::vector<Problem> all{drivers::linear_problem()};
+  return all;
+}
+
+}  // namespace sheaf::run

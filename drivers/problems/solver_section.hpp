@@ -1,0 +1,19 @@
+#pragma once
+
+// The `solver` keys and results of every problem that solves a linear system.
+
+#include "run/job.hpp"
+#include "sheaf/solvers/linear/options.hpp"
+
+namespace sheaf::drivers {
+
+const input::Names<Storage>& storage_names();
+
+input::Key solver_key(Preconditioning preferred);
+SolverOptions read_solver(const input::Value& solver);
+
+/// Adds the outcome to the job's results, and the residual plot to its report.
+void record_solve(run::Job& job, const CgResult& result, const SolverOptions& options,
+                  const PreconditionerFacts& facts);
+
+}  // namespace sheaf::drivers

@@ -1,0 +1,52 @@
+#include "report/image.hpp"
+
+#include <span>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <png.h>
+
+namespace sheaf::report {
+namespace {
+
+std::string base64(std::span<const std::uint8_t> bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); i += 3) {
+    unsigned group = 0;
+    for (std::size_t k = i; k < i + 3; ++k)
+      group = group << 8U | (k < bytes.size() ? bytes[k] : 0U);
+    for (std::size_t k = 0; k < 4; ++k) {
+      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63U] : '=';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string data_uri(const Image& image) {
+  static_assert(sizeof(Colour) == 3);
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.width),
+                .height = static_cast<png_uint_32>(image.height),
+                .format = PNG_FORMAT_RGB};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::vector<std::uint8_t> bytes(size);
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) ==
+      0) {
+    throw std::runtime_error(fmt::format("cannot encode a picture: {}", png.message));
+  }
+  return "data:image/png;base64," + base64(std::span(bytes).first(size));
+}
+
+Html draw(const Image& image) {
+  const double height = 400.0 * image.height / image.width;
+  return {fmt::format(R"(<svg viewBox="-1 -1 402 {0}" role="img"><image width="400" height="{1}" )"
+                      R"(style="image-rendering:pixelated" href="{2}"/>)"
+                      R"(<rect width="400" height="{1}" fill="none" stroke="#9aa3ae"/></svg>)",
+                      height + 2, height, data_uri(image))};
+}
+
+}  // namespace sheaf::report

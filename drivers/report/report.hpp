@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sheaf::report {
+
+/// Markup that this layer made. Everything else that reaches a page is escaped.
+struct Html {
+  std::string markup;
+};
+
+std::string escape(std::string_view text);
+
+using Table = std::vector<std::vector<std::string>>;
+
+/// One self-contained page.
+class Report {
+ public:
+  void add_message(std::string_view text, bool failure);
+  void add_figure(std::string_view heading, const Html& figure, std::string_view caption);
+  void add_table(std::string_view heading, const Table& rows);
+  void add_listing(std::string_view heading, std::string_view text);
+
+  [[nodiscard]] std::string page(std::string_view title) const;
+
+ private:
+  std::string messages_;
+  std::string cards_;
+};
+
+}  // namespace sheaf::report

@@ -1,0 +1,26 @@
+#include "run/job.hpp"
+
+#include <fmt/format.h>
+
+namespace sheaf::run {
+
+Monitor Job::monitor() const {
+  return [shown = &terminal](const Progress& progress) { return shown->update(progress); };
+}
+
+formats::FileProgress Job::file_progress(const std::string& phase) const {
+  return [watch = monitor(), phase](double fraction) { detail::report(watch, phase, fraction); };
+}
+
+void Job::note(const std::string& text) {
+  terminal.note(text);
+  report.add_message(text, false);
+  notes.push_back(text);
+}
+
+void Job::record_checksum(const input::Value& file, const formats::Checksum& checksum) {
+  checksums[file.text()] = {{"bytes", checksum.bytes},
+                            {"crc32", fmt::format("{:08x}", checksum.crc32)}};
+}
+
+}  // namespace sheaf::run

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "input/value.hpp"
+#include "report/report.hpp"
+#include "run/outputs.hpp"
+#include "run/terminal.hpp"
+#include "sheaf/formats/file.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf::run {
+
+using Json = nlohmann::ordered_json;
+
+struct Timings {
+  double read = 0;
+  double setup = 0;
+  double solve = 0;
+  double write = 0;
+};
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// What a problem's driver is given, and what it fills in.
+struct Job {
+  const input::Value& input;
+  Space space;
+  Terminal& terminal;
+
+  Json results = Json::object();
+  std::string failure;  ///< Set if the numerics failed.
+  Timings timings;
+  report::Report report;
+  Json checksums = Json::object();
+  std::vector<std::string> notes;
+
+  [[nodiscard]] Monitor monitor() const;
+  /// Throws Cancelled once the user has interrupted.
+  [[nodiscard]] formats::FileProgress file_progress(const std::string& phase) const;
+  /// Something that the user should know; it reaches the terminal, the summary and the report.
+  void note(const std::string& text);
+  void record_checksum(const input::Value& file, const formats::Checksum& checksum);
+};
+
+/// One kind of problem. Add it to the list in problems/problems.cpp.
+struct Problem {
+  std::string name;
+  std::string help;
+  std::vector<input::Key> keys;
+  std::vector<input::Key> output_keys;
+  void (*check)(Job&);  ///< Reads and validates everything; the results are sizes and memory.
+  void (*run)(Job&, Outputs&);
+};
+
+const std::vector<Problem>& problems();
+
+}  // namespace sheaf::run

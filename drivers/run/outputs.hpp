@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sheaf::run {
+
+/// The files of one run. They are written in a hidden folder and moved into place together, so a
+/// run that stops early leaves earlier results alone.
+class Outputs {
+ public:
+  /// Throws at once if the folder cannot be written, rather than after the work.
+  explicit Outputs(const std::filesystem::path& directory);
+  Outputs(const Outputs&) = delete;
+  Outputs& operator=(const Outputs&) = delete;
+  ~Outputs();
+
+  /// Where to write the file that will have this name.
+  [[nodiscard]] std::filesystem::path stage(const std::string& name);
+  void write(const std::string& name, std::string_view text);
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+  /// Moves the files into the folder, or under its failed/, in the order they were staged.
+  /// Returns where they went.
+  std::filesystem::path publish(bool failed);
+
+ private:
+  std::filesystem::path directory_;
+  std::filesystem::path staging_;
+  std::vector<std::filesystem::path> created_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace sheaf::run

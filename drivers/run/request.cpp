@@ -1,0 +1,100 @@
+#include "run/request.hpp"
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::run {
+namespace {
+
+using input::Document;
+
+std::vector<std::string> problem_names() {
+  std::vector<std::string> names;
+  for (const Problem& problem : problems()) names.push_back(problem.name);
+  return names;
+}
+
+void apply_flags(Document& document, const Request& request) {
+  for (const std::string& setting : request.settings) {
+    const std::string where = "--set " + setting;
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) throw input::Error(where, "expected key.path=value");
+    input::set_in_document(document, setting.substr(0, equals),
+                           input::parse_document(setting.substr(equals + 1), where));
+  }
+  const auto set = [&](const char* path, const char* flag, const std::optional<std::string>& text) {
+    if (!text) return;
+    input::set_in_document(document, path,
+                           {.kind = Document::Kind::scalar, .text = *text, .where = flag});
+  };
+  set("execution.space", "--space", request.space);
+  set("execution.threads", "--threads", request.threads);
+  set("output.directory", "--output", request.output);
+}
+
+Space choose_space(const input::Value& wanted) {
+  const std::vector<Space> spaces = built_spaces();
+  if (wanted.text() == "auto") return spaces.back();
+  for (const Space space : spaces) {
+    if (to_string(space) == wanted.text()) return space;
+  }
+  wanted.fail(
+      fmt::format("the {0} space is not built in; build sheaf with the {0} preset", wanted.text()));
+}
+
+}  // namespace
+
+input::Key all_keys(const Problem& problem) {
+  using namespace input;
+  std::vector<Key> keys{
+      choice("problem", "The kind of problem", {problem.name}).required().example(problem.name)};
+  keys.insert(keys.end(), problem.keys.begin(), problem.keys.end());
+  keys.push_back(
+      section(
+          "execution", "Where the run happens",
+          {choice("space", "auto takes the GPU if the build has one", {"auto", "openmp", "cuda"})
+               .defaults_to("auto"),
+           integer("threads", "Host threads; all cores, or OMP_NUM_THREADS, if left out")
+               .at_least(1)
+               .at_most(4096)
+               .example("8")})
+          .defaults_to("{}"));
+  std::vector<Key> output{path("directory", "The folder for results").defaults_to("out")};
+  output.insert(output.end(), problem.output_keys.begin(), problem.output_keys.end());
+  keys.push_back(section("output", "What is written", output).defaults_to("{}"));
+  return section(problem.name, problem.help, keys);
+}
+
+const Problem& find_problem(const std::string& name, const std::string& where) {
+  for (const Problem& problem : problems()) {
+    if (problem.name == formats::detail::lowered(name)) return problem;
+  }
+  throw input::Error(
+      where, fmt::format("unknown problem {}{} Valid problems: {}", formats::detail::excerpt(name),
+                         input::suggest(name, problem_names()), fmt::join(problem_names(), ", ")));
+}
+
+LoadedInput load_input(const Request& request) {
+  Document document = input::load_document(request.file);
+  if (document.kind != Document::Kind::map) {
+    throw input::Error(document.where,
+                       "expected a YAML input of 'key: value' lines; `sheaf init` prints one");
+  }
+  apply_flags(document, request);
+  const Document* name = document.find("problem");
+  if (name == nullptr) {
+    throw input::Error(document.where,
+                       fmt::format("the key 'problem' is missing; it takes one of {}",
+                                   fmt::join(problem_names(), ", ")));
+  }
+  const Problem& problem = find_problem(name->text, name->where);
+  input::Value value(document, all_keys(problem));
+  const input::Value& execution = value["execution"];
+  const Space space = choose_space(execution["space"]);
+  const int threads =
+      execution.has("threads") ? static_cast<int>(execution["threads"].integer()) : 0;
+  return {problem, std::move(value), space, threads};
+}
+
+}  // namespace sheaf::run

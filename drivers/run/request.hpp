@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input/value.hpp"
+#include "run/job.hpp"
+
+namespace sheaf::run {
+
+/// The command line of `run` and `check`.
+struct Request {
+  std::string file;
+  std::vector<std::string> settings;  ///< key.path=value
+  std::optional<std::string> space;
+  std::optional<std::string> threads;
+  std::optional<std::string> output;
+  bool json = false;
+  bool quiet = false;
+};
+
+/// A problem's keys together with those that every input has.
+input::Key all_keys(const Problem& problem);
+
+/// Throws input::Error, listing the problems, if there is none of this name.
+const Problem& find_problem(const std::string& name, const std::string& where);
+
+struct LoadedInput {
+  const Problem& problem;
+  input::Value value;
+  Space space;
+  int threads;  ///< 0 for the default.
+};
+
+/// Reads the input, applies the flags, validates it and picks the space.
+LoadedInput load_input(const Request& request);
+
+}  // namespace sheaf::run

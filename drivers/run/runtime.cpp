@@ -1,0 +1,30 @@
+#include "run/runtime.hpp"
+
+#include <KokkosKernels_config.h>
+#include <Kokkos_Core.hpp>
+
+namespace sheaf::run {
+namespace {
+
+std::string dotted(int version) {
+  return std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) + "." +
+         std::to_string(version % 100);
+}
+
+}  // namespace
+
+Runtime::Runtime(int threads) {
+  auto settings = Kokkos::InitializationSettings().set_disable_warnings(true);
+  if (threads > 0) settings.set_num_threads(threads);
+  Kokkos::initialize(settings);
+}
+
+Runtime::~Runtime() { Kokkos::finalize(); }
+
+int Runtime::threads() const { return Kokkos::OpenMP().concurrency(); }
+
+std::string Runtime::kokkos_version() { return dotted(KOKKOS_VERSION); }
+
+std::string Runtime::kokkos_kernels_version() { return dotted(KOKKOSKERNELS_VERSION); }
+
+}  // namespace sheaf::run

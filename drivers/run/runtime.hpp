@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sheaf::run {
+
+/// Kokkos, for the life of the object. The only part of the program that includes it.
+class Runtime {
+ public:
+  /// 0 threads means OpenMP's default.
+  explicit Runtime(int threads);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  [[nodiscard]] int threads() const;
+  [[nodiscard]] static std::string kokkos_version();
+  [[nodiscard]] static std::string kokkos_kernels_version();
+};
+
+}  // namespace sheaf::run

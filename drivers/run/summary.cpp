@@ -1,0 +1,82 @@
+#include "run/summary.hpp"
+
+#include <fmt/format.h>
+
+namespace sheaf::run {
+namespace {
+
+constexpr int summary_format_version = 1;
+constexpr std::size_t most_items_shown = 12;
+
+std::string readable(const Json& value) {
+  if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_array()) return value.dump();
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(readable(item));
+  return fmt::format("{}", fmt::join(items, ", "));
+}
+
+void append_rows(report::Table& rows, const std::string& name, const Json& value) {
+  const bool plain_list =
+      value.is_array() && value.size() <= most_items_shown &&
+      std::none_of(value.begin(), value.end(), std::mem_fn(&Json::is_structured));
+  if (!value.is_structured() || plain_list) {
+    rows.push_back(
+        {name, name.ends_with("bytes") ? format_bytes(value.get<double>()) : readable(value)});
+  } else if (!name.empty() && value.size() > most_items_shown) {
+    rows.push_back({name, fmt::format("{} items; see summary.json", value.size())});
+  } else {
+    for (const auto& item : value.items()) {
+      append_rows(rows, name.empty() ? item.key() : name + "." + item.key(), item.value());
+    }
+  }
+}
+
+}  // namespace
+
+Json make_summary(const Job& job, int threads, const std::vector<std::string>& files) {
+  Json input = job.input.json();
+  input["checksums"] = job.checksums;
+  Json summary{
+      {"format_version", summary_format_version},
+      {"problem", job.input["problem"].text()},
+      {"sheaf_version", SHEAF_VERSION},
+      {"execution",
+       {{"space", to_string(job.space)}, {"threads", threads}, {"device", device_name(job.space)}}},
+      {"input", input},
+      {"results", job.results},
+      {"timings",
+       {{"read", job.timings.read},
+        {"setup", job.timings.setup},
+        {"solve", job.timings.solve},
+        {"write", job.timings.write}}},
+      {"files", files},
+      {"notes", job.notes}};
+  if (!job.failure.empty()) summary["failure"] = job.failure;
+  return summary;
+}
+
+std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+report::Table flatten(const Json& results) {
+  report::Table rows;
+  append_rows(rows, "", results);
+  return rows;
+}
+
+std::string make_page(const Job& job, const Json& summary, const std::string& input_name) {
+  report::Report page = job.report;
+  if (!job.failure.empty()) page.add_message("Failed: " + job.failure, true);
+  page.add_table("Results", flatten(job.results));
+  page.add_table("Run", flatten({{"version", summary["sheaf_version"]},
+                                 {"execution", summary["execution"]},
+                                 {"seconds", summary["timings"]},
+                                 {"files", summary["files"]}}));
+  page.add_listing("Input, with defaults", to_text(summary["input"]));
+  return page.page(fmt::format("sheaf {}: {}", job.input["problem"].text(), input_name));
+}
+
+}  // namespace sheaf::run

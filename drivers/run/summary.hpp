@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "run/job.hpp"
+
+namespace sheaf::run {
+
+/// The content of summary.json.
+Json make_summary(const Job& job, int threads, const std::vector<std::string>& files);
+
+std::string to_text(const Json& json);
+
+/// Nested results as rows of a dotted name and a readable value.
+report::Table flatten(const Json& results);
+
+/// The job's report, completed with the tables that every run has.
+std::string make_page(const Job& job, const Json& summary, const std::string& input_name);
+
+}  // namespace sheaf::run

@@ -1,0 +1,64 @@
+#include "run/terminal.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace sheaf::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<bool> interrupted = false;
+
+}  // namespace
+
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is a write error, like a full disk
+}
+
+Terminal::Terminal(bool quiet)
+    : quiet_(quiet),
+      interactive_(isatty(STDERR_FILENO) != 0),
+      next_(start_ + (interactive_ ? 500ms : 10s)) {}
+
+bool Terminal::update(const Progress& progress) {
+  if (progress.phase != phase_) {
+    phase_ = progress.phase;
+    fraction_ = 0;
+  }
+  fraction_ = std::clamp(progress.fraction, fraction_, 1.0);
+  if (const Clock::time_point now = Clock::now(); !quiet_ && now >= next_) {
+    const std::string status = fmt::format("{:3.0f}%  {} s", 100 * fraction_, (now - start_) / 1s);
+    if (interactive_) {
+      const std::string done(static_cast<std::size_t>(30 * fraction_), '#');
+      fmt::print(stderr, "\r{:<9} [{:.<30}] {}\033[K", phase_, done, status);
+      drawn_ = true;
+    } else {
+      fmt::print(stderr, "{} {}\n", phase_, status);
+    }
+    next_ = now + (interactive_ ? 100ms : 30s);
+  }
+  return !interrupted;
+}
+
+void Terminal::note(const std::string& text) {
+  clear();
+  if (!quiet_) fmt::print(stderr, "note: {}\n", text);
+}
+
+void Terminal::clear() {
+  if (drawn_) std::fputs("\r\033[K", stderr);
+  drawn_ = false;
+}
+
+}  // namespace sheaf::run

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "sheaf/solvers/progress.hpp"
+
+namespace sheaf::run {
+
+/// Makes Ctrl-C and SIGTERM ask the work to stop at its next report. A second one kills at once.
+void catch_interrupts();
+
+/// Notes and progress on standard error: a bar on a terminal, an occasional line in a log.
+class Terminal {
+ public:
+  explicit Terminal(bool quiet);
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() { clear(); }
+
+  /// A Monitor: returns false once the user has interrupted.
+  bool update(const Progress& progress);
+  void note(const std::string& text);
+  void clear();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool quiet_;
+  bool interactive_;
+  bool drawn_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point next_;
+  std::string phase_;
+  double fraction_ = 0;
+};
+
+}  // namespace sheaf::run

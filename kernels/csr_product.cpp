@@ -1,0 +1,54 @@
+#include "sheaf/kernels/detail/csr_product.hpp"
+
+#include <KokkosSparse_CrsMatrix.hpp>
+#include <KokkosSparse_spmv.hpp>
+
+#include "sheaf/kernels/detail/space.hpp"
+
+namespace sheaf::detail {
+
+template <class Exec>
+struct CsrProduct<Exec>::State {
+  using Device = Kokkos::Device<Exec, typename Exec::memory_space>;
+  using Matrix = KokkosSparse::CrsMatrix<const double, const int, Device,
+                                         Kokkos::MemoryTraits<Kokkos::Unmanaged>, const int>;
+  template <class T>
+  using Block = Kokkos::View<T**, Kokkos::LayoutLeft, Device>;
+  using Handle = KokkosSparse::SPMVHandle<Exec, Matrix, Block<const double>, Block<double>>;
+
+  explicit State(const CsrMatrix<Exec>& a)
+      : owner(a),
+        matrix("sheaf::CsrMatrix", a.rows(), a.rows(), a.values.extent_int(0),
+               typename Matrix::values_type(a.values.data(), a.values.size()),
+               typename Matrix::row_map_type(a.row_offsets.data(), a.row_offsets.size()),
+               typename Matrix::index_type(a.columns.data(), a.columns.size())) {}
+
+  CsrMatrix<Exec> owner;
+  Matrix matrix;
+  std::unique_ptr<Handle> handle;
+  std::size_t columns = 0;
+};
+
+template <class Exec>
+CsrProduct<Exec>::CsrProduct(const CsrMatrix<Exec>& a) : state_(std::make_unique<State>(a)) {}
+
+template <class Exec>
+CsrProduct<Exec>::~CsrProduct() = default;
+
+template <class Exec>
+void CsrProduct<Exec>::apply(const Exec& exec, const MultiVector<Exec, const double>& x,
+                             const MultiVector<Exec>& y) const {
+  // A handle's work buffer is sized for the number of columns that it first saw.
+  if (state_->columns != x.extent(1)) {
+    state_->columns = x.extent(1);
+    state_->handle = std::make_unique<typename State::Handle>(KokkosSparse::SPMV_DEFAULT);
+    state_->handle->force_static_schedule = is_host<Exec>;
+  }
+  KokkosSparse::spmv(exec, state_->handle.get(), "N", 1.0, state_->matrix,
+                     typename State::template Block<const double>(x), 0.0,
+                     typename State::template Block<double>(y));
+}
+
+template class CsrProduct<Instance>;
+
+}  // namespace sheaf::detail

@@ -1,0 +1,119 @@
+#pragma once
+
+// The seam for what Kokkos does not offer: each function has a portable body and a vendor one.
+
+#include <functional>
+#include <string>
+
+#include "sheaf/kernels/detail/host_memory.hpp"
+#include "sheaf/kernels/detail/space.hpp"
+
+namespace sheaf::detail {
+
+/// The bytes that a run in this space may still allocate.
+template <class Exec>
+double available_bytes(const Exec& /*exec*/) {
+  return host_memory_limit();
+}
+
+template <class Exec>
+std::string device_name(const Exec& exec) {
+  return std::to_string(exec.concurrency()) + " threads";
+}
+
+/// A sequence of kernel launches that is issued many times. Where the device can record it, a
+/// replay costs one launch instead of one per kernel.
+template <class Exec>
+class Replay {
+ public:
+  static constexpr bool records = false;
+
+  /// `launches` must only launch kernels on exec: no allocation, copy to the host or fence.
+  Replay(const Exec& /*exec*/, std::function<void()> launches) : launches_(std::move(launches)) {}
+  void run(const Exec& /*exec*/) const { launches_(); }
+
+ private:
+  std::function<void()> launches_;
+};
+
+/// Loads a value that will not be needed again soon, so that it does not displace others in cache.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_streaming(const T* address) {
+#ifdef __CUDA_ARCH__
+  return __ldcs(address);
+#else
+  return *address;
+#endif
+}
+
+/// Loads a value that no thread writes during this kernel.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
+#ifdef __CUDA_ARCH__
+  return __ldg(address);
+#else
+  return *address;
+#endif
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+
+inline void check(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) {
+    throw std::runtime_error(std::string(what) + ": " + cudaGetErrorString(status));
+  }
+}
+
+inline double available_bytes(const Kokkos::Cuda& /*exec*/) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<double>(free);
+}
+
+inline std::string device_name(const Kokkos::Cuda& exec) { return exec.cuda_device_prop().name; }
+
+template <>
+class Replay<Kokkos::Cuda> {
+ public:
+  static constexpr bool records = true;
+
+  Replay(const Kokkos::Cuda& exec, std::function<void()> launches) {
+    // Kokkos Tools fence around every kernel, and CUDA's default stream cannot be captured.
+    if (Kokkos::Tools::profileLibraryLoaded() || exec.cuda_stream() == nullptr) {
+      launches_ = std::move(launches);
+      return;
+    }
+    check(cudaStreamBeginCapture(exec.cuda_stream(), cudaStreamCaptureModeRelaxed),
+          "cudaStreamBeginCapture");
+    cudaGraph_t graph = nullptr;
+    try {
+      launches();
+    } catch (...) {
+      if (cudaStreamEndCapture(exec.cuda_stream(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+      throw;
+    }
+    check(cudaStreamEndCapture(exec.cuda_stream(), &graph), "cudaStreamEndCapture");
+    const cudaError_t status = cudaGraphInstantiate(&graph_, graph, 0);
+    cudaGraphDestroy(graph);
+    check(status, "cudaGraphInstantiate");
+  }
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  ~Replay() {
+    if (graph_ != nullptr) cudaGraphExecDestroy(graph_);
+  }
+
+  void run(const Kokkos::Cuda& exec) const {
+    if (graph_ == nullptr) return launches_();
+    check(cudaGraphLaunch(graph_, exec.cuda_stream()), "cudaGraphLaunch");
+  }
+
+ private:
+  std::function<void()> launches_;
+  cudaGraphExec_t graph_ = nullptr;
+};
+
+#endif
+
+}  // namespace sheaf::detail

@@ -1,0 +1,42 @@
+#include "sheaf/kernels/detail/host_memory.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace sheaf::detail {
+
+double host_memory_limit() {
+  double limit =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
+    limit = std::min(limit, static_cast<double>(space.rlim_cur));
+  }
+  // Containers and batch schedulers limit a control group, or any of its ancestors.
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      if (double bytes = 0; std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> bytes) {
+        limit = std::min(limit, bytes);
+      }
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return limit;
+}
+
+void prefer_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t huge = std::size_t{2} << 20;
+  if (bytes < 2 * huge) return;
+  const std::size_t skip = huge - reinterpret_cast<std::uintptr_t>(data) % huge;
+  madvise(static_cast<char*>(data) + skip, (bytes - skip) / huge * huge, MADV_HUGEPAGE);
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "sheaf/kernels/views.hpp"
+#include "sheaf/solvers/linear/operator.hpp"
+#include "sheaf/solvers/linear/options.hpp"
+#include "sheaf/solvers/linear/preconditioner.hpp"
+#include "sheaf/solvers/progress.hpp"
+
+namespace sheaf {
+
+namespace detail {
+template <class Exec>
+class CgWorkspace;
+}
+
+/// Conjugate gradients for a symmetric positive definite operator.
+template <class Exec>
+class Cg {
+ public:
+  /// `m` may be null, for no preconditioner. Throws std::invalid_argument on bad options.
+  Cg(const Exec& exec, std::shared_ptr<const Operator<Exec>> a,
+     std::shared_ptr<const Preconditioner<Exec>> m = nullptr, CgOptions options = {});
+  Cg(Cg&&) noexcept;
+  Cg& operator=(Cg&&) noexcept;
+  ~Cg();
+
+  /// x holds the guess on entry and the solution on return. All columns share each pass over the
+  /// operator, and each stops on its own. Work vectors are kept for the next call. Fences exec.
+  /// Throws std::invalid_argument on a size mismatch, never on slow convergence.
+  [[nodiscard]] CgResult solve(const Exec& exec, const MultiVector<Exec, const double>& b,
+                               const MultiVector<Exec>& x, const Monitor& monitor = {});
+
+  /// The same for one right-hand side.
+  [[nodiscard]] CgResult solve(const Exec& exec, const Vector<Exec, const double>& b,
+                               const Vector<Exec>& x, const Monitor& monitor = {});
+
+ private:
+  std::shared_ptr<const Operator<Exec>> a_;
+  std::shared_ptr<const Preconditioner<Exec>> m_;
+  CgOptions options_;
+  std::unique_ptr<detail::CgWorkspace<Exec>> work_;
+};
+
+}  // namespace sheaf

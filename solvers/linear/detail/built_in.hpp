@@ -1,0 +1,31 @@
+#pragma once
+
+// What CG knows about sheaf's own operators and preconditioners. After their first application
+// they only launch kernels, so an iteration made of them can be recorded and replayed.
+
+#include "sheaf/kernels/detail/parts.hpp"
+#include "sheaf/solvers/linear/operator.hpp"
+#include "sheaf/solvers/linear/preconditioner.hpp"
+
+namespace sheaf::detail {
+
+template <class Exec>
+class BuiltInOperator : public Operator<Exec> {
+ public:
+  /// y = A x, and the dot product of each column of x with that of y.
+  virtual void apply_and_dot(const Exec& exec, const MultiVector<Exec>& x,
+                             const MultiVector<Exec>& y, PartialSums& dots) const = 0;
+};
+
+template <class Exec>
+class BuiltInPreconditioner : public Preconditioner<Exec> {
+ public:
+  /// Not null if M is diagonal; CG then applies it inside its own kernels.
+  [[nodiscard]] virtual const double* weights() const { return nullptr; }
+};
+
+/// The diagonal of a BandMatrix or CsrMatrix. Throws NotPositiveDefinite unless it is positive.
+template <class Exec, class Matrix>
+Vector<Exec> positive_diagonal(const Exec& exec, const Matrix& a);
+
+}  // namespace sheaf::detail

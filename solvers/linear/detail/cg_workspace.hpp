@@ -1,0 +1,183 @@
+#pragma once
+
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "sheaf/kernels/detail/communicator.hpp"
+#include "sheaf/kernels/detail/device.hpp"
+#include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/cg_kernels.hpp"
+
+namespace sheaf::detail {
+
+/// CG's vectors and scalars, and the order in which its kernels are launched.
+template <class Exec>
+class CgWorkspace {
+ public:
+  CgWorkspace(const Exec& exec, const Operator<Exec>& a, const Preconditioner<Exec>* m, int columns)
+      : exec_(exec),
+        a_(a),
+        built_in_(dynamic_cast<const BuiltInOperator<Exec>*>(&a)),
+        r_(zeros<double>(exec, "sheaf::Cg::r", a.rows(), columns)),
+        p_(zeros<double>(exec, "sheaf::Cg::p", a.rows() + a.ghosts(), columns)),
+        q_(zeros<double>(exec, "sheaf::Cg::q", a.rows(), columns)),
+        partials_(zeros<double>(exec, "sheaf::Cg::sums", stride() * columns, 3)),
+        device_(allocate<CgScalars>(exec, "sheaf::Cg::scalars", columns)),
+        host_(Kokkos::create_mirror_view(device_)),
+        parts_(count_parts(exec, a.rows(), 3 * columns)) {
+    const auto* own = dynamic_cast<const BuiltInPreconditioner<Exec>*>(m);
+    v_ = {a.rows(), {}, r_, p_, q_, own != nullptr ? own->weights() : nullptr, device_.data()};
+    general_ = v_.weights == nullptr ? m : nullptr;
+    replayable_ = Replay<Exec>::records && built_in_ != nullptr && (m == nullptr || own != nullptr);
+    for (int slot = 0; PartialSums * sums : {&sums_.pq, &sums_.rr, &sums_.rz}) {
+      *sums = {partials_.data() + partials_.stride(1) * slot++, stride(), parts_};
+    }
+  }
+
+  [[nodiscard]] bool fits(const Exec& exec, int columns) const {
+    return exec == exec_ && columns == r_.extent_int(1);
+  }
+
+  /// The host's copy: current after iterate(), and sent to the device by the other steps.
+  CgScalars& scalars(int column) { return host_(column); }
+
+  void attach(const MultiVector<Exec>& x) {
+    if (x.data() != v_.x.data) replay_.reset();
+    v_.x = x;
+  }
+
+  /// The largest magnitude in each column of b.
+  std::vector<double> largest(const MultiVector<Exec, const double>& b) const {
+    std::vector<double> result(b.extent(1));
+    for (int c = 0; c < b.extent_int(1); ++c) {
+      Kokkos::parallel_reduce(
+          "sheaf::Cg::largest", Range<Exec>(exec_, 0, v_.rows),
+          KOKKOS_LAMBDA(std::int64_t i, double& most) {
+            most = Kokkos::isnan(b(i, c)) ? HUGE_VAL : Kokkos::max(most, Kokkos::abs(b(i, c)));
+          },
+          Kokkos::Max<double>(result[c]));
+    }
+    comm_.max(result);
+    return result;
+  }
+
+  /// |b|² of each column, scaled.
+  std::vector<double> squared_norms(const MultiVector<Exec, const double>& b) {
+    fill(exec_, q_, 0);
+    return residual_from_q(b);
+  }
+
+  /// Sets r = b - A x and returns |r|² of each column, scaled.
+  std::vector<double> true_residual(const MultiVector<Exec, const double>& b) {
+    const CgVectors v = v_;
+    Kokkos::parallel_for(
+        "sheaf::Cg::copy", Range<Exec>(exec_, 0, v.rows), KOKKOS_LAMBDA(std::int64_t i) {
+          for (int c = 0; c < v.x.count; ++c) v.p[c][i] = v.x[c][i];
+        });
+    a_.apply(exec_, p_, q_);
+    return residual_from_q(b);
+  }
+
+  /// Starts the recurrence from the true residual, in the columns marked active.
+  void restart() {
+    for (int c = 0; c < v_.r.count; ++c) {
+      host_(c).stepping = host_(c).active;
+      host_(c).previous_rho = HUGE_VAL;  // so that beta = 0
+    }
+    Kokkos::deep_copy(exec_, device_, host_);
+    if (general_ == nullptr) launch_parts(step_, exec_, parts_, Step<false, true>{v_, sums_, r_});
+  }
+
+  /// Runs one or more iterations; finished columns sit them out. `done` is how many ran so far.
+  void iterate(int done) {
+    // The first iteration is never recorded: libraries allocate in it.
+    if (!replayable_ || !warm_) {
+      launch_iteration();
+      warm_ = true;
+    } else {
+      // A look from the host costs as much as a cheap iteration, so those run in batches. The
+      // batches grow with the count, which bounds the share of products wasted after the end.
+      const int batch = general_ == nullptr ? 16 : 1;
+      if (!replay_) {
+        replay_.emplace(exec_, [this, batch] {
+          for (int i = 0; i < batch; ++i) launch_iteration();
+        });
+      }
+      const int replays = std::clamp(done / (8 * batch), 1, cg_history_length / 16);
+      for (int i = 0; i < replays; ++i) replay_->run(exec_);
+    }
+    if constexpr (!is_host<Exec>) {
+      Kokkos::deep_copy(exec_, host_, device_);
+      exec_.fence();
+    }
+  }
+
+ private:
+  [[nodiscard]] int stride() const { return max_parts(exec_); }
+
+  std::vector<double> residual_from_q(const MultiVector<Exec, const double>& b) {
+    Kokkos::deep_copy(exec_, device_, host_);
+    sums_.rr.parts = sums_.rz.parts = parts_;
+    launch_parts("sheaf::Cg::true_residual", exec_, parts_, TrueResidual{v_, sums_, b});
+    comm_.sum(exec_, sums_.rr, v_.r.count);
+    comm_.sum(exec_, sums_.rz, v_.r.count);
+    const std::vector<double> shares = download(exec_, Kokkos::subview(partials_, Kokkos::ALL, 1));
+    std::vector<double> totals(v_.r.count);
+    for (int c = 0; c < v_.r.count; ++c) {
+      const auto first = shares.begin() + std::int64_t{c} * stride();
+      totals[c] = std::accumulate(first, first + sums_.rr.parts, 0.0);
+    }
+    return totals;
+  }
+
+  void launch_iteration() {
+    const int columns = v_.r.count;
+    if (general_ != nullptr) {
+      general_->apply(exec_, r_, q_);
+      partial_dot(exec_, v_.rows, r_, q_, sums_.rz);
+      comm_.sum(exec_, sums_.rz, columns);
+      launch_parts(step_, exec_, parts_, Step<false, true>{v_, sums_, q_});
+    }
+    if (built_in_ != nullptr) {
+      built_in_->apply_and_dot(exec_, p_, q_, sums_.pq);
+    } else {
+      a_.apply(exec_, p_, q_);
+      partial_dot(exec_, v_.rows, p_, q_, sums_.pq);
+    }
+    comm_.sum(exec_, sums_.pq, columns);
+    sums_.rr.parts = sums_.rz.parts = parts_;
+    launch_parts(update_, exec_, parts_, UpdateResidual{v_, sums_});
+    comm_.sum(exec_, sums_.rr, columns);
+    if (general_ != nullptr) {
+      // The preconditioner waits for the next iteration, which may not come.
+      launch_parts(step_, exec_, parts_, Step<true, false>{v_, sums_, q_});
+    } else {
+      comm_.sum(exec_, sums_.rz, columns);
+      launch_parts(step_, exec_, parts_, Step<true, true>{v_, sums_, r_});
+    }
+  }
+
+  const std::string update_ = "sheaf::Cg::update_residual";
+  const std::string step_ = "sheaf::Cg::step";
+  Exec exec_;
+  Communicator comm_;
+  const Operator<Exec>& a_;
+  const BuiltInOperator<Exec>* built_in_;
+  const Preconditioner<Exec>* general_ = nullptr;  ///< One that CG cannot fuse.
+  MultiVector<Exec> r_;
+  MultiVector<Exec> p_;
+  MultiVector<Exec> q_;
+  MultiVector<Exec> partials_;
+  Vector<Exec, CgScalars> device_;
+  typename Vector<Exec, CgScalars>::host_mirror_type host_;
+  int parts_;
+  CgVectors v_{};
+  CgSums sums_;
+  bool replayable_ = false;
+  bool warm_ = false;
+  std::optional<Replay<Exec>> replay_;
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "sheaf/solvers/linear/detail/sources.hpp"
+
+namespace sheaf::detail {
+
+/// A problem's order and storage, decided on the host.
+struct Layout {
+  LinearPlan plan;
+  HostRows rows;                      ///< In the order that is solved.
+  std::vector<std::int64_t> offsets;  ///< The occupied diagonals, from 0 upwards.
+  std::vector<int> position;          ///< Where each given row went; empty if none moved.
+};
+
+/// Throws as plan_linear does.
+Layout choose_layout(Space space, const LinearProblem& problem, const LinearOptions& options);
+
+/// The storage that `wanted` stands for: itself, or the one with the fastest product.
+Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Structure& structure);
+
+/// The bytes that a solve needs for its matrix, preconditioner and vectors.
+double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
+                   const Structure& structure, int right_hand_sides);
+
+/// The position of each vertex in the reverse Cuthill-McKee order.
+std::vector<int> reverse_cuthill_mckee(const CsrMatrix<Host>& graph);
+
+}  // namespace sheaf::detail

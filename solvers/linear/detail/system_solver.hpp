@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "sheaf/solvers/linear/cg.hpp"
+
+namespace sheaf::detail {
+
+template <class Exec>
+using AnyMatrix = std::variant<BandMatrix<Exec>, CsrMatrix<Exec>>;
+
+/// The method and preconditioner that SolverOptions name, set up once for many solves.
+template <class Exec>
+class SystemSolver {
+ public:
+  /// Throws NotPositiveDefinite, or std::length_error if a Cholesky factor cannot fit.
+  SystemSolver(const Exec& exec, const AnyMatrix<Exec>& matrix, const SolverOptions& options);
+
+  [[nodiscard]] CgResult solve(const Exec& exec, const MultiVector<Exec, const double>& b,
+                               const MultiVector<Exec>& x, const Monitor& monitor);
+
+  [[nodiscard]] const PreconditionerFacts& facts() const { return facts_; }
+
+ private:
+  std::shared_ptr<Preconditioner<Exec>> exact_;
+  PreconditionerFacts facts_;
+  std::optional<Cg<Exec>> cg_;
+};
+
+}  // namespace sheaf::detail

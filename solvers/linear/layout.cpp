@@ -1,0 +1,165 @@
+#include "sheaf/solvers/linear/detail/layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include <KokkosGraph_RCM.hpp>
+
+#include "sheaf/kernels/detail/convert.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+double matrix_bytes(Storage storage, std::int64_t rows, const Structure& structure) {
+  const auto n = static_cast<double>(rows);
+  const auto diagonals = static_cast<double>(structure.diagonals);
+  if (storage == Storage::csr) return 12 * structure.nonzeros + 4 * n;
+  return 8 * n * (storage == Storage::half_band ? diagonals : 2 * diagonals - 1);
+}
+
+/// The time of a product with its dot product, as bytes moved. CSR reads both vectors again for
+/// the dot product, and on a device its further launches take as long as some megabytes do.
+double product_cost(Space space, Storage storage, std::int64_t rows, const Structure& structure) {
+  const double extra = 16 * static_cast<double>(rows) + (space == Space::openmp ? 0 : 8e6);
+  return matrix_bytes(storage, rows, structure) + (storage == Storage::csr ? extra : 0);
+}
+
+CsrMatrix<Host> permuted(const CsrMatrix<Host>& a, std::span<const int> position) {
+  const Host host;
+  const auto offsets = allocate<int>(host, "sheaf::CsrMatrix::row_offsets", a.rows() + 1);
+  Kokkos::parallel_for("sheaf::permute::count", Range<Host>(0, a.rows()), [&](std::int64_t i) {
+    offsets(position[i]) = a.row_offsets(i + 1) - a.row_offsets(i);
+  });
+  const int entries = counts_to_offsets(host, offsets);
+  const auto columns = allocate<int>(host, "sheaf::CsrMatrix::columns", entries);
+  const auto values = allocate<double>(host, "sheaf::CsrMatrix::values", entries);
+  Kokkos::parallel_for("sheaf::permute::fill", Range<Host>(0, a.rows()), [&](std::int64_t i) {
+    // The row first holds the places of its entries in `a`.
+    int* first = columns.data() + offsets(position[i]);
+    int* last = columns.data() + offsets(position[i] + 1);
+    std::iota(first, last, a.row_offsets(i));
+    std::sort(first, last,
+              [&](int p, int q) { return position[a.columns(p)] < position[a.columns(q)]; });
+    for (int* entry = first; entry != last; ++entry) {
+      values(entry - columns.data()) = a.values(*entry);
+      *entry = position[a.columns(*entry)];
+    }
+  });
+  return {offsets, columns, values};
+}
+
+/// Tries reverse Cuthill-McKee, and updates `layout` and `structure` if it is kept.
+void reorder(Space space, const LinearOptions& options, Layout& layout, Structure& structure) {
+  const auto* a = std::get_if<CsrMatrix<Host>>(&layout.rows);
+  if (a == nullptr || options.reorder == Reorder::none) return;
+  const bool direct = options.solver.method == Method::cholesky;
+  const bool forced = options.reorder == Reorder::rcm;
+  // No order can do much for diagonals that are nearly full, and the search is serial.
+  const double slots = (2.0 * (direct ? structure.half_bandwidth + 1 : structure.diagonals) - 1) *
+                       static_cast<double>(a->rows());
+  if (!forced && structure.nonzeros > 0.9 * slots) return;
+
+  std::vector<int> position = reverse_cuthill_mckee(*a);
+  Structure candidate = structure_of(*a, position);
+  const auto rank = [&](const Structure& s) {
+    const Storage storage = choose_storage(space, options.storage, a->rows(), s);
+    return std::tuple(direct ? 0 : product_cost(space, storage, a->rows(), s), s.half_bandwidth);
+  };
+  if (forced || rank(candidate) < rank(structure)) {
+    layout.rows = permuted(*a, position);
+    layout.position = std::move(position);
+    structure = std::move(candidate);
+  }
+}
+
+int count_right_hand_sides(const LinearProblem& problem, std::int64_t rows) {
+  std::int64_t columns = 0;
+  if (const auto* given = std::get_if<std::span<const double>>(&problem.rhs)) {
+    const auto size = static_cast<std::int64_t>(given->size());
+    columns = size % rows == 0 ? size / rows : 0;
+  } else {
+    columns = std::get<KnownSolution>(problem.rhs).columns;
+  }
+  if (columns < 1 || columns > INT_MAX) {
+    throw std::invalid_argument("the right-hand side must be one or more columns of " +
+                                std::to_string(rows) + " rows");
+  }
+  const auto guess = static_cast<std::int64_t>(problem.initial_guess.size());
+  if (guess != 0 && (guess % rows != 0 || guess / rows != columns)) {
+    throw std::invalid_argument("the initial guess has " + std::to_string(guess) +
+                                " entries, but the right-hand side is " + std::to_string(rows) +
+                                " x " + std::to_string(columns));
+  }
+  return static_cast<int>(columns);
+}
+
+}  // namespace
+
+std::vector<int> reverse_cuthill_mckee(const CsrMatrix<Host>& graph) {
+  using Device = Kokkos::Device<Host, Kokkos::HostSpace>;
+  using Indices = Vector<Host, const int>;
+  return download(Host{},
+                  KokkosGraph::Experimental::graph_rcm<Device, Indices, Indices, Vector<Host, int>>(
+                      graph.row_offsets, graph.columns));
+}
+
+Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Structure& structure) {
+  if (wanted != Storage::automatic) return wanted;
+  // The full band moves twice the bytes of the half band for the same arithmetic, so never wins.
+  const bool band = product_cost(space, Storage::half_band, rows, structure) <=
+                    product_cost(space, Storage::csr, rows, structure);
+  return band || structure.nonzeros > INT_MAX ? Storage::half_band : Storage::csr;
+}
+
+double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
+                   const Structure& structure, int right_hand_sides) {
+  const auto n = static_cast<double>(rows);
+  double preconditioner = 0;
+  if (options.method == Method::cholesky) {
+    preconditioner = 8 * n * (static_cast<double>(structure.half_bandwidth) + 1);
+  } else if (options.preconditioner == Preconditioning::ic0) {
+    preconditioner = 20 * structure.nonzeros + 32 * n;
+  } else if (options.preconditioner == Preconditioning::jacobi) {
+    preconditioner = 8 * n;
+  }
+  return matrix_bytes(storage, rows, structure) + preconditioner + 5 * 8 * n * right_hand_sides;
+}
+
+Layout choose_layout(Space space, const LinearProblem& problem, const LinearOptions& options) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::linear::plan");
+  Layout layout;
+  layout.rows = checked_rows(problem.matrix);
+  LinearPlan& plan = layout.plan;
+  plan.rows = std::visit([](const auto& a) { return a.rows(); }, layout.rows);
+  plan.right_hand_sides = count_right_hand_sides(problem, plan.rows);
+  Structure structure = std::visit([](const auto& a) { return structure_of(a); }, layout.rows);
+  plan.given_half_bandwidth = structure.half_bandwidth;
+
+  reorder(space, options, layout, structure);
+  plan.reordered = !layout.position.empty();
+  plan.half_bandwidth = structure.half_bandwidth;
+  plan.diagonals = structure.diagonals;
+  plan.storage = choose_storage(space, options.storage, plan.rows, structure);
+  plan.bytes =
+      solve_bytes(plan.storage, options.solver, plan.rows, structure, plan.right_hand_sides);
+  require_memory(
+      space, plan.bytes,
+      "a solve of " + std::to_string(plan.rows) + " rows " +
+          (plan.storage == Storage::csr ? "in CSR storage"
+                                        : "and " + std::to_string(plan.diagonals) + " diagonals"));
+  plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
+  if (plan.storage == Storage::csr && plan.nonzeros > INT_MAX) {
+    throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
+                            std::to_string(plan.nonzeros) + "; use a band storage");
+  }
+
+  layout.offsets = std::move(structure.offsets);
+  if (layout.offsets.empty()) {
+    layout.offsets.resize(plan.diagonals);
+    std::iota(layout.offsets.begin(), layout.offsets.end(), 0);
+  }
+  return layout;
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+// A whole linear solve from host data: ordering, storage, preconditioner and method.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sheaf/solvers/linear/options.hpp"
+#include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+/// Compressed rows in the caller's memory: both triangles, columns from 0 and ascending.
+struct CsrSpans {
+  std::span<const int> row_offsets;
+  std::span<const int> columns;
+  std::span<const double> values;
+};
+
+/// A band with every entry nonzero: off the diagonal, uniform in [-1, 0).
+struct RandomBand {
+  std::int64_t rows = 0;
+  std::int64_t half_bandwidth = 0;
+  double margin = 1e-3;  ///< By about how much the diagonal outweighs the rest of its row.
+  std::uint64_t seed = 1;
+};
+
+/// The finite-difference Laplacian on a grid of one to three dimensions, x running fastest.
+struct Stencil {
+  std::vector<std::int64_t> grid;
+  bool corners = false;  ///< The 9- or 27-point stencil, instead of the 5- or 7-point one.
+};
+
+using MatrixSource = std::variant<CsrSpans, RandomBand, Stencil>;
+
+/// Sets b = A x for a known x, so that the error can be measured.
+struct KnownSolution {
+  bool random = false;  ///< Uniform in (-1, 1]; otherwise all ones.
+  int columns = 1;
+  std::uint64_t seed = 1;
+};
+
+struct LinearProblem {
+  MatrixSource matrix;
+  /// Given right-hand sides stand one after another.
+  std::variant<KnownSolution, std::span<const double>> rhs;
+  std::span<const double> initial_guess;  ///< Empty for zeros, or shaped like the right-hand sides.
+};
+
+/// Generated matrices keep their own order.
+enum class Reorder {
+  automatic,  ///< Reverse Cuthill-McKee, if it gives a cheaper storage or a narrower band.
+  none,
+  rcm,
+};
+
+struct LinearOptions {
+  Storage storage = Storage::automatic;
+  Reorder reorder = Reorder::automatic;
+  SolverOptions solver;
+};
+
+/// What a solve would do and need.
+struct LinearPlan {
+  std::int64_t rows = 0;
+  std::int64_t nonzeros = 0;  ///< In both triangles.
+  int right_hand_sides = 0;
+  Storage storage = Storage::csr;
+  bool reordered = false;
+  std::int64_t half_bandwidth = 0;        ///< In the order that is solved.
+  std::int64_t given_half_bandwidth = 0;  ///< In the order that was given.
+  std::int64_t diagonals = 0;             ///< Occupied ones, on and above the main one.
+  double bytes = 0;                       ///< Memory for the matrix, preconditioner and vectors.
+};
+
+struct LinearResult {
+  LinearPlan plan;
+  CgResult solve;
+  PreconditionerFacts preconditioner;
+  std::string failure;           ///< Why solve.converged is false, in words.
+  std::vector<double> solution;  ///< Column after column, in the given order.
+  std::optional<double> error;   ///< The largest difference from a known solution.
+  int pattern_size = 0;
+  std::vector<std::uint8_t> pattern;  ///< A square picture, by rows: 1 where entries fall.
+  double setup_seconds = 0;
+  double solve_seconds = 0;
+};
+
+/// Entry (row, column), from 0, differs from its mirror image by more than rounding.
+class UnsymmetricMatrix : public std::invalid_argument {
+ public:
+  UnsymmetricMatrix(const std::string& message, std::int64_t row, std::int64_t column)
+      : std::invalid_argument(message), row_(row), column_(column) {}
+
+  [[nodiscard]] std::int64_t row() const { return row_; }
+  [[nodiscard]] std::int64_t column() const { return column_; }
+
+ private:
+  std::int64_t row_;
+  std::int64_t column_;
+};
+
+/// Validates a problem. Throws std::invalid_argument if it is malformed, and std::length_error if
+/// it cannot fit in the space's memory.
+[[nodiscard]] LinearPlan plan_linear(Space space, const LinearProblem& problem,
+                                     const LinearOptions& options = {});
+
+/// Throws as plan_linear does. A failure of the numerics is a result, not an exception.
+[[nodiscard]] LinearResult solve_linear(Space space, const LinearProblem& problem,
+                                        const LinearOptions& options = {},
+                                        const Monitor& monitor = {});
+
+struct CsrArrays {
+  std::vector<int> row_offsets;
+  std::vector<int> columns;
+  std::vector<double> values;
+
+  [[nodiscard]] CsrSpans spans() const { return {row_offsets, columns, values}; }
+};
+
+/// The nonzero entries of a matrix, on the host.
+[[nodiscard]] CsrArrays to_csr_arrays(const MatrixSource& matrix);
+
+}  // namespace sheaf

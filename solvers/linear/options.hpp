@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace sheaf {
+
+enum class Method {
+  cg,
+  cholesky,  ///< LAPACK's band factorisation on the host, refined by CG if it misses the tolerance.
+};
+
+enum class Preconditioning { none, jacobi, ic0 };
+
+enum class Storage { automatic, half_band, full_band, csr };
+
+struct CgOptions {
+  double tolerance = 1e-8;  ///< Succeed when |b - Ax| <= tolerance * |b| in every column.
+  int max_iterations = 100000;
+};
+
+struct SolverOptions {
+  Method method = Method::cg;
+  Preconditioning preconditioner = Preconditioning::jacobi;
+  double tolerance = CgOptions{}.tolerance;
+  int max_iterations = CgOptions{}.max_iterations;
+};
+
+/// How a solve ended, from best to worst.
+enum class SolveStatus {
+  converged,
+  iteration_limit,
+  stagnated,              ///< Rounding keeps the true residual above the tolerance.
+  overflow,               ///< A number left the range of double precision.
+  not_positive_definite,  ///< p'Ap, a diagonal entry or a pivot was not positive.
+};
+
+struct ColumnResult {
+  SolveStatus status = SolveStatus::converged;
+  int iterations = 0;
+  double relative_residual = 0;  ///< |b - Ax| / |b|, recomputed from x.
+};
+
+/// The status, iterations and residual are those of the worst right-hand side.
+struct CgResult {
+  bool converged = false;
+  SolveStatus status = SolveStatus::iteration_limit;
+  int iterations = 0;
+  double relative_residual = 0;
+  std::vector<ColumnResult> columns;
+  std::vector<double> history;  ///< The worst updated residual before and after each iteration.
+};
+
+struct PreconditionerFacts {
+  std::optional<double> shift;  ///< Of an incomplete Cholesky factorisation.
+};
+
+/// Thrown while setting up a solve, by a matrix that shows itself not to be positive definite.
+class NotPositiveDefinite : public std::runtime_error {
+ public:
+  /// `quantity` is what is not positive, such as "diagonal entry". `row` counts from 0.
+  NotPositiveDefinite(const std::string& quantity, std::int64_t row)
+      : std::runtime_error("the matrix is not positive definite: the " + quantity + " in row " +
+                           std::to_string(row + 1) + " is not positive"),
+        quantity_(quantity),
+        row_(row) {}
+
+  [[nodiscard]] const std::string& quantity() const { return quantity_; }
+  [[nodiscard]] std::int64_t row() const { return row_; }
+
+ private:
+  std::string quantity_;
+  std::int64_t row_;
+};
+
+}  // namespace sheaf

@@ -1,0 +1,203 @@
+#include "sheaf/solvers/linear/detail/sources.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "sheaf/kernels/detail/convert.hpp"
+
+namespace sheaf {
+namespace detail {
+namespace {
+
+std::string shortest(double value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+/// The first row for which `bad` holds, or `rows`.
+template <class Bad>
+std::int64_t first_row_where(std::int64_t rows, const Bad& bad) {
+  std::int64_t first = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::check_matrix", Range<Host>(0, rows),
+      [&](std::int64_t i, std::int64_t& least) {
+        if (i < least && bad(i)) least = i;
+      },
+      Kokkos::Min<std::int64_t>(first));
+  return std::min(first, rows);
+}
+
+void check_symmetry(const CsrMatrix<Host>& a) {
+  const Vector<Host> diagonal = diagonal_of(Host{}, a);
+  const auto mirror = [&](std::int64_t i, int k) {
+    const int at = find_entry(a, a.columns(k), i);
+    return at < 0 ? 0 : a.values(at);
+  };
+  const auto first_mismatch = [&](std::int64_t i) {
+    for (int k = a.row_offsets(i); k < a.row_offsets(i + 1); ++k) {
+      const double gap = std::abs(a.values(k) - mirror(i, k));
+      if (gap <= 1e-12 * std::abs(a.values(k))) continue;
+      // An entry that cancelled during assembly keeps the rounding error of its terms.
+      const double scale =
+          std::sqrt(std::abs(diagonal(i))) * std::sqrt(std::abs(diagonal(a.columns(k))));
+      if (gap > 1e-14 * scale) return k;
+    }
+    return -1;
+  };
+  const std::int64_t i =
+      first_row_where(a.rows(), [&](std::int64_t row) { return first_mismatch(row) >= 0; });
+  if (i == a.rows()) return;
+  const int k = first_mismatch(i);
+  const std::string row = std::to_string(i + 1);
+  const std::string column = std::to_string(a.columns(k) + 1);
+  throw UnsymmetricMatrix("the matrix is unsymmetric: entry (" + row + "," + column + ") is " +
+                              shortest(a.values(k)) + " but entry (" + column + "," + row +
+                              ") is " + shortest(mirror(i, k)),
+                          i, a.columns(k));
+}
+
+HostRows checked(const CsrSpans& source) {
+  const auto& offsets = source.row_offsets;
+  if (offsets.size() < 2 || offsets.front() != 0 ||
+      !std::is_sorted(offsets.begin(), offsets.end()) ||
+      static_cast<std::size_t>(offsets.back()) != source.columns.size() ||
+      source.values.size() != source.columns.size()) {
+    throw std::invalid_argument(
+        "the matrix needs at least one row, and row offsets that rise from 0 to the number of "
+        "columns and values");
+  }
+  const CsrMatrix<Host> a{as_view(offsets), as_view(source.columns), as_view(source.values)};
+  const std::int64_t bad = first_row_where(a.rows(), [&](std::int64_t i) {
+    for (int k = offsets[i], previous = -1; k < offsets[i + 1]; previous = a.columns(k++)) {
+      if (a.columns(k) <= previous || a.columns(k) >= a.rows() || !std::isfinite(a.values(k))) {
+        return true;
+      }
+    }
+    return false;
+  });
+  if (bad < a.rows()) {
+    throw std::invalid_argument("row " + std::to_string(bad + 1) +
+                                " of the matrix needs finite values in ascending columns that lie "
+                                "inside the matrix");
+  }
+  check_symmetry(a);
+  return a;
+}
+
+HostRows checked(const RandomBand& band) {
+  if (band.rows < 1 || band.half_bandwidth < 0 || band.half_bandwidth >= band.rows) {
+    throw std::invalid_argument("the half bandwidth, " + std::to_string(band.half_bandwidth) +
+                                ", must be from 0 to one less than the " +
+                                std::to_string(band.rows) + " rows");
+  }
+  if (!(band.margin > 0 && std::isfinite(band.margin))) {
+    throw std::invalid_argument("the margin must be positive, not " + shortest(band.margin));
+  }
+  return RandomBandRows{band.rows, band.half_bandwidth, band.margin, band.seed};
+}
+
+HostRows checked(const Stencil& stencil) {
+  std::vector<std::int64_t> grid = stencil.grid;
+  if (grid.empty() || grid.size() > 3 || *std::min_element(grid.begin(), grid.end()) < 1) {
+    throw std::invalid_argument("a stencil's grid has one to three sizes, each at least 1");
+  }
+  const auto dimensions = static_cast<double>(grid.size());
+  grid.resize(3, 1);
+  if (const double rows = 1.0 * grid[0] * grid[1] * grid[2]; rows > 1e18) {
+    throw std::length_error("a grid of " + shortest(rows) + " points is beyond any memory");
+  }
+  return StencilRows{grid[0], grid[1], grid[2], stencil.corners,
+                     stencil.corners ? std::pow(3.0, dimensions) - 1 : 2 * dimensions};
+}
+
+Structure with_offsets(double nonzeros, std::vector<std::int64_t> offsets) {
+  const std::int64_t widest = offsets.back();
+  const auto count = static_cast<std::int64_t>(offsets.size());
+  return {nonzeros, widest, count, std::move(offsets)};
+}
+
+void mark(std::uint8_t& flag) {
+  if (Kokkos::atomic_load(&flag) == 0) Kokkos::atomic_store(&flag, std::uint8_t{1});
+}
+
+}  // namespace
+
+HostRows checked_rows(const MatrixSource& source) {
+  return std::visit([](const auto& matrix) { return checked(matrix); }, source);
+}
+
+Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position) {
+  std::vector<std::uint8_t> occupied(a.rows(), 0);
+  std::int64_t nonzeros = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::structure_of", Range<Host>(0, a.rows()),
+      [&](std::int64_t i, std::int64_t& count) {
+        a.for_each_in_row(i, [&](std::int64_t j, double) {
+          mark(occupied[position.empty() ? std::abs(j - i) : std::abs(position[j] - position[i])]);
+          ++count;
+        });
+      },
+      nonzeros);
+  std::vector<std::int64_t> offsets{0};
+  for (std::int64_t k = 1; k < a.rows(); ++k) {
+    if (occupied[k] != 0) offsets.push_back(k);
+  }
+  return with_offsets(static_cast<double>(nonzeros), std::move(offsets));
+}
+
+Structure structure_of(const RandomBandRows& a) {
+  const auto half = static_cast<double>(a.half_bandwidth);
+  return {a.size * (2 * half + 1) - half * (half + 1), a.half_bandwidth, a.half_bandwidth + 1, {}};
+}
+
+Structure structure_of(const StencilRows& a) {
+  std::set<std::int64_t> offsets;
+  double nonzeros = 0;
+  for (int neighbour = 0; neighbour < 27; ++neighbour) {
+    const int dx = neighbour % 3 - 1;
+    const int dy = neighbour / 3 % 3 - 1;
+    const int dz = neighbour / 9 - 1;
+    const std::int64_t pairs = (a.nx - dx * dx) * (a.ny - dy * dy) * (a.nz - dz * dz);
+    if (pairs == 0 || (!a.corners && dx * dx + dy * dy + dz * dz > 1)) continue;
+    nonzeros += static_cast<double>(pairs);
+    offsets.insert(std::abs(dx + a.nx * (dy + a.ny * dz)));
+  }
+  return with_offsets(nonzeros, {offsets.begin(), offsets.end()});
+}
+
+std::vector<std::uint8_t> pattern_picture(const HostRows& rows, int size) {
+  std::vector<std::uint8_t> picture(static_cast<std::size_t>(size) * size, 0);
+  const bool generated = !std::holds_alternative<CsrMatrix<Host>>(rows);
+  const auto draw = [&](const auto& a) {
+    // Generated matrices are regular, so a sample of their rows gives the same picture.
+    const std::int64_t step = generated ? (a.rows() / (8 * size)) | 1 : 1;
+    const double scale = size / static_cast<double>(a.rows());
+    const auto block = [=](std::int64_t i) { return static_cast<int>((i + 0.5) * scale); };
+    Kokkos::parallel_for("sheaf::pattern_picture", Range<Host>(0, ceil_div(a.rows(), step)),
+                         [&](std::int64_t sample) {
+                           std::uint8_t* line = &picture[block(sample * step) * size];
+                           a.for_each_in_row(sample * step,
+                                             [&](std::int64_t j, double) { mark(line[block(j)]); });
+                         });
+  };
+  std::visit(draw, rows);
+  return picture;
+}
+
+}  // namespace detail
+
+CsrArrays to_csr_arrays(const MatrixSource& matrix) {
+  const detail::Host host;
+  const auto convert = [&](const auto& rows) {
+    require_memory(Space::openmp, 24 * detail::structure_of(rows).nonzeros, "a copy of the matrix");
+    return detail::to_csr(host, rows);
+  };
+  const CsrMatrix<detail::Host> a = std::visit(convert, detail::checked_rows(matrix));
+  return {detail::download(host, a.row_offsets), detail::download(host, a.columns),
+          detail::download(host, a.values)};
+}
+
+}  // namespace sheaf

@@ -1,0 +1,42 @@
+find_package(GTest REQUIRED)
+
+add_executable(
+  sheaf_tests
+  main.cpp
+  support/files.cpp
+  support/mutate.cpp
+  support/program.cpp
+  layers_test.cpp
+  solvers/linear_test.cpp
+  solvers/linear_reference_test.cpp
+  drivers/command_line_test.cpp
+  drivers/input_test.cpp
+  drivers/linear_driver_test.cpp
+  drivers/matrix_market_test.cpp
+  drivers/report_test.cpp)
+sheaf_configure(sheaf_tests)
+target_include_directories(sheaf_tests PRIVATE .)
+target_link_libraries(sheaf_tests PRIVATE sheaf_runtime sheaf_text GTest::gmock)
+target_compile_definitions(sheaf_tests PRIVATE SHEAF_PROGRAM="$<TARGET_FILE:sheaf>"
+                                               SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(sheaf_tests PRIVATE -O0) # the time is in compiling them, not in running them
+add_dependencies(sheaf_tests sheaf)
+sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp solvers/cg_test.cpp LINK GTest::gtest)
+
+include(GoogleTest)
+gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# The same answers on other thread counts. Nine reach the paths that only many threads take.
+foreach(threads 1 3 9)
+  set(filter "*BandProduct*:*Cg*:*/Linear.*:MatrixMarket.*")
+  if(threads EQUAL 9)
+    set(filter "*WideLevels*")
+  endif()
+  add_test(NAME threads_${threads} COMMAND sheaf_tests --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(threads_${threads} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=${threads};OMP_WAIT_POLICY=passive")
+endforeach()
+
+add_test(NAME installed_package
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR}
+                 -DCOMPILER=${CMAKE_CXX_COMPILER} -DKOKKOS=${Kokkos_DIR} -DKERNELS=${KokkosKernels_DIR}
+                 -DBUNDLED=${SHEAF_BUNDLED_KOKKOS} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake)

@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "input/value.hpp"
+#include "support/files.hpp"
+#include "support/mutate.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using namespace input;
+using testing::HasSubstr;
+
+Key keys() {
+  return section(
+      "", "",
+      {integer("count", "").required().at_least(1),
+       section("solver", "",
+               {real("tolerance", "").above(0).defaults_to("1e-8"),
+                choice("method", "", {"cg", "cholesky"}).defaults_to("cg"), boolean("on", "")})
+           .defaults_to("{}"),
+       section("data", "", {path("file", ""), text("name", "")}).one_of({"file", "name"}),
+       either("size", "", {real("", ""), list("", "", real("", "")).at_most(3)}),
+       map("probes", "", integer("", ""))});
+}
+
+class Input : public testing::Test {
+ protected:
+  Value load(const std::string& yaml) {
+    return {load_document(folder.write("in.yaml", yaml)), keys()};
+  }
+  Folder folder;
+};
+
+TEST_F(Input, FillsDefaultsAndReadsNumbersByTheirDeclaredType) {
+  const Value value = load(
+      "\xEF\xBB\xBF---\r\ncount: 1e3\r\nsolver: {method: Cholesky, on: Yes}\r\nsize: [1, 2.5]\r\n"
+      "data: {file: a.mtx}\r\nprobes: {A: 1_000}\r\n---\r\n");
+  EXPECT_EQ(value.json().dump(),
+            R"({"count":1000,"solver":{"tolerance":1e-08,"method":"cholesky","on":true},)"
+            R"("data":{"file":"a.mtx"},"size":[1.0,2.5],"probes":{"A":1000}})");
+  EXPECT_EQ(value["data"]["file"].path(), folder / "a.mtx");
+  EXPECT_FALSE(value["solver"].given("tolerance"));
+  EXPECT_EQ(load("count: 1\nsize: 2")["size"].real(), 2);
+}
+
+TEST_F(Input, FaultsNameFileLineAndCause) {
+  std::string bomb = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n";
+  for (char i = '1'; i <= '9'; ++i) {
+    bomb += std::string("a") + i + ": &a" + i + " [";
+    for (int k = 0; k < 10; ++k) bomb += std::string("*a") + static_cast<char>(i - 1) + ",";
+    bomb += "]\n";
+  }
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"count: 1\nsolver:\n  tolerence: 1\n",
+       "in.yaml:3: unknown key 'tolerence' in solver; did you mean 'tolerance'?"},
+      {"count: 1\nsolver: {tol: 1}\n", "did you mean 'tolerance'?"},
+      {"count: 1\nsolver: {method:cg}\n", "with a space"},
+      {"count: 1\n\ncount: 2\n", "in.yaml:3: the key 'count' is repeated; it is first on line 1"},
+      {"solver: {}\n", "the key 'count' is missing"},
+      {"count:\n", "in.yaml:1: count: expected a whole number from 1, but found nothing"},
+      {"count: 2.5\n", "but found '2.5'"},
+      {"count: 0\n", "but found '0'"},
+      {"count: 1\nsolver:\n  tolerance: 0,001\n",
+       "in.yaml:3: solver.tolerance: expected a number above 0, but found '0,001'"},
+      {"count: 1\nsolver: {tolerance: nan}\n", "but found 'nan'"},
+      {"count: 1\nsolver: {method: chol}\n", "did you mean 'cholesky'?"},
+      {"count: 1\nsolver: cg\n", "solver: expected keys (tolerance, method, on)"},
+      {"count: 1\nsize: [1, 2, 3, 4]\n", "but found a list of 4"},
+      {"count: 1\nsize: {a: 1}\n", "but found keys"},
+      {"count: 1\ndata: {file: a, name: b}\n",
+       "in.yaml:2: data: give only one of the keys file, name"},
+      {"count: 1\nsolver: [\n", "not valid YAML"},
+      {"count: 1\n---\ncount: 2\n", "in.yaml:2: a second YAML document"},
+      {",", "stray"},
+      {"a: &a [*a]\n", "limit of 64 levels"},
+      {std::string(100000, '['), "limit of 64 levels"},
+      {std::string(2 << 20, '#'), "limit of 1 MiB"},
+      {bomb, "limit of 250000 values"}};
+  for (const auto& entry : cases) {
+    EXPECT_THAT(thrown_by<Error>([&] { load(entry.first); }), HasSubstr(entry.second));
+  }
+}
+
+TEST_F(Input, SettingsReplaceAddAndRemove) {
+  Document document =
+      load_document(folder.write("in.yaml", "count: 1\nsize: [1, 2]\ndata: {name: a}\n"));
+  const auto set = [&](const char* at, const char* yaml) {
+    set_in_document(document, at, parse_document(yaml, "--set"));
+  };
+  set("size.1", "5");
+  set("solver.tolerance", "0.5");
+  set("data.name", "");
+  set("data.file", "here.mtx");
+  const Value value(document, keys());
+  EXPECT_EQ(value["size"].items()[1].real(), 5);
+  EXPECT_EQ(value["solver"]["tolerance"].real(), 0.5);
+  EXPECT_EQ(value["data"]["file"].path(), "here.mtx");
+  EXPECT_THAT(thrown_by([&] { set("size.2", "1"); }), HasSubstr("--set: '2' is not a position"));
+}
+
+TEST_F(Input, DamagedInputsAreRefusedWithTheirPlace) {
+  const std::string seed =
+      "count: 12\nsolver:\n  tolerance: 1e-3 # c\n  method: cg\nsize: [1, 2]\nprobes: {A: &a 1, B: "
+      "*a}\n";
+  std::mt19937 random(2);
+  int read = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    try {
+      ASSERT_GE(load(mutate(seed, random))["count"].integer(), 1);
+      ++read;
+    } catch (const Error& error) {
+      ASSERT_THAT(error.what(), HasSubstr("in.yaml"));
+    }
+  }
+  EXPECT_GT(read, 50);
+}
+
+}  // namespace
+}  // namespace sheaf::test

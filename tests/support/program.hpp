@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "support/files.hpp"
+
+namespace sheaf::test {
+
+struct Finished {
+  int status = 0;
+  std::string out;
+  std::string err;
+  double peak_bytes = 0;
+
+  [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
+  [[nodiscard]] nlohmann::json results() const { return json().at("results"); }
+};
+
+/// The built program, started in `folder` with arguments as a shell would split them.
+class Program {
+ public:
+  Program(const Folder& folder, const std::string& arguments, const std::string& before = "");
+  void signal(int number) const;
+  Finished wait();
+
+ private:
+  Folder streams_;
+  int process_;
+};
+
+inline Finished run_sheaf(const Folder& folder, const std::string& arguments) {
+  return Program(folder, arguments).wait();
+}
+
+}  // namespace sheaf::test
