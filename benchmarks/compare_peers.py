@@ -12,7 +12,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear"]
+PROBLEMS = ["linear", "fem"]
 
 
 def main() -> None:

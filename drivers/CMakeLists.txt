@@ -3,9 +3,12 @@ add_library(
   formats/fields.cpp
   formats/file_reader.cpp
   formats/file_writer.cpp
+  formats/gmsh.cpp
+  formats/gmsh_builder.cpp
   formats/matrix_market_parser.cpp
   formats/matrix_market_read.cpp
-  formats/matrix_market_write.cpp)
+  formats/matrix_market_write.cpp
+  formats/vtk.cpp)
 add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
 sheaf_configure(sheaf_formats)
@@ -16,15 +19,17 @@ add_library(
   sheaf_text STATIC
   input/describe.cpp
   input/document.cpp
+  input/expression.cpp
   input/key.cpp
   input/value.cpp
   report/chart.cpp
+  report/field_picture.cpp
   report/image.cpp
   report/report.cpp)
 sheaf_configure(sheaf_text)
 target_include_directories(sheaf_text PUBLIC .)
 target_link_libraries(sheaf_text PUBLIC sheaf::formats fmt::fmt nlohmann_json::nlohmann_json
-                      PRIVATE PNG::PNG yaml-cpp::yaml-cpp)
+                      PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PNG::PNG yaml-cpp::yaml-cpp)
 
 add_library(sheaf_runtime STATIC run/runtime.cpp)
 sheaf_configure(sheaf_runtime)
@@ -36,6 +41,10 @@ add_executable(
   sheaf
   commands.cpp
   main.cpp
+  problems/fem/fem.cpp
+  problems/fem/keys.cpp
+  problems/fem/read.cpp
+  problems/fem/write.cpp
   problems/linear.cpp
   problems/problems.cpp
   problems/solver_section.cpp

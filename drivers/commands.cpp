@@ -40,7 +40,7 @@ Status run(const run::Request& request) {
     fmt::print("{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {
     report::Table rows = run::flatten(job.results);
-    const auto& [read, setup, solve, write] = job.timings;
+    const auto& [read, setup, solve, write, parts] = job.timings;
     rows.push_back({"space", fmt::format("{} ({})", to_string(job.space), device_name(job.space))});
     rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",
                                            read, setup, solve, write)});

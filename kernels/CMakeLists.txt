@@ -1,5 +1,5 @@
 # The sources that need no Kokkos stay clear of its compiler wrapper.
-add_library(sheaf_kernels_host OBJECT band_cholesky.cpp host_memory.cpp)
+add_library(sheaf_kernels_host OBJECT lapack.cpp host_memory.cpp)
 sheaf_configure(sheaf_kernels_host)
 target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_LAPACKE_INCLUDE_DIR})
 target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
@@ -8,7 +8,8 @@ add_library(sheaf_kernels STATIC $<TARGET_OBJECTS:sheaf_kernels_host>)
 add_library(sheaf::kernels ALIAS sheaf_kernels)
 set_target_properties(sheaf_kernels PROPERTIES EXPORT_NAME kernels)
 sheaf_configure(sheaf_kernels)
-sheaf_add_per_space(sheaf_kernels SOURCES band_matrix.cpp band_product.cpp csr_product.cpp level_schedule.cpp)
+sheaf_add_per_space(sheaf_kernels SOURCES graph.cpp csr_product.cpp band_matrix.cpp band_product.cpp block_product.cpp
+                                          level_schedule.cpp)
 target_link_libraries(
   sheaf_kernels
   PUBLIC Kokkos::kokkos

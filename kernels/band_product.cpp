@@ -7,8 +7,8 @@ namespace {
 
 template <class Exec, bool Half>
 struct TileProduct {
-  static constexpr std::int64_t tile_rows = 1024;  // x and y stay in the first-level cache
-  static constexpr int group = 4;
+  static constexpr std::int64_t tile_rows = 4096;  // long streams, while x and y stay in cache
+  static constexpr int group = 3;                  // more would run out of address registers
 
   const BandMatrix<Exec>* a;
   Columns<const double> x;
@@ -91,8 +91,8 @@ struct TileProduct {
   }
 };
 
-/// Width columns share each load of the matrix.
-template <class Exec, bool Half, int Width>
+/// Width columns share each load of the matrix. With Split, `groups` threads share each row.
+template <class Exec, bool Half, int Width, bool Split>
 struct TeamProduct {
   BandMatrix<Exec> a;
   Columns<const double> x;
@@ -100,25 +100,47 @@ struct TeamProduct {
   PartialSums dots;
   int groups;
 
-  /// Adds every `groups`-th diagonal of one row, from `d`. Inside says that none leaves the matrix.
-  template <bool Inside>
-  KOKKOS_FORCEINLINE_FUNCTION void add_row(std::int64_t row, int d, const double* const* in,
-                                           double* sum) const {
-    const int diagonals = a.diagonals();
+  /// The columns of x from one row on. Spare lanes of the width repeat the last column.
+  struct Window {
+    const double* first;
+    std::int64_t stride;
+    int last;
+
+    KOKKOS_FORCEINLINE_FUNCTION void add(double entry, std::int64_t k, double* sum) const {
+      for (int w = 0; w < Width; ++w)
+        sum[w] += entry * load_constant(first + Kokkos::min(w, last) * stride + k);
+    }
+  };
+
+  /// A row that no diagonal leaves: the path of nearly all rows of a large matrix.
+  KOKKOS_FORCEINLINE_FUNCTION void add_inner_row(std::int64_t row, const Window& in,
+                                                 double* sum) const {
+    if constexpr (Half) in.add(load_streaming(&a(row, 0)), 0, sum);
 #pragma unroll 4
-    for (; d < diagonals; d += groups) {
+    for (int d = Half ? 1 : 0; d < a.diagonals(); ++d) {
       const std::int64_t k = a.offset(d);
       const double* entry = &a(row, d);
-      // Outside the matrix, load a harmless address, so that no branch separates the loads.
-      const bool above = Inside || (row + k >= 0 && row + k < a.rows());
-      const double upper = above ? load_constant(entry) : 0;
-      const std::int64_t right = above ? row + k : row;
-      for (int w = 0; w < Width; ++w) sum[w] += upper * load_constant(in[w] + right);
-      if constexpr (Half) {
-        const bool below = k > 0 && (Inside || row >= k);
-        const double lower = below ? load_constant(entry - k) : 0;
-        const std::int64_t left = Inside || below ? row - k : row;
-        for (int w = 0; w < Width; ++w) sum[w] += lower * load_constant(in[w] + left);
+      in.add(load_streaming(entry), k, sum);
+      if constexpr (Half) in.add(load_streaming(entry - k), -k, sum);
+    }
+  }
+
+  /// Every `step`-th diagonal from `first`. Entries outside the matrix count as zeros, so that no
+  /// branch separates the loads and all of a batch are in flight together.
+  KOKKOS_FORCEINLINE_FUNCTION void add_any_row(std::int64_t row, int first, int step,
+                                               const Window& in, double* sum) const {
+    constexpr int batch = Split || Half ? 4 : 1;
+    for (; first < a.diagonals(); first += batch * step) {
+#pragma unroll
+      for (int u = 0; u < batch; ++u) {
+        const bool stored = first + u * step < a.diagonals();
+        const int d = stored ? first + u * step : first;
+        const std::int64_t k = a.offset(d);
+        const double* entry = &a(row, d);
+        const bool above = stored && row + k >= 0 && row + k < a.rows();
+        in.add(above ? load_constant(entry) : 0, above ? k : 0, sum);
+        const bool below = stored && k > 0 && row >= k;
+        if constexpr (Half) in.add(below ? load_constant(entry - k) : 0, below ? -k : 0, sum);
       }
     }
   }
@@ -126,44 +148,48 @@ struct TeamProduct {
   template <class Part>
   KOKKOS_FUNCTION void operator()(const Part& part) const {
     const auto& team = part.team;
-    const int tile_rows = team.team_size() / groups;
-    const int lane = team.team_rank() % tile_rows;
-    const int group = team.team_rank() / tile_rows;
-    auto* shared = static_cast<double*>(
-        team.team_shmem().get_shmem_aligned(sizeof(double) * team.team_size(), sizeof(double)));
+    const int tile_rows = Split ? team.team_size() / groups : team.team_size();
+    const int lane = team.team_rank() & (tile_rows - 1);
+    const int group = Split ? team.team_rank() / tile_rows : 0;
+    const std::int64_t padded = (a.rows() + tile_rows - 1) & -std::int64_t{tile_rows};
+    const std::int64_t early =
+        padded - ((a.rows() - a.half_bandwidth()) & -std::int64_t{tile_rows});
+    double* shared = nullptr;
+    if constexpr (Split) {
+      shared = static_cast<double*>(
+          team.team_shmem().get_shmem_aligned(sizeof(double) * team.team_size(), sizeof(double)));
+    }
 
-    for (int first = 0; first < x.count; first += Width) {
-      const double* in[Width];
-      double dot[Width];
-      for (int w = 0; w < Width; ++w) {
-        in[w] = x[Kokkos::min(first + w, x.count - 1)];
-        dot[w] = 0;
-      }
-      for (std::int64_t begin = std::int64_t{part.index} * tile_rows; begin < a.rows();
-           begin += std::int64_t{part.count} * tile_rows) {
-        const std::int64_t row = begin + lane;
+    for (int first = 0; first < (Width == 1 ? 1 : x.count); first += Width) {
+      const int width = Width == 1 ? 1 : Kokkos::min(Width, x.count - first);
+      double dot[Width] = {};
+      for (std::int64_t turn = std::int64_t{part.index} * tile_rows; turn < a.rows();
+           turn += std::int64_t{part.count} * tile_rows) {
+        // The last rows take the slow path, so they go first and finish in the others' shadow.
+        const std::int64_t row = (turn < early ? turn + padded - early : turn - early) + lane;
+        const Window in{x[first] + row, x.stride, width - 1};
         double sum[Width] = {};
-        if (begin >= a.half_bandwidth() && begin + tile_rows + a.half_bandwidth() <= a.rows()) {
-          add_row<true>(row, group, in, sum);
+        if (!Split && row >= a.half_bandwidth() && row + a.half_bandwidth() < a.rows()) {
+          add_inner_row(row, in, sum);
         } else if (row < a.rows()) {
-          add_row<false>(row, group, in, sum);
+          add_any_row(row, group, Split ? groups : 1, in, sum);
         }
         for (int w = 0; w < Width; ++w) {
-          if (groups > 1) {
+          if constexpr (Split) {
             shared[team.team_rank()] = sum[w];
             team.team_barrier();
             for (int g = 1; group == 0 && g < groups; ++g) sum[w] += shared[g * tile_rows + lane];
             team.team_barrier();
           }
-          if (group == 0 && row < a.rows() && first + w < x.count) {
+          if (group == 0 && row < a.rows() && w < width) {
             y[first + w][row] = sum[w];
-            dot[w] += sum[w] * load_constant(in[w] + row);
+            dot[w] += sum[w] * load_constant(in.first + w * in.stride);
           }
         }
       }
       for (int w = 0; w < Width; ++w) {
-        if (dots.data == nullptr || first + w >= x.count) continue;
-        const double total = part.reduce(dot[w]);
+        if (dots.data == nullptr || w >= width) continue;
+        const double total = part.reduce({dot[w], 0}).first;
         if (part.leads()) dots(part.index, first + w) = total;
       }
     }
@@ -172,19 +198,16 @@ struct TeamProduct {
 
 const std::string label = "sheaf::BandMatrix::product";
 
-template <bool Half, class Exec>
+template <bool Half, int Width, class Exec>
 void launch_team_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
                          Columns<double> y, const PartialSums& dots, const BandTeams& shape) {
-  const auto launch = [&](const auto& kernel) {
-    launch_teams(label, exec, shape.teams, shape.team_size, sizeof(double) * (shape.team_size + 1),
-                 kernel);
-  };
-  if (x.count == 1) {
-    launch(TeamProduct<Exec, Half, 1>{a, x, y, dots, shape.groups});
-  } else if (x.count <= 4) {
-    launch(TeamProduct<Exec, Half, 4>{a, x, y, dots, shape.groups});
+  if (shape.groups == 1) {
+    launch_teams<Width == 1 ? 4 : 2>(label, exec, shape.teams, shape.team_size, 0,
+                                     TeamProduct<Exec, Half, Width, false>{a, x, y, dots, 1});
   } else {
-    launch(TeamProduct<Exec, Half, 8>{a, x, y, dots, shape.groups});
+    launch_teams<2>(label, exec, shape.teams, shape.team_size,
+                    sizeof(double) * (shape.team_size + 1),
+                    TeamProduct<Exec, Half, Width, true>{a, x, y, dots, shape.groups});
   }
 }
 
@@ -206,9 +229,11 @@ void band_product_teams(const Exec& exec, const BandMatrix<Exec>& a, Columns<con
                         Columns<double> y, PartialSums& dots, const BandTeams& shape) {
   dots.parts = shape.teams;
   if (a.layout() == BandLayout::half) {
-    launch_team_product<true>(exec, a, x, y, dots, shape);
+    (x.count == 1 ? launch_team_product<true, 1, Exec>
+                  : launch_team_product<true, 4, Exec>)(exec, a, x, y, dots, shape);
   } else {
-    launch_team_product<false>(exec, a, x, y, dots, shape);
+    (x.count == 1 ? launch_team_product<false, 1, Exec>
+                  : launch_team_product<false, 4, Exec>)(exec, a, x, y, dots, shape);
   }
 }
 
@@ -220,11 +245,11 @@ void band_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const dou
   } else {
     // With too few rows to fill the device, several threads share each one.
     int groups = 1;
-    while (groups < 32 && 8 * groups <= a.diagonals() &&
-           2 * a.rows() * groups < exec.concurrency()) {
+    while (groups < 32 && 4 * groups < a.diagonals() && a.rows() * groups < exec.concurrency()) {
       groups *= 2;
     }
-    const int teams = count_parts(exec, a.rows() * groups, 1);
+    const auto teams = static_cast<int>(
+        std::min<std::int64_t>(ceil_div(a.rows() * groups, team_threads), max_parts(exec)));
     band_product_teams(exec, a, x, y, dots, {team_threads, groups, teams});
   }
 }

@@ -1,4 +1,20 @@
-add_library(sheaf_solvers STATIC space.cpp linear/layout.cpp linear/linear.cpp linear/sources.cpp)
+# The sources that need no Kokkos stay clear of its compiler wrapper.
+add_library(
+  sheaf_solvers_host OBJECT
+  fem/boundaries.cpp
+  fem/box.cpp
+  fem/element.cpp
+  fem/mesh.cpp
+  fem/model.cpp
+  fem/probes.cpp
+  fem/quadrature.cpp
+  fem/refine.cpp
+  fem/supports.cpp)
+sheaf_configure(sheaf_solvers_host)
+target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
+
+add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> space.cpp fem/fem.cpp linear/layout.cpp
+                                 linear/linear.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -6,9 +22,20 @@ target_link_libraries(sheaf_solvers PUBLIC sheaf::kernels PRIVATE Kokkos::kokkos
 
 sheaf_add_per_space(
   sheaf_solvers
-  SOURCES linear/cg.cpp
+  SOURCES fem/analysis.cpp
+          fem/constrained_system.cpp
+          fem/device_mesh.cpp
+          fem/discretization.cpp
+          fem/integrals.cpp
+          fem/recovery.cpp
+          fem/stiffness.cpp
+          fem/surface.cpp
+          fem/topology.cpp
+          linear/cg.cpp
+          linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp
           linear/jacobi.cpp
+          linear/multigrid.cpp
           linear/operators.cpp
           linear/solve_on.cpp
           linear/system_solver.cpp)

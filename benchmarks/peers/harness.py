@@ -60,23 +60,26 @@ class Harness:
                 for run in json.loads(output)["benchmarks"] if run.get("aggregate_name") == "median"}
 
     def run(self, description: dict) -> dict:
-        """The summary of one `sheaf run`, with the process's wall time."""
+        """The summary of one `sheaf run`, with the process's wall time and peak host memory."""
         with tempfile.TemporaryDirectory() as folder:
             file = pathlib.Path(folder) / "input.yaml"
             file.write_text(json.dumps(description))
             command = [self.programs / "sheaf", "run", file, "--json", "--quiet", "--space", self.space,
                        "--threads", str(self.threads)]
             start = time.perf_counter()
-            summary = json.loads(subprocess.check_output(command))
-            return {**summary, "wall": time.perf_counter() - start}
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                summary = json.load(process.stdout)
+                peak = 1024 * os.wait4(process.pid, 0)[2].ru_maxrss
+            assert summary["results"]["converged"]
+            return {**summary, "wall": time.perf_counter() - start, "peak": peak}
 
-    def on_ranks(self, module: str, *arguments: object) -> dict | None:
-        """Runs a module on one MPI rank per thread. Rank 0 prints JSON last."""
+    def on_ranks(self, *program: object) -> dict:
+        """Runs a program on one MPI rank per thread. Rank 0 prints JSON last. Empty without PETSc."""
         launcher = shutil.which("mpiexec", path=f"{pathlib.Path(sys.executable).parent}:{os.environ['PATH']}")
         if launcher is None or not installed("petsc4py"):
-            return None
+            return {}
         environment = {**os.environ, "OMP_NUM_THREADS": "1", "OMPI_ALLOW_RUN_AS_ROOT": "1",
                        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-        command = [launcher, "-n", str(self.threads), sys.executable, "-m", module, *map(str, arguments)]
+        command = [launcher, "-n", str(self.threads), *map(str, program)]
         output = subprocess.check_output(command, env=environment, cwd=pathlib.Path(__file__).parent.parent)
         return json.loads(output.splitlines()[-1])

@@ -55,6 +55,7 @@ def petsc_cg(rows: int, half: int) -> None:
     """Runs on every rank."""
     from petsc4py import PETSc
 
+    assert PETSc.ScalarType is np.float64, "a complex PETSc would do four times the arithmetic"
     a, b = random_band(rows, half)
     rhs = PETSc.Vec().createMPI(rows)
     first, last = rhs.getOwnershipRange()
@@ -102,7 +103,7 @@ def compare(harness: Harness) -> None:
         if gpu:
             peer = cupy_cg(*random_band(rows, half)) if installed("cupy") else {}
         else:
-            peer = harness.on_ranks("peers.linear", rows, half) or {}
+            peer = harness.on_ranks(sys.executable, "-m", "peers.linear", rows, half)
         moved = 8 * rows * (half + 1 + 10)
         plain.append([f"{rows:,}", 2 * half + 1, duration(ours), f"{moved / ours / bandwidth:.0%}",
                       duration(times[f"cg/{space}/full_band/{size}"]), versus(peer.get("none"), ours),

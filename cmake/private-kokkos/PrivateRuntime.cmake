@@ -14,6 +14,8 @@ if(SHEAF_PRIVATE_LOADER AND NOT _sheaf_done)
     PROPERTY INTERFACE_LINK_OPTIONS
              "LINKER:--allow-shlib-undefined,--disable-new-dtags"
              "LINKER:-rpath,${SHEAF_PRIVATE_LIBDIR},--dynamic-linker=${SHEAF_PRIVATE_LOADER}")
+endif()
+if(SHEAF_PRIVATE_LOADER)
   # The private libgomp is meant to hide the host's. Linking it by name keeps CMake from warning.
   set_property(TARGET OpenMP::OpenMP_CXX PROPERTY INTERFACE_LINK_LIBRARIES ${OpenMP_CXX_LIB_NAMES})
 endif()

@@ -42,6 +42,18 @@ std::string excerpt(std::string_view text) {
   return "'" + shown + (text.size() > longest ? "...'" : "'");
 }
 
+std::string escape_markup(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    if (c == '&' || c == '<' || c == '>' || c == '"' || c == '\'') {
+      out += "&#" + std::to_string(c) + ";";
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
 std::string not_a_number(std::string_view field) {
   const bool comma = field.find_first_of(",;") != std::string_view::npos;
   return excerpt(field) + " is not a number" +

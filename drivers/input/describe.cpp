@@ -31,15 +31,21 @@ void append_starter(std::string& out, const Key& key, std::size_t indent, bool p
   std::istringstream lines(block ? value : "");
   for (std::string item; std::getline(lines, item);) out += fmt::format("{}  {}\n", lead, item);
   if (const Key* nested = nested_section(key)) {
-    for (const Key& child : nested->children) {
-      append_starter(out, child, indent + 2, active && plain_section);
-    }
+    const bool item = key.type == Type::list;
+    if (item) out += std::string(indent + 2, ' ') + "# -\n";
+    for (const Key& child : nested->children)
+      append_starter(out, child, indent + (item ? 4 : 2), active && plain_section);
   }
 }
 
 void append_rows(std::string& out, const Key& parent, const std::string& prefix) {
   for (const Key& key : parent.children) {
-    std::string type = key.type == Type::section ? "keys" : describe_type(key);
+    const bool keyed = key.type == Type::list && key.children[0].type == Type::section;
+    std::string type = key.type == Type::section ? "keys"
+                       : keyed                   ? "a list of keys"
+                                                 : describe_type(key);
+    if (keyed && !key.children[0].exclusive.empty())
+      type += fmt::format(", each with one of {}", fmt::join(key.children[0].exclusive, ", "));
     if (!key.exclusive.empty())
       type += fmt::format(", with one of {}", fmt::join(key.exclusive, ", "));
     const bool shown = !key.fallback.empty() && key.type != Type::section;

@@ -36,6 +36,9 @@ Key integer(std::string name, std::string help) {
 Key real(std::string name, std::string help) {
   return make(Key::Type::real, std::move(name), std::move(help));
 }
+Key expression(std::string name, std::string help) {
+  return make(Key::Type::expression, std::move(name), std::move(help));
+}
 Key text(std::string name, std::string help) {
   return make(Key::Type::text, std::move(name), std::move(help));
 }
@@ -67,8 +70,10 @@ std::string describe_type(const Key& key) {
       return "a whole number" + describe_range(key);
     case Key::Type::real:
       return "a number" + describe_range(key);
+    case Key::Type::expression:
+      return "a number" + describe_range(key) + " or an expression";
     case Key::Type::text:
-      return key.help.empty() || !key.name.empty() ? "text" : key.help;
+      return "text";
     case Key::Type::path:
       return "a path";
     case Key::Type::choice:

@@ -11,7 +11,19 @@
 namespace sheaf::input {
 
 struct Key {
-  enum class Type { boolean, integer, real, text, path, choice, section, list, map, either };
+  enum class Type {
+    boolean,
+    integer,
+    real,
+    expression,
+    text,
+    path,
+    choice,
+    section,
+    list,
+    map,
+    either
+  };
 
   Type type;
   std::string name;
@@ -69,6 +81,8 @@ struct Names {
 Key boolean(std::string name, std::string help);
 Key integer(std::string name, std::string help);
 Key real(std::string name, std::string help);
+/// A number, to which the bounds apply, or the text of an Expression.
+Key expression(std::string name, std::string help);
 Key text(std::string name, std::string help);
 Key path(std::string name, std::string help);
 Key choice(std::string name, std::string help, std::vector<std::string> choices);

@@ -108,7 +108,7 @@ bool Value::read_scalar(const std::string& written, const Key& key) {
     scalar_ = number.value_or(0);
     return number && in_range(static_cast<double>(*number), key);
   }
-  if (type_ == Type::real) {
+  if (type_ == Type::real || (type_ == Type::expression && formats::detail::to_real(digits))) {
     scalar_ = formats::detail::to_real(digits).value_or(NAN);
     return in_range(real(), key);
   }

@@ -28,6 +28,7 @@ class Value {
 
   [[nodiscard]] Key::Type type() const { return type_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_number() const { return std::holds_alternative<double>(scalar_); }
   [[nodiscard]] bool boolean() const { return std::get<bool>(scalar_); }
   [[nodiscard]] std::int64_t integer() const { return std::get<std::int64_t>(scalar_); }
   [[nodiscard]] double real() const { return std::get<double>(scalar_); }

@@ -1,9 +1,10 @@
+#include "problems/fem/fem.hpp"
 #include "problems/linear.hpp"
 
 namespace sheaf::run {
 
 const std::vector<Problem>& problems() {
-  static const std::vector<Problem> all{drivers::linear_problem()};
+  static const std::vector<Problem> all{drivers::linear_problem(), drivers::fem_problem()};
   return all;
 }
 

@@ -18,7 +18,8 @@ const input::Names<Method>& method_names() {
 const input::Names<Preconditioning>& preconditioner_names() {
   static const input::Names<Preconditioning> names{{{"none", Preconditioning::none},
                                                     {"jacobi", Preconditioning::jacobi},
-                                                    {"ic0", Preconditioning::ic0}}};
+                                                    {"ic0", Preconditioning::ic0},
+                                                    {"amg", Preconditioning::amg}}};
   return names;
 }
 
@@ -61,7 +62,7 @@ input::Key solver_key(Preconditioning preferred) {
                  {choice("method", "Conjugate gradients, or a direct band solve on the host",
                          method_names().all())
                       .defaults_to("cg"),
-                  choice("preconditioner", "For cg; ic0 is incomplete Cholesky",
+                  choice("preconditioner", "For cg; ic0 is incomplete Cholesky, amg is multigrid",
                          preconditioner_names().all())
                       .defaults_to(preconditioner_names().name(preferred)),
                   real("tolerance",
@@ -98,6 +99,13 @@ void record_solve(run::Job& job, const CgResult& result, const SolverOptions& op
   results["method"] = method_names().name(options.method);
   if (options.method == Method::cg) {
     results["preconditioner"] = preconditioner_names().name(options.preconditioner);
+  }
+  double entries = 0;
+  for (const MultigridLevel& level : facts.levels) {
+    results["multigrid"]["unknowns"].push_back(level.unknowns);
+    entries += static_cast<double>(level.entries);
+    results["multigrid"]["operator_complexity"] =
+        entries / static_cast<double>(facts.levels[0].entries);
   }
   if (facts.shift) results["shift"] = *facts.shift;
   if (facts.shift > 0) {

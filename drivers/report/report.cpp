@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "sheaf/formats/detail/fields.hpp"
+
 namespace sheaf::report {
 namespace {
 
@@ -25,17 +27,7 @@ pre { font-size: 13px; overflow: auto; margin: 0 }
 
 }  // namespace
 
-std::string escape(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    if (c == '&' || c == '<' || c == '>' || c == '"' || c == '\'') {
-      out += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-  return out;
-}
+std::string escape(std::string_view text) { return formats::detail::escape_markup(text); }
 
 void Report::add_message(std::string_view text, bool failure) {
   messages_ += fmt::format("<p class=\"{}\">{}</p>\n", failure ? "failure" : "note", escape(text));

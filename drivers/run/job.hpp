@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Timings {
   double setup = 0;
   double solve = 0;
   double write = 0;
+  std::map<std::string, double> parts;  ///< Named shares of the set-up.
 };
 
 class Stopwatch {
@@ -36,6 +38,9 @@ class Stopwatch {
 
 /// What a problem's driver is given, and what it fills in.
 struct Job {
+  Job(const input::Value& given, Space where, Terminal& shown_on)
+      : input(given), space(where), terminal(shown_on) {}
+
   const input::Value& input;
   Space space;
   Terminal& terminal;

@@ -22,8 +22,9 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
       value.is_array() && value.size() <= most_items_shown &&
       std::none_of(value.begin(), value.end(), std::mem_fn(&Json::is_structured));
   if (!value.is_structured() || plain_list) {
-    rows.push_back(
-        {name, name.ends_with("bytes") ? format_bytes(value.get<double>()) : readable(value)});
+    rows.push_back({name, name.ends_with("_bytes") && value.is_number_integer()
+                              ? format_bytes(value.get<double>())
+                              : readable(value)});
   } else if (!name.empty() && value.size() > most_items_shown) {
     rows.push_back({name, fmt::format("{} items; see summary.json", value.size())});
   } else {
@@ -53,6 +54,7 @@ Json make_summary(const Job& job, int threads, const std::vector<std::string>& f
         {"write", job.timings.write}}},
       {"files", files},
       {"notes", job.notes}};
+  if (!job.timings.parts.empty()) summary["timings"]["within_setup"] = job.timings.parts;
   if (!job.failure.empty()) summary["failure"] = job.failure;
   return summary;
 }

@@ -10,8 +10,8 @@ namespace sheaf::detail {
 
 /// How a team product is cut up.
 struct BandTeams {
-  int team_size;
-  int groups;  ///< Threads that share one row's diagonals; divides team_size.
+  int team_size;  ///< A power of two.
+  int groups;     ///< Threads that share one row's diagonals; divides team_size.
   int teams;
 };
 

@@ -12,6 +12,7 @@
 #include "sheaf/kernels/band_matrix.hpp"
 #include "sheaf/kernels/csr_matrix.hpp"
 #include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/kernels/detail/search.hpp"
 
 namespace sheaf::detail {
 
@@ -103,13 +104,7 @@ struct StrictTriangle {
 /// The position of an entry of a CsrMatrix in its arrays, or -1.
 template <class Exec>
 KOKKOS_FUNCTION int find_entry(const CsrMatrix<Exec>& a, std::int64_t row, std::int64_t column) {
-  int low = a.row_offsets(row);
-  int count = a.row_offsets(row + 1) - low;
-  if (count == 0) return -1;
-  for (; count > 1; count -= count / 2) {
-    if (a.columns(low + count / 2) <= column) low += count / 2;
-  }
-  return a.columns(low) == column ? low : -1;
+  return find_entry(a.row_offsets, a.columns, row, column);
 }
 
 template <class Exec>

@@ -56,6 +56,36 @@ KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
 #endif
 }
 
+/// Replaces two values by their sums over a team, in every thread. On CUDA the team is whole warps.
+template <class Member>
+KOKKOS_FORCEINLINE_FUNCTION void team_sum([[maybe_unused]] const Member& team, double& a,
+                                          double& b) {
+#ifdef __CUDA_ARCH__
+  // Kokkos's own takes a barrier for every four warps, which short kernels notice.
+  __shared__ double shares[2][32];
+  const auto over_warp = [&] {
+    for (int distance = 16; distance > 0; distance /= 2) {
+      a += __shfl_xor_sync(~0U, a, distance);
+      b += __shfl_xor_sync(~0U, b, distance);
+    }
+  };
+  const unsigned lane = threadIdx.y % 32;
+  over_warp();
+  __syncthreads();  // the last sum has been read
+  if (lane == 0) {
+    shares[0][threadIdx.y / 32] = a;
+    shares[1][threadIdx.y / 32] = b;
+  }
+  __syncthreads();
+  a = lane < blockDim.y / 32 ? shares[0][lane] : 0;
+  b = lane < blockDim.y / 32 ? shares[1][lane] : 0;
+  over_warp();
+#else
+  team.team_reduce(Kokkos::Sum<double>(a));
+  team.team_reduce(Kokkos::Sum<double>(b));
+#endif
+}
+
 #ifdef KOKKOS_ENABLE_CUDA
 
 inline void check(cudaError_t status, const char* what) {

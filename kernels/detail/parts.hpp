@@ -9,16 +9,22 @@
 #include <string>
 
 #include "sheaf/kernels/detail/allocate.hpp"
-#include "sheaf/kernels/detail/space.hpp"
+#include "sheaf/kernels/detail/device.hpp"
 
 namespace sheaf::detail {
 
-inline constexpr int team_threads = 256;
+inline constexpr int team_threads = 512;
 
-/// The most parts that a kernel uses: one per thread on the host, one full wave on a device.
+/// The parts of a vector kernel. Half of a device keeps its memory busy, and leaves fewer sums.
+template <class Exec>
+int resident_parts(const Exec& exec) {
+  return std::max(1, is_host<Exec> ? exec.concurrency() : exec.concurrency() / 2 / team_threads);
+}
+
+/// The most parts that any kernel uses.
 template <class Exec>
 int max_parts(const Exec& exec) {
-  return std::max(1, is_host<Exec> ? exec.concurrency() : exec.concurrency() / team_threads);
+  return resident_parts(exec) * (is_host<Exec> ? 1 : 8);
 }
 
 /// How many parts pay for their overhead on `rows` rows of `work` multiply-adds each.
@@ -27,7 +33,7 @@ int count_parts(const Exec& exec, std::int64_t rows, std::int64_t work) {
   constexpr std::int64_t work_per_wakeup = 16384;
   const std::int64_t wanted =
       is_host<Exec> ? rows * work / work_per_wakeup : ceil_div(rows, team_threads);
-  return static_cast<int>(std::clamp<std::int64_t>(wanted, 1, max_parts(exec)));
+  return static_cast<int>(std::clamp<std::int64_t>(wanted, 1, resident_parts(exec)));
 }
 
 /// One sum per part and column, not yet added up.
@@ -44,21 +50,7 @@ struct PartialSums {
 struct SumPair {
   double first = 0;
   double second = 0;
-
-  KOKKOS_FUNCTION void operator+=(const SumPair& other) {
-    first += other.first;
-    second += other.second;
-  }
 };
-
-}  // namespace sheaf::detail
-
-template <>
-struct Kokkos::reduction_identity<sheaf::detail::SumPair> {
-  KOKKOS_FUNCTION static sheaf::detail::SumPair sum() { return {}; }
-};
-
-namespace sheaf::detail {
 
 /// A part that is one thread with a contiguous range of rows.
 struct ThreadPart {
@@ -83,11 +75,21 @@ struct ThreadPart {
   template <class Body>
   KOKKOS_FUNCTION SumPair sum_rows(std::int64_t rows, const Body& body) const {
     const std::int64_t end = begin(rows, index + 1);
-    double first = 0;
-    double second = 0;
-#pragma omp simd reduction(+ : first, second)
-    for (std::int64_t i = begin(rows, index); i < end; ++i) body(i, first, second);
-    return {first, second};
+    constexpr int lanes = 8;  // two vectors, so that an addition need not wait for the last
+    double first[lanes] = {};
+    double second[lanes] = {};
+    std::int64_t i = begin(rows, index);
+    for (; i + lanes <= end; i += lanes) {
+#pragma omp simd
+      for (int l = 0; l < lanes; ++l) body(i + l, first[l], second[l]);
+    }
+    SumPair sum;
+    for (int l = 0; l < lanes - 1 && i + l < end; ++l) body(i + l, sum.first, sum.second);
+    for (int l = 0; l < lanes; ++l) {
+      sum.first += first[l];
+      sum.second += second[l];
+    }
+    return sum;
   }
 
   [[nodiscard]] KOKKOS_FUNCTION SumPair totals(const PartialSums& a, const PartialSums& b,
@@ -136,10 +138,9 @@ struct TeamPart {
   }
 
   /// The sum over the team, in every thread.
-  template <class T>
-  KOKKOS_FUNCTION T reduce(T value) const {
-    team.team_reduce(Kokkos::Sum<T>(value));
-    return value;
+  [[nodiscard]] KOKKOS_FUNCTION SumPair reduce(SumPair sum) const {
+    team_sum(team, sum.first, sum.second);
+    return sum;
   }
 };
 
@@ -168,14 +169,15 @@ void launch_threads(const std::string& label, const Exec& exec, int parts, const
                        OnThreads<Kernel>{kernel, parts});
 }
 
-/// Calls kernel(TeamPart) in every thread of every part.
-template <class Exec, class Kernel>
+/// Calls kernel(TeamPart) in every thread of every part. The kernel is held to the registers that
+/// let Resident teams share a multiprocessor.
+template <int Resident, class Exec, class Kernel>
 void launch_teams(const std::string& label, const Exec& exec, int parts, int team_size,
                   std::size_t scratch_bytes, const Kernel& kernel) {
-  Kokkos::parallel_for(
-      label,
-      Teams<Exec>(exec, parts, team_size).set_scratch_size(0, Kokkos::PerTeam(scratch_bytes)),
-      OnTeams<Exec, Kernel>{kernel});
+  Kokkos::TeamPolicy<Exec, LightWeight, Kokkos::LaunchBounds<team_threads, Resident>> teams(
+      exec, parts, team_size);
+  Kokkos::parallel_for(label, teams.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes)),
+                       OnTeams<Exec, Kernel>{kernel});
 }
 
 /// Calls kernel(part) with the kind of part that suits the space.
@@ -184,7 +186,7 @@ void launch_parts(const std::string& label, const Exec& exec, int parts, const K
   if constexpr (is_host<Exec>) {
     launch_threads(label, exec, parts, kernel);
   } else {
-    launch_teams(label, exec, parts, team_threads, 0, kernel);
+    launch_teams<2>(label, exec, parts, team_threads, 0, kernel);
   }
 }
 

@@ -92,7 +92,7 @@ class IcPreconditioner final : public BuiltInPreconditioner<Exec> {
           Kokkos::Min<std::int64_t>(failed));
       if (failed >= rows) break;
       // Past this shift, any positive definite matrix is diagonally dominant once scaled.
-      if (shift > static_cast<double>(rows)) throw NotPositiveDefinite("shifted pivot", failed);
+      if (shift > static_cast<double>(rows)) throw NotPositiveDefinite("the shifted pivot", failed);
       shift = thousandths / 1000;
     }
     lower_.values = l;

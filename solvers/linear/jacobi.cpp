@@ -14,7 +14,7 @@ Vector<Exec> positive_diagonal(const Exec& exec, const Matrix& a) {
         if (!(diagonal(i) > 0) && i < least) least = i;
       },
       Kokkos::Min<std::int64_t>(first));
-  if (first < a.rows()) throw NotPositiveDefinite("diagonal entry", first);
+  if (first < a.rows()) throw NotPositiveDefinite("the diagonal entry", first);
   return diagonal;
 }
 

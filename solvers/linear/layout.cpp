@@ -118,6 +118,9 @@ double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t r
   double preconditioner = 0;
   if (options.method == Method::cholesky) {
     preconditioner = 8 * n * (static_cast<double>(structure.half_bandwidth) + 1);
+  } else if (options.preconditioner == Preconditioning::amg) {
+    preconditioner = (storage == Storage::csr ? 26 : 38) * structure.nonzeros +
+                     260 * n;  // at the peak of its set-up
   } else if (options.preconditioner == Preconditioning::ic0) {
     preconditioner = 20 * structure.nonzeros + 32 * n;
   } else if (options.preconditioner == Preconditioning::jacobi) {

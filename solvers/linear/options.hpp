@@ -13,7 +13,7 @@ enum class Method {
   cholesky,  ///< LAPACK's band factorisation on the host, refined by CG if it misses the tolerance.
 };
 
-enum class Preconditioning { none, jacobi, ic0 };
+enum class Preconditioning { none, jacobi, ic0, amg };
 
 enum class Storage { automatic, half_band, full_band, csr };
 
@@ -54,17 +54,24 @@ struct CgResult {
   std::vector<double> history;  ///< The worst updated residual before and after each iteration.
 };
 
+struct MultigridLevel {
+  std::int64_t unknowns = 0;
+  std::int64_t entries = 0;
+};
+
 struct PreconditionerFacts {
+  std::vector<MultigridLevel> levels;
   std::optional<double> shift;  ///< Of an incomplete Cholesky factorisation.
 };
 
 /// Thrown while setting up a solve, by a matrix that shows itself not to be positive definite.
 class NotPositiveDefinite : public std::runtime_error {
  public:
-  /// `quantity` is what is not positive, such as "diagonal entry". `row` counts from 0.
+  /// `quantity` is what is not positive, such as "the pivot". `row` counts from 0, or is -1.
   NotPositiveDefinite(const std::string& quantity, std::int64_t row)
-      : std::runtime_error("the matrix is not positive definite: the " + quantity + " in row " +
-                           std::to_string(row + 1) + " is not positive"),
+      : std::runtime_error("the matrix is not positive definite: " + quantity +
+                           (row < 0 ? "" : " in row " + std::to_string(row + 1)) +
+                           " is not positive"),
         quantity_(quantity),
         row_(row) {}
 

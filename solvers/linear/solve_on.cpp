@@ -151,7 +151,8 @@ LinearResult solve_linear_on(const Exec& exec, const LinearProblem& problem,
     const auto& position = layout.position;
     const auto given = std::find(position.begin(), position.end(), error.row()) - position.begin();
     result.failure =
-        NotPositiveDefinite(error.quantity(), position.empty() ? error.row() : given).what();
+        NotPositiveDefinite(error.quantity(), given == std::ssize(position) ? error.row() : given)
+            .what();
     result.solve.status = SolveStatus::not_positive_definite;
     result.solve.relative_residual = NAN;
     result.setup_seconds = timer.seconds();

@@ -141,11 +141,15 @@ Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position) 
         });
       },
       nonzeros);
+  return structure_from(occupied, static_cast<double>(nonzeros));
+}
+
+Structure structure_from(const std::vector<std::uint8_t>& occupied, double nonzeros) {
   std::vector<std::int64_t> offsets{0};
-  for (std::int64_t k = 1; k < a.rows(); ++k) {
+  for (std::int64_t k = 1; k < std::ssize(occupied); ++k) {
     if (occupied[k] != 0) offsets.push_back(k);
   }
-  return with_offsets(static_cast<double>(nonzeros), std::move(offsets));
+  return with_offsets(nonzeros, std::move(offsets));
 }
 
 Structure structure_of(const RandomBandRows& a) {

@@ -78,6 +78,17 @@ TEST_P(LinearReference, DefaultsAndCholeskyNeverWidenTheBand) {
   }
 }
 
+TEST_P(LinearReference, MultigridBeatsJacobi) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  for (const Reference& reference : references) {
+    const formats::SparseMatrix a = load(reference.name);
+    const LinearResult result =
+        solve_linear(GetParam(), {spans(a)}, {.solver = {Method::cg, Preconditioning::amg}});
+    EXPECT_TRUE(result.solve.converged) << reference.name << result.failure;
+    EXPECT_LT(result.solve.iterations, reference.iterations[1]) << reference.name;
+  }
+}
+
 TEST_P(LinearReference, TrefethenWithItsRightHandSide) {
   SHEAF_NEEDS_REFERENCE_DATA();
   const formats::SparseMatrix a = load("Trefethen_20b");
@@ -96,7 +107,8 @@ TEST_P(LinearReference, AnIndefiniteMatrixNeverSucceeds) {
   for (const SolverOptions& solver :
        {SolverOptions{Method::cg, Preconditioning::none},
         SolverOptions{Method::cg, Preconditioning::jacobi},
-        SolverOptions{Method::cg, Preconditioning::ic0}, SolverOptions{Method::cholesky}}) {
+        SolverOptions{Method::cg, Preconditioning::ic0},
+        SolverOptions{Method::cg, Preconditioning::amg}, SolverOptions{Method::cholesky}}) {
     const LinearResult result = solve_linear(GetParam(), {spans(a)}, {.solver = solver});
     EXPECT_FALSE(result.solve.converged);
     EXPECT_THAT(result.failure, testing::ContainsRegex("not positive definite.* row 7 "));

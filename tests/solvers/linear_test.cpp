@@ -20,7 +20,7 @@ using Values = std::vector<double>;
 
 constexpr std::array storages{Storage::half_band, Storage::full_band, Storage::csr};
 constexpr std::array preconditioners{Preconditioning::none, Preconditioning::jacobi,
-                                     Preconditioning::ic0};
+                                     Preconditioning::ic0, Preconditioning::amg};
 
 CsrArrays from_dense(const std::vector<Values>& rows) {
   CsrArrays a{.row_offsets = {0}};
@@ -171,6 +171,17 @@ TEST_P(Linear, IncompleteCholeskyIsExactOnWideLevels) {
   const LinearResult result = solve_linear(GetParam(), {a.spans(), KnownSolution{true}}, options);
   EXPECT_EQ(result.solve.iterations, 1);
   EXPECT_LT(*result.error, 1e-13);
+}
+
+TEST_P(Linear, MultigridCopesWithGridsBandsAndDiagonals) {
+  for (const MatrixSource& source :
+       std::vector<MatrixSource>{Stencil{{50000}}, Stencil{{300, 300}}, Stencil{{40, 40, 40}, true},
+                                 RandomBand{20000, 50}, RandomBand{1000, 0}}) {
+    const LinearResult result =
+        solve_linear(GetParam(), {source, KnownSolution{true, 2}}, with(Preconditioning::amg));
+    EXPECT_TRUE(result.solve.converged);
+    EXPECT_LE(result.solve.iterations, 25);
+  }
 }
 
 TEST_P(Linear, EachFailureHasItsOwnStatusAndMessage) {

@@ -58,6 +58,9 @@ std::string lowered(std::string_view text);
 /// Text from a file, quoted, shortened and safe to print.
 std::string excerpt(std::string_view text);
 
+/// Text that stays text in HTML or XML.
+std::string escape_markup(std::string_view text);
+
 /// "'1,5' is not a number", with a hint where the cause is a common one.
 std::string not_a_number(std::string_view field);
 

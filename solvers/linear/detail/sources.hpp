@@ -25,6 +25,9 @@ struct Structure {
   std::vector<std::int64_t> offsets;  ///< From 0 upwards. Empty if every diagonal is occupied.
 };
 
+/// `occupied` is nonzero at the offset of each diagonal that holds entries.
+Structure structure_from(const std::vector<std::uint8_t>& occupied, double nonzeros);
+
 /// `position` maps each row to its place in a new order, or is empty.
 Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position = {});
 Structure structure_of(const RandomBandRows& a);

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace sheaf::detail {
 
-// LAPACK's band Cholesky on the host. Column j of `band` holds A(j, j), A(j + 1, j), ... and is
+// The calls to LAPACK, all on the host.
+
+// Band Cholesky. Column j of `band` holds A(j, j), A(j + 1, j), ... and is
 // half_bandwidth + 1 long. Sizes past LAPACK's integers throw std::length_error.
 
 /// Factors in place. Returns 0, or the row, from 1, whose pivot is not positive.
@@ -14,5 +17,12 @@ namespace sheaf::detail {
 /// Overwrites `b` with the solution.
 void solve_factored_band(std::span<const double> band, std::int64_t half_bandwidth,
                          std::span<double> b);
+
+/// Replaces a symmetric matrix by its inverse. Returns false if it is not positive definite.
+[[nodiscard]] bool invert_positive_definite(std::span<double> matrix, int size);
+
+/// NaN if an entry is not finite.
+[[nodiscard]] double largest_tridiagonal_eigenvalue(std::vector<double> diagonal,
+                                                    std::vector<double> beside);
 
 }  // namespace sheaf::detail

@@ -1,4 +1,4 @@
-#include "sheaf/kernels/detail/band_cholesky.hpp"
+#include "sheaf/kernels/detail/lapack.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -39,6 +39,22 @@ void solve_factored_band(std::span<const double> band, std::int64_t half_bandwid
   const lapack_int rows = narrow(band.size()) / width;
   LAPACKE_dpbtrs_work(LAPACK_COL_MAJOR, 'L', rows, width - 1, 1, band.data(), width, b.data(),
                       rows);
+}
+
+bool invert_positive_definite(std::span<double> matrix, int size) {
+  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', size, matrix.data(), size) != 0 ||
+      LAPACKE_dpotri(LAPACK_COL_MAJOR, 'L', size, matrix.data(), size) != 0) {
+    return false;
+  }
+  for (int j = 0; j < size; ++j) {
+    for (int i = 0; i < j; ++i) matrix[j * size + i] = matrix[i * size + j];
+  }
+  return true;
+}
+
+double largest_tridiagonal_eigenvalue(std::vector<double> diagonal, std::vector<double> beside) {
+  const lapack_int info = LAPACKE_dsterf(narrow(diagonal.size()), diagonal.data(), beside.data());
+  return info == 0 ? diagonal.back() : std::numeric_limits<double>::quiet_NaN();
 }
 
 }  // namespace sheaf::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+// Gmsh meshes: versions 2.2 and 4.1, ASCII or binary, plain or gzipped.
+
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sheaf/formats/file.hpp"
+
+namespace sheaf::formats {
+
+struct GmshGroup {
+  int dimension = 0;
+  int number = 0;
+  std::string name;  ///< Empty if it has none.
+};
+
+/// The cells of one type that are in the same physical groups.
+struct GmshBlock {
+  int type = 0;                    ///< Gmsh's number for the element.
+  std::vector<int> nodes;          ///< Positions among the points, from 0, cell after cell.
+  std::vector<int> groups;         ///< Positions in GmshMesh::groups.
+  std::vector<std::int64_t> tags;  ///< The cells' numbers in the file.
+};
+
+/// A cell that the file lists once for each of its groups is here once.
+struct GmshMesh {
+  std::vector<double> points;  ///< x, y and z of each node, in the file's order.
+  std::vector<GmshBlock> blocks;
+  std::vector<GmshGroup> groups;
+  Checksum checksum;
+};
+
+struct GmshReadOptions {
+  double most_bytes = HUGE_VAL;  ///< The file is held in memory; a longer one is refused.
+  FileProgress progress;
+};
+
+/// Reads points, lines, triangles, quadrangles, tetrahedra and hexahedra of first and second order.
+/// Throws InputError.
+[[nodiscard]] GmshMesh read_gmsh(const std::filesystem::path& path,
+                                 const GmshReadOptions& options = {});
+
+}  // namespace sheaf::formats

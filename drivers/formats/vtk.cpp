@@ -1,0 +1,156 @@
+#include "sheaf/formats/vtk.hpp"
+
+#include <bit>
+#include <functional>
+#include <numeric>
+
+#include "sheaf/formats/detail/cell_types.hpp"
+#include "sheaf/formats/detail/fields.hpp"
+#include "sheaf/formats/detail/file_writer.hpp"
+
+namespace sheaf::formats {
+namespace {
+
+using namespace detail;
+
+/// For each of VTK's nodes, Gmsh's.
+std::vector<int> vtk_order(const CellType& type) {
+  std::vector<int> order(type.nodes);
+  std::iota(order.begin(), order.end(), 0);
+  if (type.nodes == 10) std::swap(order[8], order[9]);
+  constexpr std::array hexahedron{8,  11, 13, 9,  16, 18, 19, 17, 10, 12,
+                                  14, 15, 22, 23, 21, 24, 20, 25, 26};
+  if (type.nodes >= 20) std::copy_n(hexahedron.begin(), type.nodes - 8, order.begin() + 8);
+  return order;
+}
+
+template <class T>
+void write_raw(FileWriter& file, std::span<const T> values) {
+  file.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
+
+/// The tags come first and name the offsets of the data, which follows them all.
+class Arrays {
+ public:
+  std::string tag(std::string_view type, std::string_view name, int components, std::uint64_t bytes,
+                  std::function<void(FileWriter&)> write) {
+    std::string text = fmt::format(
+        R"(<DataArray type="{}" Name="{}" NumberOfComponents="{}" format="appended" offset="{}"/>)"
+        "\n",
+        type, escape_markup(name), components, offset_);
+    offset_ += sizeof(bytes) + bytes;
+    arrays_.emplace_back(bytes, std::move(write));
+    return text;
+  }
+
+  std::string tag(const VtuField& field) {
+    return tag("Float64", field.name, field.components, field.values.size_bytes(),
+               [values = field.values](FileWriter& file) { write_raw(file, values); });
+  }
+
+  /// An array that emit(block, type, order, first node, values) makes as it is written.
+  template <class T, class Emit>
+  std::string tag_of_cells(std::string_view type, std::string_view name,
+                           const std::vector<VtuCells>& blocks, std::uint64_t count, Emit emit) {
+    return tag(type, name, 1, count * sizeof(T), [&blocks, emit](FileWriter& file) mutable {
+      std::vector<T> values;
+      for (const VtuCells& block : blocks) {
+        const CellType& cell_type = *find_cell_type(block.gmsh_type);
+        const std::vector<int> order = vtk_order(cell_type);
+        for (std::size_t first = 0; first < block.nodes.size(); first += order.size()) {
+          emit(block, cell_type, order, first, values);
+          if (values.size() < 65536) continue;
+          write_raw<T>(file, values);
+          values.clear();
+        }
+      }
+      write_raw<T>(file, values);
+    });
+  }
+
+  void write(FileWriter& file, const FileProgress& progress) const {
+    std::uint64_t done = 0;
+    for (const auto& [bytes, write_data] : arrays_) {
+      if (progress) progress(static_cast<double>(done) / static_cast<double>(offset_));
+      write_raw(file, std::span(&bytes, 1));
+      write_data(file);
+      done += bytes;
+    }
+  }
+
+ private:
+  std::uint64_t offset_ = 0;
+  std::vector<std::pair<std::uint64_t, std::function<void(FileWriter&)>>> arrays_;
+};
+
+}  // namespace
+
+void write_vtu(const std::filesystem::path& path, std::span<const double> points,
+               const std::vector<VtuCells>& cells, const std::vector<VtuField>& fields,
+               const FileProgress& progress) {
+  std::uint64_t count = 0;
+  std::uint64_t references = 0;
+  for (const VtuCells& block : cells) {
+    const CellType* type = find_cell_type(block.gmsh_type);
+    if (type == nullptr || block.nodes.size() % type->nodes != 0) {
+      throw std::invalid_argument(
+          fmt::format("cells of type {} are unknown or incomplete", block.gmsh_type));
+    }
+    count += block.nodes.size() / type->nodes;
+    references += block.nodes.size();
+  }
+
+  Arrays arrays;
+  std::string xml = fmt::format(R"(<?xml version="1.0"?>
+<VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}Endian" header_type="UInt64">
+<UnstructuredGrid><Piece NumberOfPoints="{}" NumberOfCells="{}">
+)",
+                                std::endian::native == std::endian::little ? "Little" : "Big",
+                                points.size() / 3, count);
+  xml += "<PointData>\n";
+  for (const VtuField& field : fields) {
+    if (field.values.size() != points.size() / 3 * field.components) {
+      throw std::invalid_argument(
+          fmt::format("the field {} does not have a value at each point", field.name));
+    }
+    xml += arrays.tag(field);
+  }
+  xml += "</PointData><CellData>\n";
+  xml += arrays.tag_of_cells<std::int32_t>(
+      "Int32", "group", cells, count,
+      [](const VtuCells& block, auto&, auto&, auto, auto& out) { out.push_back(block.group); });
+  xml += "</CellData><Points>\n" + arrays.tag({"points", 3, points}) + "</Points><Cells>\n";
+  xml += arrays.tag_of_cells<std::int32_t>(
+      "Int32", "connectivity", cells, references,
+      [](const VtuCells& block, auto&, auto& order, auto first, auto& out) {
+        for (const int a : order) out.push_back(block.nodes[first + a]);
+      });
+  xml += arrays.tag_of_cells<std::int64_t>(
+      "Int64", "offsets", cells, count,
+      [end = std::int64_t{0}](auto&, const CellType& type, auto&, auto, auto& out) mutable {
+        out.push_back(end += type.nodes);
+      });
+  xml += arrays.tag_of_cells<std::uint8_t>(
+      "UInt8", "types", cells, count,
+      [](auto&, const CellType& type, auto&, auto, auto& out) { out.push_back(type.vtk); });
+
+  FileWriter file(path);
+  file.write(xml + "</Cells></Piece></UnstructuredGrid>\n<AppendedData encoding=\"raw\">\n_");
+  arrays.write(file, progress);
+  file.write("\n</AppendedData>\n</VTKFile>\n");
+  file.close();
+}
+
+void write_pvd(const std::filesystem::path& path, const std::vector<PvdStep>& steps) {
+  FileWriter file(path);
+  file.write(
+      "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\"><Collection>\n");
+  for (const PvdStep& step : steps) {
+    file.write(fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n", step.time,
+                           escape_markup(step.file)));
+  }
+  file.write("</Collection></VTKFile>\n");
+  file.close();
+}
+
+}  // namespace sheaf::formats

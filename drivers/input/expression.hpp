@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace sheaf::input {
+
+/// A formula in x, y, z and t, such as "100 * sin(pi * x) * exp(-t)".
+class Expression {
+ public:
+  /// Throws Error at `where` if it cannot be parsed.
+  Expression(std::string text, std::string where);
+
+  [[nodiscard]] bool uses_time() const { return uses_time_; }
+  [[nodiscard]] bool uses_position() const { return uses_position_; }
+
+  /// One value for each point (x, y, z), on all threads. Throws Error if one is not finite.
+  void operator()(std::span<const double> points, double time, std::span<double> values) const;
+
+ private:
+  std::string text_;
+  std::string where_;
+  bool uses_time_ = false;
+  bool uses_position_ = false;
+};
+
+}  // namespace sheaf::input

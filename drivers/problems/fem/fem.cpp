@@ -1,0 +1,106 @@
+#include "problems/fem/fem.hpp"
+
+#include <fmt/format.h>
+
+#include "problems/solver_section.hpp"
+#include "sheaf/formats/vtk.hpp"
+
+namespace sheaf::drivers {
+namespace {
+
+using input::Value;
+
+FemOptions read_options(const Value& input) {
+  return {read_solver(input["solver"]), storage_names().value(input["solver"]["storage"].text()),
+          input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
+}
+
+/// Runs `work`, and gives the faults that it finds their place in the user's files.
+template <class Work>
+auto locating_faults(const Value& input, const Work& work) {
+  const Value& mesh = input["mesh"];
+  try {
+    return work();
+  } catch (const FemError& error) {
+    if (error.part() == FemError::Part::mesh && mesh.has("file"))
+      throw formats::InputError(mesh["file"].path(), 0, error.what());
+    constexpr std::array keys{"mesh", "physics", "materials", "boundary", "probes", "time"};
+    const char* key = keys.at(static_cast<std::size_t>(error.part()));
+    const Value& section = input.has(key) ? input[key] : input;
+    const bool item =
+        input.has(key) && error.index() >= 0 && error.index() < std::ssize(section.items());
+    (item ? section.items()[error.index()] : section).fail(error.what());
+  } catch (const std::length_error& error) {
+    mesh.fail(error.what());
+  }
+}
+
+void check(run::Job& job) {
+  const FemProblem problem = fem::read_problem(job);
+  const Mesh mesh = fem::read_mesh(job);
+  fem::record_plan(job, locating_faults(job.input, [&] {
+                     return plan_fem(job.space, mesh, problem, read_options(job.input));
+                   }));
+  for (const MeshGroup& group : mesh.groups) {
+    constexpr std::array kinds{"points", "curves", "surfaces", "volumes"};
+    job.results["groups"][kinds.at(group.dimension)].push_back(
+        group.name.empty() ? std::to_string(group.number) : group.name);
+  }
+}
+
+void solve(run::Job& job, run::Outputs& outputs) {
+  const run::Stopwatch reading;
+  const FemProblem problem = fem::read_problem(job);
+  const Mesh mesh = fem::read_mesh(job);
+  job.timings.read = reading.seconds();
+
+  const bool write_solution = job.input["output"]["solution"].boolean();
+  FemOptions options = read_options(job.input);
+  std::vector<formats::PvdStep> series;
+  const auto write_step = [&](const FemState& state) {
+    const run::Stopwatch writing;
+    series.push_back({state.time, fmt::format("solution_{:06}.vtu", state.step)});
+    fem::write_fields(outputs.stage(series.back().file), mesh, problem.physics, state, {});
+    job.timings.write += writing.seconds();
+  };
+  if (write_solution) options.on_output = write_step;
+  const FemResult result = locating_faults(
+      job.input, [&] { return solve_fem(job.space, mesh, problem, options, job.monitor()); });
+  job.timings.setup = result.setup_seconds - job.timings.write;
+  job.timings.solve = result.solve_seconds;
+  job.timings.parts = {{"pattern", result.pattern_seconds},
+                       {"stiffness", result.assembly_seconds},
+                       {"preconditioner", result.preconditioner_seconds}};
+  job.failure = result.failure;
+
+  const run::Stopwatch writing;
+  record_solve(job, result.solve, options.solver, result.preconditioner);
+  job.results.update({{"storage", storage_names().name(result.storage)},
+                      {"nonzeros", result.nonzeros},
+                      {"half_bandwidth", result.half_bandwidth}});
+  fem::record_plan(job, result.plan);
+  if (!series.empty()) formats::write_pvd(outputs.stage("solution.pvd"), series);
+  if (result.solve.converged) {
+    if (problem.time) {
+      job.results.update({{"time", result.state.time},
+                          {"steps", result.state.step},
+                          {"total_iterations", result.total_iterations}});
+      fem::record_histories(job, outputs, *problem.time, result);
+    }
+    fem::record_fields(job, mesh, problem, result);
+    if (write_solution)
+      fem::write_fields(outputs.stage("solution.vtu"), mesh, problem.physics, result.state,
+                        job.file_progress("write"));
+  }
+  job.timings.write += writing.seconds();
+}
+
+}  // namespace
+
+run::Problem fem_problem() {
+  return {"fem",       "Finite elements for Poisson's equation, heat and linear elasticity.",
+          fem::keys(), {input::boolean("solution", "Write the .vtu files").defaults_to("true")},
+          check,       solve};
+}
+
+}  // namespace sheaf::drivers

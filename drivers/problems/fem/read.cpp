@@ -1,0 +1,230 @@
+#include <fmt/format.h>
+
+#include "input/expression.hpp"
+#include "problems/fem/fem.hpp"
+#include "sheaf/formats/gmsh.hpp"
+
+namespace sheaf::drivers::fem {
+namespace {
+
+using input::Value;
+
+const std::vector<Value>& items_of(const Value& parent, const char* key) {
+  static const std::vector<Value> none;
+  return parent.has(key) ? parent[key].items() : none;
+}
+
+std::vector<double> reals(const Value& parent, const char* key) {
+  std::vector<double> numbers;
+  for (const Value& item : items_of(parent, key)) numbers.push_back(item.real());
+  return numbers;
+}
+
+class Reader {
+ public:
+  explicit Reader(const Value& input)
+      : input_(input),
+        physics_(physics_names().value(input["physics"].text())),
+        components_(components_of(physics_)) {}
+
+  [[nodiscard]] std::vector<Material> materials() const {
+    refuse_misplaced(input_, {"conductivity", "source"}, {"body_force"});
+    std::vector<Material> all;
+    for (const Value& item : items_of(input_, "materials")) all.push_back(material(item));
+    const bool covered =
+        std::ranges::any_of(all, [](const Material& m) { return m.group.empty(); });
+    if (!covered && !input_.has("time") &&
+        (input_.has("conductivity") || (all.empty() && physics_ == Physics::poisson))) {
+      all.push_back({.conductivity = input_.has("conductivity") ? input_["conductivity"].real() : 1,
+                     .source = source(input_)});
+    }
+    if (all.empty()) {
+      input_["physics"].fail(fmt::format("this needs 'materials', with {}",
+                                         components_ > 1 ? "youngs_modulus and poisson_ratio"
+                                         : input_.has("time")
+                                             ? "conductivity, density and specific_heat"
+                                             : "conductivity"));
+    }
+    return all;
+  }
+
+  [[nodiscard]] Boundary boundary(const Value& item) const {
+    refuse_misplaced(item, {"value", "flux", "power", "convection"},
+                     {"displacement", "traction", "pressure", "force"});
+    Boundary result{.group = item.has("group") ? item["group"].text() : "",
+                    .exterior = item.has("exterior") && item["exterior"].boolean(),
+                    .at = reals(item, "at"),
+                    .traction = fields(item, components_ == 1 ? "flux" : "traction"),
+                    .force = fields(item, components_ == 1 ? "power" : "force")};
+    if (item.has("value")) result.fixed[0] = field(item["value"]);
+    if (item.has("displacement")) read_displacement(item, result);
+    if (item.has("pressure")) result.pressure = field(item["pressure"]);
+    if (item.has("convection"))
+      result.convection = {field(item["convection"]["coefficient"]),
+                           field(item["convection"]["ambient"])};
+    if (item.items().size() == (item.has("name") ? 2U : 1U))
+      item.fail("no condition is given here");
+    return result;
+  }
+
+  [[nodiscard]] TimeStepping time(run::Job& job) const {
+    const Value& time = input_["time"];
+    const double ratio = time["end"].real() / time["step"].real();
+    const double steps = std::max(1.0, std::ceil(ratio * (1 - 1e-9)));
+    if (steps > 1e9)
+      time["step"].fail(fmt::format("{:g} steps are more than the limit of 1e9", steps));
+    if (steps > ratio * (1 + 1e-9))
+      job.note(fmt::format("the time step is shortened to {:g}, to divide the end",
+                           time["end"].real() / steps));
+    return {time["end"].real(), static_cast<int>(steps), time["theta"].real(),
+            field(time["initial"]),
+            time.has("output_every") ? static_cast<int>(time["output_every"].integer())
+                                     : static_cast<int>(std::ceil(steps / 100))};
+  }
+
+ private:
+  void refuse_misplaced(const Value& section, std::initializer_list<const char*> scalar,
+                        std::initializer_list<const char*> elastic) const {
+    for (const char* key : components_ == 1 ? elastic : scalar) {
+      if (!section.has(key)) continue;
+      section[key].fail(fmt::format("this key is not for {}, which takes {}",
+                                    input_["physics"].text(),
+                                    fmt::join(components_ == 1 ? scalar : elastic, ", ")));
+    }
+  }
+
+  [[nodiscard]] Field field(const Value& value) const {
+    if (value.is_number()) return value.real();
+    const input::Expression expression(value.text(), value.where());
+    if (expression.uses_time() && !input_.has("time"))
+      value.fail("t has no meaning without a 'time' section");
+    if (expression.uses_time() || expression.uses_position())
+      return {expression, expression.uses_time()};
+    double constant = 0;
+    expression(std::array<double, 3>{}, 0, {&constant, 1});
+    return constant;
+  }
+
+  /// None, one, or one for each item of a list.
+  [[nodiscard]] std::vector<Field> fields(const Value& section, const char* key) const {
+    if (!section.has(key)) return {};
+    const Value& value = section[key];
+    if (value.type() != input::Key::Type::list) return {field(value)};
+    if (std::ssize(value.items()) != components_) {
+      value.fail(fmt::format("{} takes {} components, not {}", input_["physics"].text(),
+                             components_, value.items().size()));
+    }
+    std::vector<Field> all;
+    for (const Value& item : value.items()) all.push_back(field(item));
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Field> source(const Value& section) const {
+    const char* key = components_ == 1 ? "source" : "body_force";
+    return fields(section.has(key) ? section : input_, key);
+  }
+
+  [[nodiscard]] Material material(const Value& item) const {
+    refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
+                     {"youngs_modulus", "poisson_ratio", "body_force"});
+    const auto needed = [&](const char* key) {
+      if (!item.has(key)) item.fail(fmt::format("the key '{}' is missing", key));
+      return item[key].real();
+    };
+    Material result{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
+    if (components_ > 1) {
+      if (item.has("density"))
+        item["density"].fail("a density adds no weight by itself; give a body_force");
+      result.youngs_modulus = needed("youngs_modulus");
+      result.poisson_ratio = needed("poisson_ratio");
+    } else if (!item.has("conductivity") && input_.has("conductivity")) {
+      result.conductivity = input_["conductivity"].real();
+    } else if (item.has("conductivity") || physics_ == Physics::heat) {
+      result.conductivity = needed("conductivity");
+    }
+    if (physics_ == Physics::heat && input_.has("time"))
+      result.heat_capacity = needed("density") * needed("specific_heat");
+    return result;
+  }
+
+  void read_displacement(const Value& item, Boundary& boundary) const {
+    const Value& value = item["displacement"];
+    if (value.type() == input::Key::Type::section) {
+      if (value.items().empty()) value.fail("no component is given");
+      for (const Value& component : value.items())
+        boundary.fixed.at(component.name()[0] - 'x') = field(component);
+      return;
+    }
+    const std::vector<Field> given = fields(item, "displacement");
+    for (int c = 0; c < components_; ++c) boundary.fixed[c] = given[c % given.size()];
+  }
+
+  const Value& input_;
+  Physics physics_;
+  int components_;
+};
+
+Mesh load(run::Job& job, const Value& file) {
+  formats::GmshMesh gmsh = formats::read_gmsh(
+      file.path(), {available_bytes(Space::openmp) / 4, job.file_progress("read")});
+  job.record_checksum(file, gmsh.checksum);
+  Mesh mesh{.points = std::move(gmsh.points)};
+  for (auto& group : gmsh.groups)
+    mesh.groups.push_back({group.dimension, group.number, std::move(group.name)});
+  for (auto& block : gmsh.blocks) {
+    mesh.blocks.push_back({static_cast<Element>(block.type), std::move(block.nodes),
+                           std::move(block.groups), std::move(block.tags)});
+  }
+  const std::int64_t listed = mesh.nodes();
+  remove_unused_nodes(mesh);
+  if (mesh.nodes() < listed)
+    job.note(fmt::format("{} nodes are in no cell of the body, and are left out",
+                         listed - mesh.nodes()));
+  return mesh;
+}
+
+Mesh generate(const Value& given) {
+  Box box{.size = reals(given, "size"), .origin = reals(given, "origin")};
+  for (const Value& count : given["cells"].items()) box.cells.push_back(count.integer());
+  box.element = given.has("element")   ? element_names().value(given["element"].text())
+                : box.size.size() == 2 ? Element::quad4
+                                       : Element::hex8;
+  return make_box(box);
+}
+
+}  // namespace
+
+FemProblem read_problem(run::Job& job) {
+  const Value& input = job.input;
+  const Reader reader(input);
+  FemProblem problem{physics_names().value(input["physics"].text()), input["thickness"].real()};
+  if (input.has("time") && problem.physics != Physics::heat)
+    input["time"].fail("only the physics 'heat' can be transient");
+  problem.materials = reader.materials();
+  for (const Value& item : items_of(input, "boundary"))
+    problem.boundaries.push_back(reader.boundary(item));
+  for (const Value& probe : items_of(input, "probes")) {
+    auto& point = problem.probes.emplace_back();
+    for (std::size_t d = 0; d < probe.items().size(); ++d) point.at(d) = probe.items()[d].real();
+  }
+  if (input.has("time")) problem.time = reader.time(job);
+  return problem;
+}
+
+Mesh read_mesh(run::Job& job) {
+  const Value& given = job.input["mesh"];
+  Mesh mesh;
+  try {
+    mesh = refine(given.has("file") ? load(job, given["file"]) : generate(given["box"]),
+                  static_cast<int>(given["refine"].integer()));
+  } catch (const std::logic_error& error) {
+    given.fail(error.what());
+  }
+  for (const Value& probe : items_of(job.input, "probes")) {
+    if (std::ssize(probe.items()) < mesh.dimension())
+      probe.fail("a point in a solid has three coordinates");
+  }
+  return mesh;
+}
+
+}  // namespace sheaf::drivers::fem

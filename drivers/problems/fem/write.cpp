@@ -1,0 +1,196 @@
+#include <map>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "problems/fem/fem.hpp"
+#include "report/chart.hpp"
+#include "report/field_picture.hpp"
+#include "sheaf/formats/vtk.hpp"
+
+namespace sheaf::drivers::fem {
+namespace {
+
+using run::Json;
+using Values = std::vector<double>;
+
+const char* scalar_name(Physics physics) { return physics == Physics::heat ? "temperature" : "u"; }
+
+/// One number for each node, from its `count` consecutive ones.
+template <class Reduce>
+Values per_node(const Values& values, std::size_t count, const Reduce& reduce) {
+  Values result(values.size() / count);
+  for (std::size_t i = 0; i < result.size(); ++i)
+    result[i] = reduce(std::span(values).subspan(i * count, count));
+  return result;
+}
+
+double length(std::span<const double> v) {
+  return std::sqrt(std::inner_product(v.begin(), v.end(), v.begin(), 0.0));
+}
+
+Json by_component(const std::array<double, 3>& total, int components) {
+  return components == 1 ? Json(total[0]) : Json(Values(total.begin(), total.begin() + components));
+}
+
+void draw_field(run::Job& job, const Mesh& mesh, const FemResult& result,
+                const std::string& heading, const Values& values) {
+  report::Surface surface{mesh.points, values, {}, mesh.dimension() == 3};
+  for (const CellBlock& block : surface.solid ? result.surface : mesh.blocks) {
+    if (dimension_of(block.element) != 2) continue;
+    const int size = nodes_of(block.element);
+    const int corners = size == 3 || size == 6 ? 3 : 4;
+    std::vector<int> outline;
+    for (int c = 0; c < corners; ++c) {
+      outline.push_back(c);
+      if (size > corners) outline.push_back(corners + c);
+    }
+    surface.polygons.push_back({block.nodes, size, outline});
+  }
+  job.report.add_figure(
+      heading, report::draw(surface),
+      surface.solid ? "On the surface, seen from +x, -y and +z. The scale spans the whole body."
+                    : "x runs to the right and y upward.");
+}
+
+void record_totals(run::Job& job, const FemProblem& problem, const FemResult& result) {
+  const int components = components_of(problem.physics);
+  std::map<std::string, std::array<double, 3>> reactions;
+  std::map<std::string, std::array<double, 3>> loads;
+  std::array<double, 3> total_reaction{};
+  std::array<double, 3> total_load = result.source;
+  for (std::size_t b = 0; b < problem.boundaries.size(); ++b) {
+    const input::Value& item = job.input["boundary"].items()[b];
+    const Boundary& boundary = problem.boundaries[b];
+    const std::string name = item.has("name")    ? item["name"].text()
+                             : boundary.exterior ? "exterior"
+                             : boundary.at.empty()
+                                 ? boundary.group
+                                 : fmt::format("at ({})", fmt::join(boundary.at, ", "));
+    const bool holds = boundary.fixed[0] || boundary.fixed[1] || boundary.fixed[2];
+    const bool loaded = !boundary.traction.empty() || !boundary.force.empty() ||
+                        boundary.pressure || boundary.convection;
+    for (int c = 0; c < components; ++c) {
+      if (holds) reactions[name][c] += result.boundaries[b].reaction[c];
+      if (loaded) loads[name][c] += result.boundaries[b].load[c];
+      total_reaction[c] += result.boundaries[b].reaction[c];
+      total_load[c] += result.boundaries[b].load[c];
+    }
+  }
+  for (const auto& [name, total] : reactions)
+    job.results["reactions"][name] = by_component(total, components);
+  for (const auto& [name, total] : loads)
+    job.results["loads"][name] = by_component(total, components);
+  job.results["total_reaction"] = by_component(total_reaction, components);
+  job.results["total_load"] = by_component(total_load, components);
+}
+
+void record_probes(run::Job& job, const FemResult& result, int dimension) {
+  for (std::size_t p = 0; p < result.probes.size(); ++p) {
+    const ProbeResult& probe = result.probes[p];
+    const std::string& name = job.input["probes"].items()[p].name();
+    const Values& s = probe.derived;
+    job.results["probes"][name] =
+        probe.values.size() == 1
+            ? Json{{"value", probe.values[0]}, {"flux", Values(s.begin(), s.begin() + dimension)}}
+            : Json{{"displacement", probe.values},
+                   {"stress",
+                    {{"xx", s[0]},
+                     {"yy", s[1]},
+                     {"zz", s[2]},
+                     {"xy", s[3]},
+                     {"yz", s[4]},
+                     {"xz", s[5]}}},
+                   {"von_mises", von_mises(s)}};
+    if (probe.outside > 1e-4) {
+      job.note(fmt::format(
+          "the probe {} lies outside the mesh by {:.2g}% of a cell, and is extrapolated", name,
+          100 * probe.outside));
+    }
+  }
+}
+
+}  // namespace
+
+void write_fields(const std::filesystem::path& file, const Mesh& mesh, Physics physics,
+                  const FemState& state, const formats::FileProgress& progress) {
+  std::vector<formats::VtuCells> cells;
+  for (const CellBlock& block : mesh.blocks) {
+    if (dimension_of(block.element) != mesh.dimension()) continue;
+    cells.push_back({static_cast<int>(block.element), block.nodes,
+                     block.groups.empty() ? 0 : mesh.groups[block.groups[0]].number});
+  }
+  const std::size_t components = components_of(physics);
+  if (components == 1) {
+    return formats::write_vtu(file, mesh.points, cells,
+                              {{scalar_name(physics), 1, state.values}, {"flux", 3, state.derived}},
+                              progress);
+  }
+  Values displacement(mesh.points.size(), 0.0);  // ParaView warps only by vectors of three
+  for (std::size_t k = 0; k < state.values.size(); ++k)
+    displacement[k / components * 3 + k % components] = state.values[k];
+  formats::write_vtu(file, mesh.points, cells,
+                     {{"displacement", 3, displacement},
+                      {"stress", 6, state.derived},
+                      {"von_mises", 1, per_node(state.derived, 6, von_mises)}},
+                     progress);
+}
+
+void record_plan(run::Job& job, const FemPlan& plan) {
+  job.results.update({{"nodes", plan.nodes},
+                      {"cells", plan.cells},
+                      {"rows", plan.unknowns},
+                      {"free_unknowns", plan.unknowns - plan.fixed},
+                      {"pattern_entries", plan.entries},
+                      {"memory_bytes", static_cast<std::int64_t>(plan.bytes)}});
+}
+
+void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
+                   const FemResult& result) {
+  const FemState& state = result.state;
+  const int components = components_of(problem.physics);
+  job.results["measure"] = result.measure;
+  if (components == 1) {
+    const auto [low, high] = std::ranges::minmax(state.values);
+    job.results.update({{"min", low}, {"max", high}, {"integral", result.integral}});
+    const std::string when = problem.time ? fmt::format(" at t = {:g}", state.time) : "";
+    draw_field(job, mesh, result,
+               (problem.physics == Physics::heat ? "Temperature" : "Solution") + when,
+               state.values);
+    draw_field(job, mesh, result, "Flux magnitude" + when, per_node(state.derived, 3, length));
+  } else {
+    const Values stress = per_node(state.derived, 6, von_mises);
+    const Values displacement = per_node(state.values, components, length);
+    job.results.update({{"max_displacement", std::ranges::max(displacement)},
+                        {"max_von_mises", std::ranges::max(stress)}});
+    draw_field(job, mesh, result, "Von Mises stress", stress);
+    draw_field(job, mesh, result, "Displacement magnitude", displacement);
+  }
+  record_totals(job, problem, result);
+  record_probes(job, result, mesh.dimension());
+}
+
+void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& time,
+                      const FemResult& result) {
+  if (result.probes.empty()) return;
+  Values times(time.steps + 1);
+  for (int step = 0; step <= time.steps; ++step) times[step] = time.end * step / time.steps;
+  report::Chart chart{"time", "temperature"};
+  std::string table = "time";
+  for (std::size_t p = 0; p < result.probes.size(); ++p) {
+    const std::string& name = job.input["probes"].items()[p].name();
+    if (p < 6) chart.series.push_back({name, times, result.probes[p].history});
+    table += ",\"T(";  // a spreadsheet cannot take a cell that starts so for a formula
+    for (const char c : name) table.append(c == '"' ? 2 : 1, c);
+    table += ")\"";
+  }
+  for (int step = 0; step <= time.steps; ++step) {
+    table += fmt::format("\n{}", times[step]);
+    for (const ProbeResult& probe : result.probes) table += fmt::format(",{}", probe.history[step]);
+  }
+  outputs.write("probes.csv", table + "\n");
+  job.report.add_figure("Probes", report::draw(chart),
+                        "Up to six are drawn; probes.csv has them all.");
+}
+
+}  // namespace sheaf::drivers::fem

@@ -1,0 +1,190 @@
+#include "sheaf/solvers/fem/detail/analysis.hpp"
+
+#include <algorithm>
+
+#include "sheaf/solvers/fem/detail/constrained_system.hpp"
+#include "sheaf/solvers/fem/detail/discretization.hpp"
+#include "sheaf/solvers/linear/detail/solve_on.hpp"
+
+namespace sheaf::detail {
+
+template <class Exec>
+class Analysis {
+ public:
+  Analysis(const Exec& exec, const Mesh& mesh, const FemProblem& problem, const FemOptions& options,
+           const Monitor& monitor, FemResult& result)
+      : exec_(exec),
+        problem_(problem),
+        options_(options),
+        monitor_(monitor),
+        result_(result),
+        components_(components_of(problem.physics)),
+        discrete_(exec, mesh, problem, options, result),
+        u_(zeros<double>(exec, "sheaf::Fem::u", result.plan.unknowns)),
+        load_(zeros<double>(exec, "sheaf::Fem::load", result.plan.unknowns)) {
+    result.probes.resize(problem.probes.size());
+  }
+
+  void run() {
+    try {
+      problem_.time ? step_through_time(*problem_.time) : solve_steady();
+    } catch (const NotPositiveDefinite& error) {
+      result_.solve = {};
+      result_.solve.status = SolveStatus::not_positive_definite;
+      result_.solve.relative_residual = NAN;
+      result_.failure = error.what();
+    }
+    if (result_.solve.converged) {
+      finish();
+    } else {
+      result_.state = {};
+      result_.probes.clear();
+      result_.boundaries.clear();
+      if (result_.solve.status != SolveStatus::iteration_limit && components_ > 1) {
+        result_.failure += ". Check also that no part hinges on a single node or edge";
+      }
+    }
+    result_.assembly_seconds = discrete_.stiffness_seconds;
+    result_.solve_seconds = solving_;
+  }
+
+ private:
+  void solve_steady() {
+    report(monitor_, "set up", 0.3);
+    discrete_.add_loads(0, 1, load_, result_);
+    system_.emplace(exec_, discrete_.matrix(0), discrete_.constraints->unknowns, options_, result_);
+    discrete_.release_pattern();
+    report(monitor_, "set up", 0.6);
+    prepare();
+    advance(0, monitor_);
+  }
+
+  /// (M / dt + theta K1) (u1 - u0) = theta (f1 - K1 u0) + (1 - theta) (f0 - K0 u0)
+  void step_through_time(const TimeStepping& time) {
+    const bool matrix_changes =
+        std::ranges::any_of(problem_.boundaries, [](const Boundary& boundary) {
+          return boundary.convection && boundary.convection->coefficient.changes_in_time;
+        });
+    std::vector<double> start = evaluate(time.initial, discrete_.mesh->host.points, 0);
+    const std::vector<double> held = discrete_.constraints->values(0);
+    for (std::size_t k = 0; k < held.size(); ++k)
+      start[discrete_.constraints->unknowns[k]] = held[k];
+    u_ = upload(exec_, "sheaf::Fem::u", start);
+    observe(true);
+
+    CsrMatrix<Exec> stiffness = discrete_.matrix(0);
+    const auto add_imbalance = [&](double at, double weight) {
+      discrete_.add_loads(at, weight, load_, result_);
+      subtract_product(exec_, stiffness, u_, weight, load_);
+    };
+    for (int step = 1; step <= time.steps; ++step) {
+      const double now = time.end * step / time.steps;
+      fill(exec_, load_, 0);
+      if (time.theta < 1) add_imbalance(result_.state.time, 1 - time.theta);
+      if (matrix_changes) stiffness = discrete_.matrix(now);
+      add_imbalance(now, time.theta);
+      if (step == 1 || matrix_changes) {
+        system_.reset();
+        system_.emplace(exec_, discrete_.matrix(now, time.theta, time.steps / time.end),
+                        discrete_.constraints->unknowns, options_, result_);
+        prepare();
+      }
+      report(monitor_, "step", (step - 1.0) / time.steps);
+      advance(now, [&](const Progress& within) {
+        return !monitor_ || monitor_({"step", (step - 1 + within.fraction) / time.steps});
+      });
+      if (!result_.solve.converged) {
+        result_.failure = "step " + std::to_string(step) + ": " + result_.failure;
+        return;
+      }
+      result_.state.step = step;
+      result_.state.time = now;
+      observe(step % time.output_every == 0 || step == time.steps);
+    }
+  }
+
+  void prepare() {
+    const Kokkos::Timer timer;
+    result_.preconditioner = system_->prepare(discrete_.mesh->points, components_);
+    result_.preconditioner_seconds += timer.seconds();
+  }
+
+  void advance(double time, const Monitor& monitor) {
+    const std::vector<double> targets = discrete_.constraints->values(time);
+    const Kokkos::Timer timer;
+    result_.solve = system_->advance(load_, targets, u_, monitor);
+    solving_ += timer.seconds();
+    result_.total_iterations += result_.solve.iterations;
+    result_.failure = explain(result_.solve, options_.solver);
+  }
+
+  void observe(bool output) {
+    output = output && options_.on_output;
+    if (output || !result_.probes.empty()) result_.state.values = download(exec_, u_);
+    for (std::size_t p = 0; p < result_.probes.size(); ++p) {
+      result_.probes[p].history.push_back(
+          discrete_.probes[p].interpolate(result_.state.values, 1)[0]);
+    }
+    if (!output) return;
+    result_.state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
+    options_.on_output(result_.state);
+  }
+
+  void finish() {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::results");
+    const Constraints& constraints = *discrete_.constraints;
+    const std::vector<double> reactions = system_->reactions();
+    system_.reset();
+    for (std::size_t k = 0; k < reactions.size(); ++k) {
+      result_.boundaries[constraints.owners[k]].reaction[constraints.unknowns[k] % components_] +=
+          reactions[k];
+    }
+    FemState& state = result_.state;
+    discrete_.integrate(state.time, u_, result_);
+    state.values = download(exec_, u_);
+    state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
+    for (std::size_t p = 0; p < result_.probes.size(); ++p) {
+      const Location& location = discrete_.probes[p];
+      result_.probes[p].values = location.interpolate(state.values, components_);
+      result_.probes[p].derived = location.interpolate(state.derived, components_ == 1 ? 3 : 6);
+      result_.probes[p].outside = location.outside;
+    }
+  }
+
+  Exec exec_;
+  const FemProblem& problem_;
+  const FemOptions& options_;
+  const Monitor& monitor_;
+  FemResult& result_;
+  int components_;
+  Discretization<Exec> discrete_;
+  Vector<Exec> u_;
+  Vector<Exec> load_;
+  std::optional<ConstrainedSystem<Exec>> system_;
+  double solving_ = 0;
+};
+
+template <class Exec>
+FemPlan plan_fem_on(const Exec& exec, const Mesh& mesh, const FemProblem& problem,
+                    const FemOptions& options) {
+  FemResult result;
+  const Discretization<Exec> checked(exec, mesh, problem, options, result);
+  return result.plan;
+}
+
+template <class Exec>
+FemResult solve_fem_on(const Exec& exec, const Mesh& mesh, const FemProblem& problem,
+                       const FemOptions& options, const Monitor& monitor) {
+  const Kokkos::Timer timer;
+  report(monitor, "set up", 0);
+  FemResult result;
+  Analysis<Exec>(exec, mesh, problem, options, monitor, result).run();
+  result.setup_seconds = timer.seconds() - result.solve_seconds;
+  return result;
+}
+
+template FemPlan plan_fem_on(const Instance&, const Mesh&, const FemProblem&, const FemOptions&);
+template FemResult solve_fem_on(const Instance&, const Mesh&, const FemProblem&, const FemOptions&,
+                                const Monitor&);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "sheaf/solvers/fem/detail/element.hpp"
+#include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+
+namespace sheaf {
+namespace {
+
+using detail::Point;
+using detail::Reference;
+using Index = std::array<std::int64_t, 3>;
+
+/// The nodes of each cell that fills the unit cube, in steps of the lattice of nodes. Simplices
+/// follow the paths along the edges from one corner to the opposite one (Kuhn's split).
+std::vector<std::vector<Index>> cells_of_unit_cube(const Reference& element) {
+  const Reference& linear = detail::reference(element.linear);
+  std::vector<std::vector<Index>> cells;
+  std::array axes{0, 1, 2};
+  do {
+    std::vector<Point> corners = linear.nodes;
+    for (int k = 0; element.simplex && k < element.dimension; ++k) {
+      corners[k + 1] = corners[k];
+      corners[k + 1][axes[k]] = 1;
+    }
+    // An odd path is mirrored. This swap rights it, and keeps the shapes stable under refinement.
+    if (axes[1] != (axes[0] + 1) % 3) std::swap(corners[0], corners[2]);
+    cells.emplace_back();
+    for (const Point& xi : element.nodes) {
+      const Point x = linear.map(corners, xi);
+      cells.back().push_back({std::lround(x[0] * element.order), std::lround(x[1] * element.order),
+                              std::lround(x[2] * element.order)});
+    }
+  } while (element.simplex &&
+           std::next_permutation(axes.begin(), axes.begin() + element.dimension));
+  return cells;
+}
+
+struct Lattice {
+  int order;
+  Index cubes{1, 1, 1};
+  Index nodes{1, 1, 1};
+
+  /// Appends a copy of `pattern` for each cube in [first, last).
+  void repeat(const std::vector<Index>& pattern, const Index& first, const Index& last,
+              std::vector<int>& out) const {
+    const Index count{last[0] - first[0], last[1] - first[1], last[2] - first[2]};
+    out.resize(count[0] * count[1] * count[2] * pattern.size());
+#pragma omp parallel for if (out.size() > 100000)
+    for (std::int64_t line = 0; line < count[1] * count[2]; ++line) {
+      const std::int64_t y = order * (first[1] + line % count[1]);
+      const std::int64_t z = order * (first[2] + line / count[1]);
+      int* next = &out[line * count[0] * pattern.size()];
+      for (std::int64_t x = order * first[0]; x < order * last[0]; x += order) {
+        for (const Index& step : pattern) {
+          *next++ =
+              static_cast<int>(x + step[0] + nodes[0] * (y + step[1] + nodes[1] * (z + step[2])));
+        }
+      }
+    }
+  }
+};
+
+void add_side(Mesh& mesh, const Lattice& lattice, const Reference& element,
+              const std::vector<std::vector<Index>>& cells, int axis, bool upper) {
+  std::vector<Index> pattern;
+  for (const std::vector<Index>& cell : cells) {
+    for (const detail::ReferenceFace& face : element.faces) {
+      const auto on_side = [&](int node) {
+        return cell[node][axis] == (upper ? element.order : 0);
+      };
+      if (!std::ranges::all_of(face.nodes, on_side)) continue;
+      for (const int node : face.nodes) pattern.push_back(cell[node]);
+    }
+  }
+  Index first{};
+  Index last = lattice.cubes;
+  first[axis] = upper ? last[axis] - 1 : 0;
+  last[axis] = first[axis] + 1;
+  mesh.blocks.push_back({element.faces[0].element, {}, {static_cast<int>(mesh.groups.size())}, {}});
+  lattice.repeat(pattern, first, last, mesh.blocks.back().nodes);
+  mesh.groups.push_back({element.dimension - 1, 2 * axis + (upper ? 2 : 1),
+                         "xyz"[axis] + std::string(upper ? "max" : "min")});
+}
+
+}  // namespace
+
+Mesh make_box(const Box& box) {
+  const Reference& element = detail::reference(box.element);
+  const auto dimension = static_cast<std::size_t>(element.dimension);
+  if (dimension < 2 || box.size.size() != dimension || box.cells.size() != dimension ||
+      (!box.origin.empty() && box.origin.size() != dimension)) {
+    throw std::invalid_argument("a box of " + to_string(box.element) + " cells has " +
+                                std::to_string(dimension) +
+                                " axes, and its size, cells and origin need one number for each");
+  }
+  const std::vector<std::vector<Index>> cells = cells_of_unit_cube(element);
+  double nodes = 1;
+  double references = static_cast<double>(cells.size()) * element.size();
+  for (std::size_t d = 0; d < dimension; ++d) {
+    if (box.cells[d] < 1 || !(box.size[d] > 0))
+      throw std::invalid_argument("a box's size and cells must be positive");
+    nodes *= static_cast<double>(box.cells[d]) * element.order + 1;
+    references *= static_cast<double>(box.cells[d]);
+  }
+  detail::require_mesh_fits(nodes, references);
+
+  Lattice lattice{element.order};
+  for (std::size_t d = 0; d < dimension; ++d) {
+    lattice.cubes[d] = box.cells[d];
+    lattice.nodes[d] = box.cells[d] * element.order + 1;
+  }
+  Mesh mesh;
+  mesh.points.resize(3 * static_cast<std::size_t>(nodes));
+#pragma omp parallel for if (nodes > 100000)
+  for (std::int64_t node = 0; node < mesh.nodes(); ++node) {
+    std::int64_t rest = node;
+    for (std::size_t d = 0; d < dimension; rest /= lattice.nodes[d++]) {
+      const double share =
+          static_cast<double>(rest % lattice.nodes[d]) / static_cast<double>(lattice.nodes[d] - 1);
+      mesh.points[3 * node + d] = (box.origin.empty() ? 0 : box.origin[d]) + box.size[d] * share;
+    }
+  }
+
+  for (int side = 0; side < 2 * element.dimension; ++side)
+    add_side(mesh, lattice, element, cells, side / 2, side % 2 == 1);
+  std::vector<Index> pattern;
+  for (const std::vector<Index>& cell : cells)
+    pattern.insert(pattern.end(), cell.begin(), cell.end());
+  mesh.blocks.push_back({box.element, {}, {static_cast<int>(mesh.groups.size())}, {}});
+  lattice.repeat(pattern, {}, lattice.cubes, mesh.blocks.back().nodes);
+  mesh.groups.push_back({element.dimension, 7, "domain"});
+  if (element.order > 1) remove_unused_nodes(mesh);  // serendipity cells skip some of the lattice
+  return mesh;
+}
+
+}  // namespace sheaf

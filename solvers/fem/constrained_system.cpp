@@ -1,0 +1,181 @@
+#include "sheaf/solvers/fem/detail/constrained_system.hpp"
+
+#include "sheaf/kernels/detail/convert.hpp"
+#include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/linear/detail/layout.hpp"
+
+namespace sheaf::detail {
+
+/// One of the two parts of a matrix, as a source of rows.
+template <class Exec>
+struct MatrixPart {
+  CsrMatrix<Exec> a;
+  Vector<Exec> root;  ///< Of the diagonal; negative where the unknown is fixed.
+  bool free;
+
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return a.rows(); }
+
+  template <class Visit>
+  KOKKOS_FUNCTION void for_each_in_row(std::int64_t i, Visit&& visit) const {
+    const double own = root(i);
+    a.for_each_in_row(i, [&](std::int64_t j, double value) {
+      const bool both_free = own > 0 && root(j) > 0;
+      // On regular meshes many entries cancel to rounding: half of them on a box of tetrahedra.
+      if (free ? i == j || (both_free && Kokkos::abs(value) > 4e-16 * own * root(j)) : !both_free)
+        visit(j, value);
+    });
+  }
+};
+
+template <class Exec>
+Vector<Exec> signed_roots(const Exec& exec, const CsrMatrix<Exec>& a,
+                          const Vector<Exec, int>& fixed) {
+  const auto root = allocate<double>(exec, "sheaf::Fem::roots", a.rows());
+  Kokkos::parallel_for(
+      "sheaf::Fem::roots", Range<Exec>(exec, 0, a.rows()),
+      KOKKOS_LAMBDA(std::int64_t i) { root(i) = Kokkos::sqrt(Kokkos::abs(diagonal_entry(a, i))); });
+  Kokkos::parallel_for(
+      "sheaf::Fem::mark_fixed", Range<Exec>(exec, 0, fixed.size()),
+      KOKKOS_LAMBDA(std::int64_t k) { root(fixed(k)) *= -1; });
+  return root;
+}
+
+template <class Exec>
+Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
+  const auto occupied = zeros<std::uint8_t>(exec, "sheaf::Fem::occupied", a.rows());
+  Kokkos::parallel_for(
+      "sheaf::Fem::occupied", Range<Exec>(exec, 0, a.rows()), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int k = a.row_offsets(i); k < a.row_offsets(i + 1); ++k) {
+          // Threads that meet here all write the same byte.
+          if (a.columns(k) > i && occupied(a.columns(k) - i) == 0) occupied(a.columns(k) - i) = 1;
+        }
+      });
+  return structure_from(download(exec, occupied), static_cast<double>(a.values.size()));
+}
+
+/// The translations and rotations, about the first node.
+template <class Exec>
+MultiVector<Exec> rigid_modes(const Exec& exec, const Vector<Exec, const double>& points, int n) {
+  const auto nodes = static_cast<std::int64_t>(points.size() / 3);
+  const auto modes = zeros<double>(exec, "sheaf::Fem::rigid_modes", nodes * n, n * (n + 1) / 2);
+  Kokkos::parallel_for(
+      "sheaf::Fem::rigid_modes", Range<Exec>(exec, 0, nodes), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int c = 0; c < n; ++c) modes(i * n + c, c) = 1;
+        for (int c = 0; c < modes.extent_int(1) - n; ++c) {
+          const int d = (c + 1) % n;
+          modes(i * n + c, n + c) = points(d) - points(3 * i + d);
+          modes(i * n + d, n + c) = points(3 * i + c) - points(c);
+        }
+      });
+  return modes;
+}
+
+template <class Exec>
+void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<Exec>& x,
+                      double weight, const Vector<Exec>& y) {
+  Kokkos::parallel_for(
+      "sheaf::Fem::subtract_product", Range<Exec>(exec, 0, a.rows()),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        double sum = 0;
+        a.for_each_in_row(i, [&](std::int64_t j, double value) { sum += value * x(j); });
+        y(i) -= weight * sum;
+      });
+}
+
+template <class Exec>
+ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a,
+                                           const std::vector<int>& fixed, const FemOptions& options,
+                                           FemResult& result)
+    : exec_(exec),
+      options_(options.solver),
+      fixed_(upload(exec, "sheaf::Fem::fixed", fixed)),
+      change_(zeros<double>(exec, "sheaf::Fem::change", a.rows())),
+      reactions_(zeros<double>(exec, "sheaf::Fem::reactions", fixed.size())) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::constrain");
+  const Vector<Exec> root = signed_roots(exec, a, fixed_);
+  coupling_ = to_csr(exec, MatrixPart<Exec>{a, root, false});
+  const CsrMatrix<Exec> free = to_csr(exec, MatrixPart<Exec>{a, root, true});
+  const Structure structure = structure_on(exec, free);
+  const bool multigrid =
+      options_.method == Method::cg && options_.preconditioner == Preconditioning::amg;
+  result.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
+  result.half_bandwidth = structure.half_bandwidth;
+  result.storage = multigrid && options.storage == Storage::automatic
+                       ? Storage::csr
+                       : choose_storage(space_of<Exec>, options.storage, free.rows(), structure);
+  if (result.storage == Storage::csr) {
+    free_ = free;
+    return;
+  }
+  require_memory(space_of<Exec>, solve_bytes(result.storage, options_, free.rows(), structure, 1),
+                 "a band of " + std::to_string(structure.diagonals) + " diagonals");
+  free_ = to_band(exec, free, structure.offsets,
+                  result.storage == Storage::half_band ? BandLayout::half : BandLayout::full);
+}
+
+template <class Exec>
+const PreconditionerFacts& ConstrainedSystem<Exec>::prepare(
+    const Vector<Exec, const double>& points, int components) {
+  SystemHints<Exec> hints;
+  hints.reorder = true;
+  if (components > 1 && options_.preconditioner == Preconditioning::amg) {
+    hints.near_null_space = {components, rigid_modes(exec_, points, components)};
+  }
+  solver_.emplace(exec_, free_, options_, hints);
+  exec_.fence();
+  return solver_->facts();
+}
+
+template <class Exec>
+CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
+                                          const std::vector<double>& targets, const Vector<Exec>& u,
+                                          const Monitor& monitor) {
+  const Vector<Exec, int> fixed = fixed_;
+  const Vector<Exec> change = change_;
+  const Vector<Exec> reactions = reactions_;
+  const CsrMatrix<Exec> coupling = coupling_;
+  const Vector<Exec> values = upload(exec_, "sheaf::Fem::targets", targets);
+  const Range<Exec> each_fixed(exec_, 0, fixed.size());
+
+  // The fixed unknowns' share of the change goes to the right-hand side.
+  const auto lift = zeros<double>(exec_, "sheaf::Fem::lift", u.size());
+  const auto rhs = allocate<double>(exec_, "sheaf::Fem::rhs", u.size());
+  Kokkos::parallel_for(
+      "sheaf::Fem::lift", each_fixed,
+      KOKKOS_LAMBDA(std::int64_t k) { lift(fixed(k)) = values(k) - u(fixed(k)); });
+  Kokkos::deep_copy(exec_, rhs, load);
+  subtract_product(exec_, coupling, lift, 1, rhs);
+  Kokkos::parallel_for(
+      "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
+
+  CgResult result = solver_->solve(exec_, MultiVector<Exec>(rhs.data(), rhs.size(), 1),
+                                   MultiVector<Exec>(change.data(), change.size(), 1), monitor);
+
+  Kokkos::parallel_for(
+      "sheaf::Fem::clear_fixed", each_fixed,
+      KOKKOS_LAMBDA(std::int64_t k) { change(fixed(k)) = 0; });
+  Kokkos::parallel_for(
+      "sheaf::Fem::advance", Range<Exec>(exec_, 0, u.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { u(i) += change(i); });
+  Kokkos::parallel_for(
+      "sheaf::Fem::reactions", each_fixed, KOKKOS_LAMBDA(std::int64_t k) {
+        double sum = -load(fixed(k));
+        coupling.for_each_in_row(
+            fixed(k), [&](std::int64_t j, double value) { sum += value * (change(j) + lift(j)); });
+        reactions(k) = sum;
+        u(fixed(k)) = values(k);
+      });
+  exec_.fence();
+  return result;
+}
+
+template <class Exec>
+std::vector<double> ConstrainedSystem<Exec>::reactions() const {
+  return download(exec_, reactions_);
+}
+
+template void subtract_product(const Instance&, const CsrMatrix<Instance>&, const Vector<Instance>&,
+                               double, const Vector<Instance>&);
+template class ConstrainedSystem<Instance>;
+
+}  // namespace sheaf::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+
+#include "sheaf/kernels/csr_matrix.hpp"
+#include "sheaf/solvers/fem/detail/device_mesh.hpp"
+
+namespace sheaf::detail {
+
+// stiffness.cpp
+
+/// The pattern of the scalar matrix with `components` unknowns at each node, without values.
+template <class Exec>
+CsrMatrix<Exec> expand_pattern(const Exec& exec, const Graph<Exec>& graph, int components);
+
+struct StiffnessOptions {
+  int quadrature;  ///< As in FemOptions.
+  double scale;
+};
+
+/// Adds the stiffness to `values`, which follow expand_pattern.
+template <class Exec>
+void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Graph<Exec>& graph,
+                   const FemProblem& problem, const StiffnessOptions& options,
+                   const Vector<Exec>& values);
+
+// recovery.cpp
+
+/// FemState::derived for the nodal values u.
+template <class Exec>
+std::vector<double> recover(DeviceMesh<Exec>& mesh, const Graph<Exec>& around,
+                            const FemProblem& problem, const Vector<Exec>& u);
+
+// integrals.cpp: cells of any dimension, and fields that may vary.
+
+/// scale * field at some time.
+struct Density {
+  const Field& field;
+  double time;
+  double scale;
+};
+
+/// Where a load goes in a vector with `components` entries per node.
+struct LoadTarget {
+  double* vector;  ///< Null to get only the total.
+  int components;
+  int component;  ///< Or -1: along the normal of faces.
+};
+
+/// Adds the integral of the density times each shape function, and returns the total by component.
+template <class Exec>
+std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
+                               const LoadTarget& target);
+
+/// Adds the integral of the density times each pair of shape functions, for one unknown per node.
+template <class Exec>
+void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
+              const Graph<Exec>& graph, const Vector<Exec>& values);
+
+/// A material as the kernels need it.
+struct Moduli {
+  double
+      lambda;  ///< Lame's first parameter in the plane or space of the mesh; or the conductivity.
+  double mu;
+  double lambda_across;  ///< What the strain in a plane does to the stress across it.
+};
+
+struct MaterialTable {
+  const Moduli* moduli;
+  const int* of_cell;  ///< May be null.
+  int sole;
+
+  KOKKOS_FUNCTION const Moduli& operator[](int cell) const {
+    return moduli[of_cell == nullptr ? sole : of_cell[cell]];
+  }
+};
+
+inline std::vector<Moduli> moduli_of(const FemProblem& problem) {
+  std::vector<Moduli> all;
+  for (const Material& material : problem.materials) {
+    const double nu = material.poisson_ratio;
+    const double mu = material.youngs_modulus / (2 * (1 + nu));
+    const bool sheet = problem.physics == Physics::plane_stress;
+    const double lambda = 2 * mu * nu / (sheet ? 1 - nu : 1 - 2 * nu);
+    all.push_back(components_of(problem.physics) == 1 ? Moduli{material.conductivity, 0, 0}
+                                                      : Moduli{lambda, mu, sheet ? 0 : lambda});
+  }
+  return all;
+}
+
+}  // namespace sheaf::detail

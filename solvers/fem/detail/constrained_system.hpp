@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "sheaf/solvers/fem/fem.hpp"
+#include "sheaf/solvers/linear/detail/system_solver.hpp"
+
+namespace sheaf::detail {
+
+/// y -= weight * A x.
+template <class Exec>
+void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<Exec>& x,
+                      double weight, const Vector<Exec>& y);
+
+/// A matrix split in two: the couplings among free unknowns, which are solved for, and those of
+/// the fixed ones, which move to the right-hand side and give the reactions. A fixed unknown keeps
+/// its diagonal entry, so that nodes stay whole blocks for multigrid.
+template <class Exec>
+class ConstrainedSystem {
+ public:
+  /// Keeps nothing of `a`. Records the storage in `result`.
+  ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a, const std::vector<int>& fixed,
+                    const FemOptions& options, FemResult& result);
+
+  /// Sets up the solver, from the nodes' positions. Throws NotPositiveDefinite.
+  const PreconditionerFacts& prepare(const Vector<Exec, const double>& points, int components);
+
+  /// Adds to u the change that solves A change = load and takes the fixed unknowns to `targets`.
+  /// The last change is the guess.
+  CgResult advance(const Vector<Exec>& load, const std::vector<double>& targets,
+                   const Vector<Exec>& u, const Monitor& monitor);
+
+  /// Of the last advance, for each fixed unknown.
+  [[nodiscard]] std::vector<double> reactions() const;
+
+ private:
+  Exec exec_;
+  SolverOptions options_;
+  Vector<Exec, int> fixed_;
+  AnyMatrix<Exec> free_;
+  CsrMatrix<Exec> coupling_;
+  Vector<Exec> change_;
+  Vector<Exec> reactions_;
+  std::optional<SystemSolver<Exec>> solver_;
+};
+
+}  // namespace sheaf::detail

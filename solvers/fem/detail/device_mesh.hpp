@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/kernels/detail/graph.hpp"
+#include "sheaf/solvers/fem/detail/model.hpp"
+
+namespace sheaf::detail {
+
+/// An element's shape functions at some points.
+struct Rule {
+  int points = 0;
+  const double* weights = nullptr;
+  const double* values = nullptr;     ///< (point, node)
+  const double* gradients = nullptr;  ///< (point, node, axis)
+};
+
+/// Cells of one element, in the space's memory.
+struct Cells {
+  Element element = Element::point;
+  int dimension = 0;
+  int size = 0;   ///< Nodes per cell.
+  int first = 0;  ///< The number of the first among all cells of the body.
+  int count = 0;
+  const int* nodes = nullptr;
+
+  [[nodiscard]] KOKKOS_FUNCTION bool holds(int cell) const {
+    return cell >= first && cell < first + count;
+  }
+  KOKKOS_FUNCTION const int* operator[](int cell) const {
+    return nodes + std::int64_t{cell - first} * size;
+  }
+};
+
+/// Bits of DeviceMesh::flags.
+inline constexpr std::uint8_t curved_cell = 1;    ///< Its Jacobian is not constant.
+inline constexpr std::uint8_t mirrored_cell = 2;  ///< Its Jacobian is negative.
+
+/// A mesh in the memory of Exec. On the host it shares the arrays of the Mesh where it can.
+template <class Exec>
+class DeviceMesh {
+ public:
+  /// Throws FemError if a cell is flat or tangled in itself.
+  DeviceMesh(const Exec& exec, const Mesh& mesh, const std::vector<int>& block_materials);
+
+  /// With n Gauss points per axis; with 0, at the element's nodes.
+  Rule rule(Element element, int n);
+
+  /// Copies cells that are not of the body, for as long as this object lives.
+  Cells add_cells(Element element, const std::vector<int>& nodes);
+
+  /// The block and position on the host of a cell of the body.
+  [[nodiscard]] std::pair<const CellBlock*, int> origin(int cell) const;
+  [[noreturn]] void fail_at(int cell, const std::string& cause) const;
+
+  /// Sets the flags. Public only because nvcc wants that of functions that hold kernels.
+  void check_cells(const Cells& cells);
+
+  Exec exec;
+  const Mesh& host;
+  int dimension;
+  int node_count;
+  int cell_count = 0;
+  Vector<Exec, const double> points;
+  std::vector<Cells> parts;     ///< The body, one entry per element: at most three.
+  std::vector<Cells> blocks;    ///< Per block of the host; empty outside the body.
+  Vector<Exec, int> materials;  ///< Per cell; empty if all have `sole_material`.
+  int sole_material = 0;
+  Vector<Exec, std::uint8_t> flags;
+
+ private:
+  std::vector<Vector<Exec, const int>> storage_;
+  std::map<std::pair<Element, int>, Vector<Exec>> tables_;
+};
+
+// topology.cpp
+
+/// For each node, the cells that use it, in ascending order. Throws FemError if a node has none.
+template <class Exec>
+Graph<Exec> cells_around_nodes(const DeviceMesh<Exec>& mesh);
+
+/// For each node, the nodes that share a cell with it, in ascending order: the matrix's pattern.
+template <class Exec>
+Graph<Exec> node_graph(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around);
+
+/// For each node, the lowest node of its connected piece.
+template <class Exec>
+std::vector<int> connected_pieces(const Exec& exec, const Graph<Exec>& graph);
+
+// surface.cpp
+
+/// The faces that belong to one cell. Throws FemError if cells overlap at a face.
+template <class Exec>
+std::vector<Patch> exterior_faces(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around);
+
+/// All cells of the body, for kernels that cross from one element to another.
+struct Body {
+  Cells parts[3];
+
+  explicit Body(const std::vector<Cells>& list) { std::copy(list.begin(), list.end(), parts); }
+  [[nodiscard]] KOKKOS_FUNCTION int part_of(int cell) const {
+    return parts[0].holds(cell) ? 0 : parts[1].holds(cell) ? 1 : 2;
+  }
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "sheaf/solvers/fem/mesh.hpp"
+
+namespace sheaf::detail {
+
+using Point = std::array<double, 3>;
+
+struct ReferenceFace {
+  Element element;
+  std::vector<int> nodes;  ///< In the order that makes its normal point outward.
+};
+
+/// An element on the unit simplex, square or cube. All of it follows from a short description in
+/// element.cpp: the shape, the order, and between which corners each further node lies.
+struct Reference {
+  Element element;
+  const char* name;
+  int dimension;
+  bool simplex;
+  int order;
+  int corners;
+  Element linear;  ///< The first-order element of the same shape.
+  std::vector<Point> nodes;
+  std::vector<ReferenceFace> faces;
+  std::vector<std::array<int, 3>> powers;  ///< The monomials that span the shape functions.
+  std::vector<double> coefficients;        ///< (monomial, node)
+
+  [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
+
+  /// Each shape function at xi, or its derivative along one axis.
+  [[nodiscard]] std::vector<double> shape(const Point& xi, int derivative = -1) const;
+
+  /// The image of xi in a cell with these nodes, or its derivative along one axis.
+  [[nodiscard]] Point map(std::span<const Point> cell, const Point& xi, int derivative = -1) const;
+
+  /// The node at xi, or -1.
+  [[nodiscard]] int node_at(const Point& xi) const;
+};
+
+/// Throws std::invalid_argument if the value names no element.
+const Reference& reference(Element element);
+
+struct Quadrature {
+  std::vector<Point> points;
+  std::vector<double> weights;
+};
+
+/// A Gauss rule with n points per axis, exact to degree 2n - 1.
+Quadrature gauss_rule(const Reference& element, int n);
+
+/// Inverts a small matrix in place, with pivoting. A singular one gives values that are not finite.
+void invert(std::vector<double>& matrix, int size);
+
+/// The positions of a cell's nodes.
+std::vector<Point> cell_points(const Mesh& mesh, const CellBlock& block, std::int64_t cell);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+// The host's work on a problem before and around the kernels: names become cells and nodes.
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "sheaf/solvers/fem/detail/element.hpp"
+#include "sheaf/solvers/fem/fem.hpp"
+
+namespace sheaf::detail {
+
+/// Checks the problem against the mesh, and returns the material of each block; -1 outside the
+/// body.
+std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem);
+
+/// The position in mesh.groups of the group that a material or boundary names.
+int find_group(const Mesh& mesh, const std::string& wanted, FemError::Part part, int index);
+
+std::string describe_number(double value);
+std::string describe_point(const Point& point, int dimension);
+
+/// "cell 12 near (0.5, 1)", by the file's number if it has one.
+std::string describe_cell(const Mesh& mesh, const CellBlock& block, std::int64_t cell);
+
+/// The field at some points.
+std::vector<double> evaluate(const Field& field, std::span<const double> points, double time);
+
+/// Boundary cells. If they are exterior faces, `outward` is the sign that turns their normal
+/// outward.
+struct Patch {
+  Element element;
+  std::vector<int> nodes;
+  int outward = 0;
+};
+
+/// The cells of each boundary, given all exterior faces.
+std::vector<std::vector<Patch>> resolve_boundaries(const Mesh& mesh, const FemProblem& problem,
+                                                   const std::vector<Patch>& surface);
+
+/// The unknowns that boundaries fix, each listed once.
+class Constraints {
+ public:
+  Constraints(const Mesh& mesh, const FemProblem& problem,
+              const std::vector<std::vector<Patch>>& boundaries);
+
+  /// One for each of `unknowns`. Throws FemError if two boundaries disagree.
+  [[nodiscard]] std::vector<double> values(double time) const;
+
+  std::vector<int> unknowns;
+  std::vector<int> owners;  ///< The first boundary that fixes each.
+
+ private:
+  struct Setting {
+    int boundary;
+    int component;
+    std::vector<double> points;
+    std::vector<int> slots;  ///< In `unknowns`.
+  };
+
+  const FemProblem& problem_;
+  int dimension_;
+  std::vector<Setting> settings_;
+};
+
+/// Throws FemError, naming the motion, unless the constraints hold every piece of the body.
+/// `piece` gives each node the lowest node of its connected piece.
+void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vector<int>& piece,
+                    const std::vector<std::vector<Patch>>& boundaries,
+                    const Constraints& constraints);
+
+/// A point as a weighted sum of nodes.
+struct Location {
+  std::vector<int> nodes;
+  std::vector<double> weights;
+  double outside = HUGE_VAL;
+
+  /// From an array with `count` numbers per node.
+  [[nodiscard]] std::vector<double> interpolate(const std::vector<double>& nodal, int count) const;
+};
+
+/// Throws FemError for a point that is not in the mesh, or just beside it.
+std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points);
+
+}  // namespace sheaf::detail

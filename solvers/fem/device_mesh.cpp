@@ -1,0 +1,166 @@
+#include "sheaf/solvers/fem/detail/device_mesh.hpp"
+
+#include <algorithm>
+
+#include "sheaf/solvers/fem/detail/cell_geometry.hpp"
+#include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+
+namespace sheaf::detail {
+
+/// Sets each cell's flags, and finds the first bad cell as 2 * cell, plus 1 if it is tangled.
+template <class Shape>
+struct CheckCell {
+  Cells cells;
+  const double* points;
+  Rule inside;
+  Rule at_nodes;
+  std::uint8_t* flags;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t cell, std::int64_t& fault) const {
+    typename Shape::Geometry g(points, cells[cell]);
+    g.visit(inside, 0);
+    const auto first = g.jacobian;
+    const bool mirrored = g.determinant < 0;
+    bool flat = g.degenerate();
+    bool tangled = false;
+    bool curved = false;
+    for (int q = 1; !g.linear_simplex && q < inside.points + at_nodes.points; ++q) {
+      q < inside.points ? g.visit(inside, q) : g.visit(at_nodes, q - inside.points);
+      // At a node it may vanish, as at the tip of a quarter-point crack element.
+      flat = flat || (q < inside.points && g.degenerate());
+      tangled = tangled || (!g.degenerate() && (g.determinant < 0) != mirrored);
+      auto change = g.jacobian;
+      for (int e = 0; e < change.size; ++e) change.data[e] -= first.data[e];
+      curved = curved || change.squared_norm() > 1e-20 * first.squared_norm();
+    }
+    for (int a = 1; !g.linear_simplex && a < Shape::nodes; ++a) {
+      for (int b = 0; b < a; ++b) flat = flat || g.nodes[a] == g.nodes[b];
+    }
+    flags[cell] = (curved ? curved_cell : 0) | (mirrored ? mirrored_cell : 0);
+    if (flat || tangled) fault = Kokkos::min(fault, 2 * cell + (tangled ? 1 : 0));
+  }
+};
+
+template <class Exec>
+DeviceMesh<Exec>::DeviceMesh(const Exec& space, const Mesh& mesh,
+                             const std::vector<int>& block_materials)
+    : exec(space),
+      host(mesh),
+      dimension(mesh.dimension()),
+      node_count(static_cast<int>(mesh.nodes())),
+      points(borrow(exec, "sheaf::Mesh::points", std::span(mesh.points))),
+      blocks(mesh.blocks.size()) {
+  std::map<Element, std::vector<std::size_t>> by_element;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    if (block_materials[b] < 0) continue;
+    by_element[mesh.blocks[b].element].push_back(b);
+    sole_material = block_materials[b];
+  }
+  if (std::ranges::any_of(block_materials, [&](int m) { return m >= 0 && m != sole_material; })) {
+    materials = allocate<int>(exec, "sheaf::Mesh::materials", mesh.cells());
+  }
+
+  for (const auto& [element, members] : by_element) {
+    Cells part{element, dimension, nodes_of(element), cell_count, 0, nullptr};
+    for (const std::size_t b : members) part.count += static_cast<int>(mesh.blocks[b].cells());
+    Vector<Exec, int> joined;
+    if (members.size() == 1) {
+      storage_.push_back(
+          borrow(exec, "sheaf::Mesh::cells", std::span(mesh.blocks[members[0]].nodes)));
+    } else {
+      storage_.push_back(
+          joined = allocate<int>(exec, "sheaf::Mesh::cells", std::int64_t{part.count} * part.size));
+    }
+    part.nodes = storage_.back().data();
+    for (const std::size_t b : members) {
+      const std::span nodes(mesh.blocks[b].nodes);
+      blocks[b] = {element,
+                   dimension,
+                   part.size,
+                   cell_count,
+                   static_cast<int>(mesh.blocks[b].cells()),
+                   part[cell_count]};
+      if (members.size() > 1) {
+        Kokkos::deep_copy(
+            exec, Vector<Exec, int>(joined.data() + (blocks[b].nodes - part.nodes), nodes.size()),
+            as_view(nodes));
+      }
+      if (materials.size() > 0)
+        fill(exec, Vector<Exec, int>(materials.data() + cell_count, blocks[b].count),
+             block_materials[b]);
+      cell_count += blocks[b].count;
+    }
+    parts.push_back(part);
+  }
+  flags = allocate<std::uint8_t>(exec, "sheaf::Mesh::flags", cell_count);
+  for (const Cells& part : parts) check_cells(part);
+}
+
+template <class Exec>
+void DeviceMesh<Exec>::check_cells(const Cells& cells) {
+  std::int64_t fault = 0;
+  with_shape(cells, [&](auto shape) {
+    Kokkos::parallel_reduce("sheaf::Mesh::check_cells",
+                            Range<Exec>(exec, cells.first, cells.first + cells.count),
+                            CheckCell<decltype(shape)>{cells, points.data(), rule(cells.element, 2),
+                                                       rule(cells.element, 0), flags.data()},
+                            Kokkos::Min<std::int64_t>(fault));
+  });
+  if (fault / 2 < cell_count) {
+    fail_at(static_cast<int>(fault / 2), fault % 2 == 0 ? "is flat, or repeats a node"
+                                                        : "is tangled: its Jacobian changes sign");
+  }
+}
+
+template <class Exec>
+Rule DeviceMesh<Exec>::rule(Element element, int n) {
+  const Reference& r = reference(element);
+  Vector<Exec>& table = tables_[{element, n}];
+  if (table.size() == 0) {
+    const Quadrature at =
+        n == 0 ? Quadrature{r.nodes, std::vector<double>(r.size())} : gauss_rule(r, n);
+    std::vector<double> numbers = at.weights;
+    std::vector<double> gradients(at.points.size() * r.size() * r.dimension);
+    for (std::size_t q = 0; q < at.points.size(); ++q) {
+      for (const double value : r.shape(at.points[q])) numbers.push_back(value);
+      for (int axis = 0; axis < r.dimension; ++axis) {
+        const std::vector<double> slopes = r.shape(at.points[q], axis);
+        for (int a = 0; a < r.size(); ++a)
+          gradients[(q * r.size() + a) * r.dimension + axis] = slopes[a];
+      }
+    }
+    numbers.insert(numbers.end(), gradients.begin(), gradients.end());
+    table = upload(exec, "sheaf::Mesh::rule", numbers);
+  }
+  const int count = table.extent_int(0) / (1 + r.size() * (1 + r.dimension));
+  return {count, table.data(), table.data() + count, table.data() + count * (1 + r.size())};
+}
+
+template <class Exec>
+Cells DeviceMesh<Exec>::add_cells(Element element, const std::vector<int>& nodes) {
+  storage_.push_back(upload(exec, "sheaf::Mesh::boundary", nodes));
+  const int size = nodes_of(element);
+  return {element,
+          dimension_of(element),
+          size,
+          0,
+          static_cast<int>(nodes.size() / size),
+          storage_.back().data()};
+}
+
+template <class Exec>
+std::pair<const CellBlock*, int> DeviceMesh<Exec>::origin(int cell) const {
+  const auto block =
+      std::ranges::find_if(blocks, [&](const Cells& cells) { return cells.holds(cell); });
+  return {&host.blocks[block - blocks.begin()], cell - block->first};
+}
+
+template <class Exec>
+void DeviceMesh<Exec>::fail_at(int cell, const std::string& cause) const {
+  const auto [block, position] = origin(cell);
+  throw FemError(FemError::Part::mesh, -1, describe_cell(host, *block, position) + " " + cause);
+}
+
+template class DeviceMesh<Instance>;
+
+}  // namespace sheaf::detail

@@ -1,0 +1,185 @@
+#include "sheaf/solvers/fem/detail/discretization.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "sheaf/solvers/detail/dispatch.hpp"
+
+namespace sheaf::detail {
+
+/// The mesh, the cells around each node, the assembled matrix, and the larger of two stages: the
+/// split of that matrix, or the solver's set-up.
+inline double peak_bytes(const Mesh& mesh, const FemProblem& problem, const FemOptions& options,
+                         double entries) {
+  double references = 0;
+  for (const CellBlock& block : mesh.blocks) references += static_cast<double>(block.nodes.size());
+  const bool lean = options.solver.preconditioner == Preconditioning::none ||
+                    options.solver.preconditioner == Preconditioning::jacobi;
+  const auto nodes = static_cast<double>(mesh.nodes());
+  return 8 * references + nodes * (32 + 100 * components_of(problem.physics)) +
+         entries * ((lean ? 24 : 36) + (problem.time ? 12 : 0));
+}
+
+template <class Exec>
+Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const FemProblem& problem,
+                                     const FemOptions& options, FemResult& result)
+    : problem_(problem),
+      quadrature_(options.quadrature),
+      components_(components_of(problem.physics)),
+      block_materials_(assign_materials(host, problem)) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::mesh");
+  if (quadrature_ < 0 || quadrature_ == 1 || quadrature_ > 12) {
+    throw FemError(FemError::Part::physics, -1, "the quadrature takes 2 to 12 points per axis");
+  }
+  FemPlan& plan = result.plan;
+  plan = {host.nodes(), host.cells(), host.nodes() * components_};
+  const auto check_size = [&](double entries) {
+    const std::string what = "a problem of " + std::to_string(plan.unknowns) + " unknowns";
+    plan.bytes = peak_bytes(host, problem, options, entries);
+    require_memory(space_of<Exec>, plan.bytes, what);
+    if (entries > INT_MAX)
+      throw std::length_error(what + " has more matrix entries than CSR storage holds, 2147483647");
+  };
+  check_size(static_cast<double>(plan.unknowns) * components_ *
+             (host.dimension() == 2 ? 7 : 14));  // about the least
+
+  mesh.emplace(exec, host, block_materials_);
+  const Kokkos::Timer timer;
+  around = cells_around_nodes(*mesh);
+  graph_ = node_graph(*mesh, around);
+  exec.fence();
+  result.pattern_seconds = timer.seconds();
+  plan.entries = std::int64_t{graph_.entries()} * components_ * components_;
+  check_size(static_cast<double>(plan.entries));
+  const Kokkos::Timer expanding;
+  pattern_ = expand_pattern(exec, graph_, components_);
+  exec.fence();
+  result.pattern_seconds += expanding.seconds();
+
+  std::vector<Patch> surface = exterior_faces(*mesh, around);
+  const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(host, problem, surface);
+  for (Patch& patch : surface)
+    result.surface.push_back({patch.element, std::move(patch.nodes), {}, {}});
+  constraints.emplace(host, problem, boundaries);
+  plan.fixed = std::ssize(constraints->unknowns);
+  (void)constraints->values(0);  // so that a conflict shows before the work
+  check_supports(host, problem, connected_pieces(exec, graph_), boundaries, *constraints);
+  probes = locate(host, problem.probes);
+
+  sides_.resize(boundaries.size());
+  for (std::size_t b = 0; b < boundaries.size(); ++b) {
+    const Boundary& boundary = problem.boundaries[b];
+    if (boundary.traction.empty() && boundary.force.empty() && !boundary.pressure &&
+        !boundary.convection)
+      continue;
+    for (const Patch& patch : boundaries[b])
+      sides_[b].push_back({mesh->add_cells(patch.element, patch.nodes), patch.outward});
+  }
+}
+
+template <class Exec>
+CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weight,
+                                             double mass_weight) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
+  const Kokkos::Timer timer;
+  const auto values =
+      zeros<double>(mesh->exec, "sheaf::CsrMatrix::values", pattern_.columns.size());
+  add_stiffness(*mesh, around, graph_, problem_,
+                {quadrature_, stiffness_weight * problem_.thickness}, values);
+  stiffness_seconds = timer.seconds();
+  for (std::size_t b = 0; b < sides_.size(); ++b) {
+    const auto& convection = problem_.boundaries[b].convection;
+    for (const Side& side : sides_[b]) {
+      if (convection)
+        add_mass(*mesh, side.cells,
+                 {convection->coefficient, time, stiffness_weight * depth(side.cells)}, graph_,
+                 values);
+    }
+  }
+  for (std::size_t b = 0; mass_weight != 0 && b < block_materials_.size(); ++b) {
+    if (block_materials_[b] < 0) continue;
+    const Field capacity(problem_.materials[block_materials_[b]].heat_capacity);
+    add_mass(*mesh, mesh->blocks[b], {capacity, time, mass_weight * problem_.thickness}, graph_,
+             values);
+  }
+  return {pattern_.row_offsets, pattern_.columns, values};
+}
+
+inline Field product(const Field& a, const Field& b) {
+  if (!a.function && !b.function) return a.constant * b.constant;
+  const auto both = [&](std::span<const double> points, double time, std::span<double> values) {
+    std::ranges::transform(evaluate(a, points, time), evaluate(b, points, time), values.begin(),
+                           std::multiplies<>());
+  };
+  return {both, a.changes_in_time || b.changes_in_time};
+}
+
+template <class Exec>
+void Discretization<Exec>::add_loads(double time, double weight, const Vector<Exec>& f,
+                                     FemResult& result) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::loads");
+  const auto add = [&](const Cells& cells, const Field& field, double scale, int component,
+                       std::array<double, 3>& total) {
+    const auto added =
+        add_load(*mesh, cells, {field, time, weight * scale}, {f.data(), components_, component});
+    for (int c = 0; c < 3; ++c) total[c] += added[c] / weight;
+  };
+  result.source = {};
+  for (std::size_t b = 0; b < block_materials_.size(); ++b) {
+    if (block_materials_[b] < 0) continue;
+    const std::vector<Field>& source = problem_.materials[block_materials_[b]].source;
+    for (int c = 0; c < std::ssize(source); ++c)
+      add(mesh->blocks[b], source[c], problem_.thickness, c, result.source);
+  }
+
+  result.boundaries.assign(sides_.size(), {});
+  for (std::size_t b = 0; b < sides_.size(); ++b) {
+    const Boundary& boundary = problem_.boundaries[b];
+    std::array<double, 3>& total = result.boundaries[b].load;
+    double measure = 0;
+    for (const Side& side : sides_[b]) {
+      if (!boundary.force.empty())
+        measure += add_load(*mesh, side.cells, {Field(1), time, 1}, {nullptr, 1, 0})[0];
+    }
+    for (const auto& [cells, outward] : sides_[b]) {
+      for (int c = 0; c < std::ssize(boundary.traction); ++c)
+        add(cells, boundary.traction[c], depth(cells), c, total);
+      for (int c = 0; c < std::ssize(boundary.force); ++c)
+        add(cells, boundary.force[c], 1 / measure, c, total);
+      if (boundary.pressure) add(cells, *boundary.pressure, -outward * depth(cells), -1, total);
+      if (const auto& convection = boundary.convection)
+        add(cells, product(convection->coefficient, convection->ambient), depth(cells), 0, total);
+    }
+  }
+}
+
+template <class Exec>
+double dot(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>& b) {
+  double result = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::Fem::dot", Range<Exec>(exec, 0, a.size()),
+      KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += a(i) * b(i); }, result);
+  return result;
+}
+
+template <class Exec>
+void Discretization<Exec>::integrate(double time, const Vector<Exec>& u, FemResult& result) {
+  const Exec& exec = mesh->exec;
+  const auto weights = zeros<double>(exec, "sheaf::Fem::weights", components_ == 1 ? u.size() : 0);
+  const LoadTarget target{components_ == 1 ? weights.data() : nullptr, 1, 0};
+  for (const Cells& cells : mesh->parts)
+    result.measure += add_load(*mesh, cells, {Field(1), time, 1}, target)[0];
+  result.integral = dot(exec, weights, u);
+  for (std::size_t b = 0; b < sides_.size(); ++b) {
+    const auto& convection = problem_.boundaries[b].convection;
+    if (!convection) continue;
+    fill(exec, weights, 0);
+    for (const Side& side : sides_[b])
+      add_load(*mesh, side.cells, {convection->coefficient, time, depth(side.cells)}, target);
+    result.boundaries[b].load[0] -= dot(exec, weights, u);
+  }
+}
+
+template class Discretization<Instance>;
+
+}  // namespace sheaf::detail

@@ -1,0 +1,185 @@
+#pragma once
+
+// A whole finite-element analysis from host data.
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sheaf/solvers/fem/mesh.hpp"
+#include "sheaf/solvers/linear/options.hpp"
+#include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+enum class Physics { poisson, heat, plane_stress, plane_strain, elasticity };
+
+/// The unknowns per node: 1, 2 or 3.
+[[nodiscard]] constexpr int components_of(Physics physics) {
+  if (physics == Physics::poisson || physics == Physics::heat) return 1;
+  return physics == Physics::elasticity ? 3 : 2;
+}
+
+/// A number, or a function of position and time.
+struct Field {
+  /// Fills one value for each point (x, y, z). Called on the host, with many points at a time.
+  using Function =
+      std::function<void(std::span<const double> points, double time, std::span<double> values)>;
+
+  Field(double value = 0) : constant(value) {}
+  Field(Function values, bool uses_time)
+      : function(std::move(values)), changes_in_time(uses_time) {}
+
+  double constant = 0;
+  Function function;
+  bool changes_in_time = false;
+};
+
+/// Only the properties that the physics uses are read.
+struct Material {
+  std::string group;  ///< A name or a number. Empty: wherever no other material is given.
+  double conductivity = 1;
+  double heat_capacity = 1;  ///< Per volume: density times specific heat.
+  double youngs_modulus = 0;
+  double poisson_ratio = 0;
+  std::vector<Field> source;  ///< Per volume: none, or one per component.
+};
+
+/// Heat enters at coefficient * (ambient - u) per area.
+struct Convection {
+  Field coefficient;
+  Field ambient;
+};
+
+struct Boundary {
+  // Where it is: exactly one of these three.
+  std::string group;       ///< A name or a number.
+  bool exterior = false;   ///< Every face that belongs to one cell.
+  std::vector<double> at;  ///< The node at this position.
+
+  std::array<std::optional<Field>, 3> fixed;  ///< By component.
+  std::vector<Field>
+      traction;  ///< Per area, or per length of a curve in space. For a scalar, the flux in.
+  std::vector<Field> force;       ///< A total, spread evenly. For a scalar, the power in.
+  std::optional<Field> pressure;  ///< Positive pushes inward.
+  std::optional<Convection> convection;
+};
+
+/// The theta method, from time 0.
+struct TimeStepping {
+  double end = 1;
+  int steps = 1;
+  double theta = 1;  ///< From 0.5, Crank-Nicolson, to 1, backward Euler.
+  Field initial;
+  int output_every = 1;
+};
+
+struct FemProblem {
+  Physics physics = Physics::poisson;
+  double thickness = 1;  ///< Of a plane body.
+  std::vector<Material> materials;
+  std::vector<Boundary> boundaries;
+  std::vector<std::array<double, 3>> probes;
+  std::optional<TimeStepping> time;  ///< For heat only.
+};
+
+struct FemState {
+  int step = 0;
+  double time = 0;
+  std::vector<double> values;  ///< The components of each node.
+  /// For each node, averaged over its cells: the flux x, y, z, or the stress xx, yy, zz, xy, yz,
+  /// xz.
+  std::vector<double> derived;
+};
+
+struct FemOptions {
+  SolverOptions solver{Method::cg, Preconditioning::amg};
+  Storage storage = Storage::automatic;
+  int quadrature = 0;  ///< Gauss points per axis for the stiffness; 0 chooses by cell.
+  /// Called at time 0, every TimeStepping::output_every steps, and at the end.
+  std::function<void(const FemState&)> on_output;
+};
+
+struct FemPlan {
+  std::int64_t nodes = 0;
+  std::int64_t cells = 0;
+  std::int64_t unknowns = 0;
+  std::int64_t fixed = 0;    ///< How many of the unknowns.
+  std::int64_t entries = 0;  ///< Of the assembled matrix's pattern.
+  double bytes = 0;          ///< An estimate of the peak memory.
+};
+
+struct ProbeResult {
+  std::vector<double> values;
+  std::vector<double> derived;
+  std::vector<double> history;  ///< The value at each step of a transient, from time 0.
+  double outside = 0;           ///< By what share of its nearest cell the point misses the mesh.
+};
+
+/// Totals by component: force on the body, or heat into it.
+struct BoundaryResult {
+  std::array<double, 3> reaction{};  ///< An unknown fixed twice counts for the first boundary.
+  std::array<double, 3> load{};      ///< Convection included.
+};
+
+struct FemResult {
+  FemPlan plan;
+  CgResult solve;  ///< The last one.
+  std::int64_t total_iterations = 0;
+  PreconditionerFacts preconditioner;
+  std::string failure;  ///< Why solve.converged is false. The fields and totals are then empty.
+  Storage storage = Storage::csr;
+  std::int64_t nonzeros = 0;  ///< Of the system that was solved.
+  std::int64_t half_bandwidth = 0;
+
+  FemState state;
+  double measure = 0;   ///< The area or volume, without the thickness.
+  double integral = 0;  ///< Of a scalar field over that measure.
+  std::vector<ProbeResult> probes;
+  std::vector<BoundaryResult> boundaries;
+  std::array<double, 3> source{};  ///< The total of sources or body forces.
+  std::vector<CellBlock> surface;  ///< The exterior faces.
+
+  double pattern_seconds = 0;         ///< Part of the set-up.
+  double assembly_seconds = 0;        ///< Of the stiffness; part of the set-up.
+  double preconditioner_seconds = 0;  ///< Part of the set-up.
+  double setup_seconds = 0;           ///< All but the linear solves.
+  double solve_seconds = 0;
+};
+
+/// A fault in the mesh or the problem, and which part of it is at fault.
+class FemError : public std::invalid_argument {
+ public:
+  enum class Part { mesh, physics, material, boundary, probe, time };
+
+  /// `index` is a position among the materials, boundaries or probes, or -1 for all of them.
+  FemError(Part part, int index, const std::string& cause)
+      : std::invalid_argument(cause), part_(part), index_(index) {}
+
+  [[nodiscard]] Part part() const { return part_; }
+  [[nodiscard]] int index() const { return index_; }
+
+ private:
+  Part part_;
+  int index_;
+};
+
+/// Validates a problem, its cells and its supports. Throws FemError, or std::length_error if it
+/// cannot fit in the space's memory.
+[[nodiscard]] FemPlan plan_fem(Space space, const Mesh& mesh, const FemProblem& problem,
+                               const FemOptions& options = {});
+
+/// Throws as plan_fem does. A failure of the numerics is a result, not an exception.
+[[nodiscard]] FemResult solve_fem(Space space, const Mesh& mesh, const FemProblem& problem,
+                                  const FemOptions& options = {}, const Monitor& monitor = {});
+
+/// Of a stress xx, yy, zz, xy, yz, xz.
+[[nodiscard]] double von_mises(std::span<const double> stress);
+
+}  // namespace sheaf

@@ -1,0 +1,196 @@
+// Loads and mass-like terms, cell by cell. A field that varies is evaluated on the host at the
+// Gauss points, a bounded batch of cells at a time.
+
+#include "sheaf/kernels/detail/search.hpp"
+#include "sheaf/solvers/fem/detail/assembly.hpp"
+
+namespace sheaf::detail {
+
+constexpr int most_nodes = 27;
+
+/// The Gauss points of a batch of cells of any dimension.
+struct Batch {
+  Cells cells;
+  Rule rule;
+  const double* points;
+  const double* samples;  ///< (cell, point) of the field; null for a constant, which is in `scale`.
+  double scale;
+
+  struct Frame {
+    double measure;
+    double normal[3];  ///< Of a face, as long as its measure.
+  };
+
+  [[nodiscard]] KOKKOS_FUNCTION const int* nodes(std::int64_t cell) const {
+    return cells.nodes + cell * cells.size;
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION double weight(std::int64_t cell, int q) const {
+    return scale * rule.weights[q] * (samples == nullptr ? 1 : samples[cell * rule.points + q]);
+  }
+
+  /// Whether the frame at point q can differ from that at the one before.
+  [[nodiscard]] KOKKOS_FUNCTION bool turns(int q) const {
+    return q == 0 || cells.size > cells.dimension + 1;
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION Frame frame(std::int64_t cell, int q) const {
+    double t[3][3] = {};
+    const double* first = points + 3 * std::int64_t{nodes(cell)[0]};
+    for (int a = 1; a < cells.size; ++a) {
+      const double* x = points + 3 * std::int64_t{nodes(cell)[a]};
+      for (int k = 0; k < 3; ++k) {
+        const double slope =
+            k < cells.dimension ? rule.gradients[(q * cells.size + a) * cells.dimension + k] : 0;
+        for (int d = 0; d < 3; ++d) t[k][d] += slope * (x[d] - first[d]);
+      }
+    }
+    if (cells.dimension == 0) return {1, {}};
+    if (cells.dimension == 1)
+      return {Kokkos::hypot(t[0][0], t[0][1], t[0][2]), {t[0][1], -t[0][0], 0}};
+    Frame f{};
+    for (int d = 0; d < 3; ++d)
+      f.normal[d] = t[0][(d + 1) % 3] * t[1][(d + 2) % 3] - t[0][(d + 2) % 3] * t[1][(d + 1) % 3];
+    const double* n = f.normal;
+    f.measure = cells.dimension == 2
+                    ? Kokkos::hypot(n[0], n[1], n[2])
+                    : Kokkos::abs(n[0] * t[2][0] + n[1] * t[2][1] + n[2] * t[2][2]);
+    return f;
+  }
+};
+
+template <class Exec>
+Vector<Exec> sample(const Exec& exec, const Batch& batch, const Density& density) {
+  const std::int64_t count = std::int64_t{batch.cells.count} * batch.rule.points;
+  const auto places = allocate<double>(exec, "sheaf::Fem::gauss_points", 3 * count);
+  Kokkos::parallel_for(
+      "sheaf::Fem::gauss_points", Range<Exec>(exec, 0, count), KOKKOS_LAMBDA(std::int64_t at) {
+        const int* nodes = batch.nodes(at / batch.rule.points);
+        const double* shape = batch.rule.values + at % batch.rule.points * batch.cells.size;
+        for (int d = 0; d < 3; ++d) {
+          double x = 0;
+          for (int a = 0; a < batch.cells.size; ++a)
+            x += shape[a] * batch.points[3 * std::int64_t{nodes[a]} + d];
+          places(3 * at + d) = x;
+        }
+      });
+  exec.fence();
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, places);
+  return upload(exec, "sheaf::Fem::samples",
+                evaluate(density.field, {host.data(), host.size()}, density.time));
+}
+
+/// `degree` is that of the shape functions in the integrand.
+template <class Exec, class Work>
+void for_each_batch(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density, int degree,
+                    const Work& work) {
+  const Reference& element = reference(cells.element);
+  const bool varies = static_cast<bool>(density.field.function);
+  if (!varies && density.field.constant == 0) return;
+  const bool straight = cells.size == cells.dimension + 1;
+  const int n =
+      straight && !varies ? degree / 2 + 1 : element.order + (straight ? 1 : element.order);
+  Batch batch{cells, mesh.rule(cells.element, n), mesh.points.data(), nullptr,
+              density.scale * (varies ? 1 : density.field.constant)};
+  const int step = varies ? (1 << 20) / batch.rule.points : cells.count;
+  for (std::int64_t first = 0; first < cells.count; first += step) {
+    batch.cells.nodes = cells.nodes + first * cells.size;
+    batch.cells.count = static_cast<int>(std::min<std::int64_t>(step, cells.count - first));
+    const Vector<Exec> samples = varies ? sample(mesh.exec, batch, density) : Vector<Exec>();
+    batch.samples = samples.data();
+    work(batch);
+    mesh.exec.fence();
+  }
+}
+
+struct ScatterLoad {
+  Batch batch;
+  LoadTarget target;
+  bool along_normal;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t cell, double& total) const {
+    const int size = batch.cells.size;
+    double sums[most_nodes];
+    for (int a = 0; a < size; ++a) sums[a] = 0;
+    Batch::Frame frame{};
+    for (int q = 0; q < batch.rule.points; ++q) {
+      if (batch.turns(q)) frame = batch.frame(cell, q);
+      const double weight =
+          batch.weight(cell, q) * (along_normal ? frame.normal[target.component] : frame.measure);
+      total += weight;
+      for (int a = 0; a < size; ++a) sums[a] += weight * batch.rule.values[q * size + a];
+    }
+    for (int a = 0; target.vector != nullptr && a < size; ++a) {
+      Kokkos::atomic_add(
+          target.vector + std::int64_t{batch.nodes(cell)[a]} * target.components + target.component,
+          sums[a]);
+    }
+  }
+};
+
+/// One thread for each row of each cell's matrix.
+template <class Exec>
+struct ScatterMass {
+  Batch batch;
+  Graph<Exec> graph;
+  double* values;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t at) const {
+    const int size = batch.cells.size;
+    const std::int64_t cell = at / size;
+    const auto a = static_cast<int>(at % size);
+    double sums[most_nodes];
+    for (int b = 0; b < size; ++b) sums[b] = 0;
+    Batch::Frame frame{};
+    for (int q = 0; q < batch.rule.points; ++q) {
+      if (batch.turns(q)) frame = batch.frame(cell, q);
+      const double* shape = batch.rule.values + q * size;
+      const double weight = batch.weight(cell, q) * frame.measure * shape[a];
+      for (int b = 0; b < size; ++b) sums[b] += weight * shape[b];
+    }
+    const int* nodes = batch.nodes(cell);
+    for (int b = 0; b < size; ++b) {
+      // A face that is not one of the body's has pairs outside the pattern; the diagonal takes
+      // them.
+      const int k = find_entry(graph.offsets, graph.columns, nodes[a], nodes[b]);
+      Kokkos::atomic_add(
+          values + (k >= 0 ? k : find_entry(graph.offsets, graph.columns, nodes[a], nodes[a])),
+          sums[b]);
+    }
+  }
+};
+
+template <class Exec>
+std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
+                               const LoadTarget& target) {
+  std::array<double, 3> totals{};
+  const bool along_normal = target.component < 0;
+  for_each_batch(mesh, cells, density, 1, [&](const Batch& batch) {
+    for (int c = 0; c < target.components; ++c) {
+      if (!along_normal && c != target.component) continue;
+      double total = 0;
+      Kokkos::parallel_reduce(
+          "sheaf::Fem::load", Range<Exec>(mesh.exec, 0, batch.cells.count),
+          ScatterLoad{batch, {target.vector, target.components, c}, along_normal}, total);
+      totals[c] += total;
+    }
+  });
+  return totals;
+}
+
+template <class Exec>
+void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
+              const Graph<Exec>& graph, const Vector<Exec>& values) {
+  for_each_batch(mesh, cells, density, 2, [&](const Batch& batch) {
+    Kokkos::parallel_for("sheaf::Fem::mass",
+                         Range<Exec>(mesh.exec, 0, std::int64_t{batch.cells.count} * cells.size),
+                         ScatterMass<Exec>{batch, graph, values.data()});
+  });
+}
+
+template std::array<double, 3> add_load(DeviceMesh<Instance>&, const Cells&, const Density&,
+                                        const LoadTarget&);
+template void add_mass(DeviceMesh<Instance>&, const Cells&, const Density&, const Graph<Instance>&,
+                       const Vector<Instance>&);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,96 @@
+#include "sheaf/solvers/fem/mesh.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <span>
+#include <sstream>
+#include <stdexcept>
+
+#include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+int Mesh::dimension() const {
+  int highest = 0;
+  for (const CellBlock& block : blocks) {
+    if (!block.nodes.empty()) highest = std::max(highest, dimension_of(block.element));
+  }
+  return highest;
+}
+
+std::int64_t Mesh::cells() const {
+  const int body = dimension();
+  std::int64_t count = 0;
+  for (const CellBlock& block : blocks)
+    count += dimension_of(block.element) == body ? block.cells() : 0;
+  return count;
+}
+
+void detail::require_mesh_fits(double nodes, double references) {
+  std::ostringstream what;
+  what << "a mesh of " << nodes << " nodes";
+  require_memory(Space::openmp, 32 * nodes + 4 * references, what.str());
+  if (std::max(nodes, references) >= INT_MAX) {
+    throw std::length_error(what.str() +
+                            " is too large: cells times their nodes must stay below 2147483647");
+  }
+}
+
+void detail::check_indices(const Mesh& mesh) {
+  const auto finite = [](double x) { return std::isfinite(x); };
+  if (mesh.points.size() % 3 != 0 || !std::ranges::all_of(mesh.points, finite)) {
+    throw std::invalid_argument("the mesh needs three finite coordinates for each node");
+  }
+  for (const CellBlock& block : mesh.blocks) {
+    unsigned highest = 0;
+#pragma omp parallel for reduction(max : highest) if (block.nodes.size() > 100000)
+    for (const int node : block.nodes) highest = std::max(highest, static_cast<unsigned>(node));
+    const auto known = [&](int group) { return group >= 0 && group < std::ssize(mesh.groups); };
+    if ((!block.nodes.empty() && highest >= mesh.nodes()) ||
+        block.nodes.size() % nodes_of(block.element) != 0 ||
+        !std::ranges::all_of(block.groups, known) ||
+        (!block.tags.empty() && std::ssize(block.tags) != block.cells())) {
+      throw std::invalid_argument(
+          "a block of " + to_string(block.element) +
+          " cells is incomplete, or names a node or group that does not exist");
+    }
+  }
+}
+
+void remove_unused_nodes(Mesh& mesh) {
+  detail::check_indices(mesh);
+  const int body = mesh.dimension();
+  std::vector<int> number(mesh.nodes(), -1);
+  for (const CellBlock& block : mesh.blocks) {
+    if (dimension_of(block.element) != body) continue;
+    for (const int node : block.nodes) number[node] = 0;
+  }
+  std::int64_t kept = 0;
+  for (std::int64_t node = 0; node < mesh.nodes(); ++node) {
+    if (number[node] < 0) continue;
+    for (int d = 0; d < 3; ++d) mesh.points[3 * kept + d] = mesh.points[3 * node + d];
+    number[node] = static_cast<int>(kept++);
+  }
+  if (kept == mesh.nodes()) return;
+  mesh.points.resize(3 * kept);
+
+  for (CellBlock& block : mesh.blocks) {
+    const std::int64_t size = nodes_of(block.element);
+    const std::int64_t count = block.cells();
+    std::int64_t cells = 0;
+    for (std::int64_t cell = 0; cell < count; ++cell) {
+      const std::span nodes(&block.nodes[cell * size], size);
+      if (std::ranges::any_of(nodes, [&](int node) { return number[node] < 0; })) continue;
+      for (int a = 0; a < size; ++a) block.nodes[cells * size + a] = number[nodes[a]];
+      if (!block.tags.empty()) block.tags[cells] = block.tags[cell];
+      ++cells;
+    }
+    for (const int group : block.groups) mesh.groups[group].detached |= cells < count;
+    block.nodes.resize(cells * size);
+    if (!block.tags.empty()) block.tags.resize(cells);
+  }
+}
+
+}  // namespace sheaf

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sheaf {
+
+/// The values, and the order of each element's nodes, are Gmsh's.
+enum class Element {
+  point = 15,
+  line2 = 1,
+  line3 = 8,
+  tri3 = 2,
+  tri6 = 9,
+  quad4 = 3,
+  quad8 = 16,
+  quad9 = 10,
+  tet4 = 4,
+  tet10 = 11,
+  hex8 = 5,
+  hex20 = 17,
+  hex27 = 12,
+};
+
+[[nodiscard]] std::string to_string(Element element);
+[[nodiscard]] int dimension_of(Element element);
+[[nodiscard]] int nodes_of(Element element);
+
+/// A named or numbered set of cells of one dimension.
+struct MeshGroup {
+  int dimension = 0;
+  int number = 0;
+  std::string name;
+  bool detached = false;  ///< Some of its cells did not touch the body, and were removed.
+};
+
+/// Cells of one element that all belong to the same groups.
+struct CellBlock {
+  Element element = Element::point;
+  std::vector<int> nodes;   ///< From 0, cell after cell.
+  std::vector<int> groups;  ///< Positions in Mesh::groups.
+  std::vector<std::int64_t>
+      tags;  ///< The cells' numbers in their file, for messages; may be empty.
+
+  [[nodiscard]] std::int64_t cells() const { return std::ssize(nodes) / nodes_of(element); }
+};
+
+/// The cells of the highest dimension are the body. Those of lower ones mark its boundaries.
+struct Mesh {
+  std::vector<double> points;  ///< x, y and z of each node.
+  std::vector<CellBlock> blocks;
+  std::vector<MeshGroup> groups;
+
+  [[nodiscard]] std::int64_t nodes() const { return std::ssize(points) / 3; }
+  [[nodiscard]] int dimension() const;
+  [[nodiscard]] std::int64_t cells() const;  ///< Of the body.
+};
+
+struct Box {
+  std::vector<double> size;  ///< Two or three lengths.
+  std::vector<std::int64_t>
+      cells;  ///< Along each axis. Squares split in 2 triangles, cubes in 6 tetrahedra.
+  Element element = Element::quad4;
+  std::vector<double> origin;  ///< The lowest corner; empty for zero.
+};
+
+// These throw std::invalid_argument on bad arguments, and std::length_error if the result cannot
+// fit.
+
+/// With the groups xmin, xmax, ymin, ymax, zmin, zmax (numbers 1 to 6) and domain (number 7).
+[[nodiscard]] Mesh make_box(const Box& box);
+
+/// Halves every edge, `times` times. New nodes lie on the cells as they are, curved or straight.
+[[nodiscard]] Mesh refine(Mesh mesh, int times = 1);
+
+/// Drops the nodes that no cell of the body uses, and the other cells that do use them.
+void remove_unused_nodes(Mesh& mesh);
+
+}  // namespace sheaf

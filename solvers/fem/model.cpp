@@ -1,0 +1,227 @@
+// Checks a problem against its mesh, and gives each region its material.
+
+#include "sheaf/solvers/fem/detail/model.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <sstream>
+
+#include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+
+namespace sheaf {
+namespace detail {
+namespace {
+
+using Part = FemError::Part;
+
+std::string describe_group(const MeshGroup& group) {
+  constexpr std::array kinds{"point", "curve", "surface", "volume"};
+  const std::string tag = kinds.at(group.dimension) + (" " + std::to_string(group.number));
+  return group.name.empty() ? tag : "'" + group.name + "' (" + tag + ")";
+}
+
+std::string list_groups(const Mesh& mesh, const std::vector<int>& chosen) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min<std::size_t>(chosen.size(), 100); ++i) {
+    text += (i == 0 ? "" : ", ") + describe_group(mesh.groups[chosen[i]]);
+  }
+  return text + (chosen.size() > 100 ? ", ..." : "");
+}
+
+void check_body(const Mesh& mesh, const FemProblem& problem) {
+  const auto fail = [](const std::string& cause) { throw FemError(Part::mesh, -1, cause); };
+  try {
+    check_indices(mesh);
+  } catch (const std::invalid_argument& error) {
+    fail(error.what());
+  }
+  const std::string saving =
+      "; if the model has physical groups, Gmsh saves only the cells in them, so the body needs "
+      "one too";
+  const int body = mesh.dimension();
+  if (body < 2) fail("the mesh has no surface or volume cells" + saving);
+  const CellBlock* first = nullptr;
+  for (const CellBlock& block : mesh.blocks) {
+    if (block.nodes.empty() || block.element == Element::point) continue;
+    if (first == nullptr) first = &block;
+    if (reference(block.element).order != reference(first->element).order) {
+      fail("the mesh mixes " + to_string(first->element) + " and " + to_string(block.element) +
+           " cells, whose orders differ, so that their nodes do not join");
+    }
+  }
+  if (body == 2) {
+    double extent = 0;
+    double height = 0;
+    for (std::size_t k = 0; k < mesh.points.size(); ++k) {
+      double& most = k % 3 == 2 ? height : extent;
+      most = std::max(most, std::abs(mesh.points[k] - mesh.points[k % 3]));
+    }
+    if (height > 1e-9 * extent)
+      fail("the mesh has only surface cells, and they do not lie in a plane of constant z" +
+           saving);
+  }
+  const int components = components_of(problem.physics);
+  if (components > 1 && components != body) {
+    throw FemError(Part::physics, -1,
+                   body == 2 ? "a plane mesh takes plane_stress or plane_strain, not elasticity"
+                             : "a solid mesh takes elasticity, not plane stress or strain");
+  }
+  if (!(problem.thickness > 0) || (body == 3 && problem.thickness != 1)) {
+    throw FemError(Part::physics, -1,
+                   "a thickness must be positive, and only a plane mesh has one");
+  }
+}
+
+void check_time(const FemProblem& problem) {
+  const auto& time = problem.time;
+  if (time && problem.physics != Physics::heat)
+    throw FemError(Part::time, -1, "only heat can be transient");
+  if (time && !(time->end > 0 && time->steps > 0 && time->output_every > 0 && time->theta >= 0.5 &&
+                time->theta <= 1)) {
+    throw FemError(Part::time, -1,
+                   "the end, steps and output interval must be positive, and theta from 0.5 to 1");
+  }
+}
+
+void check_material(const FemProblem& problem, int index) {
+  const Material& material = problem.materials[index];
+  const auto require = [&](bool holds, const std::string& what, double value) {
+    if (!holds || !std::isfinite(value))
+      throw FemError(Part::material, index, what + ", not " + describe_number(value));
+  };
+  const int components = components_of(problem.physics);
+  if (components == 1) {
+    require(material.conductivity > 0, "the conductivity must be positive", material.conductivity);
+    require(!problem.time || material.heat_capacity > 0, "the heat capacity must be positive",
+            material.heat_capacity);
+  } else {
+    require(material.youngs_modulus > 0, "Young's modulus must be positive",
+            material.youngs_modulus);
+    // Only a sheet that is free to thin can be incompressible.
+    const double ratio = material.poisson_ratio;
+    require(
+        ratio > -1 && (ratio < 0.5 || (ratio == 0.5 && problem.physics == Physics::plane_stress)),
+        "the Poisson ratio must lie between -1 and 0.5", ratio);
+  }
+  require(material.source.empty() || std::ssize(material.source) == components,
+          "the source or body force needs " + std::to_string(components) + " components",
+          static_cast<double>(material.source.size()));
+}
+
+}  // namespace
+
+int find_group(const Mesh& mesh, const std::string& wanted, Part part, int index) {
+  const int body = mesh.dimension();
+  const auto same_letters = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  // An exact name beats a number, which beats a name in other letter case. Among equals, a
+  // material prefers a region and a boundary prefers anything else.
+  int best = 0;
+  std::vector<int> matches;
+  std::vector<int> all;
+  for (int g = 0; g < std::ssize(mesh.groups); ++g) {
+    const MeshGroup& group = mesh.groups[g];
+    all.push_back(g);
+    const int likeness = group.name == wanted                                   ? 3
+                         : std::to_string(group.number) == wanted               ? 2
+                         : std::ranges::equal(group.name, wanted, same_letters) ? 1
+                                                                                : 0;
+    const int score =
+        2 * likeness + ((group.dimension == body) == (part == Part::material) ? 1 : 0);
+    if (likeness == 0 || score < best) continue;
+    if (score > best) matches.clear();
+    best = score;
+    matches.push_back(g);
+  }
+  const auto fail = [&](const std::string& cause) { throw FemError(part, index, cause); };
+  if (matches.empty()) {
+    fail("unknown group '" + wanted + "'; the mesh has " +
+         (all.empty() ? "no groups, but 'exterior: true' needs none" : list_groups(mesh, all)));
+  }
+  if (matches.size() > 1)
+    fail("the group '" + wanted + "' could be any of " + list_groups(mesh, matches));
+  const MeshGroup& group = mesh.groups[matches[0]];
+  if (group.detached)
+    fail(describe_group(group) + " has nodes that are not on the body; embed it before meshing");
+  if (part == Part::material && group.dimension != body)
+    fail(describe_group(group) + " is not a region of the body");
+  return matches[0];
+}
+
+std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem) {
+  check_body(mesh, problem);
+  check_time(problem);
+  int fallback = -1;
+  std::vector<int> of_group(mesh.groups.size(), -1);
+  for (int m = 0; m < std::ssize(problem.materials); ++m) {
+    check_material(problem, m);
+    const std::string& name = problem.materials[m].group;
+    int& slot = name.empty() ? fallback : of_group[find_group(mesh, name, Part::material, m)];
+    if (slot >= 0)
+      throw FemError(Part::material, m, "an earlier material already covers these cells");
+    slot = m;
+  }
+
+  const int body = mesh.dimension();
+  std::vector<int> of_block;
+  for (const CellBlock& block : mesh.blocks) {
+    int& material = of_block.emplace_back(-1);
+    if (block.nodes.empty() || dimension_of(block.element) != body) continue;
+    for (const int group : block.groups) {
+      if (of_group[group] >= 0 && material >= 0) {
+        throw FemError(
+            Part::material, of_group[group],
+            "another material covers cells that are in all of " + list_groups(mesh, block.groups));
+      }
+      material = std::max(material, of_group[group]);
+    }
+    if (material < 0) material = fallback;
+    if (material < 0) {
+      throw FemError(
+          Part::material, -1,
+          "no material is given for the region " +
+              (block.groups.empty() ? "of cells in no group" : list_groups(mesh, block.groups)));
+    }
+  }
+  return of_block;
+}
+
+std::string describe_number(double value) {
+  std::ostringstream text;
+  text << value;
+  return text.str();
+}
+
+std::string describe_point(const Point& point, int dimension) {
+  return "(" + describe_number(point[0]) + ", " + describe_number(point[1]) +
+         (dimension == 3 ? ", " + describe_number(point[2]) : "") + ")";
+}
+
+std::string describe_cell(const Mesh& mesh, const CellBlock& block, std::int64_t cell) {
+  const std::vector<Point> points = cell_points(mesh, block, cell);
+  Point centre{};
+  for (const Point& point : points) {
+    for (int d = 0; d < 3; ++d) centre[d] += point[d] / static_cast<double>(points.size());
+  }
+  return to_string(block.element) + " cell " +
+         std::to_string(block.tags.empty() ? cell + 1 : block.tags[cell]) + " near " +
+         describe_point(centre, mesh.dimension());
+}
+
+std::vector<double> evaluate(const Field& field, std::span<const double> points, double time) {
+  std::vector<double> values(points.size() / 3, field.constant);
+  if (field.function) field.function(points, time, values);
+  return values;
+}
+
+}  // namespace detail
+
+double von_mises(std::span<const double> stress) {
+  double sum = 0;
+  for (int d = 0; d < 3; ++d)
+    sum += std::pow(stress[d] - stress[(d + 1) % 3], 2) / 2 + 3 * std::pow(stress[3 + d], 2);
+  return std::sqrt(sum);
+}
+
+}  // namespace sheaf

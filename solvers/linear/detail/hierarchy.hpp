@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "sheaf/kernels/detail/block_product.hpp"
+#include "sheaf/solvers/linear/multigrid.hpp"
+
+namespace sheaf::detail {
+
+/// Every level is scaled so that its diagonal blocks are the identity. The smoother is then block
+/// Jacobi without a diagonal to apply, and all entries are in the range of single precision.
+template <class Exec>
+struct Level {
+  CompactMatrix<Exec> a;
+  CompactMatrix<Exec> prolong;  ///< From the next level; empty on the last.
+  CompactMatrix<Exec> restrict;
+  double largest_eigenvalue = 0;
+
+  [[nodiscard]] std::int64_t unknowns() const { return std::int64_t{a.graph.rows()} * a.height; }
+};
+
+template <class Exec>
+struct Hierarchy {
+  Vector<Exec> scaling;  ///< The blocks S that make S A S' the first level.
+  std::vector<Level<Exec>> levels;
+  Vector<Exec> coarse_inverse;  ///< Dense; empty if the last level is left to its smoother.
+};
+
+template <class Exec>
+Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a,
+                                const NearNullSpace<Exec>& near_null_space);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,199 @@
+#include "sheaf/solvers/linear/detail/hierarchy.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "sheaf/kernels/detail/lapack.hpp"
+#include "sheaf/kernels/detail/random.hpp"
+#include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/coarsening.hpp"
+
+namespace sheaf::detail {
+
+constexpr std::int64_t largest_direct_solve = 400;
+constexpr std::size_t most_levels = 25;
+
+/// Scales `a` and the modes in place, and returns the blocks S of S A S'.
+template <int M, class Exec, int N>
+Vector<Exec> equilibrate(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
+                         const Vector<Exec>& modes, bool finest) {
+  const int rows = a.graph.rows();
+  const auto scaling =
+      allocate<double>(exec, "sheaf::Multigrid::scaling", std::int64_t{rows} * N * N);
+  std::int64_t failed = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::Multigrid::factor_diagonal", Range<Exec>(exec, 0, rows),
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& least) {
+        // A small aggregate cannot tell all the modes apart; its spare unknowns drop out here.
+        const SmallCholesky<N> split(a[a.find(i, i)], finest ? 0 : 1e-10);
+        if (finest ? split.dropped >= 0 : split.indefinite)
+          least = Kokkos::min(least, i * N + split.dropped);
+        split.inverse.store(scaling.data(), i);
+        (split.factor.transposed() * Small<N, M>::load(modes.data(), i)).store(modes.data(), i);
+      },
+      Kokkos::Min<std::int64_t>(failed));
+  if (failed < std::int64_t{rows} * N) {
+    throw finest ? NotPositiveDefinite("the pivot", failed)
+                 : NotPositiveDefinite("a coarse multigrid level", -1);
+  }
+  for_each_entry(
+      "sheaf::Multigrid::equilibrate", exec, a.graph, KOKKOS_LAMBDA(int i, int k) {
+        using Block = Small<N, N>;
+        const int j = a.graph.columns(k);
+        a.set(k, i == j ? Block::identity()
+                        : Block::load(scaling.data(), i) * a[k] *
+                              Block::load(scaling.data(), j).transposed());
+      });
+  return scaling;
+}
+
+/// Rounds to single precision, after multiplying by the next level's scaling if one is given.
+template <class Exec, int Height, int Width>
+CompactMatrix<Exec> compact(const Exec& exec, const BlockMatrix<Exec, Height, Width>& m,
+                            const double* left = nullptr, const double* right = nullptr) {
+  const auto values = allocate<float>(exec, "sheaf::Multigrid::values", m.values.size());
+  for_each_entry(
+      "sheaf::Multigrid::compact", exec, m.graph, KOKKOS_LAMBDA(int i, int k) {
+        Small<Height, Width> block = m[k];
+        if (left != nullptr) block = Small<Height, Height>::load(left, i) * block;
+        if (right != nullptr)
+          block = block * Small<Width, Width>::load(right, m.graph.columns(k)).transposed();
+        block.store(values.data(), k);
+      });
+  return {m.graph, values, Height, Width};
+}
+
+/// By Lanczos, which unlike the power method soon finds an eigenvalue that one bad cell causes.
+template <class Exec>
+double largest_eigenvalue(const Exec& exec, const Level<Exec>& level) {
+  const Range<Exec> all(exec, 0, level.unknowns());
+  Vector<Exec> now = allocate<double>(exec, "sheaf::Multigrid::lanczos", level.unknowns());
+  Vector<Exec> next = allocate<double>(exec, "sheaf::Multigrid::lanczos", level.unknowns());
+  double norm = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::Multigrid::lanczos_start", all,
+      KOKKOS_LAMBDA(std::int64_t i, double& sum) {
+        now(i) = keyed_uniform(0, 0, i) - 0.5;
+        sum += now(i) * now(i);
+      },
+      norm);
+  norm = std::sqrt(norm);
+  // The vectors are left unnormalised: `now` has length `norm`, and `next` first holds the last
+  // one.
+  std::vector<double> diagonal;
+  std::vector<double> beside;
+  for (double last_norm = HUGE_VAL; diagonal.size() < 10;) {
+    block_product(exec, level.a, now.data(), next.data(), {1 / norm, 0, -norm / last_norm});
+    double dot = 0;
+    Kokkos::parallel_reduce(
+        "sheaf::Multigrid::lanczos_dot", all,
+        KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += now(i) * next(i); }, dot);
+    const double weight = diagonal.emplace_back(dot / norm) / norm;
+    last_norm = norm;
+    Kokkos::parallel_reduce(
+        "sheaf::Multigrid::lanczos_step", all,
+        KOKKOS_LAMBDA(std::int64_t i, double& sum) {
+          next(i) -= weight * now(i);
+          sum += next(i) * next(i);
+        },
+        norm);
+    norm = beside.emplace_back(std::sqrt(norm));
+    if (!(norm > 1e-7)) break;
+    std::swap(now, next);
+  }
+  return largest_tridiagonal_eigenvalue(diagonal, beside);
+}
+
+template <class Exec, int N>
+Vector<Exec> dense_inverse(const Exec& exec, const BlockMatrix<Exec, N, N>& a) {
+  const int size = a.graph.rows() * N;
+  const auto dense = zeros<double>(exec, "sheaf::Multigrid::dense", size * size);
+  for_each_entry(
+      "sheaf::Multigrid::dense", exec, a.graph, KOKKOS_LAMBDA(int i, int k) {
+        const Small<N, N> block = a[k];
+        for (int e = 0; e < N * N; ++e) {
+          dense((i * N + e / N) * size + a.graph.columns(k) * N + e % N) = block.data[e];
+        }
+      });
+  std::vector<double> host = download(exec, dense);
+  for (int i = 0; i < size; ++i) host[i * size + i] += 1e-12;  // aggregates may share a mode
+  if (!invert_positive_definite(host, size))
+    throw NotPositiveDefinite("a coarse multigrid level", -1);
+  return upload(exec, "sheaf::Multigrid::inverse", host);
+}
+
+/// Adds the level of the scaled matrix `a`, and those below it. Takes `a` to free it early.
+template <int M, class Exec, int N>
+void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, Vector<Exec> modes,
+                Hierarchy<Exec>& hierarchy) {
+  Level<Exec>& level = hierarchy.levels.emplace_back();
+  level.a = compact(exec, *a);
+  if (level.unknowns() <= largest_direct_solve) {
+    hierarchy.coarse_inverse = dense_inverse(exec, *a);
+    return;
+  }
+  level.largest_eigenvalue = largest_eigenvalue(exec, level);
+  if (hierarchy.levels.size() == most_levels) return;
+
+  std::optional<BlockMatrix<Exec, N, M>> p;
+  {
+    // A higher threshold follows stretched cells better, but in a solid it makes the levels dense.
+    const double threshold = hierarchy.levels.size() > 1 ? 0.1 : N == 2 ? 0.5 : 0.25;
+    const WeightedGraph<Exec> strong = without_weak(exec, *a, modes, threshold);
+    const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph);
+    if (aggregates.column_count == 0) return;
+    const auto t = tentative_prolongator<N, M>(exec, aggregates, modes);
+    p = smoothed(exec, N == 1 ? BlockMatrix<Exec, N, N>(strong.graph, strong.weights) : *a, t,
+                 4.0 / 3 / level.largest_eigenvalue);
+  }
+  std::optional<BlockMatrix<Exec, M, M>> coarse;
+  {
+    const BlockMatrix<Exec, N, M> ap = multiply(exec, *a, *p);
+    a.reset();
+    const BlockMatrix<Exec, M, N> r = transpose(exec, *p);
+    coarse = multiply(exec, r, ap);
+    const Vector<Exec> scaling = equilibrate<M>(exec, *coarse, modes, false);
+    level.restrict = compact(exec, r, scaling.data());
+    level.prolong = compact(exec, *p, nullptr, scaling.data());
+    p.reset();
+  }
+  add_levels<M>(exec, std::exchange(coarse, std::nullopt), modes, hierarchy);
+}
+
+template <int N, int M, class Exec>
+Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a,
+                      const MultiVector<Exec, const double>& given) {
+  const auto modes = allocate<double>(exec, "sheaf::Multigrid::modes", a.rows() * M);
+  Kokkos::parallel_for(
+      "sheaf::Multigrid::copy_modes", Range<Exec>(exec, 0, a.rows()),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        for (int m = 0; m < M; ++m) modes(i * M + m) = given.size() == 0 ? 1 : given(i, m);
+      });
+  std::optional blocks = to_blocks<N>(exec, a);
+  Hierarchy<Exec> hierarchy;
+  hierarchy.scaling = equilibrate<M>(exec, *blocks, modes, true);
+  add_levels<M>(exec, std::exchange(blocks, std::nullopt), modes, hierarchy);
+  return hierarchy;
+}
+
+template <class Exec>
+Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a,
+                                const NearNullSpace<Exec>& near_null_space) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Multigrid::setup");
+  const int n = near_null_space.block_size;
+  const auto& modes = near_null_space.modes;
+  const bool constant = n == 1 && modes.size() == 0;
+  if (n < 1 || n > 3 || a.rows() % n != 0 ||
+      (!constant && (modes.extent_int(0) != a.rows() || modes.extent_int(1) != n * (n + 1) / 2))) {
+    throw std::invalid_argument("multigrid: blocks of 1, 2 or 3 unknowns need 1, 3 or 6 modes of " +
+                                std::to_string(a.rows()) + " rows");
+  }
+  positive_diagonal(exec, a);
+  if (n == 1) return build<1, 1>(exec, a, modes);
+  return n == 2 ? build<2, 3>(exec, a, modes) : build<3, 6>(exec, a, modes);
+}
+
+template Hierarchy<Instance> build_hierarchy(const Instance&, const CsrMatrix<Instance>&,
+                                             const NearNullSpace<Instance>&);
+
+}  // namespace sheaf::detail

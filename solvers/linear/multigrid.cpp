@@ -1,0 +1,165 @@
+#include "sheaf/solvers/linear/multigrid.hpp"
+
+#include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/hierarchy.hpp"
+
+namespace sheaf {
+namespace detail {
+
+/// One step x += momentum * (x - previous x) + gain * (b - A x).
+struct ChebyshevStep {
+  double momentum;
+  double gain;
+};
+
+/// The steps that damp the eigenvalues in [low, high] best (Saad, 2003, algorithm 12.1).
+inline std::vector<ChebyshevStep> chebyshev_steps(int degree, double low, double high) {
+  const double centre = (high + low) / 2;
+  const double radius = (high - low) / 2;
+  std::vector<ChebyshevStep> steps{{0, 1 / centre}};
+  for (double rho = radius / centre; std::ssize(steps) < degree;) {
+    const double next = 1 / (2 * centre / radius - rho);
+    steps.push_back({next * rho, 2 * next / radius});
+    rho = next;
+  }
+  return steps;
+}
+
+/// y = S x or S' x, for lower triangular blocks S along the diagonal.
+template <int N>
+struct ApplyScaling {
+  const double* blocks;
+  const double* x;
+  double* y;
+  bool transposed;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
+    for (int r = 0; r < N; ++r) {
+      double sum = 0;
+      for (int c = 0; c < N; ++c)
+        sum += blocks[i * N * N + (transposed ? c * N + r : r * N + c)] * x[i * N + c];
+      y[i * N + r] = sum;
+    }
+  }
+};
+
+template <class Exec>
+struct DenseProduct {
+  const double* matrix;
+  const double* x;
+  double* y;
+
+  KOKKOS_FUNCTION void operator()(const Team<Exec>& team) const {
+    const int size = team.league_size();
+    const double* row = matrix + std::int64_t{team.league_rank()} * size;
+    double sum = 0;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(team, size),
+        [&](int j, double& share) { share += row[j] * x[j]; }, sum);
+    Kokkos::single(Kokkos::PerThread(team), [&] { y[team.league_rank()] = sum; });
+  }
+};
+
+template <class Exec>
+class VCycle final : public BuiltInPreconditioner<Exec> {
+ public:
+  VCycle(const Exec& exec, const Hierarchy<Exec>& hierarchy) : hierarchy_(hierarchy) {
+    for (const Level<Exec>& level : hierarchy.levels) {
+      // Lanczos approaches the largest eigenvalue from below.
+      const double high = 1.1 * level.largest_eigenvalue;
+      const bool scalar = level.a.height == 1;
+      work_.push_back({allocate<double>(exec, "sheaf::Multigrid::work", level.unknowns(), 3),
+                       chebyshev_steps(scalar ? 2 : 3, high / (scalar ? 6 : 12), high)});
+    }
+  }
+
+  void apply(const Exec& exec, const MultiVector<Exec, const double>& r,
+             const MultiVector<Exec>& z) const override {
+    for (int c = 0; c < r.extent_int(1); ++c) {
+      scale(exec, Columns<const double>(r)[c], work_[0].b(), false);
+      scale(exec, cycle(exec, 0), Columns<double>(z)[c], true);
+    }
+  }
+
+ private:
+  struct Work {
+    MultiVector<Exec> vectors;
+    std::vector<ChebyshevStep> steps;
+
+    [[nodiscard]] double* b() const { return vectors.data(); }
+  };
+
+  void scale(const Exec& exec, const double* x, double* y, bool transposed) const {
+    static const std::string label = "sheaf::Multigrid::scale";
+    const CompactMatrix<Exec>& a = hierarchy_.levels[0].a;
+    const Range<Exec> nodes(exec, 0, a.graph.rows());
+    const double* blocks = hierarchy_.scaling.data();
+    if (a.height == 1)
+      Kokkos::parallel_for(label, nodes, ApplyScaling<1>{blocks, x, y, transposed});
+    if (a.height == 2)
+      Kokkos::parallel_for(label, nodes, ApplyScaling<2>{blocks, x, y, transposed});
+    if (a.height == 3)
+      Kokkos::parallel_for(label, nodes, ApplyScaling<3>{blocks, x, y, transposed});
+  }
+
+  /// Approximates the solution for level l's right-hand side, and returns where it is. Each step
+  /// is one kernel, which writes the new iterate over the one before the current.
+  const double* cycle(const Exec& exec, std::size_t l) const {
+    static const std::string label = "sheaf::Multigrid::coarse_solve";
+    const Level<Exec>& level = hierarchy_.levels[l];
+    const std::vector<ChebyshevStep>& steps = work_[l].steps;
+    const Columns<double> vectors = work_[l].vectors;
+    const double* b = vectors[0];
+    double* x = vectors[1];
+    double* other = vectors[2];
+    const bool last = l + 1 == work_.size();
+    if (last && hierarchy_.coarse_inverse.size() > 0) {
+      Kokkos::parallel_for(label, Teams<Exec>(exec, level.unknowns(), 1, is_host<Exec> ? 1 : 32),
+                           DenseProduct<Exec>{hierarchy_.coarse_inverse.data(), b, x});
+      return x;
+    }
+
+    // From zero, the first iterate is a multiple of b and need not be stored.
+    const double first = steps[0].gain;
+    block_product(exec, level.a, b, x,
+                  {-steps[1].gain * first, (1 + steps[1].momentum) * first + steps[1].gain});
+    for (std::size_t s = 2; s < steps.size(); ++s, std::swap(x, other)) {
+      const auto [momentum, gain] = steps[s];
+      block_product(exec, level.a, x, other,
+                    {-gain, 1 + momentum, s == 2 ? 0 : -momentum,
+                     s == 2 ? gain - momentum * first : gain, b});
+    }
+    if (!last) {
+      block_product(exec, level.a, x, other, {-1, 0, 0, 1, b});
+      block_product(exec, level.restrict, other, work_[l + 1].b(), {});
+      block_product(exec, level.prolong, cycle(exec, l + 1), x, {1, 0, 1});
+    }
+    for (const auto& [momentum, gain] : steps) {
+      block_product(exec, level.a, x, other, {-gain, 1 + momentum, -momentum, gain, b});
+      std::swap(x, other);
+    }
+    return x;
+  }
+
+  Hierarchy<Exec> hierarchy_;
+  std::vector<Work> work_;
+};
+
+}  // namespace detail
+
+template <class Exec>
+Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a,
+                               const NearNullSpace<Exec>& near_null_space) {
+  const detail::Hierarchy<Exec> hierarchy = detail::build_hierarchy(exec, a, near_null_space);
+  Multigrid<Exec> result{std::make_shared<detail::VCycle<Exec>>(exec, hierarchy), {}};
+  for (const auto& level : hierarchy.levels) {
+    result.levels.push_back({level.unknowns(), static_cast<std::int64_t>(level.a.values.size())});
+  }
+  return result;
+}
+
+using detail::Instance;
+template Multigrid<Instance> make_multigrid(const Instance&, const CsrMatrix<Instance>&,
+                                            const NearNullSpace<Instance>&);
+
+}  // namespace sheaf

@@ -1,0 +1,187 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "input/expression.hpp"
+#include "support/program.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using testing::HasSubstr;
+
+class FemDriver : public testing::Test {
+ protected:
+  Finished run(const std::string& yaml) {
+    folder.write("in.yaml", "problem: fem\n" + yaml);
+    return run_sheaf(folder, "run in.yaml --json");
+  }
+
+  /// The results of one of the examples.
+  nlohmann::json example(const std::string& name, const std::string& flags = "") {
+    const Finished done =
+        run_sheaf(folder, fmt::format("run {}/inputs/fem/{}.yaml --json --output out {}",
+                                      SHEAF_SOURCE_DIR, name, flags));
+    EXPECT_EQ(done.status, 0) << done.err;
+    return done.results();
+  }
+
+  static std::string on(const std::string& mesh) {
+    return fmt::format("--set mesh.refine=0 --set mesh.file={}",
+                       reference_file("meshes/" + mesh + ".msh").string());
+  }
+
+  Folder folder;
+  const std::string poisson =
+      "physics: poisson\nsource: 1\nboundary: [{exterior: true, value: 0}]\nsolver: {tolerance: "
+      "1e-12}\n";
+};
+
+/// Agrees with a published value to every digit that it shows.
+void expect_digits(double got, const std::string& published) {
+  const std::size_t e = published.find('e');
+  const std::string mantissa = published.substr(0, e);
+  const int decimals = static_cast<int>(mantissa.size() - mantissa.find('.') - 1);
+  const int exponent = e == std::string::npos ? 0 : std::stoi(published.substr(e + 1));
+  EXPECT_NEAR(got, std::stod(published), 0.51 * std::pow(10.0, exponent - decimals));
+}
+
+TEST_F(FemDriver, PoissonOnThePublicMeshes) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  struct Reference {
+    std::string name;
+    int nodes, cells, free;
+    std::string measure, max, integral;
+  };
+  const std::vector<Reference> references{
+      {"square_bin_physnames", 142, 242, 102, "1.000000000", "0.0733309824", "0.0345181145"},
+      {"square_quad", 250, 196, 144, "0.100000000", "0.0012499998", "7.32065938e-5"},
+      {"gmsh-3d-binary-64", 131, 364, 9, "1.000000000", "0.0532320549", "0.010174419"},
+      {"gmsh-hex-20node", 51, 4, 1, "0.7852761804", "0.0493080697", "0.00645340878"},
+      {"mesh2d_p2_v2", 307, 138, 247, "2.000000000", "0.113867336", "0.114300858"},
+      {"mesh3d_p2_v4", 2650, 1453, 1296, "2.000000000", "0.0716514323", "0.0547994229"},
+      {"periodic-cube", 125, 64, 27, "1.000000000", "0.062555457", "0.0175729259"},
+      {"le1_tri6", 2665, 1280, 2457, "5448697.792", "292685.12", "7.8895656e11"},
+      {"le10_tet10", 4352, 2394, 2138, "3.269220367e9", "43707.1512", "6.65541033e13"},
+      {"cook_quad4", 289, 256, 225, "1440.000000", "79.4461404", "52279.0199"}};
+  for (const Reference& reference : references) {
+    SCOPED_TRACE(reference.name);
+    const auto results = run(poisson + "mesh: {file: " +
+                             reference_file("meshes/" + reference.name + ".msh").string() + "}")
+                             .results();
+    EXPECT_EQ(results["nodes"], reference.nodes);
+    EXPECT_EQ(results["cells"], reference.cells);
+    EXPECT_EQ(results["free_unknowns"], reference.free);
+    expect_digits(results["measure"], reference.measure);
+    expect_digits(results["max"], reference.max);
+    expect_digits(results["integral"], reference.integral);
+    EXPECT_NEAR(results["reactions"]["exterior"].get<double>() / results["measure"].get<double>(),
+                -1, 1e-10);
+  }
+}
+
+TEST_F(FemDriver, TheBenchmarksOnThePublicMeshes) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  const auto le1 = example("le1", on("le1_tri6") + " --set thickness=1");
+  expect_digits(le1["probes"]["D"]["stress"]["yy"], "92.660");
+  expect_digits(le1["probes"]["D"]["displacement"][0], "-0.10219282");
+  expect_digits(le1["reactions"]["AB"][0], "-27500.00");
+  expect_digits(le1["reactions"]["CD"][1], "-32500.00");
+
+  const auto le10 = example("le10", on("le10_tet10"));
+  EXPECT_EQ(le10["free_unknowns"], 11839);
+  EXPECT_LE(le10["iterations"], 40);
+  expect_digits(le10["probes"]["D"]["stress"]["yy"], "-5.414");
+  expect_digits(le10["probes"]["D"]["displacement"][0], "-0.02749304");
+  expect_digits(le10["probes"]["D"]["displacement"][2], "-0.09920082");
+  EXPECT_NEAR(
+      example("le10", on("le10_tet10") + " --set solver.preconditioner=jacobi")["iterations"], 511,
+      25);
+
+  const auto cook = example("cook", on("cook_quad4") + " --set probes.corner=[48,60]");
+  expect_digits(cook["probes"]["middle"]["displacement"][1], "23.43041");
+  expect_digits(cook["probes"]["corner"]["displacement"][1], "24.27199");
+}
+
+TEST_F(FemDriver, TheExamplesMeetTheirTargets) {
+  EXPECT_NEAR(example("le1")["probes"]["D"]["stress"]["yy"], 92.7, 0.005 * 92.7);
+  EXPECT_NEAR(example("le10")["probes"]["D"]["stress"]["yy"], -5.38, 0.01 * 5.38);
+  EXPECT_NEAR(example("cook")["probes"]["middle"]["displacement"][1], 23.96, 0.01);
+  const auto cook = example(
+      "cook", "--set mesh.refine=2 --set probes.corner=[48,60]");  // scikit-fem's 16 x 16 quad9
+  expect_digits(cook["probes"]["middle"]["displacement"][1], "23.94941");
+  expect_digits(cook["probes"]["corner"]["displacement"][1], "25.07876");
+}
+
+TEST_F(FemDriver, AClockwiseTriangleWithoutGroupsHasOutwardNormals) {
+  folder.write("a.msh",
+               "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n4\n1 0 0 0\n2 0 1 0\n3 1 0 0\n4 9 9 "
+               "0\n$EndNodes\n"
+               "$Elements\n1\n1 2 2 0 1 1 2 3\n$EndElements\n");
+  const Finished done =
+      run("mesh: {file: a.msh}\nphysics: plane_stress\nmaterials: [{youngs_modulus: 1, "
+          "poisson_ratio: 0}]\n"
+          "boundary: [{exterior: true, pressure: 2}, {at: [0, 0], displacement: 0}, {at: [1, 0], "
+          "displacement: {y: 0}}]\n"
+          "probes: {in: [0.2, 0.2]}\n");
+  EXPECT_THAT(done.err, HasSubstr("1 nodes are in no cell"));
+  EXPECT_EQ(done.results()["measure"], 0.5);
+  EXPECT_NEAR(done.results()["probes"]["in"]["stress"]["xx"], -2, 1e-9);
+}
+
+TEST_F(FemDriver, ATransientWritesASeriesAndItsProbes) {
+  const auto results = example("cooling", "--set 'probes={\"=A1\": [0, 0, 0]}'");
+  EXPECT_EQ(results["steps"], 60);
+  EXPECT_NEAR(results["probes"]["=A1"]["value"], 500, 1e-10);
+  EXPECT_THAT(read_file(folder / "out/solution.pvd"),
+              HasSubstr(R"(timestep="40" file="solution_000020.vtu")"));
+  EXPECT_EQ(read_file(folder / "out/solution_000060.vtu"), read_file(folder / "out/solution.vtu"));
+  EXPECT_THAT(read_file(folder / "out/probes.csv"), testing::StartsWith("time,\"T(=A1)\"\n0,400"));
+}
+
+TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
+  const std::string square = "mesh: {box: {size: [1, 1], cells: [2, 2]}}\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"physics: poisson\nboundary:\n- {group: xmin, value: 0}\n- {group: top, value: 0}\n",
+       "in.yaml:6: boundary.1: unknown group 'top'; the mesh has 'xmin'"},
+      {"physics: heat\n", "in.yaml:3: physics: this needs 'materials'"},
+      {"physics: plane_strain\nmaterials:\n- {youngs_modulus: 1, poisson_ratio: 0.6}\n",
+       "in.yaml:5: materials.0: the Poisson ratio"},
+      {"physics: plane_strain\nmaterials: [{youngs_modulus: 1, poisson_ratio: 0}]\n",
+       "free to move: translation along x, y"},
+      {"physics: poisson\nboundary: [{group: xmin, pressure: 1}]\n",
+       "boundary.0.pressure: this key is not for poisson"},
+      {"physics: poisson\nboundary: [{group: xmin}]\n", "no condition"},
+      {"physics: poisson\nboundary: [{group: xmin, value: 1/y}]\n",
+       "in.yaml:4: boundary.0.value: '1/y' is infinite at (0, 0, 0)"},
+      {"physics: poisson\nsource: sin(t)\n", "t has no meaning"},
+      {"physics: poisson\nsource: 1,5\n", "write decimals with a point"},
+      {"physics: poisson\nsource: x = 1\n", "lone '='"},
+      {"physics: poisson\nsource: 2 * r\n",
+       "in.yaml:4: source: '2 * r' is not a number or an expression"}};
+  for (const auto& [yaml, message] : cases) {
+    const Finished refused = run(square + yaml);
+    EXPECT_EQ(refused.status, 2) << yaml;
+    EXPECT_THAT(refused.err, HasSubstr(message));
+  }
+  EXPECT_THAT(run(poisson + "mesh: {box: {size: [1, 1, 1], cells: [1e5, 1e5, 1e5]}}").err,
+              HasSubstr("is available"));
+}
+
+TEST(Expression, FollowsTheUsualRules) {
+  const std::vector<std::pair<std::string, double>> cases{{"-x^2", -4},
+                                                          {"x**3", 8},
+                                                          {"2^3^2", 512},
+                                                          {"1/2", 0.5},
+                                                          {"log(e^y)", 3},
+                                                          {"COS(Pi * t)", -1},
+                                                          {"z >= 4 ? max(x, y) : 0", 3},
+                                                          {"pow(x, 2)", 4}};
+  for (const auto& [text, expected] : cases) {
+    double value = 0;
+    input::Expression(text, "here")(std::array{2.0, 3.0, 4.0}, 5, {&value, 1});
+    EXPECT_NEAR(value, expected, 1e-14) << text;
+  }
+}
+
+}  // namespace
+}  // namespace sheaf::test
