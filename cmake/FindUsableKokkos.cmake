@@ -1,12 +1,13 @@
 # Kokkos's own version check accepts only one major version, so the range is tested here.
 find_package(Kokkos QUIET)
-if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4.7 OR NOT "OPENMP" IN_LIST Kokkos_DEVICES)
+if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4.7 OR Kokkos_VERSION VERSION_GREATER_EQUAL 6
+   OR NOT "OPENMP" IN_LIST Kokkos_DEVICES)
   set(_found "none")
   if(Kokkos_FOUND)
     set(_found "${Kokkos_VERSION} with ${Kokkos_DEVICES} in ${Kokkos_DIR}")
   endif()
   unset(Kokkos_DIR CACHE)
-  message(FATAL_ERROR "sheaf needs Kokkos 4.7 or later with OpenMP, and found ${_found}. "
+  message(FATAL_ERROR "sheaf needs Kokkos 4.7 to 5.x with OpenMP, and found ${_found}. "
                       "Run scripts/setup, or add your Kokkos to CMAKE_PREFIX_PATH (docs/building.md).")
 endif()
 find_package(KokkosKernels REQUIRED)

@@ -94,9 +94,7 @@ Status info() {
         {"space " + to_string(space),
          fmt::format("{}, {}", device_name(space), format_bytes(available_bytes(space)))});
   }
-  std::vector<std::string> names;
-  for (const run::Problem& problem : run::problems()) names.push_back(problem.name);
-  rows.insert(rows.end(), {{"problems", fmt::format("{}", fmt::join(names, ", "))},
+  rows.insert(rows.end(), {{"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))},
                            {"Kokkos", run::Runtime::kokkos_version()},
                            {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
                            {"LAPACK", SHEAF_LAPACK},

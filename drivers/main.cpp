@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "run/runtime.hpp"
 
 namespace {
 
@@ -66,6 +67,8 @@ int main(int argc, char** argv) {
   } catch (const input::Error& error) {
     return fail(commands::bad_input, error.what());
   } catch (const formats::InputError& error) {
+    return fail(commands::bad_input, error.what());
+  } catch (const run::NoDevice& error) {
     return fail(commands::bad_input, error.what());
   } catch (const std::length_error& error) {
     return fail(commands::bad_input, error.what());

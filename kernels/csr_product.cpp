@@ -1,5 +1,7 @@
 #include "sheaf/kernels/detail/csr_product.hpp"
 
+#include <map>
+
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
 
@@ -25,8 +27,8 @@ struct CsrProduct<Exec>::State {
 
   CsrMatrix<Exec> owner;
   Matrix matrix;
-  std::unique_ptr<Handle> handle;
-  std::size_t columns = 0;
+  /// By number of columns, which sizes their buffers. A recorded graph may still point into any.
+  std::map<std::size_t, std::unique_ptr<Handle>> handles;
 };
 
 template <class Exec>
@@ -38,13 +40,12 @@ CsrProduct<Exec>::~CsrProduct() = default;
 template <class Exec>
 void CsrProduct<Exec>::apply(const Exec& exec, const MultiVector<Exec, const double>& x,
                              const MultiVector<Exec>& y) const {
-  // A handle's work buffer is sized for the number of columns that it first saw.
-  if (state_->columns != x.extent(1)) {
-    state_->columns = x.extent(1);
-    state_->handle = std::make_unique<typename State::Handle>(KokkosSparse::SPMV_DEFAULT);
-    state_->handle->force_static_schedule = is_host<Exec>;
+  std::unique_ptr<typename State::Handle>& handle = state_->handles[x.extent(1)];
+  if (!handle) {
+    handle = std::make_unique<typename State::Handle>(KokkosSparse::SPMV_DEFAULT);
+    handle->force_static_schedule = is_host<Exec>;
   }
-  KokkosSparse::spmv(exec, state_->handle.get(), "N", 1.0, state_->matrix,
+  KokkosSparse::spmv(exec, handle.get(), "N", 1.0, state_->matrix,
                      typename State::template Block<const double>(x), 0.0,
                      typename State::template Block<double>(y));
 }

@@ -21,11 +21,14 @@ double host_memory_limit() {
   // Containers and batch schedulers limit a control group, or any of its ancestors.
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      if (double bytes = 0; std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> bytes) {
+    const bool unified = line.starts_with("0::/");
+    if (!unified && line.find(":memory:/") == std::string::npos) continue;
+    const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    const char* file = unified ? "memory.max" : "memory.limit_in_bytes";
+    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
+         group = group.parent_path()) {
+      if (double bytes = 0; std::ifstream(root / group / file) >> bytes)
         limit = std::min(limit, bytes);
-      }
       if (!group.has_relative_path()) break;
     }
   }

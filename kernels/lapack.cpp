@@ -21,6 +21,10 @@ lapack_int narrow(std::size_t size) {
 
 }  // namespace
 
+void check_band_size(std::int64_t rows, std::int64_t half_bandwidth) {
+  narrow(rows * (half_bandwidth + 1));
+}
+
 std::int64_t factor_band(std::span<double> band, std::int64_t half_bandwidth) {
   const lapack_int width = narrow(half_bandwidth + 1);
   const lapack_int rows = narrow(band.size()) / width;

@@ -253,6 +253,10 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
                        "expected a Gmsh mesh, which starts with $MeshFormat, but found " +
                            excerpt(take_line(text)));
     }
+    if (before == 0 && content.find('\n') == std::string::npos &&
+        content.find('\r') != std::string::npos) {
+      throw InputError(path, 1, "lines end in a bare carriage return; save them with LF or CRLF");
+    }
     if (static_cast<double>(content.size()) > options.most_bytes) {
       throw InputError(
           path, 0,

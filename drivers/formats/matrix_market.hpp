@@ -37,12 +37,14 @@ struct SparseMatrix {
   std::vector<double> values;
   std::int64_t repeats = 0;  ///< Entries that were added to an earlier one at the same place.
   Checksum checksum;
+  bool unterminated = false;  ///< The last line has no end, so its value may have been cut short.
 };
 
 struct DenseMatrix {
   MatrixMarketHeader header;
   std::vector<double> values;  ///< Column after column.
   Checksum checksum;
+  bool unterminated = false;  ///< The last line has no end, so its value may have been cut short.
 };
 
 // Both readers take either format, parse on all OpenMP threads, and throw InputError.

@@ -187,6 +187,7 @@ ListedEntries parse_matrix_market(const std::filesystem::path& path,
   std::int64_t room = source.header.entries;
   for (; source.refill(); source.text = {}) {
     if (options.progress) options.progress(source.blocks.file().fraction());
+    result.unterminated = !is_space(source.text.back());
     const std::vector<std::string_view> texts = split_among_threads(source.text);
     std::vector<Piece> pieces(texts.size());
 #pragma omp parallel for if (texts.size() > 1)

@@ -92,7 +92,8 @@ void add_repeats(SparseMatrix& a, bool mirrored) {
 }
 
 SparseMatrix compress(const std::filesystem::path& path, const ListedEntries& listed, bool mirror) {
-  SparseMatrix a{.header = listed.header, .checksum = listed.checksum};
+  SparseMatrix a{
+      .header = listed.header, .checksum = listed.checksum, .unterminated = listed.unterminated};
   std::vector<int> next(a.header.rows, 0);
   for_each_triplet(listed, mirror, [&](int i, int, double) { next_slot(next[i]); });
   const auto total = std::accumulate(next.begin(), next.end(), std::int64_t{0});
@@ -157,7 +158,7 @@ DenseMatrix read_dense_matrix(const std::filesystem::path& path,
   const ListedEntries listed = detail::parse_matrix_market(path, options);
   const std::int64_t rows = listed.header.rows;
   DenseMatrix dense{listed.header, std::vector<double>(rows * listed.header.columns, 0.0),
-                    listed.checksum};
+                    listed.checksum, listed.unterminated};
   if (listed.header.coordinate) {
     const SparseMatrix a = to_sparse(path, listed);
     for (std::int64_t i = 0; i < rows; ++i) {

@@ -113,6 +113,13 @@ class Inputs {
   LinearOptions options;
 
  private:
+  void record(const Value& file, const formats::Checksum& checksum, bool unterminated) {
+    job_.record_checksum(file, checksum);
+    if (unterminated)
+      job_.note(file.text() +
+                " does not end its last line; if it was truncated there, its last value is wrong");
+  }
+
   void read_matrix(const Value& file) {
     const auto accept = [](const formats::MatrixMarketHeader& header) {
       if (header.rows != header.columns) {
@@ -126,7 +133,7 @@ class Inputs {
           fmt::format("a matrix of {} rows and {} entries", header.rows, header.entries));
     };
     matrix_ = formats::read_sparse_matrix(file.path(), {accept, job_.file_progress("read")});
-    job_.record_checksum(file, matrix_.checksum);
+    record(file, matrix_.checksum, matrix_.unterminated);
     if (matrix_.repeats > 0) {
       job_.note(fmt::format("{} entries of {} repeat an earlier place, and were added to it",
                             matrix_.repeats, file.text()));
@@ -187,7 +194,7 @@ class Inputs {
     };
     formats::DenseMatrix dense =
         formats::read_dense_matrix(file.path(), {accept, job_.file_progress("read")});
-    job_.record_checksum(file, dense.checksum);
+    record(file, dense.checksum, dense.unterminated);
     return std::move(dense.values);
   }
 

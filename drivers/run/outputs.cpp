@@ -2,6 +2,8 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <regex>
+#include <set>
 #include <system_error>
 
 #include "sheaf/formats/detail/file_writer.hpp"
@@ -41,7 +43,17 @@ void Outputs::write(const std::string& name, std::string_view text) {
 fs::path Outputs::publish(bool failed) {
   fs::path target = failed ? directory_ / "failed" : directory_;
   fs::create_directories(target);
-  for (const std::string& name : names_) fs::rename(staging_ / name, target / name);
+  std::set<std::string> stale;
+  const std::regex pattern(superseded_);
+  for (const fs::directory_entry& entry : fs::directory_iterator(target)) {
+    if (const std::string name = entry.path().filename(); std::regex_match(name, pattern))
+      stale.insert(name);
+  }
+  for (const std::string& name : names_) {
+    fs::rename(staging_ / name, target / name);
+    stale.erase(name);
+  }
+  for (const std::string& name : stale) fs::remove(target / name);
   return target;
 }
 

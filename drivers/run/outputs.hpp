@@ -22,6 +22,9 @@ class Outputs {
   void write(const std::string& name, std::string_view text);
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
+  /// Earlier files whose names match this regular expression go when the new ones arrive.
+  void supersede(const std::string& pattern) { superseded_ = pattern; }
+
   /// Moves the files into the folder, or under its failed/, in the order they were staged.
   /// Returns where they went.
   std::filesystem::path publish(bool failed);
@@ -31,6 +34,7 @@ class Outputs {
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> created_;
   std::vector<std::string> names_;
+  std::string superseded_;
 };
 
 }  // namespace sheaf::run

@@ -9,12 +9,6 @@ namespace {
 
 using input::Document;
 
-std::vector<std::string> problem_names() {
-  std::vector<std::string> names;
-  for (const Problem& problem : problems()) names.push_back(problem.name);
-  return names;
-}
-
 void apply_flags(Document& document, const Request& request) {
   for (const std::string& setting : request.settings) {
     const std::string where = "--set " + setting;
@@ -44,6 +38,12 @@ Space choose_space(const input::Value& wanted) {
 }
 
 }  // namespace
+
+std::vector<std::string> problem_names() {
+  std::vector<std::string> names;
+  for (const Problem& problem : problems()) names.push_back(problem.name);
+  return names;
+}
 
 input::Key all_keys(const Problem& problem) {
   using namespace input;

@@ -23,6 +23,8 @@ struct Request {
 /// A problem's keys together with those that every input has.
 input::Key all_keys(const Problem& problem);
 
+std::vector<std::string> problem_names();
+
 /// Throws input::Error, listing the problems, if there is none of this name.
 const Problem& find_problem(const std::string& name, const std::string& where);
 

@@ -3,6 +3,8 @@
 #include <KokkosKernels_config.h>
 #include <Kokkos_Core.hpp>
 
+#include "sheaf/kernels/detail/device.hpp"
+
 namespace sheaf::run {
 namespace {
 
@@ -14,6 +16,10 @@ std::string dotted(int version) {
 }  // namespace
 
 Runtime::Runtime(int threads) {
+  if (const std::string cause = detail::missing_device(); !cause.empty()) {
+    throw NoDevice("this build of sheaf needs a GPU, even for the openmp space (" + cause +
+                   "); on this machine, use the openmp preset");
+  }
   auto settings = Kokkos::InitializationSettings().set_disable_warnings(true);
   if (threads > 0) settings.set_num_threads(threads);
   Kokkos::initialize(settings);

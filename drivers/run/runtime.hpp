@@ -1,14 +1,18 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
-#include <vector>
 
 namespace sheaf::run {
+
+struct NoDevice : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// Kokkos, for the life of the object. The only part of the program that includes it.
 class Runtime {
  public:
-  /// 0 threads means OpenMP's default.
+  /// 0 threads means OpenMP's default. Throws NoDevice.
   explicit Runtime(int threads);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;

@@ -10,14 +10,14 @@ Line(3) = {4, 5};
 Ellipse(4) = {5, 1, 2, 2};
 Curve Loop(1) = {1:4};
 Plane Surface(1) = {1};
-Transfinite Curve{1, -3} = 9 Using Progression 1.35;
-Transfinite Curve{2, -4} = 13 Using Progression 1.2;
+Transfinite Curve{1, -3} = 9 Using Progression 1.15;
+Transfinite Curve{2, -4} = 11 Using Progression 1.1;
 Transfinite Surface{1};
 Recombine Surface{1};
 
 // Two halves, so that the middle of the outer face is a curve.
-lower[] = Extrude {0, 0, 300} {Surface{1}; Layers{5}; Recombine;};
-upper[] = Extrude {0, 0, 300} {Surface{lower[0]}; Layers{5}; Recombine;};
+lower[] = Extrude {0, 0, 300} {Surface{1}; Layers{4}; Recombine;};
+upper[] = Extrude {0, 0, 300} {Surface{lower[0]}; Layers{4}; Recombine;};
 middle[] = Boundary {Surface{lower[0]};};
 
 Physical Curve("midline") = {Abs(middle[1])};

@@ -18,7 +18,17 @@ double available_bytes(const Exec& /*exec*/) {
 
 template <class Exec>
 std::string device_name(const Exec& exec) {
-  return std::to_string(exec.concurrency()) + " threads";
+  return std::to_string(exec.concurrency()) + (exec.concurrency() == 1 ? " thread" : " threads");
+}
+
+/// Why Kokkos cannot start its device, which would make it abort; empty if it can.
+inline std::string missing_device() {
+#ifdef KOKKOS_ENABLE_CUDA
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
+    return cudaGetErrorString(status);
+#endif
+  return {};
 }
 
 /// A sequence of kernel launches that is issued many times. Where the device can record it, a

@@ -9,7 +9,10 @@ namespace sheaf::detail {
 // The calls to LAPACK, all on the host.
 
 // Band Cholesky. Column j of `band` holds A(j, j), A(j + 1, j), ... and is
-// half_bandwidth + 1 long. Sizes past LAPACK's integers throw std::length_error.
+// half_bandwidth + 1 long.
+
+/// Throws std::length_error if the band is too large for LAPACK's integers.
+void check_band_size(std::int64_t rows, std::int64_t half_bandwidth);
 
 /// Factors in place. Returns 0, or the row, from 1, whose pivot is not positive.
 [[nodiscard]] std::int64_t factor_band(std::span<double> band, std::int64_t half_bandwidth);

@@ -8,6 +8,17 @@
 
 namespace sheaf::detail {
 
+inline bool any_load_changes(const FemProblem& problem) {
+  const auto changes = [](const std::vector<Field>& fields) {
+    return std::ranges::any_of(fields, &Field::changes_in_time);
+  };
+  return std::ranges::any_of(problem.materials, changes, &Material::source) ||
+         std::ranges::any_of(problem.boundaries, [&](const Boundary& b) {
+           return changes(b.traction) || changes(b.force) ||
+                  (b.convection && b.convection->ambient.changes_in_time);
+         });
+}
+
 template <class Exec>
 class Analysis {
  public:
@@ -40,7 +51,8 @@ class Analysis {
       result_.state = {};
       result_.probes.clear();
       result_.boundaries.clear();
-      if (result_.solve.status != SolveStatus::iteration_limit && components_ > 1) {
+      if (!(result_.solve.relative_residual < 1e-3) &&
+          result_.solve.status != SolveStatus::iteration_limit && components_ > 1) {
         result_.failure += ". Check also that no part hinges on a single node or edge";
       }
     }
@@ -69,17 +81,21 @@ class Analysis {
     const std::vector<double> held = discrete_.constraints->values(0);
     for (std::size_t k = 0; k < held.size(); ++k)
       start[discrete_.constraints->unknowns[k]] = held[k];
+    for (double& value : start) value -= discrete_.datum;
     u_ = upload(exec_, "sheaf::Fem::u", start);
     observe(true);
 
+    const bool loads_change = matrix_changes || any_load_changes(problem_);
+    const auto lasting_load = zeros<double>(exec_, "sheaf::Fem::load", u_.size());
+    if (!loads_change) discrete_.add_loads(0, 1, lasting_load, result_);
     CsrMatrix<Exec> stiffness = discrete_.matrix(0);
     const auto add_imbalance = [&](double at, double weight) {
-      discrete_.add_loads(at, weight, load_, result_);
+      if (loads_change) discrete_.add_loads(at, weight, load_, result_);
       subtract_product(exec_, stiffness, u_, weight, load_);
     };
     for (int step = 1; step <= time.steps; ++step) {
       const double now = time.end * step / time.steps;
-      fill(exec_, load_, 0);
+      Kokkos::deep_copy(exec_, load_, lasting_load);
       if (time.theta < 1) add_imbalance(result_.state.time, 1 - time.theta);
       if (matrix_changes) stiffness = discrete_.matrix(now);
       add_imbalance(now, time.theta);
@@ -110,17 +126,29 @@ class Analysis {
   }
 
   void advance(double time, const Monitor& monitor) {
-    const std::vector<double> targets = discrete_.constraints->values(time);
+    std::vector<double> targets = discrete_.constraints->values(time);
+    for (double& value : targets) value -= discrete_.datum;
     const Kokkos::Timer timer;
     result_.solve = system_->advance(load_, targets, u_, monitor);
     solving_ += timer.seconds();
     result_.total_iterations += result_.solve.iterations;
+    CgResult& solve = result_.solve;
+    if (solve.status == SolveStatus::stagnated &&
+        solve.relative_residual <= options_.rounding_allowance) {
+      solve.converged = true;
+      solve.status = solve.columns[0].status = SolveStatus::converged;
+    }
     result_.failure = explain(result_.solve, options_.solver);
+  }
+
+  void fetch_values() {
+    result_.state.values = download(exec_, u_);
+    for (double& value : result_.state.values) value += discrete_.datum;
   }
 
   void observe(bool output) {
     output = output && options_.on_output;
-    if (output || !result_.probes.empty()) result_.state.values = download(exec_, u_);
+    if (output || !result_.probes.empty()) fetch_values();
     for (std::size_t p = 0; p < result_.probes.size(); ++p) {
       result_.probes[p].history.push_back(
           discrete_.probes[p].interpolate(result_.state.values, 1)[0]);
@@ -141,7 +169,7 @@ class Analysis {
     }
     FemState& state = result_.state;
     discrete_.integrate(state.time, u_, result_);
-    state.values = download(exec_, u_);
+    fetch_values();
     state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
     for (std::size_t p = 0; p < result_.probes.size(); ++p) {
       const Location& location = discrete_.probes[p];

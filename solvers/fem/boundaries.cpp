@@ -13,10 +13,6 @@ namespace {
   throw FemError(FemError::Part::boundary, boundary, cause);
 }
 
-Point point_of(std::span<const double> points, std::int64_t node) {
-  return {points[3 * node], points[3 * node + 1], points[3 * node + 2]};
-}
-
 Patch node_at(const Mesh& mesh, const std::vector<double>& at, int index) {
   const int dimension = mesh.dimension();
   if (std::ssize(at) != dimension)
@@ -93,6 +89,13 @@ void check_conditions(const Boundary& boundary, int components, int body, int di
     fail(index, std::string("pressure and convection act on ") +
                     (body == 2 ? "curves" : "surfaces") + ", and this is not one");
   }
+  const bool loaded = !boundary.traction.empty() || !boundary.force.empty() || boundary.pressure ||
+                      boundary.convection;
+  if (loaded && std::all_of(boundary.fixed.begin(), boundary.fixed.begin() + components,
+                            [](const auto& f) { return f.has_value(); })) {
+    fail(index,
+         "this boundary is fixed, so the load or convection given with it would have no effect");
+  }
   if (!boundary.traction.empty() && (dimension == 0 || dimension == body)) {
     fail(index,
          "a traction or flux acts on curves or surfaces of the boundary; elsewhere, give a total "
@@ -124,7 +127,8 @@ std::vector<std::vector<Patch>> resolve_boundaries(const Mesh& mesh, const FemPr
           patches.push_back({block.element, block.nodes});
       }
     }
-    if (patches.empty()) fail(b, "the group '" + boundary.group + "' has no cells in the mesh");
+    if (patches.empty())
+      fail(b, "the group '" + boundary.group + "' has no cells in the mesh" + save_all_hint);
     check_conditions(boundary, components_of(problem.physics), mesh.dimension(),
                      dimension_of(patches[0].element), b);
     if (boundary.pressure && !boundary.exterior)
@@ -186,6 +190,28 @@ std::vector<double> Constraints::values(double time) const {
     }
   }
   return result;
+}
+
+double choose_datum(const Mesh& mesh, const FemProblem& problem,
+                    const std::vector<std::vector<Patch>>& boundaries,
+                    const Constraints& constraints) {
+  std::vector<double> levels = constraints.values(0);
+  const auto add = [&](const Field& field, std::span<const double> points) {
+    const auto [low, high] = std::ranges::minmax(evaluate(field, points, 0));
+    levels.insert(levels.end(), {low, high});
+  };
+  for (std::size_t b = 0; b < boundaries.size(); ++b) {
+    if (!problem.boundaries[b].convection) continue;
+    std::vector<double> points;
+    for (const Patch& patch : boundaries[b]) {
+      for (const int node : patch.nodes)
+        std::ranges::copy(point_of(mesh.points, node), std::back_inserter(points));
+    }
+    add(problem.boundaries[b].convection->ambient, points);
+  }
+  if (problem.time) add(problem.time->initial, mesh.points);
+  if (levels.empty() || components_of(problem.physics) > 1) return 0;
+  return std::clamp(0.0, std::ranges::min(levels), std::ranges::max(levels));
 }
 
 }  // namespace sheaf::detail

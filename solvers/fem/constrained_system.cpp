@@ -40,6 +40,30 @@ Vector<Exec> signed_roots(const Exec& exec, const CsrMatrix<Exec>& a,
   return root;
 }
 
+/// A huge convection coefficient, or a far stiffer material, would fill the norm of b and let CG
+/// stop with the rest of the body unsolved. So no row counts as over 100 times the softest.
+template <class Exec>
+Vector<Exec> row_weights(const Exec& exec, const Vector<Exec>& root) {
+  const Range<Exec> rows(exec, 0, root.size());
+  using Extremes = Kokkos::MinMax<double>;
+  Extremes::value_type roots;
+  Kokkos::parallel_reduce(
+      "sheaf::Fem::diagonal_range", rows,
+      KOKKOS_LAMBDA(std::int64_t i, Kokkos::MinMaxScalar<double>& range) {
+        if (root(i) > 0) range.min_val = Kokkos::min(range.min_val, root(i));
+        range.max_val = Kokkos::max(range.max_val, root(i));
+      },
+      Extremes(roots));
+  const double cap = 10 * roots.min_val;
+  if (!(roots.max_val > cap)) return {};
+  const auto weights = allocate<double>(exec, "sheaf::Fem::row_weights", root.size());
+  Kokkos::parallel_for(
+      "sheaf::Fem::row_weights", rows, KOKKOS_LAMBDA(std::int64_t i) {
+        weights(i) = Kokkos::min(1.0, (cap / root(i)) * (cap / root(i)));
+      });
+  return weights;
+}
+
 template <class Exec>
 Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
   const auto occupied = zeros<std::uint8_t>(exec, "sheaf::Fem::occupied", a.rows());
@@ -93,6 +117,7 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
       reactions_(zeros<double>(exec, "sheaf::Fem::reactions", fixed.size())) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::constrain");
   const Vector<Exec> root = signed_roots(exec, a, fixed_);
+  row_weights_ = row_weights(exec, root);
   coupling_ = to_csr(exec, MatrixPart<Exec>{a, root, false});
   const CsrMatrix<Exec> free = to_csr(exec, MatrixPart<Exec>{a, root, true});
   const Structure structure = structure_on(exec, free);
@@ -118,10 +143,13 @@ const PreconditionerFacts& ConstrainedSystem<Exec>::prepare(
     const Vector<Exec, const double>& points, int components) {
   SystemHints<Exec> hints;
   hints.reorder = true;
+  hints.row_weights = row_weights_;
   if (components > 1 && options_.preconditioner == Preconditioning::amg) {
     hints.near_null_space = {components, rigid_modes(exec_, points, components)};
   }
   solver_.emplace(exec_, free_, options_, hints);
+  lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
+  rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
   exec_.fence();
   return solver_->facts();
 }
@@ -138,12 +166,15 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
   const Range<Exec> each_fixed(exec_, 0, fixed.size());
 
   // The fixed unknowns' share of the change goes to the right-hand side.
-  const auto lift = zeros<double>(exec_, "sheaf::Fem::lift", u.size());
-  const auto rhs = allocate<double>(exec_, "sheaf::Fem::rhs", u.size());
+  const Vector<Exec> lift = lift_;
+  const Vector<Exec> rhs = rhs_;
   Kokkos::parallel_for(
       "sheaf::Fem::lift", each_fixed,
       KOKKOS_LAMBDA(std::int64_t k) { lift(fixed(k)) = values(k) - u(fixed(k)); });
-  Kokkos::deep_copy(exec_, rhs, load);
+  // A transient that decays for long enough reaches numbers with too few digits to solve for.
+  Kokkos::parallel_for(
+      "sheaf::Fem::rhs", Range<Exec>(exec_, 0, u.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { rhs(i) = Kokkos::abs(load(i)) < 1e-270 ? 0 : load(i); });
   subtract_product(exec_, coupling, lift, 1, rhs);
   Kokkos::parallel_for(
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });

@@ -28,8 +28,16 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
       components_(components_of(problem.physics)),
       block_materials_(assign_materials(host, problem)) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::mesh");
-  if (quadrature_ < 0 || quadrature_ == 1 || quadrature_ > 12) {
-    throw FemError(FemError::Part::physics, -1, "the quadrature takes 2 to 12 points per axis");
+  for (const CellBlock& block : host.blocks) {
+    const int least = exact_points(reference(block.element));
+    if (quadrature_ != 0 && dimension_of(block.element) == host.dimension() &&
+        (quadrature_ < least || quadrature_ > 12)) {
+      throw FemError(
+          FemError::Part::physics, -1,
+          "the quadrature of " + to_string(block.element) + " cells takes " +
+              std::to_string(least) +
+              " to 12 points per axis; with fewer, some deformations would cost no energy");
+    }
   }
   FemPlan& plan = result.plan;
   plan = {host.nodes(), host.cells(), host.nodes() * components_};
@@ -62,7 +70,7 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
     result.surface.push_back({patch.element, std::move(patch.nodes), {}, {}});
   constraints.emplace(host, problem, boundaries);
   plan.fixed = std::ssize(constraints->unknowns);
-  (void)constraints->values(0);  // so that a conflict shows before the work
+  datum = choose_datum(host, problem, boundaries, *constraints);
   check_supports(host, problem, connected_pieces(exec, graph_), boundaries, *constraints);
   probes = locate(host, problem.probes);
 
@@ -75,6 +83,34 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
     for (const Patch& patch : boundaries[b])
       sides_[b].push_back({mesh->add_cells(patch.element, patch.nodes), patch.outward});
   }
+}
+
+inline Field not_negative(const Field& coefficient, int boundary) {
+  const auto check = [boundary](double value) {
+    if (value >= 0) return value;
+    throw FemError(FemError::Part::boundary, boundary,
+                   "the convection coefficient is negative: " + describe_number(value));
+  };
+  if (!coefficient.function) return check(coefficient.constant);
+  const auto checked = [&coefficient, check](std::span<const double> points, double time,
+                                             std::span<double> values) {
+    std::ranges::transform(evaluate(coefficient, points, time), values.begin(), check);
+  };
+  return {checked, coefficient.changes_in_time};
+}
+
+/// coefficient * (ambient - datum)
+inline Field inflow(const Convection& convection, double datum) {
+  const auto& [coefficient, ambient] = convection;
+  if (!coefficient.function && !ambient.function)
+    return coefficient.constant * (ambient.constant - datum);
+  const auto product = [&convection, datum](std::span<const double> points, double time,
+                                            std::span<double> values) {
+    std::ranges::transform(evaluate(convection.coefficient, points, time),
+                           evaluate(convection.ambient, points, time), values.begin(),
+                           [datum](double h, double outside) { return h * (outside - datum); });
+  };
+  return {product, coefficient.changes_in_time || ambient.changes_in_time};
 }
 
 template <class Exec>
@@ -92,8 +128,9 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
     for (const Side& side : sides_[b]) {
       if (convection)
         add_mass(*mesh, side.cells,
-                 {convection->coefficient, time, stiffness_weight * depth(side.cells)}, graph_,
-                 values);
+                 {not_negative(convection->coefficient, static_cast<int>(b)), time,
+                  stiffness_weight * depth(side.cells)},
+                 graph_, values);
     }
   }
   for (std::size_t b = 0; mass_weight != 0 && b < block_materials_.size(); ++b) {
@@ -103,15 +140,6 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
              values);
   }
   return {pattern_.row_offsets, pattern_.columns, values};
-}
-
-inline Field product(const Field& a, const Field& b) {
-  if (!a.function && !b.function) return a.constant * b.constant;
-  const auto both = [&](std::span<const double> points, double time, std::span<double> values) {
-    std::ranges::transform(evaluate(a, points, time), evaluate(b, points, time), values.begin(),
-                           std::multiplies<>());
-  };
-  return {both, a.changes_in_time || b.changes_in_time};
 }
 
 template <class Exec>
@@ -148,7 +176,7 @@ void Discretization<Exec>::add_loads(double time, double weight, const Vector<Ex
         add(cells, boundary.force[c], 1 / measure, c, total);
       if (boundary.pressure) add(cells, *boundary.pressure, -outward * depth(cells), -1, total);
       if (const auto& convection = boundary.convection)
-        add(cells, product(convection->coefficient, convection->ambient), depth(cells), 0, total);
+        add(cells, inflow(*convection, datum), depth(cells), 0, total);
     }
   }
 }
@@ -169,7 +197,7 @@ void Discretization<Exec>::integrate(double time, const Vector<Exec>& u, FemResu
   const LoadTarget target{components_ == 1 ? weights.data() : nullptr, 1, 0};
   for (const Cells& cells : mesh->parts)
     result.measure += add_load(*mesh, cells, {Field(1), time, 1}, target)[0];
-  result.integral = dot(exec, weights, u);
+  result.integral = dot(exec, weights, u) + datum * result.measure;
   for (std::size_t b = 0; b < sides_.size(); ++b) {
     const auto& convection = problem_.boundaries[b].convection;
     if (!convection) continue;

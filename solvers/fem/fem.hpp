@@ -102,6 +102,9 @@ struct FemOptions {
   SolverOptions solver{Method::cg, Preconditioning::amg};
   Storage storage = Storage::automatic;
   int quadrature = 0;  ///< Gauss points per axis for the stiffness; 0 chooses by cell.
+  /// In a slender body, rounding keeps the residual of any method above the usual tolerance. A
+  /// solve that stagnates at or below this residual counts as converged; 0 turns that off.
+  double rounding_allowance = 1e-4;
   /// Called at time 0, every TimeStepping::output_every steps, and at the end.
   std::function<void(const FemState&)> on_output;
 };

@@ -28,6 +28,29 @@ std::string list_groups(const Mesh& mesh, const std::vector<int>& chosen) {
   return text + (chosen.size() > 100 ? ", ..." : "");
 }
 
+/// A triangular face cannot meet a square one, and there are no pyramids to go between them.
+void check_solids_conform(const Mesh& mesh) {
+  std::array<std::vector<const CellBlock*>, 2> by_shape;
+  for (const CellBlock& block : mesh.blocks) {
+    if (dimension_of(block.element) == 3)
+      by_shape.at(reference(block.element).simplex ? 0 : 1).push_back(&block);
+  }
+  if (by_shape[0].empty() || by_shape[1].empty()) return;
+  std::vector<bool> in_tetrahedron(mesh.nodes());
+  for (const CellBlock* block : by_shape[0]) {
+    for (const int node : block->nodes) in_tetrahedron[node] = true;
+  }
+  for (const CellBlock* block : by_shape[1]) {
+    for (const int node : block->nodes) {
+      if (!in_tetrahedron[node]) continue;
+      throw FemError(Part::mesh, -1,
+                     "tetrahedra meet hexahedra at " +
+                         describe_point(point_of(mesh.points, node), 3) +
+                         ", and their faces cannot match; mesh that part with one shape");
+    }
+  }
+}
+
 void check_body(const Mesh& mesh, const FemProblem& problem) {
   const auto fail = [](const std::string& cause) { throw FemError(Part::mesh, -1, cause); };
   try {
@@ -49,6 +72,7 @@ void check_body(const Mesh& mesh, const FemProblem& problem) {
            " cells, whose orders differ, so that their nodes do not join");
     }
   }
+  if (body == 3) check_solids_conform(mesh);
   if (body == 2) {
     double extent = 0;
     double height = 0;
@@ -178,10 +202,10 @@ std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem) {
     }
     if (material < 0) material = fallback;
     if (material < 0) {
-      throw FemError(
-          Part::material, -1,
-          "no material is given for the region " +
-              (block.groups.empty() ? "of cells in no group" : list_groups(mesh, block.groups)));
+      throw FemError(Part::material, -1,
+                     "no material is given for the region " +
+                         (block.groups.empty() ? std::string("of cells in no group") + save_all_hint
+                                               : list_groups(mesh, block.groups)));
     }
   }
   return of_block;

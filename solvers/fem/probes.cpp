@@ -63,6 +63,20 @@ std::vector<double> Location::interpolate(const std::vector<double>& nodal, int 
 std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points) {
   std::vector<Location> best(points.size());
   const int body = mesh.dimension();
+  // Sorted along their widest axis, so that a cell looks only at the points in its slab.
+  int axis = 0;
+  double widest = 0;
+  for (int d = 0; d < body && !points.empty(); ++d) {
+    const auto [low, high] =
+        std::ranges::minmax(points, {}, [d](const Point& point) { return point[d]; });
+    if (high[d] - low[d] > widest) axis = d;
+    widest = std::max(widest, high[d] - low[d]);
+  }
+  const auto along = [&](std::size_t p) { return points[p][axis]; };
+  std::vector<std::size_t> order(points.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, along);
+
   for (const CellBlock& block : mesh.blocks) {
     if (points.empty() || dimension_of(block.element) != body) continue;
     const int size = nodes_of(block.element);
@@ -78,7 +92,10 @@ std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points)
           high[d] = std::max(high[d], x[d]);
         }
       }
-      for (std::size_t p = 0; p < points.size(); ++p) {
+      const double width = high[axis] - low[axis];
+      for (auto next = std::ranges::lower_bound(order, low[axis] - width / 4, {}, along);
+           next != order.end() && along(*next) <= high[axis] + width / 4; ++next) {
+        const std::size_t p = *next;
         bool near = true;  // a curved cell bulges past its nodes
         for (int d = 0; near && d < body; ++d)
           near = std::abs(points[p][d] - (low[d] + high[d]) / 2) <= 0.75 * (high[d] - low[d]);

@@ -97,7 +97,7 @@ CsrMatrix<Exec> expand_pattern(const Exec& exec, const Graph<Exec>& graph, int c
 /// rational, and more points bring it near the limit; but elastic quadrangles and hexahedra keep
 /// the usual full rule, with which their results are published.
 inline int stiffness_points(const Reference& element, bool curved, bool elastic) {
-  const int exact = element.order + (element.simplex ? 0 : 1);
+  const int exact = exact_points(element);
   if (!curved || (elastic && !element.simplex)) return exact;
   return exact + 2;
 }

@@ -88,19 +88,17 @@ void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vect
                     const Constraints& constraints) {
   if (problem.time) return;  // heat capacity holds every node
   const int components = components_of(problem.physics);
-  const auto point_of = [&](std::int64_t node) {
-    return Point{mesh.points[3 * node], mesh.points[3 * node + 1], mesh.points[3 * node + 2]};
-  };
   std::map<int, std::vector<Support>> supports;
   double size = 0;
   for (int node = 0; node < std::ssize(piece); ++node) {
     if (piece[node] == node) supports[node];
     for (int d = 0; components > 1 && d < 3; ++d)
-      size = std::max(size, std::abs(point_of(node)[d] - point_of(piece[node])[d]));
+      size = std::max(
+          size, std::abs(point_of(mesh.points, node)[d] - point_of(mesh.points, piece[node])[d]));
   }
   for (const int unknown : constraints.unknowns) {
     supports[piece[unknown / components]].push_back(
-        {point_of(unknown / components), unknown % components});
+        {point_of(mesh.points, unknown / components), unknown % components});
   }
   for (std::size_t b = 0; b < boundaries.size(); ++b) {
     const auto& convection = problem.boundaries[b].convection;
@@ -114,12 +112,13 @@ void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vect
   for (const auto& [node, held] : supports) {
     const std::string motion = free_motion(held, components, size);
     if (motion.empty()) continue;
-    throw FemError(FemError::Part::boundary, -1,
-                   (supports.size() == 1 ? "the body"
-                                         : "the mesh has " + std::to_string(supports.size()) +
-                                               " pieces that share no node, and the one at " +
-                                               describe_point(point_of(node), mesh.dimension())) +
-                       motion);
+    throw FemError(
+        FemError::Part::boundary, -1,
+        (supports.size() == 1 ? "the body"
+                              : "the mesh has " + std::to_string(supports.size()) +
+                                    " pieces that share no node, and the one at " +
+                                    describe_point(point_of(mesh.points, node), mesh.dimension())) +
+            motion);
   }
 }
 

@@ -100,7 +100,7 @@ CgResult Cg<Exec>::solve(const Exec& exec, const MultiVector<Exec, const double>
     work_ = std::make_unique<detail::CgWorkspace<Exec>>(exec, *a_, m_.get(), count);
   }
   detail::CgWorkspace<Exec>& work = *work_;
-  work.attach(x);
+  work.attach(x, row_weights_.size() == 0 ? nullptr : row_weights_.data());
 
   const std::vector<double> largest = work.largest(b);
   for (int c = 0; c < count; ++c) {
@@ -158,6 +158,15 @@ CgResult Cg<Exec>::solve(const Exec& exec, const Vector<Exec, const double>& b,
                          const Vector<Exec>& x, const Monitor& monitor) {
   return solve(exec, MultiVector<Exec, const double>(b.data(), b.size(), 1),
                MultiVector<Exec>(x.data(), x.size(), 1), monitor);
+}
+
+template <class Exec>
+void Cg<Exec>::weigh_rows(const Vector<Exec, const double>& weights) {
+  if (weights.size() != 0 && weights.size() != static_cast<std::size_t>(a_->rows())) {
+    throw std::invalid_argument("Cg: " + std::to_string(weights.size()) + " weights for " +
+                                std::to_string(a_->rows()) + " rows");
+  }
+  row_weights_ = weights;
 }
 
 template class Cg<detail::Instance>;

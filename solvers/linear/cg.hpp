@@ -36,10 +36,15 @@ class Cg {
   [[nodiscard]] CgResult solve(const Exec& exec, const Vector<Exec, const double>& b,
                                const Vector<Exec>& x, const Monitor& monitor = {});
 
+  /// From now on, multiplies each row of b and of the residual by its weight before taking their
+  /// norms, so that a few very stiff rows need not hide the others. An empty View undoes it.
+  void weigh_rows(const Vector<Exec, const double>& weights);
+
  private:
   std::shared_ptr<const Operator<Exec>> a_;
   std::shared_ptr<const Preconditioner<Exec>> m_;
   CgOptions options_;
+  Vector<Exec, const double> row_weights_;
   std::unique_ptr<detail::CgWorkspace<Exec>> work_;
 };
 

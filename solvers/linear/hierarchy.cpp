@@ -137,8 +137,10 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, Vect
 
   std::optional<BlockMatrix<Exec, N, M>> p;
   {
-    // A higher threshold follows stretched cells better, but in a solid it makes the levels dense.
-    const double threshold = hierarchy.levels.size() > 1 ? 0.1 : N == 2 ? 0.5 : 0.25;
+    // A higher threshold follows stretched cells better. Solids whose nodes have few neighbours
+    // cannot afford it: their aggregates get small, and the coarse levels dense.
+    const bool selective = N == 2 || (N == 3 && a->graph.entries() / a->graph.rows() >= 20);
+    const double threshold = hierarchy.levels.size() > 1 ? 0.1 : selective ? 0.5 : 0.25;
     const WeightedGraph<Exec> strong = without_weak(exec, *a, modes, threshold);
     const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph);
     if (aggregates.column_count == 0) return;

@@ -7,6 +7,7 @@
 #include <KokkosGraph_RCM.hpp>
 
 #include "sheaf/kernels/detail/convert.hpp"
+#include "sheaf/kernels/detail/lapack.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -151,6 +152,7 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
       "a solve of " + std::to_string(plan.rows) + " rows " +
           (plan.storage == Storage::csr ? "in CSR storage"
                                         : "and " + std::to_string(plan.diagonals) + " diagonals"));
+  if (options.solver.method == Method::cholesky) check_band_size(plan.rows, plan.half_bandwidth);
   plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
   if (plan.storage == Storage::csr && plan.nonzeros > INT_MAX) {
     throw std::length_error("CSR storage holds at most 2147483647 entries, not " +

@@ -69,7 +69,7 @@ HostRows checked(const CsrSpans& source) {
         "the matrix needs at least one row, and row offsets that rise from 0 to the number of "
         "columns and values");
   }
-  const CsrMatrix<Host> a{as_view(offsets), as_view(source.columns), as_view(source.values)};
+  CsrMatrix<Host> a{as_view(offsets), as_view(source.columns), as_view(source.values)};
   const std::int64_t bad = first_row_where(a.rows(), [&](std::int64_t i) {
     for (int k = offsets[i], previous = -1; k < offsets[i + 1]; previous = a.columns(k++)) {
       if (a.columns(k) <= previous || a.columns(k) >= a.rows() || !std::isfinite(a.values(k))) {

@@ -65,6 +65,7 @@ class BandCholesky final : public Preconditioner<Exec> {
     for (const Space space : {Space::openmp, space_of<Exec>}) {
       require_memory(space, bytes, "the Cholesky factor");
     }
+    check_band_size(a.rows(), half_bandwidth_);
     band_ = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{},
                                                 pack_band(exec, a, order, half_bandwidth_ + 1));
     if (const std::int64_t row = factor_band({band_.data(), band_.size()}, half_bandwidth_)) {
@@ -90,7 +91,7 @@ class BandCholesky final : public Preconditioner<Exec> {
  private:
   Order<Exec> narrower_order(const Exec& exec, const CsrMatrix<Exec>& a) {
     std::vector<int> position = reverse_cuthill_mckee(on_host(exec, a));
-    const Order<Exec> order{upload(exec, "sheaf::Cholesky::order", position)};
+    Order<Exec> order{upload(exec, "sheaf::Cholesky::order", position)};
     const std::int64_t width = half_bandwidth(exec, a, order);
     if (width >= half_bandwidth_) return {};
     half_bandwidth_ = width;
@@ -133,6 +134,7 @@ SystemSolver<Exec>::SystemSolver(const Exec& exec, const AnyMatrix<Exec>& matrix
     cg_.emplace(exec, make_operator(a), m, CgOptions{options.tolerance, options.max_iterations});
   };
   std::visit(set_up, matrix);
+  cg_->weigh_rows(hints.row_weights);
 }
 
 template <class Exec>

@@ -136,6 +136,9 @@ TEST_F(FemDriver, ATransientWritesASeriesAndItsProbes) {
               HasSubstr(R"(timestep="40" file="solution_000020.vtu")"));
   EXPECT_EQ(read_file(folder / "out/solution_000060.vtu"), read_file(folder / "out/solution.vtu"));
   EXPECT_THAT(read_file(folder / "out/probes.csv"), testing::StartsWith("time,\"T(=A1)\"\n0,400"));
+  example("cooling", "--set time.end=4");
+  EXPECT_TRUE(std::filesystem::exists(folder / "out/solution_000000.vtu"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "out/solution_000060.vtu"));
 }
 
 TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
@@ -153,6 +156,10 @@ TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
       {"physics: poisson\nboundary: [{group: xmin}]\n", "no condition"},
       {"physics: poisson\nboundary: [{group: xmin, value: 1/y}]\n",
        "in.yaml:4: boundary.0.value: '1/y' is infinite at (0, 0, 0)"},
+      {"physics: poisson\nboundary: [{group: xmin, value: 0, flux: 1}]\n", "would have no effect"},
+      {"physics: poisson\nboundary: [{group: xmin, convection: {coefficient: -y, ambient: 0}}]\n",
+       "boundary.0: the convection coefficient is negative"},
+      {"physics: poisson\nprobes: {A: [1, 0, 5]}\n", "the mesh lies in the plane z = 0"},
       {"physics: poisson\nsource: sin(t)\n", "t has no meaning"},
       {"physics: poisson\nsource: 1,5\n", "write decimals with a point"},
       {"physics: poisson\nsource: x = 1\n", "lone '='"},
@@ -163,6 +170,10 @@ TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
     EXPECT_EQ(refused.status, 2) << yaml;
     EXPECT_THAT(refused.err, HasSubstr(message));
   }
+  EXPECT_THAT(
+      run(poisson + "quadrature: 2\nmesh: {box: {size: [1, 1], cells: [1, 1], element: quad9}}")
+          .err,
+      HasSubstr("takes 3 to 12 points"));
   EXPECT_THAT(run(poisson + "mesh: {box: {size: [1, 1, 1], cells: [1e5, 1e5, 1e5]}}").err,
               HasSubstr("is available"));
 }

@@ -70,6 +70,11 @@ TEST_F(LinearDriver, BadFilesExitTwoWithLineAndCause) {
                  "'rhs={solution: ones}'");
 }
 
+TEST_F(LinearDriver, ALastLineWithoutAnEndIsNoted) {
+  vectors("b.mtx", "2 1\n1\n2.5e+0");
+  EXPECT_THAT(run().err, HasSubstr("b.mtx does not end its last line"));
+}
+
 TEST_F(LinearDriver, AShiftIsReported) {
   matrix("symmetric", "4 4 8\n1 1 3\n2 1 -2\n4 1 2\n2 2 3\n3 2 -2\n3 3 3\n4 3 -2\n4 4 3\n");
   const Finished shifted = run("--set 'rhs={solution: ones}' --set solver.preconditioner=ic0");

@@ -58,7 +58,8 @@ SHEAF_SPACE_TEST(Cg, SolvesWithTheUsersOwnOperatorAndPreconditioner) {
 SHEAF_SPACE_TEST(Cg, CanBeReusedWithOtherVectorsAndRepeatsItselfExactly) {
   const Exec exec;
   const auto a = to_csr(exec, StencilRows{40, 40, 1, false, 4});
-  Cg<Exec> cg(exec, make_operator(a), make_jacobi(exec, a));
+  const auto shared = make_operator(a);
+  Cg<Exec> cg(exec, shared, make_jacobi(exec, a));
   const auto first = zeros<double>(exec, "first", 1600);
   const auto second = zeros<double>(exec, "second", 1600);
   const CgResult once = cg.solve(exec, unit(1600, 5), first);
@@ -67,6 +68,9 @@ SHEAF_SPACE_TEST(Cg, CanBeReusedWithOtherVectorsAndRepeatsItselfExactly) {
 
   const auto b = allocate<double>(exec, "b", 1600, 3);
   fill(exec, b, 1);
+  shared->apply(exec, b, zeros<double>(exec, "y", 1600, 3));  // must not disturb what cg recorded
+  fill(exec, first, 0);
+  EXPECT_EQ(cg.solve(exec, unit(1600, 5), first).history, once.history);
   EXPECT_EQ(cg.solve(exec, b, zeros<double>(exec, "x", 1600, 3)).columns.size(), 3U);
 
   EXPECT_EQ(cg.solve(exec, unit(1600, 5), second).history, once.history);

@@ -67,6 +67,63 @@ TEST_P(Fem, ConvectionAloneHoldsAWall) {
   }
 }
 
+TEST_P(Fem, StiffRowsAndOffsetsHideNothing) {
+  const Mesh mesh = unit_box(Element::quad4, 40);
+  for (const auto preconditioner :
+       {Preconditioning::jacobi, Preconditioning::ic0, Preconditioning::amg}) {
+    for (const double h : {1e4, 1e10, 1e20}) {
+      for (const double other : {300.0, 100.0}) {
+        const FemProblem problem{
+            .materials = {{.conductivity = 0.04, .source = {0.1}}},
+            .boundaries = {{.group = "xmin", .convection = Convection{h, 300.0}},
+                           {.group = "xmax", .convection = Convection{h, other}}},
+            .probes = {{0.5, 0.5}}};
+        const FemResult result =
+            solve_fem(GetParam(), mesh, problem, {.solver = {.preconditioner = preconditioner}});
+        ASSERT_TRUE(result.solve.converged) << h << " " << result.failure;
+        EXPECT_NEAR(result.probes[0].values[0], (300 + other) / 2 + 0.3125 + 0.05 / h,
+                    other == 300 ? 1e-5 : 1e-2)
+            << h;
+      }
+    }
+  }
+
+  Mesh halves = unit_box(Element::quad4, 8);
+  std::vector<int>& nodes = halves.blocks.back().nodes;
+  const CellBlock upper{Element::quad4, {nodes.begin() + 128, nodes.end()}};
+  nodes.resize(128);
+  halves.blocks.push_back(upper);
+  const FemProblem contrast{
+      .materials = {{.group = "domain", .source = {8.0}}, {.conductivity = 1e12}},
+      .boundaries = {{.group = "ymin", .fixed = {300.0}}, {.group = "ymax", .fixed = {300.0}}}};
+  const FemResult result = solve_fem(GetParam(), halves, contrast);
+  for (const BoundaryResult& end : result.boundaries) EXPECT_NEAR(end.reaction[0], -2, 1e-6);
+  EXPECT_EQ(result.state.values[0], 300);
+}
+
+TEST_P(Fem, ASlenderBeamIsSolvedAsFarAsRoundingAllows) {
+  const Mesh mesh = make_box({{100, 1}, {100, 2}, Element::quad9});
+  FemProblem problem =
+      elastic(Physics::plane_stress, {held("xmin", {0, 1}), {.group = "xmax", .force = {0.0, 1.0}}},
+              4e6, 0);
+  problem.probes = {{100, 0.5}};
+  const FemResult result = solve_fem(GetParam(), mesh, problem);
+  ASSERT_TRUE(result.solve.converged);
+  EXPECT_NEAR(result.probes[0].values[1], 1, 1e-4);  // F L^3 / 3 E I
+  EXPECT_EQ(solve_fem(GetParam(), mesh, problem, {.rounding_allowance = 0}).solve.status,
+            SolveStatus::stagnated);
+}
+
+TEST_P(Fem, ATransientMayDecayPastTheSmallestNumber) {
+  FemProblem problem{.physics = Physics::heat,
+                     .materials = {{}},
+                     .boundaries = {{.exterior = true, .fixed = {0.0}}}};
+  problem.time = {1e6, 100, 1, 100.0};
+  const FemResult result = solve_fem(GetParam(), unit_box(Element::quad4, 6), problem);
+  EXPECT_TRUE(result.solve.converged);
+  EXPECT_LT(std::abs(result.integral), 1e-250);
+}
+
 TEST_P(Fem, TimeSteppingConvergesAtTheOrderOfTheta) {
   // u = (1 + x^2) cos t lies in the element's space, so all of the error is from the steps. Every
   // term changes in time, the convection coefficient too.
@@ -209,6 +266,10 @@ TEST_P(Fem, FaultsNameTheirCause) {
                    .blocks = {{Element::tri3, {0, 1, 2, 3, 4, 5}}}};
   EXPECT_THAT(fault(apart, {.materials = {{}}, .boundaries = {{.at = {0, 0}, .fixed = {0.0}}}}),
               HasSubstr("2 pieces that share no node, and the one at (5, 0)"));
+  Mesh joined = unit_box(Element::hex8, 1);
+  joined.points.insert(joined.points.end(), {0, 0, 2});
+  joined.blocks.push_back({Element::tet4, {4, 5, 6, 8}});
+  EXPECT_THAT(fault(joined, unit_poisson()), HasSubstr("tetrahedra meet hexahedra"));
   EXPECT_THROW((void)unit_box(Element::hex27, 100000), std::length_error);
   EXPECT_THROW((void)refine(cube, 20), std::length_error);
 }

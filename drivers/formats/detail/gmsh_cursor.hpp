@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
 
 #include <fmt/format.h>
@@ -116,11 +115,11 @@ class GmshCursor {
   }
 
   std::string_view field() {
-    const char* from = rest_.data();
     const std::size_t previous = mark_;
     const std::string_view text = word();
     if (text.empty() || rest_.empty()) truncated();
-    if (line_open_ && std::find(from, text.data(), '\n') != text.data()) {
+    if (line_open_ &&
+        content_.substr(previous, mark_ - previous).find('\n') != std::string_view::npos) {
       mark_ = previous;
       fail(fmt::format("the line has too few values for ${}", section));
     }
@@ -143,7 +142,7 @@ class GmshCursor {
     if (rest_.size() < sizeof(T)) truncated();
     mark_ = rest_.data() - content_.data();
     T value;
-    std::memcpy(&value, rest_.data(), sizeof(T));
+    rest_.copy(reinterpret_cast<char*>(&value), sizeof(T));
     rest_.remove_prefix(sizeof(T));
     return value;
   }

@@ -18,6 +18,7 @@ struct ListedEntries {
   std::vector<std::vector<Triplet>> triplets;  ///< Of a coordinate file, from 0.
   std::vector<std::vector<double>> values;     ///< Of an array file.
   Checksum checksum;
+  bool unterminated = false;
 };
 
 ListedEntries parse_matrix_market(const std::filesystem::path& path,

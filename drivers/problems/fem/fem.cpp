@@ -11,8 +11,11 @@ namespace {
 using input::Value;
 
 FemOptions read_options(const Value& input) {
-  return {read_solver(input["solver"]), storage_names().value(input["solver"]["storage"].text()),
-          input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
+  FemOptions options{read_solver(input["solver"]),
+                     storage_names().value(input["solver"]["storage"].text()),
+                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
+  if (input["solver"].given("tolerance")) options.rounding_allowance = 0;
+  return options;
 }
 
 /// Runs `work`, and gives the faults that it finds their place in the user's files.
@@ -32,6 +35,22 @@ auto locating_faults(const Value& input, const Work& work) {
     (item ? section.items()[error.index()] : section).fail(error.what());
   } catch (const std::length_error& error) {
     mesh.fail(error.what());
+  }
+}
+
+void advise(run::Job& job, const SolverOptions& options, const CgResult& solve) {
+  if (solve.converged && solve.relative_residual > options.tolerance) {
+    job.note(
+        fmt::format("rounding holds the relative residual at {:.2g}, above the default tolerance, "
+                    "as it does in slender bodies. "
+                    "No method can do better in double precision, so the solution is accepted",
+                    solve.relative_residual));
+  }
+  if (options.method == Method::cg && options.preconditioner == Preconditioning::amg &&
+      solve.iterations > 500) {
+    job.note(
+        "multigrid was slow, as it is on very thin cells; 'solver: {method: cholesky}' may be much "
+        "faster");
   }
 }
 
@@ -79,7 +98,11 @@ void solve(run::Job& job, run::Outputs& outputs) {
                       {"nonzeros", result.nonzeros},
                       {"half_bandwidth", result.half_bandwidth}});
   fem::record_plan(job, result.plan);
-  if (!series.empty()) formats::write_pvd(outputs.stage("solution.pvd"), series);
+  if (!series.empty()) {
+    formats::write_pvd(outputs.stage("solution.pvd"), series);
+    outputs.supersede(R"(solution_\d{6,}\.vtu)");  // ParaView would join old steps to the new
+  }
+  advise(job, options.solver, result.solve);
   if (result.solve.converged) {
     if (problem.time) {
       job.results.update({{"time", result.state.time},

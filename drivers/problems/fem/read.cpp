@@ -223,6 +223,11 @@ Mesh read_mesh(run::Job& job) {
   for (const Value& probe : items_of(job.input, "probes")) {
     if (std::ssize(probe.items()) < mesh.dimension())
       probe.fail("a point in a solid has three coordinates");
+    if (mesh.dimension() == 2 && probe.items().size() == 3 &&
+        probe.items()[2].real() != mesh.points[2]) {
+      probe.fail(
+          fmt::format("the mesh lies in the plane z = {}; give two coordinates", mesh.points[2]));
+    }
   }
   return mesh;
 }

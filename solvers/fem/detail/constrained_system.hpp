@@ -39,7 +39,10 @@ class ConstrainedSystem {
   Vector<Exec, int> fixed_;
   AnyMatrix<Exec> free_;
   CsrMatrix<Exec> coupling_;
+  Vector<Exec> row_weights_;
   Vector<Exec> change_;
+  Vector<Exec> lift_;  ///< The change of the fixed unknowns.
+  Vector<Exec> rhs_;
   Vector<Exec> reactions_;
   std::optional<SystemSolver<Exec>> solver_;
 };

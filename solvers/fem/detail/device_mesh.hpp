@@ -44,7 +44,7 @@ template <class Exec>
 class DeviceMesh {
  public:
   /// Throws FemError if a cell is flat or tangled in itself.
-  DeviceMesh(const Exec& exec, const Mesh& mesh, const std::vector<int>& block_materials);
+  DeviceMesh(const Exec& space, const Mesh& mesh, const std::vector<int>& block_materials);
 
   /// With n Gauss points per axis; with 0, at the element's nodes.
   Rule rule(Element element, int n);

@@ -32,6 +32,7 @@ class Discretization {
   Graph<Exec> around;
   std::optional<Constraints> constraints;
   std::vector<Location> probes;
+  double datum = 0;  ///< Loads, and the u of integrate, are measured from it; see choose_datum.
   double stiffness_seconds = 0;
 
  private:

@@ -53,6 +53,11 @@ struct Quadrature {
 /// A Gauss rule with n points per axis, exact to degree 2n - 1.
 Quadrature gauss_rule(const Reference& element, int n);
 
+/// The points per axis that integrate the stiffness of a cell with a constant Jacobian exactly.
+inline int exact_points(const Reference& element) {
+  return element.order + (element.simplex ? 0 : 1);
+}
+
 /// Inverts a small matrix in place, with pivoting. A singular one gives values that are not finite.
 void invert(std::vector<double>& matrix, int size);
 

@@ -11,12 +11,19 @@
 
 namespace sheaf::detail {
 
+inline constexpr const char* save_all_hint =
+    "; Gmsh drops the groups from a version 2.2 file if Mesh.SaveAll is on";
+
 /// Checks the problem against the mesh, and returns the material of each block; -1 outside the
 /// body.
 std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem);
 
 /// The position in mesh.groups of the group that a material or boundary names.
 int find_group(const Mesh& mesh, const std::string& wanted, FemError::Part part, int index);
+
+inline Point point_of(std::span<const double> points, std::int64_t node) {
+  return {points[3 * node], points[3 * node + 1], points[3 * node + 2]};
+}
 
 std::string describe_number(double value);
 std::string describe_point(const Point& point, int dimension);
@@ -63,6 +70,12 @@ class Constraints {
   int dimension_;
   std::vector<Setting> settings_;
 };
+
+/// The level from which a scalar field is measured during the solve: of those between its given
+/// values, the nearest to zero. A rise of 1 above 300 kelvin is then as accurate as one above 0.
+double choose_datum(const Mesh& mesh, const FemProblem& problem,
+                    const std::vector<std::vector<Patch>>& boundaries,
+                    const Constraints& constraints);
 
 /// Throws FemError, naming the motion, unless the constraints hold every piece of the body.
 /// `piece` gives each node the lowest node of its connected piece.

@@ -47,6 +47,7 @@ struct CgVectors {
   Columns<double> p;
   Columns<double> q;
   const double* weights;  ///< Of a diagonal preconditioner, or null.
+  const double* norm;     ///< The weights of the rows in r·r, or null.
   CgScalars* scalars;
 };
 
@@ -63,7 +64,14 @@ KOKKOS_FUNCTION void set_residual(const Part& part, const CgVectors& v, const Cg
   double* r = v.r[c];
   const double* w = v.weights;
   SumPair sum;
-  if (w == nullptr) {
+  if (const double* norm = v.norm; norm != nullptr) {
+    sum = part.sum_rows(v.rows, [=](std::int64_t i, double& rr, double& rz) {
+      const double ri = value(i);
+      r[i] = ri;
+      rr += (norm[i] * ri) * (norm[i] * ri);
+      rz += ri * (w == nullptr ? 1 : w[i]) * ri;
+    });
+  } else if (w == nullptr) {
     sum = part.sum_rows(v.rows, [=](std::int64_t i, double& rr, double&) {
       const double ri = value(i);
       r[i] = ri;

@@ -28,7 +28,8 @@ class CgWorkspace {
         host_(Kokkos::create_mirror_view(device_)),
         parts_(count_parts(exec, a.rows(), 3 * columns)) {
     const auto* own = dynamic_cast<const BuiltInPreconditioner<Exec>*>(m);
-    v_ = {a.rows(), {}, r_, p_, q_, own != nullptr ? own->weights() : nullptr, device_.data()};
+    v_ = {a.rows(),      {}, r_, p_, q_, own != nullptr ? own->weights() : nullptr, nullptr,
+          device_.data()};
     general_ = v_.weights == nullptr ? m : nullptr;
     replayable_ = Replay<Exec>::records && built_in_ != nullptr && (m == nullptr || own != nullptr);
     for (int slot = 0; PartialSums * sums : {&sums_.pq, &sums_.rr, &sums_.rz}) {
@@ -43,9 +44,10 @@ class CgWorkspace {
   /// The host's copy: current after iterate(), and sent to the device by the other steps.
   CgScalars& scalars(int column) { return host_(column); }
 
-  void attach(const MultiVector<Exec>& x) {
-    if (x.data() != v_.x.data) replay_.reset();
+  void attach(const MultiVector<Exec>& x, const double* norm) {
+    if (x.data() != v_.x.data || norm != v_.norm) replay_.reset();
     v_.x = x;
+    v_.norm = norm;
   }
 
   /// The largest magnitude in each column of b.

@@ -15,7 +15,8 @@ using AnyMatrix = std::variant<BandMatrix<Exec>, CsrMatrix<Exec>>;
 template <class Exec>
 struct SystemHints {
   NearNullSpace<Exec> near_null_space;
-  bool reorder = false;  ///< A direct solve of a CsrMatrix should look for a narrower order.
+  Vector<Exec> row_weights;  ///< See Cg::weigh_rows.
+  bool reorder = false;      ///< A direct solve of a CsrMatrix should look for a narrower order.
 };
 
 /// The method and preconditioner that SolverOptions name, set up once for many solves.
