@@ -10,6 +10,11 @@ set_target_properties(sheaf_kernels PROPERTIES EXPORT_NAME kernels)
 sheaf_configure(sheaf_kernels)
 sheaf_add_per_space(sheaf_kernels SOURCES graph.cpp csr_product.cpp band_matrix.cpp band_product.cpp block_product.cpp
                                           level_schedule.cpp)
+# KokkosKernels sums a row in one chain of additions, and waits for each. These flags let the
+# compiler split the chain, which makes long rows nearly twice as fast.
+set_source_files_properties(
+  csr_product.cpp PROPERTIES COMPILE_OPTIONS
+                             "-fassociative-math;-fno-signed-zeros;-fno-trapping-math;-ffp-contract=off")
 target_link_libraries(
   sheaf_kernels
   PUBLIC Kokkos::kokkos

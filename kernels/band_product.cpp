@@ -7,9 +7,6 @@ namespace {
 
 template <class Exec, bool Half>
 struct TileProduct {
-  static constexpr std::int64_t tile_rows = 4096;  // long streams, while x and y stay in cache
-  static constexpr int group = 3;                  // more would run out of address registers
-
   const BandMatrix<Exec>* a;
   Columns<const double> x;
   Columns<double> y;
@@ -29,13 +26,14 @@ struct TileProduct {
     }
   }
 
-  /// Adds diagonals [d, d + group) to rows that they all cover.
+  /// Adds diagonals [d, d + Group) to rows that they all cover.
+  template <int Group>
   KOKKOS_FUNCTION void add_group(int d, const double* KOKKOS_RESTRICT in,
                                  double* KOKKOS_RESTRICT out, std::int64_t begin,
                                  std::int64_t end) const {
-    const double* values[group];
-    std::int64_t k[group];
-    for (int g = 0; g < group; ++g) {
+    const double* values[Group];
+    std::int64_t k[Group];
+    for (int g = 0; g < Group; ++g) {
       values[g] = &(*a)(0, d + g);
       k[g] = a->offset(d + g);
     }
@@ -43,11 +41,23 @@ struct TileProduct {
     for (std::int64_t i = begin; i < end; ++i) {
       double above = out[i];
       double below = 0;
-      for (int g = 0; g < group; ++g) {
+      for (int g = 0; g < Group; ++g) {
         above += values[g][i] * in[i + k[g]];
         if constexpr (Half) below += values[g][i - k[g]] * in[i - k[g]];
       }
       out[i] = above + below;
+    }
+  }
+
+  template <int Group>
+  KOKKOS_FUNCTION void add_diagonals(int d, std::int64_t begin, std::int64_t end) const {
+    const std::int64_t highest = a->offset(d + Group - 1);
+    const std::int64_t low = Kokkos::clamp(Half ? highest : -a->offset(d), begin, end);
+    const std::int64_t high = Kokkos::clamp(a->rows() - highest, low, end);
+    for (int c = 0; c < x.count; ++c) {
+      add_group<Group>(d, x[c], y[c], low, high);
+      for (int g = 0; low > begin && g < Group; ++g) add_clipped(d + g, x[c], y[c], begin, low);
+      for (int g = 0; high < end && g < Group; ++g) add_clipped(d + g, x[c], y[c], high, end);
     }
   }
 
@@ -59,23 +69,16 @@ struct TileProduct {
       for (std::int64_t i = begin; i < end; ++i) out[i] = Half ? main[i] * in[i] : 0;
     }
     int d = Half ? 1 : 0;
-    for (; d + group <= a->diagonals(); d += group) {
-      const std::int64_t highest = a->offset(d + group - 1);
-      const std::int64_t low = Kokkos::clamp(Half ? highest : -a->offset(d), begin, end);
-      const std::int64_t high = Kokkos::clamp(a->rows() - highest, low, end);
-      for (int c = 0; c < x.count; ++c) {
-        add_group(d, x[c], y[c], low, high);
-        for (int g = 0; low > begin && g < group; ++g) add_clipped(d + g, x[c], y[c], begin, low);
-        for (int g = 0; high < end && g < group; ++g) add_clipped(d + g, x[c], y[c], high, end);
-      }
-    }
-    for (; d < a->diagonals(); ++d) {
-      for (int c = 0; c < x.count; ++c) add_clipped(d, x[c], y[c], begin, end);
-    }
+    // More than three at a time would run out of address registers.
+    for (; d + 3 <= a->diagonals(); d += 3) add_diagonals<3>(d, begin, end);
+    if (d + 2 == a->diagonals()) add_diagonals<2>(d, begin, end);
+    if (d + 1 == a->diagonals()) add_diagonals<1>(d, begin, end);
   }
 
   KOKKOS_FUNCTION void operator()(const ThreadPart& part) const {
     const std::int64_t last = part.begin(a->rows(), part.index + 1);
+    // Long streams for the prefetcher, while x and y stay in the second-level cache.
+    const std::int64_t tile_rows = 8 * Kokkos::max(1024 / x.count, 64);
     const int dotted = dots.data == nullptr ? 0 : x.count;
     for (int c = 0; c < dotted; ++c) dots(part.index, c) = 0;
     for (std::int64_t begin = part.begin(a->rows(), part.index); begin < last; begin += tile_rows) {

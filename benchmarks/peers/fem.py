@@ -16,6 +16,7 @@ import scipy.sparse as sparse
 
 from peers.harness import Harness, duration, installed, median_seconds, print_table, versus
 
+ONE_POINT = np.full((3, 1), 0.25), np.array([1 / 6])  # exact here; scikit-fem takes four by default
 LAMBDA, MU = 0.3 / (1.3 * 0.4), 1 / 2.6  # E = 1, nu = 0.3
 
 
@@ -32,7 +33,7 @@ def ours(harness: Harness, physics: str, cells: int) -> dict:
     """Each run is a process of its own, so these times include first use of memory and kernels."""
     runs = [harness.run(description(physics, cells)) for _ in range(3)]
     times = [{**run["timings"]["within_setup"], "solve": run["timings"]["solve"], "wall": run["wall"]} for run in runs]
-    return {**runs[0]["results"], "peak": runs[0]["peak"], **{key: statistics.median(t[key] for t in times) for key in times[0]}}
+    return {**runs[0]["results"], "peak": runs[0]["execution"]["peak_host_bytes"], **{key: statistics.median(t[key] for t in times) for key in times[0]}}
 
 
 def skfem_problem(physics: str, cells: int) -> tuple:
@@ -45,14 +46,22 @@ def skfem_problem(physics: str, cells: int) -> tuple:
     return mesh, skfem.ElementVector(skfem.ElementTetP1()), elasticity.linear_elasticity(LAMBDA, MU)
 
 
-def skfem_assembly(physics: str, cells: int) -> float | None:
+def skfem_assembly(physics: str, cells: int, one_point: bool) -> float | None:
     if not installed("skfem"):
         return None
     import skfem
 
     mesh, element, form = skfem_problem(physics, cells)
-    rule = (np.full((3, 1), 0.25), np.array([1 / 6]))  # one point is exact, and its fastest
-    return median_seconds(lambda: form.assemble(skfem.Basis(mesh, element, quadrature=rule)), repeats=1)
+    rule = ONE_POINT if one_point else None
+
+    def assemble() -> None:
+        form.assemble(skfem.Basis(mesh, element, quadrature=rule))
+
+    if physics == "poisson":
+        return median_seconds(assemble)
+    start = time.perf_counter()  # it takes a minute, so once will do
+    assemble()
+    return time.perf_counter() - start
 
 
 def mfem_assembly(harness: Harness, cells: int) -> dict:
@@ -72,7 +81,7 @@ def save_system(physics: str, cells: int, folder: str) -> None:
     import skfem
 
     mesh, element, form = skfem_problem(physics, cells)
-    basis = skfem.Basis(mesh, element, quadrature=(np.full((3, 1), 0.25), np.array([1 / 6])))
+    basis = skfem.Basis(mesh, element, quadrature=ONE_POINT)
     held = mesh.p[0] == 0 if physics == "elasticity" else (np.abs(mesh.p - 0.5) == 0.5).any(axis=0)
     free = np.repeat(~held, 3 if physics == "elasticity" else 1)
     a = form.assemble(basis).tocsr()[free][:, free]
@@ -139,10 +148,11 @@ def compare_assembly(harness: Harness) -> None:
     for physics in ("poisson", "elasticity"):
         run = ours(harness, physics, cells)
         both = run["pattern"] + run["stiffness"]
-        peers = [] if gpu else [versus(mfem.get(physics), both), versus(skfem_assembly(physics, cells), both)]
+        peers = [] if gpu else [versus(mfem.get(physics), both), 
+                                *[versus(skfem_assembly(physics, cells, one), both) for one in (False, True)]]
         rows.append([physics, f"{run['cells']:,}", duration(run["pattern"]), duration(run["stiffness"]), *peers])
     print_table("Assembly; the peers' times are for the pattern and the values together",
-                ["physics", "cells", "pattern", "values", *[f"MFEM, {harness.threads} ranks", "scikit-fem"] * (not gpu)], rows)
+                ["physics", "cells", "pattern", "values", *[f"MFEM, {harness.threads} ranks", "scikit-fem", "with one Gauss point"] * (not gpu)], rows)
 
 
 def compare_multigrid(harness: Harness) -> None:

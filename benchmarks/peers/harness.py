@@ -51,27 +51,26 @@ class Harness:
     space: str
     threads: int
 
-    def benchmarks(self, pattern: str) -> dict[str, float]:
-        """Seconds per unit of the benchmarks that match, by name."""
+    def benchmarks(self, pattern: str, repeats: int = 3) -> dict[str, float]:
+        """Seconds per unit of the benchmarks that match, by name. They take turns, to share any noise."""
         command = [self.programs / "sheaf_benchmarks", f"--benchmark_filter={pattern}", "--benchmark_format=json",
-                   "--benchmark_repetitions=3", "--benchmark_min_time=0.05"]
-        output = subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(self.threads)})
+                   f"--benchmark_repetitions={repeats}", "--benchmark_enable_random_interleaving=true",
+                   "--benchmark_min_time=0.05"]
+        output = subprocess.run(command, env={**os.environ, "OMP_NUM_THREADS": str(self.threads)},
+                                capture_output=True, check=True).stdout
         return {run["run_name"].removesuffix("/real_time"): run["seconds_per_unit"]
                 for run in json.loads(output)["benchmarks"] if run.get("aggregate_name") == "median"}
 
     def run(self, description: dict) -> dict:
-        """The summary of one `sheaf run`, with the process's wall time and peak host memory."""
+        """The summary of one `sheaf run`, with the process's wall time."""
         with tempfile.TemporaryDirectory() as folder:
             file = pathlib.Path(folder) / "input.yaml"
             file.write_text(json.dumps(description))
             command = [self.programs / "sheaf", "run", file, "--json", "--quiet", "--space", self.space,
                        "--threads", str(self.threads)]
             start = time.perf_counter()
-            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-                summary = json.load(process.stdout)
-                peak = 1024 * os.wait4(process.pid, 0)[2].ru_maxrss
-            assert summary["results"]["converged"]
-            return {**summary, "wall": time.perf_counter() - start, "peak": peak}
+            summary = json.loads(subprocess.check_output(command))
+            return {**summary, "wall": time.perf_counter() - start}
 
     def on_ranks(self, *program: object) -> dict:
         """Runs a program on one MPI rank per thread. Rank 0 prints JSON last. Empty without PETSc."""

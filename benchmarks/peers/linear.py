@@ -76,6 +76,15 @@ def petsc_cg(rows: int, half: int) -> None:
         print(json.dumps(times))
 
 
+def compare_bandwidth(harness: Harness, rows: int, half: int) -> None:
+    names = [f"bandwidth/{harness.space}", f"cg/{harness.space}/half_band/rows:{rows}/half:{half}"]
+    times = harness.benchmarks("|".join(name + "/" for name in names), repeats=15)
+    per_byte, ours = (times[name] for name in names)
+    floor = 8 * rows * (half + 1 + 10) * per_byte  # the half band, and ten passes over a vector
+    print_table(f"The half band of {rows:,} rows against memory", ["reading", "floor", "iteration", "of bandwidth"],
+                [[f"{1e-9 / per_byte:,.1f} GB/s", duration(floor), duration(ours), f"{floor / ours:.0%}"]])
+
+
 def compare_cholesky(harness: Harness) -> None:
     a, b = random_band(100_000, 50)
     packed = np.array([np.pad(a.diagonal(k), (0, k)) for k in range(51)])
@@ -94,7 +103,6 @@ def compare(harness: Harness) -> None:
     gpu = space == "cuda"
     sizes = SIZES + [(1_000_000, 50)] * gpu
     plain, jacobi = [], []
-    bandwidth = 1 / harness.benchmarks(f"bandwidth/{space}")[f"bandwidth/{space}"]
     for rows, half in sizes:
         size = f"rows:{rows}/half:{half}"
         times = harness.benchmarks(f"cg/({space}|serial)/(half_band|full_band|csr_jacobi)/{size}/")
@@ -104,16 +112,16 @@ def compare(harness: Harness) -> None:
             peer = cupy_cg(*random_band(rows, half)) if installed("cupy") else {}
         else:
             peer = harness.on_ranks(sys.executable, "-m", "peers.linear", rows, half)
-        moved = 8 * rows * (half + 1 + 10)
-        plain.append([f"{rows:,}", 2 * half + 1, duration(ours), f"{moved / ours / bandwidth:.0%}",
+        plain.append([f"{rows:,}", 2 * half + 1, duration(ours),
                       duration(times[f"cg/{space}/full_band/{size}"]), versus(peer.get("none"), ours),
                       *([] if gpu else [versus(scipy_cg(*random_band(rows, half)), ours)]),
                       versus(times[f"cg/serial/half_band/{size}"], ours)])
         jacobi.append([f"{rows:,}", 2 * half + 1, duration(csr), versus(peer.get("jacobi"), csr)])
     name = "CuPy" if gpu else f"PETSc, {harness.threads} ranks"
-    print_table(f"One iteration without a preconditioner; memory reads at {bandwidth / 1e9:.1f} GB/s",
-                ["rows", "width", "half band", "of bandwidth", "full band", name, *["SciPy"] * (not gpu), "naive serial"], plain)
+    print_table("One iteration without a preconditioner",
+                ["rows", "width", "half band", "full band", name, *["SciPy"] * (not gpu), "naive serial"], plain)
     print_table("One iteration with CSR and Jacobi", ["rows", "width", "sheaf", name], jacobi)
+    compare_bandwidth(harness, *sizes[-1])
     if not gpu:
         compare_cholesky(harness)
 

@@ -1,5 +1,7 @@
 #include "run/summary.hpp"
 
+#include <fstream>
+
 #include <fmt/format.h>
 
 namespace sheaf::run {
@@ -7,6 +9,16 @@ namespace {
 
 constexpr int summary_format_version = 1;
 constexpr std::size_t most_items_shown = 12;
+
+/// getrusage would also count the memory of the process that started this one.
+std::int64_t peak_host_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::int64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return 1024 * kibibytes;
+}
 
 std::string readable(const Json& value) {
   if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
@@ -39,21 +51,23 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
 Json make_summary(const Job& job, int threads, const std::vector<std::string>& files) {
   Json input = job.input.json();
   input["checksums"] = job.checksums;
-  Json summary{
-      {"format_version", summary_format_version},
-      {"problem", job.input["problem"].text()},
-      {"sheaf_version", SHEAF_VERSION},
-      {"execution",
-       {{"space", to_string(job.space)}, {"threads", threads}, {"device", device_name(job.space)}}},
-      {"input", input},
-      {"results", job.results},
-      {"timings",
-       {{"read", job.timings.read},
-        {"setup", job.timings.setup},
-        {"solve", job.timings.solve},
-        {"write", job.timings.write}}},
-      {"files", files},
-      {"notes", job.notes}};
+  Json summary{{"format_version", summary_format_version},
+               {"problem", job.input["problem"].text()},
+               {"sheaf_version", SHEAF_VERSION},
+               {"execution",
+                {{"space", to_string(job.space)},
+                 {"threads", threads},
+                 {"device", device_name(job.space)},
+                 {"peak_host_bytes", peak_host_bytes()}}},
+               {"input", input},
+               {"results", job.results},
+               {"timings",
+                {{"read", job.timings.read},
+                 {"setup", job.timings.setup},
+                 {"solve", job.timings.solve},
+                 {"write", job.timings.write}}},
+               {"files", files},
+               {"notes", job.notes}};
   if (!job.timings.parts.empty()) summary["timings"]["within_setup"] = job.timings.parts;
   if (!job.failure.empty()) summary["failure"] = job.failure;
   return summary;

@@ -1,15 +1,18 @@
-// Each node gathers its own rows from the cells around it. That repeats a cell's geometry for each
-// of its nodes, but needs no atomics or colouring, and gives the same sums in every run.
+// Each thread owns a run of nodes, and gathers their rows from the cells around them, so there are
+// no atomics and no colouring. On a device the run is one node. On the host it is long, and most
+// cells are visited once for all their nodes.
 
-#include "sheaf/kernels/detail/search.hpp"
 #include "sheaf/solvers/fem/detail/assembly.hpp"
 #include "sheaf/solvers/fem/detail/cell_geometry.hpp"
 
 namespace sheaf::detail {
 
-template <class Shape, int Components>
+/// Rows is how many of a cell's nodes one thread may own.
+template <class Shape, int Components, int Rows>
 struct GatherStiffness {
   static constexpr int dim = Shape::dimension;
+  static constexpr int size = Shape::nodes;
+  using Block = Small<Components, Components>;
 
   Cells cells;
   const double* points;
@@ -23,49 +26,77 @@ struct GatherStiffness {
   Rule curved;
   double scale;
   double* values;
+  int nodes;
+  int run;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t node) const {
-    const int begin = offsets[node];
-    const int length = offsets[node + 1] - begin;
-    double* rows = values + std::int64_t{begin} * Components * Components;
-    for (int k = around_offsets[node]; k < around_offsets[node + 1]; ++k) {
-      const int cell = around[k];
-      if (!cells.holds(cell)) continue;
-      typename Shape::Geometry g(points, cells[cell]);
-      const int a = g.position_of(static_cast<int>(node));
-      const bool varies = !g.linear_simplex && (flags[cell] & curved_cell) != 0;
-      const Rule& rule = varies ? curved : straight;
+  KOKKOS_FUNCTION void operator()(std::int64_t thread) const {
+    const auto begin = static_cast<int>(thread * run);
+    const int end = Rows == 1 ? begin + 1 : begin + Kokkos::min(run, nodes - begin);
+    for (int node = begin; node < end; ++node) {
+      for (int k = around_offsets[node]; k < around_offsets[node + 1]; ++k) {
+        const int cell = around[k];
+        if (!cells.holds(cell)) continue;
+        bool visited = false;  // from an earlier node of the run
+        for (int a = 0; Rows > 1 && a < size; ++a) {
+          visited |=
+              static_cast<unsigned>(cells[cell][a] - begin) < static_cast<unsigned>(node - begin);
+        }
+        if (!visited) add_cell(cell, node, end);
+      }
+    }
+  }
 
-      // The integral of grad(a) . grad(b), or for elasticity of their outer product.
-      Small<Components, Components> sums[Shape::nodes];
-      for (int q = 0; q < (g.linear_simplex ? 1 : rule.points); ++q) {
-        if (q == 0 || varies) g.visit(rule, q);
-        Small<dim, 1> own = g.gradient(rule, q, a).transposed();
-        for (double& entry : own.data)
-          entry *= rule.weights[q] * Kokkos::abs(g.determinant) * scale;
-        if constexpr (Components == 1) {
-          const Small<dim, 1> pulled = g.inverse * own;
-          for (int b = 0; b < Shape::nodes; ++b) {
-            for (int d = 0; d < dim; ++d)
-              sums[b].data[0] += g.slope(rule, q, b, d) * pulled.data[d];
+  /// Adds the rows of the cell's nodes in [begin, end).
+  KOKKOS_FORCEINLINE_FUNCTION void add_cell(int cell, int begin, int end) const {
+    typename Shape::Geometry g(points, cells[cell]);
+    const bool varies = !g.linear_simplex && (flags[cell] & curved_cell) != 0;
+    const Rule& rule = varies ? curved : straight;
+    const int only = Rows == 1 ? g.position_of(begin) : 0;
+
+    // The integral of grad(a) . grad(b), or for elasticity of their outer product.
+    Block sums[Rows][size];
+    for (int q = 0; q < (g.linear_simplex ? 1 : rule.points); ++q) {
+      if (q == 0 || varies) g.visit(rule, q);
+      const double weight = rule.weights[q] * Kokkos::abs(g.determinant) * scale;
+      Small<1, dim> own[Rows];
+      for (int r = 0; r < Rows; ++r) own[r] = g.gradient(rule, q, only + r);
+      for (int b = 0; b < size; ++b) {
+        Small<1, dim> other = Rows == 1 ? g.gradient(rule, q, b) : own[b % Rows];
+        for (double& entry : other.data) entry *= weight;
+        for (int r = 0; r < Rows; ++r) {
+          if constexpr (Components == 1) {
+            sums[r][b].add_product(own[r], other.transposed());
+          } else {
+            sums[r][b].add_product(own[r].transposed(), other);
           }
-        } else {
-          for (int b = 0; b < Shape::nodes; ++b) sums[b].add_product(own, g.gradient(rule, q, b));
         }
       }
+    }
+    for (int r = 0; r < Rows; ++r) {
+      const int node = Rows == 1 ? begin : g.nodes[r];
+      if (node >= begin && node < end) add_row(node, g.nodes, sums[r], materials[cell]);
+    }
+  }
 
-      const Moduli m = materials[cell];
-      for (int b = 0; b < Shape::nodes; ++b) {
-        double* block =
-            rows + (last_at_most(columns, begin, begin + length, g.nodes[b]) - begin) * Components;
-        double trace = 0;
-        for (int r = 0; r < Components; ++r) trace += sums[b](r, r);
-        for (int r = 0; r < Components; ++r) {
-          for (int c = 0; c < Components; ++c) {
-            const double shear =
-                Components == 1 ? 0 : m.mu * (sums[b](c, r) + (r == c ? trace : 0));
-            block[r * length * Components + c] += m.lambda * sums[b](r, c) + shear;
-          }
+  KOKKOS_FORCEINLINE_FUNCTION void add_row(int node, const int* others, const Block* sums,
+                                           const Moduli m) const {
+    const int length = offsets[node + 1] - offsets[node];
+    const int* row = columns + offsets[node];
+    double* rows = values + std::int64_t{offsets[node]} * Components * Components;
+    // The binary searches go in step, so that their loads overlap.
+    int places[size] = {};
+    for (int count = length; count > 1; count -= count / 2) {
+      for (int b = 0; b < size; ++b)
+        places[b] += count / 2 & -static_cast<int>(row[places[b] + count / 2] <= others[b]);
+    }
+    for (int b = 0; b < size; ++b) {
+      double* block = rows + places[b] * Components;
+      double trace = 0;
+      for (int r = 0; r < Components; ++r) trace += sums[b](r, r);
+      for (int r = 0; r < Components; ++r) {
+        for (int c = 0; c < Components; ++c) {
+          const double shear = Components == 1 ? 0 : m.mu * (sums[b](c, r) + (r == c ? trace : 0));
+          block[r * length * Components + c] += m.lambda * sums[b](r, c) + shear;
         }
       }
     }
@@ -108,6 +139,8 @@ void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Grap
                    const Vector<Exec>& values) {
   const auto moduli = upload(mesh.exec, "sheaf::Fem::moduli", moduli_of(problem));
   const bool elastic = components_of(problem.physics) > 1;
+  const int run =
+      is_host<Exec> ? static_cast<int>(ceil_div(mesh.node_count, mesh.exec.concurrency())) : 1;
   for (const Cells& cells : mesh.parts) {
     const Reference& element = reference(cells.element);
     const auto rule = [&](bool curved) {
@@ -127,14 +160,17 @@ void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Grap
                 rule(false),
                 rule(true),
                 options.scale,
-                values.data()};
-      Kokkos::parallel_for("sheaf::Fem::stiffness", Range<Exec>(mesh.exec, 0, mesh.node_count),
-                           kernel);
+                values.data(),
+                mesh.node_count,
+                run};
+      Kokkos::parallel_for("sheaf::Fem::stiffness",
+                           Range<Exec>(mesh.exec, 0, ceil_div(mesh.node_count, run)), kernel);
     };
     with_shape(cells, [&](auto shape) {
       using Shape = decltype(shape);
-      elastic ? launch(GatherStiffness<Shape, Shape::dimension>{})
-              : launch(GatherStiffness<Shape, 1>{});
+      constexpr int rows = is_host<Exec> ? Shape::nodes : 1;
+      elastic ? launch(GatherStiffness<Shape, Shape::dimension, rows>{})
+              : launch(GatherStiffness<Shape, 1, rows>{});
     });
   }
   mesh.exec.fence();

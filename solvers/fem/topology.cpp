@@ -54,11 +54,13 @@ template <class Exec>
 struct Neighbours {
   static constexpr int window = 128;
   static constexpr int recent = 64;
+  static constexpr int kept = 20;  ///< Lists up to this long are saved while counting.
 
   Body body;
   Graph<Exec> around;
   int* offsets;
   int* columns;
+  int* saved;
 
   /// The lowest neighbours above `floor`.
   KOKKOS_FUNCTION int gather(int node, int floor, int* found) const {
@@ -85,6 +87,11 @@ struct Neighbours {
   }
 
   KOKKOS_FUNCTION void operator()(std::int64_t node) const {
+    int* own = saved + node * kept;
+    if (columns != nullptr && offsets[node + 1] - offsets[node] <= kept) {
+      for (int k = offsets[node]; k < offsets[node + 1]; ++k) columns[k] = *own++;
+      return;
+    }
     int found[window];
     int total = 0;
     for (int count = window; count == window; total += count) {
@@ -92,7 +99,9 @@ struct Neighbours {
       for (int k = 0; columns != nullptr && k < count; ++k)
         columns[offsets[node] + total + k] = found[k];
     }
-    if (columns == nullptr) offsets[node] = total;
+    if (columns != nullptr) return;
+    offsets[node] = total;
+    for (int k = 0; total <= kept && k < total; ++k) own[k] = found[k];
   }
 };
 
@@ -100,13 +109,16 @@ template <class Exec>
 Graph<Exec> node_graph(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around) {
   const Range<Exec> nodes(mesh.exec, 0, mesh.node_count);
   const Body body(mesh.parts);
+  const auto saved = allocate<int>(mesh.exec, "sheaf::Mesh::saved",
+                                   std::int64_t{mesh.node_count} * Neighbours<Exec>::kept);
   const auto offsets = allocate<int>(mesh.exec, "sheaf::Mesh::graph", mesh.node_count + 1);
   Kokkos::parallel_for("sheaf::Mesh::count_neighbours", nodes,
-                       Neighbours<Exec>{body, around, offsets.data(), nullptr});
+                       Neighbours<Exec>{body, around, offsets.data(), nullptr, saved.data()});
   const auto columns =
       allocate<int>(mesh.exec, "sheaf::Mesh::graph", counts_to_offsets(mesh.exec, offsets));
-  Kokkos::parallel_for("sheaf::Mesh::list_neighbours", nodes,
-                       Neighbours<Exec>{body, around, offsets.data(), columns.data()});
+  Kokkos::parallel_for(
+      "sheaf::Mesh::list_neighbours", nodes,
+      Neighbours<Exec>{body, around, offsets.data(), columns.data(), saved.data()});
   return {offsets, columns, mesh.node_count};
 }
 

@@ -117,7 +117,10 @@ TEST_F(LinearDriver, PeakMemoryOfAGeneratedSolveIsThatOfItsMatrixAndVectors) {
     const double matrix = storage == "half_band"   ? 8 * 21
                           : storage == "full_band" ? 8 * 41
                                                    : 12 * 41 + 4;
-    EXPECT_LT(large.peak_bytes, 1.2 * 1e6 * (matrix + 6 * 8)) << storage;
+    EXPECT_NEAR(
+        large.json()["execution"]["peak_host_bytes"].get<double>() / (1e6 * (matrix + 6 * 8)), 1,
+        0.2)
+        << storage;
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,10 +26,9 @@ void Program::signal(int number) const { kill(process_, number); }
 
 Finished Program::wait() {
   int status = 0;
-  rusage usage{};
-  wait4(process_, &status, 0, &usage);
+  waitpid(process_, &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(streams_ / "out"),
-          read_file(streams_ / "err"), 1024.0 * static_cast<double>(usage.ru_maxrss)};
+          read_file(streams_ / "err")};
 }
 
 }  // namespace sheaf::test

@@ -12,7 +12,6 @@ struct Finished {
   int status = 0;
   std::string out;
   std::string err;
-  double peak_bytes = 0;
 
   [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
   [[nodiscard]] nlohmann::json results() const { return json().at("results"); }

@@ -73,6 +73,15 @@ struct CellGeometry {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Small<1, Dim> gradient(const Rule& rule, int q,
                                                                    int a) const {
     Small<1, Dim> slopes;
+    if constexpr (linear_simplex) {  // a row of the inverse, or minus their sum
+      for (int d = 0; d < Dim; ++d) {
+        double sum = -inverse(0, d);
+        for (int k = 1; k < Dim; ++k) sum -= inverse(k, d);
+        for (int k = 0; k < Dim; ++k) sum = a == k + 1 ? inverse(k, d) : sum;
+        slopes(0, d) = sum;
+      }
+      return slopes;
+    }
     for (int k = 0; k < Dim; ++k) slopes(0, k) = slope(rule, q, a, k);
     return slopes * inverse;
   }
