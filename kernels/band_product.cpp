@@ -7,6 +7,10 @@ namespace {
 
 template <class Exec, bool Half>
 struct TileProduct {
+  // Adjacent diagonals share their addresses in x, so more of them fit the registers at a time.
+  static constexpr int adjacent = 8;
+  static constexpr int scattered = 3;
+
   const BandMatrix<Exec>* a;
   Columns<const double> x;
   Columns<double> y;
@@ -26,24 +30,31 @@ struct TileProduct {
     }
   }
 
-  /// Adds diagonals [d, d + Group) to rows that they all cover.
+  /// Adds diagonals [d, d + Group) to rows that they all cover. Kept out of line, so that its loop
+  /// has the registers to itself.
   template <int Group>
-  KOKKOS_FUNCTION void add_group(int d, const double* KOKKOS_RESTRICT in,
-                                 double* KOKKOS_RESTRICT out, std::int64_t begin,
-                                 std::int64_t end) const {
-    const double* values[Group];
-    std::int64_t k[Group];
+  [[gnu::noinline]] KOKKOS_FUNCTION void add_group(int d, const double* KOKKOS_RESTRICT in,
+                                                   double* KOKKOS_RESTRICT out, std::int64_t begin,
+                                                   std::int64_t end) const {
+    const double* upper[Group];
+    const double* lower[Group];
+    std::int64_t beyond[Group];  // the first diagonal
     for (int g = 0; g < Group; ++g) {
-      values[g] = &(*a)(0, d + g);
-      k[g] = a->offset(d + g);
+      upper[g] = &(*a)(begin, d + g);
+      lower[g] = upper[g] - (Half ? a->offset(d + g) : 0);
+      beyond[g] = a->offset(d + g) - a->offset(d);
     }
+    const double* right = in + begin + a->offset(d);
+    const double* left = in + begin - (Half ? a->offset(d) : 0);
+    out += begin;
 #pragma omp simd
-    for (std::int64_t i = begin; i < end; ++i) {
+    for (std::int64_t i = 0; i < end - begin; ++i) {
       double above = out[i];
       double below = 0;
       for (int g = 0; g < Group; ++g) {
-        above += values[g][i] * in[i + k[g]];
-        if constexpr (Half) below += values[g][i - k[g]] * in[i - k[g]];
+        const std::int64_t k = Group == adjacent ? g : beyond[g];
+        above += upper[g][i] * right[i + k];
+        if constexpr (Half) below += lower[g][i] * left[i - k];
       }
       out[i] = above + below;
     }
@@ -69,8 +80,12 @@ struct TileProduct {
       for (std::int64_t i = begin; i < end; ++i) out[i] = Half ? main[i] * in[i] : 0;
     }
     int d = Half ? 1 : 0;
-    // More than three at a time would run out of address registers.
-    for (; d + 3 <= a->diagonals(); d += 3) add_diagonals<3>(d, begin, end);
+    while (d + scattered <= a->diagonals()) {
+      const bool run =
+          d + adjacent <= a->diagonals() && a->offset(d + adjacent - 1) - a->offset(d) < adjacent;
+      run ? add_diagonals<adjacent>(d, begin, end) : add_diagonals<scattered>(d, begin, end);
+      d += run ? adjacent : scattered;
+    }
     if (d + 2 == a->diagonals()) add_diagonals<2>(d, begin, end);
     if (d + 1 == a->diagonals()) add_diagonals<1>(d, begin, end);
   }

@@ -80,10 +80,11 @@ struct CellGeometry {
         for (int k = 0; k < Dim; ++k) sum = a == k + 1 ? inverse(k, d) : sum;
         slopes(0, d) = sum;
       }
-      return slopes;
+    } else {
+      for (int k = 0; k < Dim; ++k) slopes(0, k) = slope(rule, q, a, k);
+      slopes = slopes * inverse;
     }
-    for (int k = 0; k < Dim; ++k) slopes(0, k) = slope(rule, q, a, k);
-    return slopes * inverse;
+    return slopes;
   }
 };
 
