@@ -24,8 +24,8 @@ TEST(MatrixMarket, EverySpellingGivesTheSameMatrix) {
   const std::vector<std::string> spellings{
       symmetric + "2 2 3\n1 1 2\n2 1 -1\n2 2 2\n",
       symmetric + "2 2 3\n2 2 2\n1 2 -1\n1 1 2",
-      "\xEF\xBB\xBF%%matrixmarket MATRIX Coordinate Integer Symmetric\r\n%\r\n\r\n2 2 3\r\n1 1 "
-      "2\r\n2 1 -1\r\n2 2 2\r\n\r\n",
+      std::string("\xEF\xBB\xBF%%matrixmarket MATRIX Coordinate Integer Symmetric\r\n") +
+          "%\r\n\r\n2 2 3\r\n1 1 2\r\n2 1 -1\r\n2 2 2\r\n\r\n",
       "\n" + symmetric + "  2\t2  3 \n\t1 1 +2.0D+00\n\n% note\n2 1 -.1e1 % here too\n2.0 2 2.\n",
       general + "2 2 5\n1 1 1.5\n1 2 -1\n2 1 -1\n2 2 2\n1 1 0.5\n",
       "%%MatrixMarket matrix array real general\n2 2\n2\n-1\n-1\n2\n",
