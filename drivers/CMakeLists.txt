@@ -8,6 +8,12 @@ add_library(
   formats/matrix_market_parser.cpp
   formats/matrix_market_read.cpp
   formats/matrix_market_write.cpp
+  formats/table_cells.cpp
+  formats/table_layout.cpp
+  formats/table_read.cpp
+  formats/table_rows.cpp
+  formats/table_sample.cpp
+  formats/table_write.cpp
   formats/vtk.cpp)
 add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
@@ -48,6 +54,7 @@ add_executable(
   problems/linear.cpp
   problems/problems.cpp
   problems/solver_section.cpp
+  problems/table_section.cpp
   run/job.cpp
   run/outputs.cpp
   run/request.cpp

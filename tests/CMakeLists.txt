@@ -17,6 +17,7 @@ add_executable(
   drivers/input_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
+  drivers/table_test.cpp
   drivers/report_test.cpp)
 sheaf_configure(sheaf_tests)
 target_include_directories(sheaf_tests PRIVATE .)
@@ -34,6 +35,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
   set(filter "*BandProduct*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")
   endif()

@@ -55,20 +55,36 @@ double FileReader::fraction() const {
   return std::clamp(static_cast<double>(gzoffset(file_.get())) / std::max(size_, 1.0), 0.0, 1.0);
 }
 
-std::string_view LineBlocks::next(std::int64_t line) {
+std::string_view LineBlocks::refill() {
   std::copy(buffer_.begin() + used_, buffer_.begin() + filled_, buffer_.begin());
   filled_ -= used_;
   // Small files get a small buffer; large ones a few mebibytes for each thread.
   const std::size_t most = 4 * mebibyte * std::min(omp_get_max_threads(), 32);
   buffer_.resize(std::clamp(4 * buffer_.size(), longest_line, most));
   filled_ += reader_.read(std::span(buffer_).subspan(filled_));
+  return {buffer_.data(), filled_};
+}
 
-  const std::string_view text(buffer_.data(), filled_);
-  used_ = filled_ < buffer_.size() ? filled_ : text.rfind('\n') + 1;
+std::string_view LineBlocks::next(std::int64_t line) {
+  const std::string_view text = refill();
+  used_ = finished() ? filled_ : text.rfind('\n') + 1;
   if (used_ == 0 && filled_ > 0) {
     throw InputError(path_, line,
                      "the line is longer than the limit of 1 MiB; is this a text file?");
   }
+  return text.substr(0, used_);
+}
+
+std::string_view LineBlocks::next_with_any_ends(std::size_t unread) {
+  used_ -= unread;
+  const std::string_view text = refill();
+  char* bytes = buffer_.data();
+  // A CR in the last byte waits for the next block, which may start with its LF.
+  for (std::size_t i = text.find('\r'); i < text.size() - 1; ++i) {
+    bytes[i] = (bytes[i] == '\r') & (bytes[i + 1] != '\n') ? '\n' : bytes[i];
+  }
+  used_ = text.rfind('\n') + 1;
+  if (finished() || filled_ - used_ >= longest_line) used_ = filled_;
   return text.substr(0, used_);
 }
 

@@ -43,9 +43,17 @@ class LineBlocks {
   /// error about a line that is too long.
   std::string_view next(std::int64_t line);
 
+  /// As next(), but a lone CR becomes LF, and a line over the limit is handed out, perhaps cut
+  /// short, for the caller to refuse. The last `unread` bytes of the previous block come again.
+  std::string_view next_with_any_ends(std::size_t unread);
+
+  /// Whether the latest block is the last.
+  [[nodiscard]] bool finished() const { return filled_ < buffer_.size(); }
   [[nodiscard]] const FileReader& file() const { return reader_; }
 
  private:
+  std::string_view refill();
+
   std::filesystem::path path_;
   FileReader reader_;
   std::vector<char> buffer_;

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the start of a table says about the rest: its separator, header and columns.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sheaf/formats/table.hpp"
+
+namespace sheaf::formats::detail {
+
+struct TableLayout {
+  struct Column {
+    std::size_t request;
+    std::size_t cell;
+    bool numeric;
+    std::string name;
+  };
+
+  char separator = ',';
+  std::size_t cells = 0;        ///< In every row.
+  std::size_t width = 0;        ///< Cells beyond these come from trailing separators.
+  std::vector<Column> columns;  ///< The requested ones that exist.
+  std::string_view data;        ///< The text from the first data row on.
+  std::int64_t lines = 0;       ///< Before `data`.
+  std::int64_t title_lines = 0;
+  char decimal = 0;               ///< The mark that the first rows show beyond doubt, if any.
+  bool starts_with_text = false;  ///< The first column, so a leading # could be data.
+};
+
+/// `text` is the first block of the file; `whole` says that it is the only one.
+TableLayout find_layout(const std::filesystem::path& path, std::string_view text, bool whole,
+                        const std::vector<ColumnRequest>& requests, const TableOptions& options);
+
+}  // namespace sheaf::formats::detail

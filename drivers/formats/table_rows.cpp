@@ -1,0 +1,182 @@
+#include "sheaf/formats/detail/table_rows.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/detail/file_reader.hpp"
+
+namespace sheaf::formats::detail {
+namespace {
+
+void clear(Table& table, std::size_t columns) {  // but keep the memory
+  table.columns.resize(columns);
+  for (TableColumn& column : table.columns) {
+    column.numbers.clear();
+    column.characters.clear();
+    column.ends.clear();
+  }
+  table.lines.clear();
+  table.dropped = 0;
+}
+
+std::string how_to_skip(std::int64_t row) {
+  return row == 1 ? "If this row holds units or headings, set 'rows: {from: 2}'"
+                  : fmt::format("If a footer starts here, set 'rows: {{to: {}}}'", row - 1);
+}
+
+}  // namespace
+
+void RowParser::fail(std::int64_t line, std::size_t column, const std::string& cause) const {
+  const TableLayout::Column& which = layout.columns[column];
+  const std::string place = fmt::format("column {}", which.cell + 1);
+  throw InputError(
+      path, line,
+      place + (which.name == place ? "" : " (" + excerpt(which.name) + ")") + ": " + cause);
+}
+
+inline double RowParser::read_number(std::string_view field, std::size_t column,
+                                     TablePosition& at) const {
+  double value = 0;
+  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  const bool plain = error == std::errc{} && end == field.data() + field.size() &&
+                     std::isfinite(value) &&
+                     ((at.decimal.certain && at.decimal.mark == '.') || mark_of(field) == 0);
+  if (!plain) return read_unusual_number(field, column, at);
+  return missing.has(value) ? NAN : value;
+}
+
+double RowParser::read_unusual_number(std::string_view field, std::size_t column,
+                                      TablePosition& at) const {
+  const std::int64_t line = at.lines + 1;
+  if (options.decimal) {
+    if (const auto grouped = to_grouped(field, *options.decimal);
+        grouped && std::isfinite(*grouped)) {
+      return missing.has(*grouped) || missing.has_text(field) ? NAN : *grouped;
+    }
+  }
+  if (missing.has_number(field)) return NAN;
+  const std::optional<double> value = to_decimal(field);
+  if (!value) {
+    const bool grouped = !options.decimal && (to_grouped(field, '.') || to_grouped(field, ','));
+    fail(line, column,
+         excerpt(field) + (grouped ? " has thousands marks; set 'decimal' to point or comma"
+                                   : " is not a number. If it stands for no value, list it under "
+                                     "'missing'. " +
+                                         how_to_skip(at.rows)));
+  }
+  if (!std::isfinite(*value)) {
+    fail(line, column,
+         excerpt(field) + " is not finite; to drop such rows, list it under 'missing'");
+  }
+
+  const char mark = mark_of(field);
+  DecimalMark& decimal = at.decimal;
+  if (mark == 0) return *value;
+  if (decimal.mark == 0) decimal = {mark, false, line, column, std::string(field)};
+  if (mark != decimal.mark) {
+    fail(line, column,
+         options.decimal
+             ? excerpt(field) + " does not have the mark that 'decimal' states"
+             : fmt::format("{} and {} on line {} mix decimal marks; if one of them separates "
+                           "thousands, set 'decimal' to point or comma",
+                           excerpt(field), excerpt(decimal.number), decimal.line));
+  }
+  // Those who write 1.234 for 1234 do not separate columns by commas or spaces.
+  const bool usual =
+      mark == '.' && (layout.separator == ',' || layout.separator == ' ' || layout.cells == 1);
+  decimal.certain = decimal.certain || usual || mark == layout.decimal || !could_be_grouped(field);
+  return *value;
+}
+
+void RowParser::check_width(const Record& record, const TablePosition& at) const {
+  const std::size_t count = record.cells.size();
+  if (count == layout.cells && (count == layout.width || record.filled() <= layout.width)) return;
+  const std::size_t expected = count == layout.cells ? layout.width : layout.cells;
+  throw InputError(
+      path, at.lines + 1,
+      fmt::format("the row has {} field{}, but the table has {}; {}. {}", count,
+                  count == 1 ? "" : "s", expected,
+                  count > expected ? "quote any field that holds the separator, or set 'separator'"
+                                   : "complete it, or set 'separator'",
+                  how_to_skip(at.rows)));
+}
+
+void RowParser::check_comment(std::string_view line, Record& record,
+                              const TablePosition& at) const {
+  if (line.size() >= LineBlocks::longest_line) {
+    throw InputError(path, at.lines + 1, record.describe(Record::Fault::too_long));
+  }
+  line = trimmed(line);
+  if (!layout.starts_with_text || line.size() < 2 || is_space(line[1]) || line[1] == '#') return;
+  if (record.take(line, layout.separator) != Record::Fault::none ||
+      record.cells.size() != layout.cells)
+    return;
+  const auto could_be_read = [&](const TableLayout::Column& column) {
+    const std::string_view field = record.cells[column.cell].bare();
+    return !column.numeric || to_decimal(field) || missing.has_number(field);
+  };
+  if (!std::ranges::all_of(layout.columns, could_be_read)) return;
+  throw InputError(
+      path, at.lines + 1,
+      "column 1: " + excerpt(record.cells[0].text) +
+          " could start a comment or a row; put a space after the #, or quote the field");
+}
+
+void RowParser::parse(std::string_view text, const TablePosition& start, bool final,
+                      TablePiece& piece) const {
+  Table& table = piece.table;
+  const std::size_t count = layout.columns.size();
+  clear(table, count);
+  piece.unread = 0;
+  TablePosition& at = piece.end = start;
+  Record record;
+  std::vector<double> values(count);
+  for (; !text.empty() && at.rows != options.last_row; at.lines += record.lines) {
+    const char* begin = text.data();
+    if (starts_with_comment(text)) {
+      check_comment(take_line(text), record, at);
+      record.lines = 1;
+      continue;
+    }
+    if (const Record::Fault fault = record.take(text, layout.separator);
+        fault != Record::Fault::none) {
+      if (fault != Record::Fault::open_quote || final) {
+        throw InputError(path, at.lines + 1, record.describe(fault));
+      }
+      piece.unread = text.size();
+      return;
+    }
+    if (record.filled() == 0 || ++at.rows < options.first_row) continue;
+    check_width(record, at);
+
+    std::size_t lacking = count;
+    for (std::size_t c = 0; c < count; ++c) {
+      const std::string_view field = record.cells[layout.columns[c].cell].bare();
+      const bool absent = layout.columns[c].numeric
+                              ? std::isnan(values[c] = read_number(field, c, at))
+                              : missing.has_text(field);
+      if (absent) lacking = std::min(lacking, c);
+    }
+    if (lacking < count) {
+      if (table.dropped++ > 0) continue;
+      table.first_dropped_line = at.lines + 1;
+      table.first_dropped_column = layout.columns[lacking].name;
+      continue;
+    }
+    for (std::size_t c = 0; c < count; ++c) {
+      TableColumn& column = table.columns[c];
+      if (layout.columns[c].numeric) {
+        column.numbers.push_back(values[c]);
+      } else {
+        record.cells[layout.columns[c].cell].append_to(column.characters);
+        column.ends.push_back(std::ssize(column.characters));
+      }
+    }
+    table.lines.push_back(at.lines + 1);
+    piece.last_kept = {begin, text.data()};
+    piece.last_kept_row = at.rows;
+  }
+}
+
+}  // namespace sheaf::formats::detail

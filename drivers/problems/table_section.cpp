@@ -1,0 +1,135 @@
+#include "problems/table_section.hpp"
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::drivers {
+namespace {
+
+using formats::InputError;
+using formats::detail::excerpt;
+
+const input::Names<char>& separator_names() {
+  static const input::Names<char> names{
+      {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}, {"space", ' '}}};
+  return names;
+}
+
+const input::Names<char>& decimal_names() {
+  static const input::Names<char> names{{{"point", '.'}, {"comma", ','}}};
+  return names;
+}
+
+std::span<const input::Value> one_or_more(const input::Value& value) {
+  if (value.type() == input::Key::Type::list) return value.items();
+  return {&value, 1};
+}
+
+formats::TableOptions read_options(const input::Value& section) {
+  formats::TableOptions options;
+  if (section.has("missing")) {
+    for (const auto& marker : one_or_more(section["missing"]))
+      options.missing.push_back(marker.text());
+  }
+  if (section.has("rows")) {
+    const input::Value& rows = section["rows"];
+    if (rows.has("from")) options.first_row = rows["from"].integer();
+    if (rows.has("to")) options.last_row = rows["to"].integer();
+    if (options.last_row && *options.last_row < options.first_row)
+      rows.fail("'to' is less than 'from'");
+  }
+  if (section.has("separator"))
+    options.separator = separator_names().value(section["separator"].text());
+  if (section.has("decimal")) options.decimal = decimal_names().value(section["decimal"].text());
+  if (section.has("header")) options.header = section["header"].boolean();
+  return options;
+}
+
+void report_skipped(run::Job& job, const input::Value& file, const formats::Table& table) {
+  const std::string column = excerpt(table.first_dropped_column);
+  if (table.rows() == 0) {
+    throw InputError(file.path(), table.first_dropped_line,
+                     table.dropped == 0
+                         ? "the table has no data rows"
+                         : fmt::format("no row is usable: each of the {} lacks a value in a used "
+                                       "column, this one in {}",
+                                       table.dropped, column));
+  }
+  if (table.title_lines > 0) {
+    job.note(fmt::format("{}: skipped {} title line{} above the table", file.text(),
+                         table.title_lines, table.title_lines == 1 ? "" : "s"));
+  }
+  if (table.dropped > 0) {
+    job.note(
+        fmt::format("{}: dropped {} of {} rows for a missing value; the first is on line {}, in {}",
+                    file.text(), table.dropped, table.dropped + table.rows(),
+                    table.first_dropped_line, column));
+  }
+}
+
+}  // namespace
+
+std::vector<input::Key> table_keys(std::vector<input::Key> own) {
+  using namespace input;
+  own.insert(own.begin(),
+             either("file", "A table such as CSV or TSV, or several to read one after another",
+                    {path("", ""), list("", "", path("", "")).at_least(1)})
+                 .example("data.csv"));
+  own.insert(own.end(),
+             {either("missing", "Values that stand for no value, besides empty fields and NA",
+                     {text("", ""), list("", "", text("", ""))})
+                  .example("[-99.99]"),
+              section("rows",
+                      "The data rows to read from each file, counted from 1 before any are dropped",
+                      {integer("from", "The first row").at_least(1).example("1"),
+                       integer("to", "The last row").at_least(1).example("1500")}),
+              choice("separator", "Between fields; found from the file if not given",
+                     separator_names().all())
+                  .example("comma"),
+              choice("decimal", "The decimal mark; giving it allows thousands marks",
+                     decimal_names().all())
+                  .example("point"),
+              boolean("header", "Whether a row names the columns; found from the file if not given")
+                  .example("true")});
+  return own;
+}
+
+void LoadedTable::fail(std::int64_t row, const std::string& cause) const {
+  for (const Source& source : sources) {
+    if (row < std::ssize(source.lines)) throw InputError(source.file, source.lines.at(row), cause);
+    row -= std::ssize(source.lines);
+  }
+  throw std::out_of_range("no such row of the table: " + cause);
+}
+
+LoadedTable load_table(run::Job& job, const input::Value& section,
+                       const std::vector<formats::ColumnRequest>& columns) {
+  if (!section.has("file"))
+    section.fail("the key 'file' is missing; it takes a path, or a list of paths");
+  const formats::TableOptions options = read_options(section);
+  LoadedTable loaded;
+  for (const input::Value& file : one_or_more(section["file"])) {
+    formats::Table table =
+        formats::read_table(file.path(), columns, options,
+                            job.file_progress("reading " + file.path().filename().string()));
+    job.record_checksum(file, table.checksum);
+    report_skipped(job, file, table);
+    for (std::size_t c = 0; c < loaded.columns.size(); ++c) {
+      if (table.columns[c].found != loaded.columns[c].found) {
+        throw InputError(
+            file.path(), 0,
+            fmt::format("the column {} must be in both this file and {}, or in neither",
+                        excerpt(columns[c].name), loaded.sources[0].file.string()));
+      }
+      loaded.columns[c].append(table.columns[c]);
+    }
+    if (loaded.sources.empty()) loaded.columns = std::move(table.columns);
+    loaded.rows += table.rows();
+    loaded.dropped += table.dropped;
+    loaded.sources.push_back({file.path(), std::move(table.lines)});
+  }
+  return loaded;
+}
+
+}  // namespace sheaf::drivers

@@ -1,0 +1,38 @@
+#pragma once
+
+// The keys, and the loading, of every section that names a table.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "run/job.hpp"
+#include "sheaf/formats/table.hpp"
+
+namespace sheaf::drivers {
+
+/// `file`, which is not marked required, then `own`, then the keys that say how to read it.
+std::vector<input::Key> table_keys(std::vector<input::Key> own);
+
+struct LoadedTable {
+  struct Source {
+    std::filesystem::path file;
+    std::vector<std::int64_t> lines;  ///< Of its kept rows.
+  };
+
+  std::vector<formats::TableColumn> columns;
+  std::int64_t rows = 0;
+  std::int64_t dropped = 0;
+  std::vector<Source> sources;
+
+  /// Throws InputError with the file and line of a kept row, counted from 0.
+  [[noreturn]] void fail(std::int64_t row, const std::string& cause) const;
+};
+
+/// Reads the section's files, one after another. Each must have a usable row, and an optional
+/// column must be in all of them or in none.
+LoadedTable load_table(run::Job& job, const input::Value& section,
+                       const std::vector<formats::ColumnRequest>& columns);
+
+}  // namespace sheaf::drivers
