@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view digits = "0123456789";
 
 /// The next separator or line end, looking at eight bytes at a time.
-const char* find_end(const char* at, const char* end, char separator) {
+inline const char* find_end(const char* at, const char* end, char separator) {
   constexpr std::uint64_t ones = 0x0101010101010101;
   for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
     std::uint64_t word = 0;
@@ -53,12 +53,20 @@ Record::Fault Record::take(std::string_view& text, char separator) {
   const char* at = text.data();
   const char* const end = at + std::min(text.size(), LineBlocks::longest_line);
   const auto skip_padding = [&] {
-    while (at < end && is_space(*at) && *at != '\n' && (aligned || *at != separator)) ++at;
+    while (at < end && *at <= ' ' && is_space(*at) && *at != '\n' && (aligned || *at != separator))
+      ++at;
   };
   const auto at_line_end = [&] { return at == end || *at == '\n'; };
   cells.clear();
   lines = 1;
   for (;; at += aligned ? 0 : 1) {
+    // Most cells have neither quotes nor padding, and are followed by another.
+    while (!aligned && at < end && *at > '"' && cells.size() < most_cells) {
+      const char* stop = find_end(at, end, separator);
+      if (stop == end || *stop != separator || stop == at || stop[-1] <= ' ') break;
+      cells.emplace_back().text = {at, stop};
+      at = stop + 1;
+    }
     skip_padding();
     if (aligned && at_line_end()) break;
     if (cells.size() == most_cells) return Fault::too_wide;
@@ -71,9 +79,10 @@ Record::Fault Record::take(std::string_view& text, char separator) {
         if (at == end) return limited ? Fault::long_quote : Fault::open_quote;
         if (*at == '\n') {
           ++lines;
-        } else if (++at == end || *at != '"') {
-          break;
+          continue;
         }
+        ++at;
+        if (at == end || *at != '"') break;
       }
       last = at - 1;
       skip_padding();
@@ -81,7 +90,7 @@ Record::Fault Record::take(std::string_view& text, char separator) {
         return Fault::after_quote;
     } else {
       last = at = aligned ? std::find_if(at, end, is_space) : find_end(at, end, separator);
-      while (last > begin && is_space(last[-1])) --last;
+      while (last > begin && last[-1] <= ' ' && is_space(last[-1])) --last;
     }
     Cell& cell = cells.emplace_back();
     cell.text = {begin, last};
@@ -91,12 +100,6 @@ Record::Fault Record::take(std::string_view& text, char separator) {
   if (at == end && limited) return Fault::too_long;
   text.remove_prefix(at - text.data() + (at < end ? 1 : 0));
   return Fault::none;
-}
-
-std::size_t Record::filled() const {
-  std::size_t count = cells.size();
-  while (count > 0 && cells[count - 1].text.empty()) --count;
-  return count;
 }
 
 std::string Record::describe(Fault fault) const {
@@ -138,7 +141,7 @@ std::optional<double> to_grouped(std::string_view field, char decimal) {
   const std::size_t lead = leading_digits(rest);
   if (field.size() > copy.size() || lead < 1 || lead > 3 || rest[0] == '0') return std::nullopt;
   rest.remove_prefix(lead);
-  char* end = std::copy(field.data(), rest.data(), copy.data());
+  char* end = std::copy(field.begin(), rest.begin(), copy.data());
   const std::array<std::string_view, 5> marks{decimal == '.' ? "," : ".", " ", "'", "\xC2\xA0",
                                               "\xE2\x80\xAF"};
   const auto mark = std::ranges::find_if(marks, [&](auto m) { return rest.starts_with(m); });

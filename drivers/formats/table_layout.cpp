@@ -103,10 +103,14 @@ class Sniffer {
   [[nodiscard]] Content content(const Cell& cell) const {
     const std::string_view text = cell.bare();
     if (missing_.has_number(text)) return Content::missing;
+    // The first ASCII letter or digit decides, so that a currency or minus sign makes no word.
     const auto first =
-        std::ranges::find_if(text, [](unsigned char c) { return c > 127 || std::isalnum(c) != 0; });
-    const bool word = first != text.end() && (*first < '0' || *first > '9') && !to_decimal(text) &&
-                      (text[0] != '#' || starts_with_comment(text));
+        std::ranges::find_if(text, [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; });
+    const bool lettered = first != text.end()
+                              ? *first > '9'
+                              : std::ranges::any_of(text, [](unsigned char c) { return c > 127; });
+    const bool word =
+        lettered && !to_decimal(text) && (text[0] != '#' || starts_with_comment(text));
     return word ? Content::word : Content::value;
   }
 

@@ -1,5 +1,6 @@
 #include "sheaf/formats/detail/table_rows.hpp"
 
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -20,6 +21,29 @@ void clear(Table& table, std::size_t columns) {  // but keep the memory
   table.dropped = 0;
 }
 
+/// Up to 15 digits with at most one `mark`. Both the digits and the power of ten are exact in a
+/// double, so their quotient is correctly rounded, and faster than from_chars.
+inline bool read_short(std::string_view field, char mark, double& value) {
+  static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const bool negative = field.starts_with('-');
+  field.remove_prefix(negative ? 1 : 0);
+  if (field.empty() || field.size() > powers.size()) return false;
+  std::int64_t digits = 0;
+  std::size_t decimals = 0;
+  for (std::size_t i = 0; i < field.size(); ++i) {
+    if (field[i] >= '0' && field[i] <= '9') {
+      digits = 10 * digits + (field[i] - '0');
+    } else if (field[i] == mark && mark != 0 && decimals == 0 && i + 1 < field.size()) {
+      decimals = field.size() - 1 - i;
+    } else {
+      return false;
+    }
+  }
+  value = static_cast<double>(digits) / (negative ? -powers[decimals] : powers[decimals]);
+  return true;
+}
+
 std::string how_to_skip(std::int64_t row) {
   return row == 1 ? "If this row holds units or headings, set 'rows: {from: 2}'"
                   : fmt::format("If a footer starts here, set 'rows: {{to: {}}}'", row - 1);
@@ -38,10 +62,11 @@ void RowParser::fail(std::int64_t line, std::size_t column, const std::string& c
 inline double RowParser::read_number(std::string_view field, std::size_t column,
                                      TablePosition& at) const {
   double value = 0;
+  const char mark = at.decimal.certain ? at.decimal.mark : '\0';
+  if (read_short(field, mark, value)) return missing.has(value) ? NAN : value;
   const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
   const bool plain = error == std::errc{} && end == field.data() + field.size() &&
-                     std::isfinite(value) &&
-                     ((at.decimal.certain && at.decimal.mark == '.') || mark_of(field) == 0);
+                     std::isfinite(value) && (mark == '.' || mark_of(field) == 0);
   if (!plain) return read_unusual_number(field, column, at);
   return missing.has(value) ? NAN : value;
 }
@@ -89,7 +114,7 @@ double RowParser::read_unusual_number(std::string_view field, std::size_t column
   return *value;
 }
 
-void RowParser::check_width(const Record& record, const TablePosition& at) const {
+inline void RowParser::check_width(const Record& record, const TablePosition& at) const {
   const std::size_t count = record.cells.size();
   if (count == layout.cells && (count == layout.width || record.filled() <= layout.width)) return;
   const std::size_t expected = count == layout.cells ? layout.width : layout.cells;
@@ -133,7 +158,7 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
   Record record;
   std::vector<double> values(count);
   for (; !text.empty() && at.rows != options.last_row; at.lines += record.lines) {
-    const char* begin = text.data();
+    const std::string_view from = text;
     if (starts_with_comment(text)) {
       check_comment(take_line(text), record, at);
       record.lines = 1;
@@ -174,7 +199,7 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       }
     }
     table.lines.push_back(at.lines + 1);
-    piece.last_kept = {begin, text.data()};
+    piece.last_kept = from.substr(0, from.size() - text.size());
     piece.last_kept_row = at.rows;
   }
 }

@@ -90,6 +90,7 @@ TEST(Table, ColumnsRowsAndMissingValues) {
       {"a,,\nb,3,4\n", "3 4|dropped 1", after_label},
       {"a,1\n7,2\n8,3\n", "a 1|7 2|8 3", {{"1", as_text}, {"2"}}},
       {"id,2019,2020\n1,5,6\n2,7,8\n", "6|8", {{"2020"}}},
+      {"\u03C6,\u03BB\n5,6\n", "5 6", numbered},
       {"2,1\n5,6\n", "2 1|5 6", numbered},
       {"2,1\n5,6\n", "6 5", numbered, {.header = true}},
       {"x,y\n1,2\n", "1", {{"x"}, {.name = "z", .optional = true}}},
@@ -115,6 +116,7 @@ TEST(Table, FaultsNameTheirPlaceAndCause) {
       {"x,y,x\n1,2,3\n", ":1: columns 1 and 3 are both called 'x'"},
       {"1,oops\n2,3\n4,5\n", ":1: '1,oops' could be a header or data", numbered},
       {"x\n1,5\n2,5\n", ":2: '1,5' could be one number or two", {{"1"}}},
+      {"\u22121,\u22122\n3,4\n", ":1: column 1: '\u22121' is not a number", numbered},
       {"0,1,2\n5,6,7\n", "could be a header or data", numbered},
       {"a,b\nc,d\n", "could be a header or data", {{"1", as_text}}},
       {"1\n2,3\n4,5\n", ":1: the row has 1 field, but the table has 2", numbered},
@@ -161,6 +163,7 @@ TEST(Table, RoundTripsAcrossThreadsAndBlocks) {
     for (auto n = random() % 24; n > 0; --n) text += parts[random() % parts.size()];
     numbers.push_back(
         std::ldexp(std::normal_distribution()(random), static_cast<int>(random() % 99) - 49));
+    if (random() % 2 == 0) numbers.back() = std::round(numbers.back() * 1e6) / 1e6;
     lines.push_back(lines.back() + 1 + std::ranges::count(text, '\n'));
   }
   const Folder folder;

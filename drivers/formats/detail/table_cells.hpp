@@ -37,7 +37,11 @@ struct Record {
   /// Removes the first row from `text`, unless there is a fault.
   Fault take(std::string_view& text, char separator);
   /// The number of cells up to the last that is not empty.
-  [[nodiscard]] std::size_t filled() const;
+  [[nodiscard]] std::size_t filled() const {
+    std::size_t count = cells.size();
+    while (count > 0 && cells[count - 1].text.empty()) --count;
+    return count;
+  }
   [[nodiscard]] std::string describe(Fault fault) const;
 };
 
