@@ -28,8 +28,11 @@ add_library(
   input/expression.cpp
   input/key.cpp
   input/value.cpp
+  report/axis.cpp
   report/chart.cpp
+  report/colour_scale.cpp
   report/field_picture.cpp
+  report/heat_map.cpp
   report/image.cpp
   report/report.cpp)
 sheaf_configure(sheaf_text)

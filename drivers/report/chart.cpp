@@ -6,57 +6,18 @@
 
 #include <fmt/format.h>
 
+#include "report/axis.hpp"
+
 namespace sheaf::report {
 namespace {
 
-constexpr double width = 560;
-constexpr double height = 400;
-constexpr double left = 76;
-constexpr double right = width - 22;
-constexpr double top = 30;
-constexpr double bottom = height - 46;
+using detail::Frame;
+using detail::Point;
+
 constexpr std::array colours{"#1f6fb2", "#c65a11", "#2e8b57", "#8e44ad", "#b03060", "#5a6472"};
 
-struct Point {
-  double x;
-  double y;
-};
-
-/// A range widened to round ticks.
-struct Axis {
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  double step = 1;
-
-  void include(double value) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-
-  void round(double least_step) {
-    if (low > high) low = high = 0;
-    if (high - low <= 1e-9 * std::abs(high)) high = low + std::max(1.0, std::abs(low));
-    const double rough = std::max((high - low) / 7, least_step);
-    const double unit = std::pow(10.0, std::floor(std::log10(rough)));
-    step = unit * (rough <= unit ? 1 : rough <= 2 * unit ? 2 : rough <= 5 * unit ? 5 : 10);
-    low = std::floor(low / step) * step;
-    high = std::ceil(high / step) * step;
-  }
-
-  [[nodiscard]] int ticks() const { return static_cast<int>(std::lround((high - low) / step)); }
-  [[nodiscard]] double tick(int i) const { return (std::round(low / step) + i) * step + 0.0; }
-  [[nodiscard]] double place(double value, double from, double to) const {
-    return from + (to - from) * (value - low) / (high - low);
-  }
-};
-
 /// Keeps each bucket's lowest and highest point, so that spikes survive.
-std::vector<Point> visible_points(const Series& series, bool log_y) {
-  std::vector<Point> all;
-  for (std::size_t i = 0; i < series.y.size(); ++i) {
-    const double y = log_y ? std::log10(series.y[i]) : series.y[i];
-    if (std::isfinite(y)) all.push_back({series.x[i], y});
-  }
+std::vector<Point> thinned_line(std::vector<Point> all) {
   const std::size_t bucket = all.size() / 500;
   if (bucket < 3) return all;
   std::vector<Point> kept{all.front()};
@@ -71,61 +32,83 @@ std::vector<Point> visible_points(const Series& series, bool log_y) {
   return kept;
 }
 
-std::string label(double x, double y, std::string_view anchor, std::string_view text,
-                  std::string_view more = "") {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}" {}>{}</text>)", x, y, anchor,
-                     more, escape(text));
+std::vector<Point> visible_points(const Series& series, bool log_y) {
+  std::vector<double> y(series.y.begin(),
+                        series.y.begin() + std::min(series.x.size(), series.y.size()));
+  if (log_y) std::ranges::transform(y, y.begin(), [](double value) { return std::log10(value); });
+  if (series.points) return detail::thinned(series.x, y, 3000);
+  return thinned_line(detail::thinned(series.x, y, y.size()));
+}
+
+/// Out along the upper edge and back along the lower, which on a log axis may be at -infinity.
+std::vector<Point> band_outline(const Series& series, bool log_y) {
+  std::vector<Point> outline;
+  for (const double side : {1, -1}) {
+    std::vector<Point> edge;
+    for (std::size_t i = 0; i < std::min({series.x.size(), series.y.size(), series.spread.size()});
+         ++i) {
+      const double y = series.y[i] + side * series.spread[i];
+      if (!std::isfinite(series.x[i]) || !std::isfinite(y)) continue;
+      edge.push_back({series.x[i], log_y ? std::log10(std::max(y, 0.0)) : y});
+    }
+    std::ranges::sort(edge, {}, [&](const Point& point) { return side * point.x; });
+    edge = thinned_line(std::move(edge));
+    outline.insert(outline.end(), edge.begin(), edge.end());
+  }
+  return outline;
+}
+
+std::string coordinates(const std::vector<Point>& places) {
+  std::string text;
+  for (const Point& place : places) text += fmt::format("{:.1f},{:.1f} ", place.x, place.y);
+  return text;
 }
 
 }  // namespace
 
 Html draw(const Chart& chart) {
-  Axis x;
-  Axis y;
+  Frame frame{530, {}, {.logarithmic = chart.log_y}};
   bool whole_x = true;
-  std::vector<std::vector<Point>> lines;
+  std::vector<std::array<std::vector<Point>, 2>> shapes;
   for (const Series& series : chart.series) {
-    for (const Point& point : lines.emplace_back(visible_points(series, chart.log_y))) {
-      x.include(point.x);
-      y.include(point.y);
-      whole_x = whole_x && point.x == std::round(point.x);
+    shapes.push_back({visible_points(series, chart.log_y), band_outline(series, chart.log_y)});
+    for (const std::vector<Point>& shape : shapes.back()) {
+      for (const Point& point : shape) {
+        frame.x.include(point.x);
+        frame.y.include(point.y);
+        whole_x = whole_x && point.x == std::round(point.x);
+      }
     }
   }
-  x.round(whole_x ? 1 : 0);
-  y.round(chart.log_y ? 1 : 0);
+  frame.x.round(whole_x ? 1 : 0);
+  frame.y.round(chart.log_y ? 1 : 0);
 
-  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">)", width, height);
-  constexpr auto grid = R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="#e4e7eb"/>)";
-  for (int i = 0; i <= x.ticks(); ++i) {
-    const double at = x.place(x.tick(i), left, right);
-    svg += fmt::format(grid, at, top, at, bottom);
-    svg += label(at, bottom + 18, "middle", fmt::format("{:g}", x.tick(i)));
-  }
-  for (int i = 0; i <= y.ticks(); ++i) {
-    const double at = y.place(y.tick(i), bottom, top);
-    svg += fmt::format(grid, left, at, right, at);
-    svg +=
-        label(left - 6, at + 4, "end", fmt::format("{}{:g}", chart.log_y ? "1e" : "", y.tick(i)));
-  }
-  svg += label((left + right) / 2, height - 6, "middle", chart.x_label);
-  svg +=
-      label(-(top + bottom) / 2, 14, "middle", chart.y_label, R"svg(transform="rotate(-90)")svg");
-
-  double legend = left;
-  for (std::size_t s = 0; s < lines.size(); ++s) {
+  std::string bands;
+  std::string marks;
+  double legend = Frame::left;
+  for (std::size_t s = 0; s < shapes.size(); ++s) {
+    for (std::vector<Point>& shape : shapes[s]) {
+      for (Point& point : shape) point = frame.place(point);
+    }
+    const auto& [line, band] = shapes[s];
+    const Series& series = chart.series[s];
     const char* colour = colours[s % colours.size()];
-    svg += fmt::format(
-        R"(<polyline fill="none" stroke="{}" stroke-width="1.6" stroke-linejoin="round" {} points=")",
-        colour, chart.series[s].dashed ? R"(stroke-dasharray="6 4")" : "");
-    for (const Point& point : lines[s]) {
-      svg += fmt::format("{:.1f},{:.1f} ", x.place(point.x, left, right),
-                         y.place(point.y, bottom, top));
+    if (!band.empty()) {
+      bands += fmt::format(R"(<polygon fill="{}" fill-opacity="0.2" points="{}"/>)", colour,
+                           coordinates(band));
     }
-    svg += "\"/>" +
-           label(legend, 18, "start", chart.series[s].name, fmt::format("fill=\"{}\"", colour));
-    legend += 20 + 7.5 * static_cast<double>(chart.series[s].name.size());
+    if (series.points) {
+      marks += detail::dots(line, colour);
+    } else {
+      marks += fmt::format(
+          R"(<polyline fill="none" stroke="{}" stroke-width="1.6" stroke-linejoin="round" {} points="{}"/>)",
+          colour, series.dashed ? R"(stroke-dasharray="6 4")" : "", coordinates(line));
+    }
+    marks += detail::label(legend, 18, "start", series.name, fmt::format("fill=\"{}\"", colour));
+    legend += 20 + 7.5 * static_cast<double>(series.name.size());
   }
-  return {svg + "</svg>"};
+  return {fmt::format(R"(<svg viewBox="0 0 560 400" role="img">{}{}{}</svg>)", bands,
+                      frame.axes(chart.x_label, chart.y_label), marks)};
 }
 
 }  // namespace sheaf::report

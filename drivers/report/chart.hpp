@@ -13,6 +13,8 @@ struct Series {
   std::vector<double> x;
   std::vector<double> y;
   bool dashed = false;
+  bool points = false;         ///< Dots instead of a line.
+  std::vector<double> spread;  ///< If not empty, a band from y - spread to y + spread.
 };
 
 struct Chart {
@@ -22,7 +24,7 @@ struct Chart {
   std::vector<Series> series;
 };
 
-/// An SVG line chart. Points that the axes cannot show are left out, and long series are thinned.
+/// An SVG chart. Points that the axes cannot show are left out, and long series are thinned.
 Html draw(const Chart& chart);
 
 }  // namespace sheaf::report

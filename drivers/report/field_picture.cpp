@@ -5,26 +5,13 @@
 
 #include <fmt/format.h>
 
-#include "report/image.hpp"
+#include "report/colour_scale.hpp"
 
 namespace sheaf::report {
 namespace {
 
 constexpr int width = 920;
 constexpr int height = 800;
-
-/// Dark blue through green to yellow, rising in lightness.
-Colour colour_of(double share, double light = 1) {
-  constexpr double stops[][3] = {
-      {48, 28, 110}, {44, 92, 170}, {30, 156, 150}, {124, 200, 84}, {250, 228, 60}};
-  const double place = 4 * (share > 0 ? std::min(share, 1.0) : 0);
-  const int low = std::min(static_cast<int>(place), 3);
-  const auto channel = [&](int c) {
-    return static_cast<std::uint8_t>(light *
-                                     std::lerp(stops[low][c], stops[low + 1][c], place - low));
-  };
-  return {channel(0), channel(1), channel(2)};
-}
 
 struct Vertex {
   double x;
@@ -63,7 +50,7 @@ class Canvas {
         depths_[y * width + x] = depth;
         const double line = edge ? 0.7 + 0.3 * std::min(wa * altitude, 1.0) : 1;
         image.pixels[y * width + x] =
-            colour_of(wa * a.share + wb * b.share + wc * c.share, light * line);
+            detail::colour_of(wa * a.share + wb * b.share + wc * c.share, light * line);
       }
     }
   }
@@ -80,25 +67,10 @@ Vertex project(const Surface& surface, std::size_t node) {
   return {across, 0.5 * towards - 0.866 * p[2], 0.866 * towards + 0.5 * p[2], 0};
 }
 
-std::string scale_bar(double low, double high) {
-  std::string svg = R"(<linearGradient id="scale" x1="0" y1="1" x2="0" y2="0">)";
-  std::string labels;
-  for (int i = 0; i <= 4; ++i) {
-    const Colour c = colour_of(i / 4.0);
-    svg += fmt::format(R"(<stop offset="{}" stop-color="#{:02x}{:02x}{:02x}"/>)", i / 4.0, c.red,
-                       c.green, c.blue);
-    labels += fmt::format(R"(<text x="490" y="{}">{:.4g}</text>)", 354 - 75 * i,
-                          std::lerp(low, high, i / 4.0));
-  }
-  return svg +
-         R"svg(</linearGradient><rect x="470" y="50" width="14" height="300" fill="url(#scale)"/>)svg" +
-         labels;
-}
-
 }  // namespace
 
 Html draw(const Surface& surface) {
-  const auto [low, high] = std::ranges::minmax(surface.values);
+  const detail::ColourScale scale(surface.values);
   Vertex least{HUGE_VAL, HUGE_VAL, 0, 0};
   Vertex most{-HUGE_VAL, -HUGE_VAL, 0, 0};
   for (std::size_t node = 0; node < surface.values.size(); ++node) {
@@ -107,7 +79,6 @@ Html draw(const Surface& surface) {
     most = {std::max(most.x, v.x), std::max(most.y, v.y), 0, 0};
   }
   const double zoom = std::min((width - 8) / (most.x - least.x), (height - 8) / (most.y - least.y));
-  const bool level = high - low <= 1e-9 * std::abs(high);  // do not paint rounding errors
   std::size_t count = 0;
   for (const auto& polygons : surface.polygons) count += polygons.nodes.size() / polygons.stride;
 
@@ -123,7 +94,7 @@ Html draw(const Surface& surface) {
         const Vertex& v = corners.emplace_back(
             Vertex{width / 2.0 + zoom * (p.x - (least.x + most.x) / 2),
                    height / 2.0 + zoom * (p.y - (least.y + most.y) / 2), zoom * p.depth,
-                   level ? 0.5 : (surface.values[nodes[first + a]] - low) / (high - low)});
+                   scale.share(surface.values[nodes[first + a]])});
         centre = {centre.x + weight * v.x, centre.y + weight * v.y, centre.depth + weight * v.depth,
                   centre.share + weight * v.share};
       }
@@ -135,7 +106,7 @@ Html draw(const Surface& surface) {
   }
   return {fmt::format(
       R"(<svg viewBox="0 0 570 400" role="img"><image width="460" height="400" href="{}"/>{}</svg>)",
-      data_uri(canvas.image), scale_bar(low, high))};
+      data_uri(canvas.image), scale.bar(470, 50, 300))};
 }
 
 }  // namespace sheaf::report

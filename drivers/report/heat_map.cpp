@@ -1,0 +1,69 @@
+#include "report/heat_map.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "report/axis.hpp"
+#include "report/colour_scale.hpp"
+
+namespace sheaf::report {
+namespace {
+
+using detail::Frame;
+
+/// From the outer edge of the first cell to that of the last.
+detail::Axis axis_of(const std::array<double, 2>& centres, int cells) {
+  const double half = cells > 1 ? (centres[1] - centres[0]) / (cells - 1) / 2 : 0;
+  detail::Axis axis;
+  axis.include(centres[0] - half);
+  axis.include(centres[1] + half);
+  if (axis.low == axis.high) {
+    axis.include(axis.low - 0.5);
+    axis.include(axis.high + 0.5);
+  }
+  axis.fit(0);
+  return axis;
+}
+
+std::size_t cell_under(int pixel, int pixels, int cells, bool reversed) {
+  const auto cell = static_cast<int>((pixel + 0.5) * cells / pixels);
+  return reversed ? cells - 1 - cell : cell;
+}
+
+}  // namespace
+
+Html draw(const HeatMap& map) {
+  if (map.columns < 1 || map.rows < 1 ||
+      map.values.size() != static_cast<std::size_t>(map.columns) * map.rows) {
+    throw std::invalid_argument("a heat map needs one value for each cell");
+  }
+  const detail::ColourScale scale(map.values);
+  Image image{std::min(map.columns, 400), std::min(map.rows, 400), {}};
+  for (int y = 0; y < image.height; ++y) {
+    const std::size_t row = cell_under(y, image.height, map.rows, map.y_range[0] <= map.y_range[1]);
+    for (int x = 0; x < image.width; ++x) {
+      const std::size_t column =
+          cell_under(x, image.width, map.columns, map.x_range[0] > map.x_range[1]);
+      image.pixels.push_back(scale.colour(map.values[row * map.columns + column]));
+    }
+  }
+
+  const Frame frame{456, axis_of(map.x_range, map.columns), axis_of(map.y_range, map.rows)};
+  std::vector<detail::Point> inside;
+  for (const detail::Point& dot : detail::thinned(map.dots_x, map.dots_y, 1500)) {
+    if (dot.x >= frame.x.low && dot.x <= frame.x.high && dot.y >= frame.y.low &&
+        dot.y <= frame.y.high) {
+      inside.push_back(frame.place(dot));
+    }
+  }
+  return {fmt::format(
+      R"(<svg viewBox="0 0 570 400" role="img">{}<image x="{}" y="{}" width="{}" height="{}" )"
+      R"(preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>{}{}</svg>)",
+      frame.axes(map.x_label, map.y_label), Frame::left, Frame::top, frame.right - Frame::left,
+      Frame::bottom - Frame::top, data_uri(image), detail::ringed_dots(inside),
+      scale.bar(470, 42, 300))};
+}
+
+}  // namespace sheaf::report
