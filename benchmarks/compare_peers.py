@@ -12,7 +12,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "fem"]
+PROBLEMS = ["linear", "fem", "gp"]
 
 
 def main() -> None:

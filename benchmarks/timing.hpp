@@ -17,6 +17,21 @@ void measure(benchmark::State& state, const Work& work) {
                                         benchmark::Counter::kIsRate | benchmark::Counter::kInvert};
 }
 
+/// The same for one unit of work that destroys its input, which `prepare` makes again untimed.
+template <class Prepare, class Work>
+void measure_after(benchmark::State& state, const Prepare& prepare, const Work& work) {
+  prepare();
+  work();
+  for ([[maybe_unused]] auto repeat : state) {
+    state.PauseTiming();
+    prepare();
+    state.ResumeTiming();
+    work();
+  }
+  state.counters["seconds_per_unit"] = {static_cast<double>(state.iterations()),
+                                        benchmark::Counter::kIsRate | benchmark::Counter::kInvert};
+}
+
 template <class Body>
 benchmark::internal::Benchmark* add(const std::string& name, Body body) {
   return benchmark::RegisterBenchmark(name.c_str(), body)

@@ -9,11 +9,14 @@ if(SHEAF_ENABLE_CUDA)
                         "CMAKE_PREFIX_PATH and configure with --fresh (docs/building.md).")
   endif()
   list(APPEND SHEAF_SPACES Cuda)
+  find_package(CUDAToolkit REQUIRED)
 endif()
 
 find_package(LAPACK REQUIRED)
 find_library(SHEAF_LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
 find_path(SHEAF_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
+
+find_library(SHEAF_LBFGSB_LIBRARY lbfgsb REQUIRED)
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)

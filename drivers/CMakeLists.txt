@@ -54,6 +54,11 @@ add_executable(
   problems/fem/keys.cpp
   problems/fem/read.cpp
   problems/fem/write.cpp
+  problems/gp/figures.cpp
+  problems/gp/gp.cpp
+  problems/gp/keys.cpp
+  problems/gp/model_file.cpp
+  problems/gp/read.cpp
   problems/linear.cpp
   problems/problems.cpp
   problems/solver_section.cpp

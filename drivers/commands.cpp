@@ -11,10 +11,10 @@
 namespace sheaf::commands {
 namespace {
 
-void print_table(const report::Table& rows) {
+void print_table(const report::Table& rows, std::FILE* out = stdout) {
   std::size_t width = 0;
   for (const auto& row : rows) width = std::max(width, row[0].size());
-  for (const auto& row : rows) fmt::print("{:<{}}  {}\n", row[0], width, row[1]);
+  for (const auto& row : rows) fmt::print(out, "{:<{}}  {}\n", row[0], width, row[1]);
 }
 
 }  // namespace
@@ -22,6 +22,7 @@ void print_table(const report::Table& rows) {
 Status run(const run::Request& request) {
   const run::LoadedInput input = run::load_input(request);
   run::catch_interrupts();
+  std::FILE* out = run::reserve_standard_output();
   run::Outputs outputs(input.value["output"]["directory"].path());
   const run::Runtime runtime(input.threads);
   run::Terminal terminal(request.quiet);
@@ -37,7 +38,7 @@ Status run(const run::Request& request) {
   const std::filesystem::path folder = outputs.publish(failed);
 
   if (request.json) {
-    fmt::print("{}", run::to_text(summary));
+    fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {
     report::Table rows = run::flatten(job.results);
     const auto& [read, setup, solve, write, parts] = job.timings;
@@ -45,8 +46,9 @@ Status run(const run::Request& request) {
     rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",
                                            read, setup, solve, write)});
     rows.push_back({"report", folder / "report.html"});
-    print_table(rows);
+    print_table(rows, out);
   }
+  if (std::fflush(out) != 0) throw std::runtime_error("cannot write to standard output");
   if (failed) {
     fmt::print(stderr, "sheaf: {}\nThe summary and report are in {}\n", job.failure,
                folder.string());

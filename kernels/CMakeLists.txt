@@ -9,7 +9,7 @@ add_library(sheaf::kernels ALIAS sheaf_kernels)
 set_target_properties(sheaf_kernels PROPERTIES EXPORT_NAME kernels)
 sheaf_configure(sheaf_kernels)
 sheaf_add_per_space(sheaf_kernels SOURCES graph.cpp csr_product.cpp band_matrix.cpp band_product.cpp block_product.cpp
-                                          level_schedule.cpp)
+                                          level_schedule.cpp blas.cpp cholesky.cpp)
 # KokkosKernels sums a row in one chain of additions, and waits for each. These flags let the
 # compiler split the chain, which makes long rows nearly twice as fast.
 set_source_files_properties(
@@ -19,3 +19,6 @@ target_link_libraries(
   sheaf_kernels
   PUBLIC Kokkos::kokkos
   PRIVATE Kokkos::kokkoskernels "$<BUILD_INTERFACE:${SHEAF_LAPACKE_LIBRARY};LAPACK::LAPACK>")
+if(SHEAF_ENABLE_CUDA)
+  target_link_libraries(sheaf_kernels PRIVATE CUDA::cublas CUDA::cusolver)
+endif()

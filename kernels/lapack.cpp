@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <omp.h>
 
@@ -19,7 +20,48 @@ lapack_int narrow(std::size_t size) {
   return static_cast<lapack_int>(size);
 }
 
+CBLAS_TRANSPOSE form(const HostMatrix& a) { return a.transposed ? CblasTrans : CblasNoTrans; }
+
 }  // namespace
+
+// A dense matrix that fits in memory has far fewer than 2^31 rows, so its sizes need no check.
+
+void host_gemm(double alpha, const HostMatrix& a, const HostMatrix& b, double beta,
+               const HostMatrix& c, std::int64_t depth) {
+  cblas_dgemm(CblasColMajor, form(a), form(b), c.rows, c.columns, depth, alpha, a.data, a.stride,
+              b.data, b.stride, beta, c.data, c.stride);
+}
+
+void host_syrk(double alpha, const HostMatrix& a, const HostMatrix& c, std::int64_t depth) {
+  cblas_dsyrk(CblasColMajor, CblasLower, form(a), c.rows, depth, alpha, a.data, a.stride, 1, c.data,
+              c.stride);
+}
+
+void host_trsm(const HostMatrix& l, const HostMatrix& b) {
+  if (b.columns == 1) {
+    return cblas_dtrsv(CblasColMajor, CblasLower, form(l), CblasNonUnit, b.rows, l.data, l.stride,
+                       b.data, 1);
+  }
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, form(l), CblasNonUnit, b.rows, b.columns, 1,
+              l.data, l.stride, b.data, b.stride);
+}
+
+bool host_potrf(const HostMatrix& a) {
+  return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.stride) == 0;
+}
+
+std::vector<double> orthonormalize(const HostMatrix& a) {
+  std::vector<double> reflectors(a.columns);
+  std::vector<double> r(a.columns * a.columns);
+  if (a.columns == 0) return r;
+  LAPACKE_dgeqrf(LAPACK_COL_MAJOR, a.rows, a.columns, a.data, a.stride, reflectors.data());
+  for (std::int64_t j = 0; j < a.columns; ++j) {
+    std::copy_n(a.data + j * a.stride, j + 1, r.begin() + j * a.columns);
+  }
+  LAPACKE_dorgqr(LAPACK_COL_MAJOR, a.rows, a.columns, a.columns, a.data, a.stride,
+                 reflectors.data());
+  return r;
+}
 
 void check_band_size(std::int64_t rows, std::int64_t half_bandwidth) {
   narrow(rows * (half_bandwidth + 1));

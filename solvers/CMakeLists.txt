@@ -9,16 +9,24 @@ add_library(
   fem/probes.cpp
   fem/quadrature.cpp
   fem/refine.cpp
-  fem/supports.cpp)
+  fem/supports.cpp
+  gp/gp.cpp
+  gp/minimize.cpp
+  gp/parameter_set.cpp
+  gp/periodogram.cpp
+  gp/scaled_data.cpp
+  gp/state.cpp
+  gp/train.cpp)
 sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 
-add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> space.cpp fem/fem.cpp linear/layout.cpp
-                                 linear/linear.cpp linear/sources.cpp)
+add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> space.cpp fem/fem.cpp gp/dispatch.cpp
+                                 linear/layout.cpp linear/linear.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
-target_link_libraries(sheaf_solvers PUBLIC sheaf::kernels PRIVATE Kokkos::kokkoskernels)
+target_link_libraries(sheaf_solvers PUBLIC sheaf::kernels PRIVATE Kokkos::kokkoskernels
+                                                                 $<BUILD_INTERFACE:${SHEAF_LBFGSB_LIBRARY}>)
 
 sheaf_add_per_space(
   sheaf_solvers
@@ -31,6 +39,7 @@ sheaf_add_per_space(
           fem/stiffness.cpp
           fem/surface.cpp
           fem/topology.cpp
+          gp/engine.cpp
           linear/cg.cpp
           linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp

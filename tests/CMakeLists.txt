@@ -9,11 +9,14 @@ add_executable(
   layers_test.cpp
   solvers/fem_elements_test.cpp
   solvers/fem_test.cpp
+  solvers/gp_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
   drivers/gmsh_test.cpp
+  drivers/gp_driver_test.cpp
+  drivers/gp_reference_test.cpp
   drivers/input_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
@@ -26,15 +29,15 @@ target_compile_definitions(sheaf_tests PRIVATE SHEAF_PROGRAM="$<TARGET_FILE:shea
                                                SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(sheaf_tests PRIVATE -O0) # the time is in compiling them, not in running them
 add_dependencies(sheaf_tests sheaf)
-sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp solvers/cg_test.cpp
-                                        solvers/multigrid_test.cpp LINK GTest::gtest)
+sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp kernels/cholesky_test.cpp
+                                        solvers/cg_test.cpp solvers/multigrid_test.cpp LINK GTest::gtest)
 
 include(GoogleTest)
 gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
-  set(filter "*BandProduct*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
   string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")

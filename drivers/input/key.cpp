@@ -54,6 +54,9 @@ Key section(std::string name, std::string help, std::vector<Key> keys) {
 Key list(std::string name, std::string help, Key item) {
   return make(Key::Type::list, std::move(name), std::move(help), {std::move(item)});
 }
+Key nested(std::string name, std::string help) {
+  return list(std::move(name), std::move(help), make(Key::Type::enclosing, "", ""));
+}
 Key map(std::string name, std::string help, Key item) {
   return make(Key::Type::map, std::move(name), std::move(help), {std::move(item)});
 }
@@ -86,6 +89,8 @@ std::string describe_type(const Key& key) {
                          describe_type(key.children[0]));
     case Key::Type::map:
       return "names, each with " + describe_type(key.children[0]);
+    case Key::Type::enclosing:
+      return "the same keys again";
     case Key::Type::either:
       for (const Key& child : key.children) parts.push_back(describe_type(child));
       return fmt::format("{}", fmt::join(parts, ", or "));

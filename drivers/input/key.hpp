@@ -22,7 +22,8 @@ struct Key {
     section,
     list,
     map,
-    either
+    either,
+    enclosing
   };
 
   Type type;
@@ -89,6 +90,8 @@ Key choice(std::string name, std::string help, std::vector<std::string> choices)
 Key section(std::string name, std::string help, std::vector<Key> keys);
 /// at_least and at_most bound a list's length.
 Key list(std::string name, std::string help, Key item);
+/// A list whose items take the keys of the section that holds it, to any depth.
+Key nested(std::string name, std::string help);
 /// Names of the user's choosing, each with an item.
 Key map(std::string name, std::string help, Key item);
 /// At most one scalar, one list and one section; the shape of the YAML picks among them.

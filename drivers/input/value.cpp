@@ -135,7 +135,11 @@ void Value::read_section(const Document& document, const Key& key) {
     const Document* written = document.find(child.name);
     // `key:` with nothing after it takes an optional key away, which lets --set swap two.
     if (written != nullptr && (written->kind != Kind::empty || child.needed)) {
-      children_.emplace_back(*written, child, child_path(child.name), given_);
+      Key unfolded = child;
+      if (child.type == Type::list && child.children[0].type == Type::enclosing) {
+        unfolded.children[0] = key;
+      }
+      children_.emplace_back(*written, unfolded, child_path(child.name), given_);
     } else if (!child.fallback.empty()) {
       Document fallback = parse_document(child.fallback, where_);
       fallback.name = child.name;
@@ -162,6 +166,10 @@ const Value& Value::operator[](const std::string& key) const {
   const Value* child = find(key);
   if (child == nullptr) throw std::logic_error("the input has no " + child_path(key));
   return *child;
+}
+
+std::span<const Value> Value::one_or_more() const {
+  return type_ == Type::list ? std::span(children_) : std::span(this, 1);
 }
 
 std::string Value::child_path(const std::string& key) const {

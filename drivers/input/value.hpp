@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -25,6 +26,9 @@ class Value {
   [[nodiscard]] bool given(const std::string& key) const { return has(key) && find(key)->given_; }
   const Value& operator[](const std::string& key) const;
   [[nodiscard]] const std::vector<Value>& items() const { return children_; }
+
+  /// A list's items, or else this value alone.
+  [[nodiscard]] std::span<const Value> one_or_more() const;
 
   [[nodiscard]] Key::Type type() const { return type_; }
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -1,10 +1,12 @@
 #include "problems/fem/fem.hpp"
+#include "problems/gp/gp.hpp"
 #include "problems/linear.hpp"
 
 namespace sheaf::run {
 
 const std::vector<Problem>& problems() {
-  static const std::vector<Problem> all{drivers::linear_problem(), drivers::fem_problem()};
+  static const std::vector<Problem> all{drivers::linear_problem(), drivers::fem_problem(),
+                                        drivers::gp_problem()};
   return all;
 }
 

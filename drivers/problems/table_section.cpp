@@ -21,15 +21,10 @@ const input::Names<char>& decimal_names() {
   return names;
 }
 
-std::span<const input::Value> one_or_more(const input::Value& value) {
-  if (value.type() == input::Key::Type::list) return value.items();
-  return {&value, 1};
-}
-
 formats::TableOptions read_options(const input::Value& section) {
   formats::TableOptions options;
   if (section.has("missing")) {
-    for (const auto& marker : one_or_more(section["missing"]))
+    for (const auto& marker : section["missing"].one_or_more())
       options.missing.push_back(marker.text());
   }
   if (section.has("rows")) {
@@ -68,16 +63,48 @@ void report_skipped(run::Job& job, const input::Value& file, const formats::Tabl
   }
 }
 
+LoadedTable load_values(const input::Value& section,
+                        const std::vector<formats::ColumnRequest>& requests) {
+  for (const char* key : {"file", "missing", "rows", "separator", "decimal", "header"}) {
+    if (section.has(key)) section[key].fail("this is for files; leave it out, or 'values'");
+  }
+  const input::Value& values = section["values"];
+  std::vector<std::string> names;
+  for (const input::Value& column : values.items()) {
+    names.push_back(column.name());
+    if (column.items().size() != values.items()[0].items().size()) {
+      column.fail("this column and " + excerpt(names[0]) + " differ in length");
+    }
+  }
+  LoadedTable loaded{.rows = std::ssize(values.items()[0].items()), .written = &values};
+  for (const formats::ColumnRequest& request : requests) {
+    formats::TableColumn& column = loaded.columns.emplace_back();
+    column = {.name = request.name, .found = values.has(request.name)};
+    if (column.found) {
+      for (const input::Value& item : values[request.name].items())
+        column.numbers.push_back(item.real());
+    } else if (!request.optional) {
+      values.fail(fmt::format("there is no column {}; the columns are {}", excerpt(request.name),
+                              fmt::join(names, ", ")));
+    }
+  }
+  return loaded;
+}
+
 }  // namespace
 
-std::vector<input::Key> table_keys(std::vector<input::Key> own) {
+std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter) {
   using namespace input;
   own.insert(own.begin(),
              either("file", "A table such as CSV or TSV, or several to read one after another",
                     {path("", ""), list("", "", path("", "")).at_least(1)})
                  .example("data.csv"));
   own.insert(own.end(),
-             {either("missing", "Values that stand for no value, besides empty fields and NA",
+             {map("values", "Instead of a file: short columns of numbers, by name",
+                  list("", "", real("", "")).at_least(1))
+                  .at_least(1)
+                  .example("{x: [0, 1], y: [2, 3]}"),
+              either("missing", "Values that stand for no value, besides empty fields and NA",
                      {text("", ""), list("", "", text("", ""))})
                   .example("[-99.99]"),
               section("rows",
@@ -92,10 +119,15 @@ std::vector<input::Key> table_keys(std::vector<input::Key> own) {
                   .example("point"),
               boolean("header", "Whether a row names the columns; found from the file if not given")
                   .example("true")});
+  if (!starter.empty()) {
+    input::Key& values = *std::ranges::find(own, "values", &Key::name);
+    values = std::move(values).starter(starter);
+  }
   return own;
 }
 
 void LoadedTable::fail(std::int64_t row, const std::string& cause) const {
+  if (written != nullptr) written->fail(fmt::format("row {}: {}", row + 1, cause));
   for (const Source& source : sources) {
     if (row < std::ssize(source.lines)) throw InputError(source.file, source.lines.at(row), cause);
     row -= std::ssize(source.lines);
@@ -105,11 +137,12 @@ void LoadedTable::fail(std::int64_t row, const std::string& cause) const {
 
 LoadedTable load_table(run::Job& job, const input::Value& section,
                        const std::vector<formats::ColumnRequest>& columns) {
+  if (section.has("values")) return load_values(section, columns);
   if (!section.has("file"))
     section.fail("the key 'file' is missing; it takes a path, or a list of paths");
   const formats::TableOptions options = read_options(section);
   LoadedTable loaded;
-  for (const input::Value& file : one_or_more(section["file"])) {
+  for (const input::Value& file : section["file"].one_or_more()) {
     formats::Table table =
         formats::read_table(file.path(), columns, options,
                             job.file_progress("reading " + file.path().filename().string()));

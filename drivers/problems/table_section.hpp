@@ -13,7 +13,8 @@
 namespace sheaf::drivers {
 
 /// `file`, which is not marked required, then `own`, then the keys that say how to read it.
-std::vector<input::Key> table_keys(std::vector<input::Key> own);
+/// `starter` is the `values` that `sheaf init` shows, if any.
+std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter = {});
 
 struct LoadedTable {
   struct Source {
@@ -25,6 +26,7 @@ struct LoadedTable {
   std::int64_t rows = 0;
   std::int64_t dropped = 0;
   std::vector<Source> sources;
+  const input::Value* written = nullptr;  ///< The `values` key, if they came from no file.
 
   /// Throws InputError with the file and line of a kept row, counted from 0.
   [[noreturn]] void fail(std::int64_t row, const std::string& cause) const;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int summary_format_version = 1;
 constexpr std::size_t most_items_shown = 12;
+constexpr std::size_t most_records_shown = 50;
 
 /// getrusage would also count the memory of the process that started this one.
 std::int64_t peak_host_bytes() {
@@ -23,9 +24,11 @@ std::int64_t peak_host_bytes() {
 std::string readable(const Json& value) {
   if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
   if (value.is_string()) return value.get<std::string>();
-  if (!value.is_array()) return value.dump();
+  if (!value.is_structured()) return value.dump();
   std::vector<std::string> items;
-  for (const Json& item : value) items.push_back(readable(item));
+  for (const auto& item : value.items()) {
+    items.push_back((value.is_array() ? "" : item.key() + " ") + readable(item.value()));
+  }
   return fmt::format("{}", fmt::join(items, ", "));
 }
 
@@ -37,6 +40,12 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
     rows.push_back({name, name.ends_with("_bytes") && value.is_number_integer()
                               ? format_bytes(value.get<double>())
                               : readable(value)});
+  } else if (value.is_array() && value.size() <= most_records_shown && value[0].contains("name")) {
+    for (Json record : value) {
+      const std::string label = readable(record["name"]);
+      record.erase("name");
+      rows.push_back({label, readable(record)});
+    }
   } else if (!name.empty() && value.size() > most_items_shown) {
     rows.push_back({name, fmt::format("{} items; see summary.json", value.size())});
   } else {

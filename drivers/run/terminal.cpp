@@ -26,6 +26,13 @@ void catch_interrupts() {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is a write error, like a full disk
 }
 
+std::FILE* reserve_standard_output() {
+  std::FILE* reserved = fdopen(dup(STDOUT_FILENO), "w");
+  if (reserved == nullptr) return stdout;
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return reserved;
+}
+
 Terminal::Terminal(bool quiet)
     : quiet_(quiet),
       interactive_(isatty(STDERR_FILENO) != 0),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <string>
 
 #include "sheaf/solvers/progress.hpp"
@@ -9,6 +10,10 @@ namespace sheaf::run {
 
 /// Makes Ctrl-C and SIGTERM ask the work to stop at its next report. A second one kills at once.
 void catch_interrupts();
+
+/// Returns standard output, and sends to standard error what others write there from now on.
+/// L-BFGS-B prints warnings that cannot be switched off.
+std::FILE* reserve_standard_output();
 
 /// Notes and progress on standard error: a bar on a terminal, an occasional line in a log.
 class Terminal {

@@ -3,6 +3,7 @@
 // The seam for what Kokkos does not offer: each function has a portable body and a vendor one.
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "sheaf/kernels/detail/host_memory.hpp"
@@ -45,6 +46,24 @@ class Replay {
  private:
   std::function<void()> launches_;
 };
+
+/// A second instance, whose kernels start ahead of those that wait on the first. Where the space
+/// has no priorities, it is the first.
+template <class Exec>
+struct UrgentInstance {
+  Exec exec;
+};
+
+/// Holds what is next queued on `waiting` until all that is now queued on `other` is done.
+template <class Exec>
+void wait_for(const Exec& waiting, const Exec& other) {
+  if (waiting != other) other.fence("sheaf::wait_for");
+}
+
+/// Promises an address that is a multiple of 16, so that two doubles can be loaded at once.
+KOKKOS_FORCEINLINE_FUNCTION double* aligned_16(double* address) {
+  return static_cast<double*>(__builtin_assume_aligned(address, 16));
+}
 
 /// Loads a value that will not be needed again soon, so that it does not displace others in cache.
 template <class T>
@@ -112,6 +131,32 @@ inline double available_bytes(const Kokkos::Cuda& /*exec*/) {
 }
 
 inline std::string device_name(const Kokkos::Cuda& exec) { return exec.cuda_device_prop().name; }
+
+template <>
+struct UrgentInstance<Kokkos::Cuda> {
+  std::shared_ptr<CUstream_st> stream{create_stream(), cudaStreamDestroy};
+  Kokkos::Cuda exec{stream.get()};
+
+  explicit UrgentInstance(const Kokkos::Cuda& /*first*/) {}
+
+  static cudaStream_t create_stream() {
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "cudaDeviceGetStreamPriorityRange");
+    cudaStream_t made = nullptr;
+    check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, highest), "cudaStreamCreate");
+    return made;
+  }
+};
+
+inline void wait_for(const Kokkos::Cuda& waiting, const Kokkos::Cuda& other) {
+  if (waiting == other) return;
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  check(cudaEventRecord(event, other.cuda_stream()), "cudaEventRecord");
+  check(cudaStreamWaitEvent(waiting.cuda_stream(), event), "cudaStreamWaitEvent");
+  cudaEventDestroy(event);  // released once it has happened
+}
 
 template <>
 class Replay<Kokkos::Cuda> {

@@ -6,7 +6,26 @@
 
 namespace sheaf::detail {
 
-// The calls to LAPACK, all on the host.
+// The calls to BLAS and LAPACK on the host.
+
+/// A dense matrix stored by columns, and whether to read it transposed.
+struct HostMatrix {
+  double* data;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t stride;
+  bool transposed;
+};
+
+// As in Blas; `depth` is the length of each inner product.
+void host_gemm(double alpha, const HostMatrix& a, const HostMatrix& b, double beta,
+               const HostMatrix& c, std::int64_t depth);
+void host_syrk(double alpha, const HostMatrix& a, const HostMatrix& c, std::int64_t depth);
+void host_trsm(const HostMatrix& l, const HostMatrix& b);
+[[nodiscard]] bool host_potrf(const HostMatrix& a);
+
+/// Replaces a tall matrix by the Q of A = Q R, and returns the square R by columns.
+[[nodiscard]] std::vector<double> orthonormalize(const HostMatrix& a);
 
 // Band Cholesky. Column j of `band` holds A(j, j), A(j + 1, j), ... and is
 // half_bandwidth + 1 long.

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "run/job.hpp"
+#include "sheaf/solvers/gp/gp.hpp"
+
+namespace sheaf::drivers {
+
+run::Problem gp_problem();
+
+namespace gp {
+
+std::vector<input::Key> keys();
+const input::Names<GpKernel::Type>& kernel_names();
+const input::Names<GpScaling>& scaling_names();
+const input::Names<GpMean>& mean_names();
+const input::Names<GpFactorization>& factorization_names();
+
+/// A model with its data: all that a saved one holds.
+struct Study {
+  GpData data;
+  GpModel model;
+  std::string target_name;
+  /// How to find the same columns in another table: by header name, or else by number.
+  std::vector<std::string> input_columns;
+  std::string target_column;
+  std::string noise_column;  ///< Empty if there is none.
+
+  /// The target as it is predicted: its logarithm, if that is what is modelled.
+  [[nodiscard]] std::vector<double> modelled(std::vector<double> target) const;
+  [[nodiscard]] std::string modelled_name() const;
+};
+
+/// Where predictions are wanted.
+struct Places {
+  GpData data;                     ///< With a target only for a test.
+  std::vector<std::int64_t> grid;  ///< Counts along each input, if they form a grid.
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(data.inputs[0]); }
+};
+
+struct Request {
+  Study study;
+  std::optional<Places> predict;
+  std::optional<Places> test;
+};
+
+/// Reads the input and its files, and records the numbers of rows.
+Request read_request(run::Job& job);
+
+/// Evenly spaced points, the first input changing fastest.
+GpPoints make_grid(const std::vector<std::array<double, 2>>& ranges,
+                   const std::vector<std::int64_t>& counts);
+
+Study load_model(run::Job& job, const input::Value& file);
+std::string model_text(const Study& study);
+
+/// The fit along one input or over two; nothing for more.
+void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
+              const GpPrediction& predicted);
+void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,
+                           const std::vector<double>& observed, const GpPrediction& prediction);
+void draw_training(run::Job& job, const GpTraining& training);
+
+}  // namespace gp
+}  // namespace sheaf::drivers

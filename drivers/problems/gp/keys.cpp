@@ -1,0 +1,196 @@
+#include "problems/gp/gp.hpp"
+#include "problems/table_section.hpp"
+
+namespace sheaf::drivers::gp {
+namespace {
+
+using namespace input;
+
+Key columns(std::string name, std::string help) {
+  return either(std::move(name), std::move(help),
+                {text("", ""), list("", "", text("", "")).at_least(1).at_most(1000)});
+}
+
+Key parameter_section(Key value) {
+  return section(
+      "", "",
+      {std::move(value), boolean("fixed", "Keep it out of training").example("true"),
+       list("bounds", "The least and the most that training may make it", real("", "").above(0))
+           .at_least(2)
+           .at_most(2)
+           .example("[0.01, 100]")});
+}
+
+constexpr auto value_help = "Where training starts; taken from the data if left out";
+
+Key parameter(std::string name, std::string help, bool zero_allowed = false) {
+  const auto number = [&](std::string key, std::string meaning) {
+    Key made = real(std::move(key), std::move(meaning));
+    return zero_allowed ? std::move(made).at_least(0) : std::move(made).above(0);
+  };
+  return either(std::move(name), std::move(help),
+                {number("", ""), parameter_section(number("value", value_help).example("1"))});
+}
+
+/// One parameter, or one for each input.
+Key parameters(std::string name, std::string help) {
+  const Key number = real("", "").above(0);
+  return either(
+      std::move(name), std::move(help),
+      {number,
+       parameter_section(
+           either("value", value_help, {number, list("", "", number).at_least(1)}).example("1")),
+       list("", "", parameter("", "")).at_least(1)});
+}
+
+Key kernel() {
+  return section("kernel", "The covariance function: one term, or a sum or product of terms",
+                 {choice("type", "The kind of term", kernel_names().all()).starter("matern52"),
+                  nested("sum", "Terms to add")
+                      .at_least(1)
+                      .example("[{type: linear}, {type: matern32}]"),
+                  nested("product", "Terms to multiply; a product has one variance")
+                      .at_least(1)
+                      .example("[{type: squared_exponential}, {type: periodic}]"),
+                  text("name", "Starts the names of its parameters").example("trend"),
+                  columns("inputs", "Those of data.inputs that it acts on; all if left out")
+                      .example("[x]"),
+                  parameter("variance", "The variance of the term").example("1"),
+                  parameters("length_scale", "One length, or one for each input").example("1"),
+                  boolean("ard", "Give each input a length of its own").example("true"),
+                  parameters("period", "For periodic: one period, or one for each input")
+                      .example("{value: 1, fixed: true}"),
+                  parameter("alpha", "For rational_quadratic: how widely its lengths vary")
+                      .example("1")})
+      .one_of({"type", "sum", "product"})
+      .starter();
+}
+
+Key data() {
+  return section(
+             "data", "The table to learn from",
+             table_keys(
+                 {columns("inputs", "The columns that the target depends on")
+                      .required()
+                      .example("[x]"),
+                  text("target", "The column to predict").required().example("y"),
+                  text("noise_variance",
+                       "A column of known noise variances, in the target's units squared")
+                      .example("error2"),
+                  choice("input_scaling", "Parameters are in scaled units", scaling_names().all())
+                      .defaults_to("none"),
+                  choice("target_scaling", "Predictions are scaled back", scaling_names().all())
+                      .defaults_to("none")
+                      .example("standardize"),
+                  choice("target_transform", "With log, predictions stay on the log scale",
+                         {"none", "log"})
+                      .defaults_to("none")},
+                 "{x: [0, 1, 2, 3, 4, 6, 7, 8], y: [0.1, 0.9, 1, 0.1, -0.8, -0.2, 0.7, 1]}"))
+      .starter();
+}
+
+Key train() {
+  return either("train", "Maximise the likelihood; true unless the model is a saved one",
+                {boolean("", ""),
+                 section("", "",
+                         {integer("restarts", "Further starts from moved values; the best is kept")
+                              .at_least(0)
+                              .at_most(10000)
+                              .defaults_to("0"),
+                          integer("seed", "Chooses the restarts").at_least(0).defaults_to("1"),
+                          integer("max_iterations", "Of each start")
+                              .at_least(1)
+                              .at_most(1e6)
+                              .defaults_to("200"),
+                          real("tolerance", "Stop at a smaller relative gain in likelihood per row")
+                              .at_least(0)
+                              .defaults_to("1e-9")})})
+      .starter("true");
+}
+
+Key predict() {
+  const Key axis = section("", "",
+                           {real("from", "The data's least value if left out").example("0"),
+                            real("to", "The data's greatest value if left out").example("10"),
+                            integer("count", "Points along the input")
+                                .at_least(1)
+                                .at_most(1e9)
+                                .required()
+                                .example("50")});
+  const Key number = real("", "");
+  return section("predict", "Where to predict: a file, values, points or a grid",
+                 table_keys(
+                     {columns("inputs", "The table's columns, if named otherwise than the data's")
+                          .example("[x]"),
+                      list("points", "Each with a value for each input",
+                           either("", "", {number, list("", "", number)}))
+                          .at_least(1)
+                          .example("[[0.5], [1.5]]"),
+                      either("grid", "One range for every input, or a list with one for each",
+                             {axis, list("", "", axis)})
+                          .starter("{from: 0, to: 10, count: 101}"),
+                      integer("samples", "Joint draws of the function at these points")
+                          .at_least(0)
+                          .at_most(100000)
+                          .defaults_to("0"),
+                      integer("seed", "Chooses the draws").at_least(0).defaults_to("1")}))
+      .one_of({"file", "values", "points", "grid"})
+      .starter();
+}
+
+}  // namespace
+
+const Names<GpKernel::Type>& kernel_names() {
+  static const Names<GpKernel::Type> names = [] {
+    Names<GpKernel::Type> terms;
+    for (int i = 0; i < static_cast<int>(GpKernel::Type::sum); ++i) {
+      const auto type = static_cast<GpKernel::Type>(i);
+      terms.entries.emplace_back(to_string(type), type);
+    }
+    return terms;
+  }();
+  return names;
+}
+
+const Names<GpScaling>& scaling_names() {
+  static const Names<GpScaling> names{{{"none", GpScaling::none},
+                                       {"center", GpScaling::center},
+                                       {"standardize", GpScaling::standardize}}};
+  return names;
+}
+
+const Names<GpMean>& mean_names() {
+  static const Names<GpMean> names{
+      {{"zero", GpMean::zero}, {"constant", GpMean::constant}, {"linear", GpMean::linear}}};
+  return names;
+}
+
+const Names<GpFactorization>& factorization_names() {
+  static const Names<GpFactorization> names{{{"auto", GpFactorization::automatic},
+                                             {"kokkos", GpFactorization::kokkos},
+                                             {"vendor", GpFactorization::vendor}}};
+  return names;
+}
+
+std::vector<Key> keys() {
+  return {
+      data(),
+      section("model", "Instead of data, kernel, noise_variance and mean: a saved model",
+              {path("file", "The model.json of an earlier run").required().example("model.json")}),
+      kernel(),
+      parameter("noise_variance", "Added to every row's; estimated if the data have none", true)
+          .example("0.1"),
+      choice("mean", "The prior mean, zero if left out; its coefficients are fitted",
+             mean_names().all())
+          .example("constant"),
+      train(),
+      section("solver", "How the covariance matrix is factored",
+              {choice("factorization", "sheaf's Cholesky, or LAPACK's or cuSOLVER's",
+                      factorization_names().all())
+                   .defaults_to("auto")})
+          .defaults_to("{}"),
+      section("test", "Held-out rows to score, with the data's columns", table_keys({})),
+      predict()};
+}
+
+}  // namespace sheaf::drivers::gp

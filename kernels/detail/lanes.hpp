@@ -1,0 +1,54 @@
+#pragma once
+
+// Arithmetic on short arrays: SIMD lanes on the host, registers on a device.
+
+#include <cstdint>
+
+#include <Kokkos_Core.hpp>
+
+/// Stands before a loop over all the lanes of an array.
+#ifdef __CUDA_ARCH__
+#define SHEAF_LANES _Pragma("unroll")
+#else
+#define SHEAF_LANES _Pragma("omp simd")
+#endif
+
+namespace sheaf::detail {
+
+template <int Lanes>
+KOKKOS_FORCEINLINE_FUNCTION double sum_lanes(const double (&values)[Lanes]) {
+  double sum = 0;
+#ifndef __CUDA_ARCH__
+#pragma omp simd reduction(+ : sum)
+#endif
+  for (int l = 0; l < Lanes; ++l) sum += values[l];
+  return sum;
+}
+
+/// exp(-x) for x >= 0, within an ulp, and zero where it would be subnormal. Unlike the C library's,
+/// it vectorises.
+KOKKOS_FORCEINLINE_FUNCTION double decay(double x) {
+  constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
+  const double shifted = rounder - x * 1.4426950408889634;
+  const double halvings = shifted - rounder;
+  // ln 2 is split so that the first product is exact.
+  const double r = (-x - halvings * 0x1.62e42feep-1) - halvings * 0x1.a39ef35793c76p-33;
+  double series = 1.0 / 6227020800;  // Taylor's, from 1 / 13!
+  series = series * r + 1.0 / 479001600;
+  series = series * r + 1.0 / 39916800;
+  series = series * r + 1.0 / 3628800;
+  series = series * r + 1.0 / 362880;
+  series = series * r + 1.0 / 40320;
+  series = series * r + 1.0 / 5040;
+  series = series * r + 1.0 / 720;
+  series = series * r + 1.0 / 120;
+  series = series * r + 1.0 / 24;
+  series = series * r + 1.0 / 6;
+  series = series * r + 0.5;
+  series = (series * r + 1) * r + 1;
+  const auto bits =
+      Kokkos::bit_cast<std::uint64_t>(series) + (Kokkos::bit_cast<std::uint64_t>(shifted) << 52U);
+  return Kokkos::bit_cast<double>(bits & (x < 708 ? ~std::uint64_t{0} : 0));
+}
+
+}  // namespace sheaf::detail

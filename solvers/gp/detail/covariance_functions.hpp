@@ -1,0 +1,193 @@
+#pragma once
+
+// The kernel and its derivatives, between one point and several consecutive ones. Several share
+// the cost of interpreting the kernel.
+
+#include <numbers>
+
+#include "sheaf/kernels/detail/dense_block.hpp"
+#include "sheaf/kernels/detail/lanes.hpp"
+#include "sheaf/solvers/gp/detail/flat_kernel.hpp"
+
+namespace sheaf::detail {
+
+struct KernelArrays {
+  const KernelFactor* factors;
+  const KernelAxis* axes;
+  int count;
+};
+
+template <int Lanes>
+class PointPairs {
+ public:
+  using Values = double[Lanes];
+
+  /// Row `one` of `ones`, with rows `first` onwards of `many`, which is padded to whole lanes.
+  KOKKOS_FORCEINLINE_FUNCTION PointPairs(const KernelArrays& kernel, const DenseBlock& ones,
+                                         std::int64_t one, const DenseBlock& many,
+                                         std::int64_t first)
+      : kernel_(kernel),
+        one_(&ones(one, 0)),
+        many_(&many(first, 0)),
+        one_stride_(ones.stride),
+        many_stride_(many.stride) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION void covariance(Values& sum) const {
+    each([&](int l) { sum[l] = 0; });
+    for (int f = 0; f < kernel_.count; f = kernel_.factors[f].end_factor) {
+      Values product;
+      each([&](int l) { product[l] = 1; });
+      multiply_by_factors(kernel_.factors[f], -1, product);
+      each([&](int l) { sum[l] += product[l]; });
+    }
+  }
+
+  /// Calls add(slot, share) with the weighted sums of the derivatives by each log parameter.
+  template <class Add>
+  KOKKOS_FORCEINLINE_FUNCTION void differentiate(const Values& weights, const Add& add) const {
+    for (int f = 0; f < kernel_.count; ++f) {
+      const KernelFactor factor = kernel_.factors[f];
+      Values others;
+      Values distance;
+      Values value;
+      Values slope;
+      each([&](int l) { others[l] = weights[l] * factor.variance; });
+      multiply_by_factors(factor, f, others);
+      measure(factor, distance);
+      shape(factor, distance, value, slope);
+      each([&](int l) {
+        value[l] *= others[l];
+        slope[l] *= others[l];
+      });
+      if (factor.variance_slot >= 0) add(factor.variance_slot, sum_lanes(value));
+      if (factor.alpha_slot >= 0) {
+        each([&](int l) {
+          value[l] *= -factor.alpha * Kokkos::log1p(distance[l] / (2 * factor.alpha));
+          value[l] += slope[l] * distance[l] / 2;
+        });
+        add(factor.alpha_slot, sum_lanes(value));
+      }
+      for (int a = factor.first_axis; a < factor.end_axis; ++a) {
+        const KernelAxis axis = kernel_.axes[a];
+        if (axis.length_slot < 0) continue;
+        separations(factor.type, axis, [&](int l, double part) { value[l] = slope[l] * part; });
+        add(axis.length_slot, axis.weight * sum_lanes(value));
+        if (axis.period_slot < 0) continue;
+        cycles(axis, [&](int l, double turns) {
+          value[l] = slope[l] * turns * Kokkos::sin(2 * pi * (turns - Kokkos::nearbyint(turns)));
+        });
+        add(axis.period_slot, axis.weight * pi / 2 * sum_lanes(value));
+      }
+    }
+  }
+
+ private:
+  using Type = GpKernel::Type;
+  static constexpr double pi = std::numbers::pi;
+
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
+    SHEAF_LANES
+    for (int l = 0; l < Lanes; ++l) body(l);
+  }
+
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void cycles(const KernelAxis& axis, const Body& body) const {
+    const double x = one_[axis.input * one_stride_];
+    const double* y = many_ + axis.input * many_stride_;
+    each([&](int l) { body(l, (x - y[l]) / axis.period); });
+  }
+
+  /// Calls body(lane, part) with an axis's part of the squared distance, before its weight.
+  /// Differences come first, so that large coordinates lose no digits.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void separations(Type type, const KernelAxis& axis,
+                                               const Body& body) const {
+    const double x = one_[axis.input * one_stride_];
+    const double* y = many_ + axis.input * many_stride_;
+    if (type == Type::linear) {
+      each([&](int l) { body(l, x * y[l]); });
+    } else if (type == Type::periodic) {
+      cycles(axis, [&](int l, double turns) {
+        const double sine = Kokkos::sin(pi * (turns - Kokkos::nearbyint(turns)));
+        body(l, sine * sine);
+      });
+    } else {
+      each([&](int l) { body(l, (x - y[l]) * (x - y[l])); });
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void measure(const KernelFactor& factor, Values& distance) const {
+    each([&](int l) { distance[l] = 0; });
+    for (int a = factor.first_axis; a < factor.end_axis; ++a) {
+      const KernelAxis axis = kernel_.axes[a];
+      separations(factor.type, axis,
+                  [&](int l, double part) { distance[l] += axis.weight * part; });
+    }
+  }
+
+  /// The factor at variance 1. Its derivative by a log length is `slope` times that axis's share
+  /// of the squared distance s.
+  KOKKOS_FORCEINLINE_FUNCTION static void shape(const KernelFactor& factor, const Values& s,
+                                                Values& value, Values& slope) {
+    const Type type = factor.type;
+    if (type == Type::squared_exponential || type == Type::periodic) {
+      const double rate = type == Type::periodic ? 2 : 0.5;
+      each([&](int l) {
+        value[l] = decay(rate * s[l]);
+        slope[l] = 2 * rate * value[l];
+      });
+    } else if (type == Type::matern12) {
+      each([&](int l) {
+        const double r = Kokkos::sqrt(s[l]);
+        value[l] = decay(r);
+        slope[l] = value[l] / (r + 1e-200);  // at r = 0, every share is 0 too
+      });
+    } else if (type == Type::matern32 || type == Type::matern52) {
+      const double order = type == Type::matern32 ? 3 : 5;
+      const double square = type == Type::matern32 ? 0 : 1.0 / 3;
+      const double level = type == Type::matern32 ? 3 : 5.0 / 3;
+      each([&](int l) {
+        const double u = Kokkos::sqrt(order * s[l]);
+        const double tail = decay(u);
+        value[l] = (1 + u + square * u * u) * tail;
+        slope[l] = (level + 5 * square * u) * tail;
+      });
+    } else if (type == Type::rational_quadratic) {
+      each([&](int l) { value[l] = Kokkos::log1p(s[l] / (2 * factor.alpha)); });
+      each([&](int l) {
+        value[l] = decay(factor.alpha * value[l]);
+        slope[l] = value[l] / (1 + s[l] / (2 * factor.alpha));
+      });
+    } else {
+      const double level = type == Type::constant ? 1 : 0;
+      each([&](int l) {
+        value[l] = level + s[l];
+        slope[l] = -2;
+      });
+    }
+  }
+
+  /// Multiplies by the factors of the product that `member` is in, but for the one at `skip`.
+  KOKKOS_FORCEINLINE_FUNCTION void multiply_by_factors(const KernelFactor& member, int skip,
+                                                       Values& product) const {
+    for (int f = member.first_factor; f < member.end_factor; ++f) {
+      if (f == skip) continue;
+      const KernelFactor factor = kernel_.factors[f];
+      Values distance;
+      Values value;
+      Values unused;
+      measure(factor, distance);
+      shape(factor, distance, value, unused);
+      each([&](int l) { product[l] *= factor.variance * value[l]; });
+    }
+  }
+
+  KernelArrays kernel_;
+  const double* one_;
+  const double* many_;
+  std::int64_t one_stride_;
+  std::int64_t many_stride_;
+};
+
+}  // namespace sheaf::detail

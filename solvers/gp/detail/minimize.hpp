@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace sheaf::detail {
+
+struct BoundedProblem {
+  std::vector<double> lower;
+  std::vector<double> upper;
+  /// Returns the value at x, and writes the gradient.
+  std::function<double(std::span<const double> x, std::span<double> gradient)> evaluate;
+  std::function<void(double value)> on_iteration;
+};
+
+/// L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995) from x. Returns false if the iterations ran out.
+/// The caller keeps the best point that it has seen.
+bool minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
+              double tolerance);
+
+}  // namespace sheaf::detail

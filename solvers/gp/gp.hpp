@@ -1,0 +1,132 @@
+#pragma once
+
+// Exact Gaussian-process regression (Rasmussen and Williams, 2006, chapters 2 and 5).
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "sheaf/solvers/gp/model.hpp"
+#include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+namespace detail {
+class GpState;
+}
+
+/// Whose Cholesky: sheaf's, or LAPACK's or cuSOLVER's.
+enum class GpFactorization { automatic, kokkos, vendor };
+
+struct GpOptions {
+  GpFactorization factorization = GpFactorization::automatic;
+};
+
+/// A covariance matrix that no allowed jitter makes positive definite.
+class GpNumericsError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct GpParameterValue {
+  std::string name;
+  double value = 0;
+  bool fixed = false;
+  bool given = false;  ///< Rather than taken from the data.
+  std::array<double, 2> bounds{};
+};
+
+struct GpTrainingOptions {
+  int max_iterations = 200;  ///< Of each start.
+  /// Stop when a step raises the likelihood per row by less than this, relative to 1 or itself.
+  double tolerance = 1e-9;
+  int restarts = 0;  ///< Further starts, with each parameter moved by up to a factor of ten.
+  std::uint64_t seed = 1;
+};
+
+struct GpTraining {
+  bool converged = false;  ///< Of the start that won.
+  int iterations = 0;      ///< Of all starts.
+  int evaluations = 0;
+  std::vector<std::vector<double>> histories;  ///< Each start's likelihood, by iteration.
+};
+
+/// In the units of the target, or of its logarithm.
+struct GpPrediction {
+  std::vector<double> mean;
+  std::vector<double> std;         ///< Of a new observation.
+  std::vector<double> latent_std;  ///< Of the function.
+};
+
+struct GpSamples {
+  std::vector<std::vector<double>> draws;  ///< Each has the function's value at every point.
+  double jitter = 0;                       ///< Added to their covariance, in scaled units.
+};
+
+struct GpScores {
+  double rmse = 0;
+  double log_predictive_density = 0;  ///< The mean over the points.
+  double coverage = 0;                ///< The share inside the central 95% interval.
+};
+
+/// `observed` is in the prediction's units.
+[[nodiscard]] GpScores score_gp(const GpPrediction& prediction, std::span<const double> observed);
+
+struct GpPlan {
+  double bytes = 0;  ///< In the space's memory.
+  std::vector<GpParameterValue> parameters;
+};
+
+/// Validates, and throws std::length_error, with the most rows that fit, if the data do not.
+/// `sampled_points` is the most that will be passed to `sample`.
+[[nodiscard]] GpPlan plan_gp(Space space, const GpData& data, const GpModel& model,
+                             std::int64_t sampled_points = 0);
+
+/// A process conditioned on data. It holds one matrix, which is the Cholesky factor for predictions
+/// and the inverse for the gradient and leave-one-out. Each is computed when first needed, so
+/// predict first. Members that take a Monitor may throw GpNumericsError and Cancelled. Destroy it
+/// before Kokkos is finalised.
+class GaussianProcess {
+ public:
+  /// Throws as plan_gp does, and allocates the matrix.
+  GaussianProcess(Space space, const GpData& data, GpModel model, const GpOptions& options = {});
+  GaussianProcess(GaussianProcess&& other) noexcept;
+  GaussianProcess& operator=(GaussianProcess&& other) noexcept;
+  ~GaussianProcess();
+
+  /// With every value filled in; the same data and this model give the same process.
+  [[nodiscard]] GpModel model() const;
+  [[nodiscard]] GpFactorization factorization() const;
+
+  /// Variance, lengths, then period or alpha, term by term, and the noise last.
+  [[nodiscard]] const std::vector<GpParameterValue>& parameters() const;
+  void set_parameters(std::span<const double> values);
+
+  /// Maximises the likelihood by L-BFGS-B on the logarithms of the parameters that are not fixed.
+  GpTraining train(const GpTrainingOptions& options = {}, const Monitor& monitor = {});
+
+  /// Of the scaled target.
+  [[nodiscard]] double log_marginal_likelihood(const Monitor& monitor = {});
+  /// The likelihood's derivative by the logarithm of each parameter.
+  [[nodiscard]] std::vector<double> log_gradient(const Monitor& monitor = {});
+  /// What had to be added to the diagonal, in scaled units.
+  [[nodiscard]] double jitter(const Monitor& monitor = {});
+  /// The constant, then a slope for each input, in scaled units.
+  [[nodiscard]] std::vector<double> mean_coefficients(const Monitor& monitor = {});
+
+  /// `noise_variance` is as in GpData. If the data had it and the points do not, its mean is used.
+  [[nodiscard]] GpPrediction predict(const GpPoints& points,
+                                     std::span<const double> noise_variance = {},
+                                     const Monitor& monitor = {});
+  /// Each row of the data, predicted from all the others.
+  [[nodiscard]] GpPrediction leave_one_out(const Monitor& monitor = {});
+  /// Joint draws of the function. They need the points' whole covariance matrix.
+  [[nodiscard]] GpSamples sample(const GpPoints& points, int count, std::uint64_t seed,
+                                 const Monitor& monitor = {});
+
+ private:
+  std::unique_ptr<detail::GpState> state_;
+};
+
+}  // namespace sheaf

@@ -1,0 +1,316 @@
+#include "sheaf/solvers/gp/detail/parameter_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+namespace sheaf {
+
+std::string to_string(GpKernel::Type type) {
+  constexpr std::array names{"squared_exponential",
+                             "matern12",
+                             "matern32",
+                             "matern52",
+                             "rational_quadratic",
+                             "periodic",
+                             "linear",
+                             "constant",
+                             "sum",
+                             "product"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+namespace detail {
+namespace {
+
+using Type = GpKernel::Type;
+
+// Default bounds lie this factor either side of the data's own scale.
+constexpr double variance_reach = 1e8;
+constexpr double length_reach = 1e5;
+
+bool is_term(const GpKernel& kernel) { return kernel.type < Type::sum; }
+
+/// Whether it has, or will be given, a variance wherever it stands.
+bool has_scale(const GpKernel& kernel) {
+  return kernel.variance || kernel.type == Type::sum ||
+         std::ranges::any_of(kernel.terms, has_scale);
+}
+
+int free_variances(const GpKernel& kernel) {
+  int count = kernel.variance && !kernel.variance->fixed ? 1 : 0;
+  if (kernel.type != Type::product) return count;
+  for (const GpKernel& term : kernel.terms) count += free_variances(term);
+  return count;
+}
+
+double mean_square(const Scale& moments) {
+  return moments.centre * moments.centre + moments.spread * moments.spread;
+}
+
+}  // namespace
+
+ParameterSet::ParameterSet(GpModel model, const ScaledData& data)
+    : model_(std::move(model)), data_(data) {
+  const Scale moments = find_scale(data.target, GpScaling::standardize);
+  const double scatter = moments.spread * moments.spread;
+  const double variance = model_.mean == GpMean::zero ? mean_square(moments) : scatter;
+  for (std::vector<KernelFactor>& product : add_kernel(model_.kernel, {variance, 1, true})) {
+    const auto first = static_cast<int>(kernel_.factors.size());
+    for (KernelFactor& factor : product) {
+      factor.first_factor = first;
+      factor.end_factor = first + static_cast<int>(product.size());
+      kernel_.factors.push_back(factor);
+    }
+  }
+  kernel_.slots = static_cast<int>(list_.size());
+
+  part_ = GpModelError::Part::noise_variance;
+  if (!model_.noise_variance && !data.has_noise) model_.noise_variance.emplace();
+  if (auto& noise = model_.noise_variance) {
+    if (noise->value == 0) noise->fixed = true;
+    add_parameter(*noise, "noise_variance", scatter / 10, variance_reach);
+  }
+  set(values());
+}
+
+std::vector<double> ParameterSet::values() const {
+  std::vector<double> all(list_.size());
+  std::ranges::transform(list_, all.begin(), &GpParameterValue::value);
+  return all;
+}
+
+double ParameterSet::noise() const { return model_.noise_variance ? list_.back().value : 0; }
+
+void ParameterSet::set(std::span<const double> values) {
+  if (values.size() != list_.size()) throw std::invalid_argument("give a value for each parameter");
+  for (int slot = 0; slot < std::ssize(values); ++slot) {
+    const bool allowed = values[slot] > 0 || (values[slot] == 0 && slot == kernel_.slots);
+    if (!allowed || !std::isfinite(values[slot])) {
+      throw std::invalid_argument(list_[slot].name + " must be positive and finite");
+    }
+  }
+  for (std::size_t slot = 0; slot < values.size(); ++slot) {
+    sources_[slot]->value = list_[slot].value = values[slot];
+  }
+  const auto at = [&](int slot) { return slot < 0 ? 1 : values[slot]; };
+  for (KernelFactor& factor : kernel_.factors) {
+    factor.variance = at(factor.variance_slot);
+    factor.alpha = at(factor.alpha_slot);
+  }
+  for (KernelAxis& axis : kernel_.axes) {
+    axis.weight = 1 / (at(axis.length_slot) * at(axis.length_slot));
+    axis.period = at(axis.period_slot);
+  }
+}
+
+ParameterSet::Products ParameterSet::add_kernel(GpKernel& kernel, const Start& start) {
+  if (is_term(kernel)) return {{add_term(kernel, start)}};
+  if (kernel.terms.empty()) fail("a " + to_string(kernel.type) + " needs at least one term");
+  if (!kernel.length_scale.empty() || kernel.ard || !kernel.period.empty() || kernel.alpha) {
+    fail("length_scale, ard, period and alpha belong on a term, not on a " +
+         to_string(kernel.type));
+  }
+  if (free_variances(kernel) > 1) {
+    fail("a product has one variance; leave the others out, or fix them");
+  }
+  Start inner = start;
+  std::optional<KernelFactor> scale;
+  if (kernel.variance) {
+    scale.emplace().variance_slot = add_parameter(
+        *kernel.variance, claim_name(kernel) + ".variance", start.variance, variance_reach);
+    inner = {1, start.shortening, false};
+  }
+  Products products =
+      kernel.type == Type::sum ? add_sum(kernel, inner) : add_product(kernel, inner);
+  std::size_t factors = 0;
+  for (std::vector<KernelFactor>& product : products) {
+    if (scale) product.push_back(*scale);
+    factors += product.size();
+  }
+  if (factors > most_factors) fail("the kernel multiplies out to more than 1,024 factors");
+  return products;
+}
+
+ParameterSet::Products ParameterSet::add_child(GpKernel& parent, std::size_t index,
+                                               const Start& start) {
+  GpKernel& child = parent.terms[index];
+  if (child.inputs.empty()) child.inputs = parent.inputs;
+  path_.push_back(static_cast<int>(index));
+  Products products = add_kernel(child, start);
+  path_.pop_back();
+  return products;
+}
+
+ParameterSet::Products ParameterSet::add_sum(GpKernel& sum, const Start& start) {
+  Products all;
+  Start share{start.variance / static_cast<double>(sum.terms.size()), start.shortening, true};
+  for (std::size_t i = 0; i < sum.terms.size() && all.size() <= most_factors; ++i) {
+    const std::size_t guessed = guessed_lengths_.size();
+    std::ranges::move(add_child(sum, i, share), std::back_inserter(all));
+    if (guessed_lengths_.size() > guessed) share.shortening = std::min(share.shortening * 3, 1e3);
+  }
+  return all;
+}
+
+ParameterSet::Products ParameterSet::add_product(GpKernel& product, Start start) {
+  const auto scaled = std::ranges::find_if(product.terms, has_scale);
+  const std::size_t carrier = scaled == product.terms.end() ? 0 : scaled - product.terms.begin();
+  for (std::size_t i = 0; i < product.terms.size(); ++i) {
+    if (i != carrier) start.variance /= magnitude(product.terms[i]);
+  }
+  Products all{{}};
+  for (std::size_t i = 0; i < product.terms.size() && all.size() <= most_factors; ++i) {
+    const Products child =
+        add_child(product, i, i == carrier ? start : Start{1, start.shortening, false});
+    Products longer;
+    for (std::size_t k = 0; k < all.size() && longer.size() <= most_factors; ++k) {
+      for (const std::vector<KernelFactor>& right : child) {
+        std::ranges::copy(right, std::back_inserter(longer.emplace_back(all[k])));
+      }
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+KernelFactor ParameterSet::add_term(GpKernel& term, const Start& start) {
+  check_term(term);
+  const std::string name = claim_name(term);
+  KernelFactor factor;
+  factor.type = term.type;
+  if (start.needs_variance && !term.variance) term.variance.emplace();
+  if (term.variance) {
+    factor.variance_slot = add_parameter(*term.variance, name + ".variance",
+                                         start.variance / magnitude(term), variance_reach);
+  }
+  factor.first_axis = static_cast<int>(kernel_.axes.size());
+  if (term.type != Type::constant) add_axes(term, name, start.shortening);
+  factor.end_axis = static_cast<int>(kernel_.axes.size());
+  if (term.type == Type::rational_quadratic) {
+    if (!term.alpha) term.alpha.emplace();
+    factor.alpha_slot = add_parameter(*term.alpha, name + ".alpha", 1, length_reach);
+  }
+  return factor;
+}
+
+void ParameterSet::check_term(GpKernel& term) const {
+  if (!term.terms.empty()) fail("only a sum or a product has terms");
+  if (!term.period.empty() && term.type != Type::periodic) fail("only periodic has a period");
+  if (term.alpha && term.type != Type::rational_quadratic)
+    fail("only rational_quadratic has alpha");
+  if (term.type == Type::constant && (term.ard || !term.length_scale.empty())) {
+    fail("constant has no length_scale");
+  }
+  if (term.inputs.empty()) {
+    term.inputs.resize(data_.inputs.size());
+    std::iota(term.inputs.begin(), term.inputs.end(), 0);
+  }
+  std::set<int> seen;
+  for (const int input : term.inputs) {
+    if (input < 0 || input >= std::ssize(data_.inputs)) fail("there is no such input");
+    if (!seen.insert(input).second) fail("the input " + data_.names[input] + " is listed twice");
+  }
+  for (const auto* list : {&term.length_scale, &term.period}) {
+    if (list->size() <= 1 || list->size() == term.inputs.size()) continue;
+    fail(std::string(list == &term.period ? "period" : "length_scale") + " has " +
+         std::to_string(list->size()) + " values, but the term acts on " +
+         std::to_string(term.inputs.size()) + (term.inputs.size() == 1 ? " input" : " inputs"));
+  }
+}
+
+void ParameterSet::add_axes(GpKernel& term, const std::string& name, double shortening) {
+  std::vector<GpParameter>& lengths = term.length_scale;
+  // A linear term's one length would only repeat its variance.
+  if (lengths.empty() && (term.ard || term.type != Type::linear)) lengths.emplace_back();
+  if (term.ard) lengths.resize(term.inputs.size(), GpParameter(lengths[0]));
+  if (term.type == Type::periodic && term.period.empty()) term.period.emplace_back();
+
+  const auto suffix = [&](const std::vector<GpParameter>& list, std::size_t i) {
+    return list.size() > 1 ? "." + data_.names[term.inputs[i]] : "";
+  };
+  const auto first_length = static_cast<int>(list_.size());
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    const bool guess = term.type < Type::periodic && !lengths[i].value;
+    const int slot =
+        add_parameter(lengths[i], name + ".length_scale" + suffix(lengths, i),
+                      typical_length(term, i) / (guess ? shortening : 1), length_reach);
+    if (guess && !lengths[i].fixed) guessed_lengths_.push_back(slot);
+  }
+  const auto first_period = static_cast<int>(list_.size());
+  for (std::size_t i = 0; i < term.period.size(); ++i) {
+    GpParameter& period = term.period[i];
+    const int input = term.inputs[i];
+    add_parameter(period, name + ".period" + suffix(term.period, i),
+                  period.value ? data_.input_moments[input].spread
+                               : strongest_period(data_.inputs[input], data_.target),
+                  length_reach);
+  }
+  for (int i = 0; i < std::ssize(term.inputs); ++i) {
+    const auto slot = [&](const std::vector<GpParameter>& list, int first) {
+      return list.empty() ? -1 : first + (list.size() > 1 ? i : 0);
+    };
+    kernel_.axes.push_back(
+        {term.inputs[i], slot(lengths, first_length), slot(term.period, first_period)});
+  }
+}
+
+/// The length at which two points of the data are typically about one length apart.
+double ParameterSet::typical_length(const GpKernel& term, std::size_t index) const {
+  if (term.type == Type::periodic) return 1;
+  double square = 0;
+  for (const int input : term.inputs) {
+    const Scale& moments =
+        data_.input_moments[term.length_scale.size() > 1 ? term.inputs[index] : input];
+    square += term.type == Type::linear ? mean_square(moments) : moments.spread * moments.spread;
+  }
+  return std::sqrt(square);
+}
+
+/// The typical size of a term at variance 1.
+double ParameterSet::magnitude(const GpKernel& term) const {
+  if (term.type != Type::linear || term.ard || !term.length_scale.empty()) return 1;
+  double square = 0;
+  for (int input = 0; input < std::ssize(data_.inputs); ++input) {
+    if (term.inputs.empty() || std::ranges::count(term.inputs, input) > 0) {
+      square += mean_square(data_.input_moments[input]);
+    }
+  }
+  return square > 0 ? square : 1;
+}
+
+int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name, double typical,
+                                double reach) {
+  const bool given = parameter.value.has_value();
+  if (parameter.fixed && !given) fail(name + " is fixed, so it needs a value");
+  double value = parameter.value.value_or(typical);
+  if (!std::isfinite(value) || value < 0 || (value == 0 && part_ == GpModelError::Part::kernel)) {
+    fail(name +
+         (given ? " must be positive and finite" : " has no starting value; scale the data"));
+  }
+  const std::array bounds = parameter.bounds.value_or(
+      std::array{std::min(typical, value) / reach, std::max(typical, value) * reach});
+  if (parameter.bounds) {
+    if (!(bounds[0] > 0 && bounds[0] <= bounds[1] && std::isfinite(bounds[1]))) {
+      fail("the bounds of " + name + " must be positive, with the lower first");
+    }
+    if (given && (value < bounds[0] || value > bounds[1])) fail(name + " is outside its bounds");
+    value = std::clamp(value, bounds[0], bounds[1]);
+  }
+  list_.push_back({name, value, parameter.fixed, given, bounds});
+  sources_.push_back(&parameter);
+  return static_cast<int>(list_.size()) - 1;
+}
+
+std::string ParameterSet::claim_name(const GpKernel& kernel) {
+  const std::string stem = kernel.name.empty() ? to_string(kernel.type) : kernel.name;
+  const int uses = ++names_[stem];
+  if (uses > 1 && !kernel.name.empty()) fail("another term is named " + stem);
+  return uses == 1 ? stem : stem + "_" + std::to_string(uses);
+}
+
+void ParameterSet::fail(const std::string& cause) const { throw GpModelError(part_, path_, cause); }
+
+}  // namespace detail
+}  // namespace sheaf

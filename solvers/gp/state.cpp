@@ -1,0 +1,196 @@
+#include "sheaf/solvers/gp/detail/state.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "sheaf/kernels/detail/lapack.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+double dot(const double* a, const double* b, std::size_t count) {
+  return std::inner_product(a, a + count, b, 0.0);
+}
+
+std::vector<double> orthonormalize(std::vector<double>& columns, std::int64_t rows,
+                                   std::size_t count) {
+  return detail::orthonormalize(
+      {columns.data(), rows, static_cast<std::int64_t>(count), rows, false});
+}
+
+/// The solved covariances with the data, and the points' own.
+double sample_bytes(std::int64_t rows, std::int64_t points) {
+  return sizeof(double) * static_cast<double>(points) * static_cast<double>(rows + points);
+}
+
+/// The largest count below `too_many` whose bytes are available.
+template <class Bytes>
+std::string most_that_fit(std::int64_t too_many, double available, const Bytes& bytes) {
+  std::int64_t fits = 0;
+  while (too_many - fits > 1) {
+    const std::int64_t middle = std::midpoint(fits, too_many);
+    (bytes(middle) <= available ? fits : too_many) = middle;
+  }
+  return std::to_string(fits);
+}
+
+}  // namespace
+
+double require_gp_memory(Space space, const GpSizes& sizes, std::int64_t sampled_points) {
+  const auto data_bytes = [&](std::int64_t rows) {
+    return gp_engine_bytes(space, {rows, sizes.inputs, sizes.slots});
+  };
+  const auto all_bytes = [&](std::int64_t points) {
+    return data_bytes(sizes.rows) + sample_bytes(sizes.rows, points);
+  };
+  const auto require = [&](std::int64_t count, const auto& bytes, const std::string& what,
+                           const std::string& unit) {
+    try {
+      require_memory(space, bytes(count), what + std::to_string(count) + unit);
+    } catch (const std::length_error& error) {
+      throw std::length_error(error.what() +
+                              ("; at most " + most_that_fit(count, available_bytes(space), bytes)) +
+                              unit + " fit");
+    }
+  };
+  require(sizes.rows, data_bytes, "an exact Gaussian process on ", " rows");
+  require(sampled_points, all_bytes, "sampling jointly at ", " points");
+  return all_bytes(sampled_points);
+}
+
+std::size_t check_mean(const ScaledData& data, GpMean mean) {
+  if (mean != GpMean::linear) return mean == GpMean::constant ? 1 : 0;
+  const auto fail = [](const std::string& cause) {
+    throw GpModelError(GpModelError::Part::mean, {}, cause);
+  };
+  const std::size_t count = data.inputs.size();
+  if (data.target.size() <= count) fail("a linear mean needs more rows than inputs");
+  std::vector<double> columns;
+  for (std::size_t d = 0; d < count; ++d) {
+    std::ranges::copy(data.input_moments[d].apply(data.inputs[d]), std::back_inserter(columns));
+  }
+  const std::vector<double> r = orthonormalize(columns, data.rows(), count);
+  for (std::size_t d = 0; d < count; ++d) {
+    if (std::abs(r[d * count + d]) > 1e-9 * std::sqrt(data.rows())) continue;
+    fail("a linear mean cannot be fitted, because the input " + data.names[d] +
+         " is constant or a combination of earlier ones");
+  }
+  return count + 1;
+}
+
+GpState::GpState(Space space, const GpData& data, GpModel model, const GpOptions& options)
+    : space_(space),
+      data_(data, model),
+      parameters_(std::move(model), data_),
+      basis_size_(check_mean(data_, parameters_.model().mean)),
+      vendor_(options.factorization == GpFactorization::vendor) {
+  const int slots = parameters_.kernel().slots;
+  require_gp_memory(space, {data_.rows(), static_cast<int>(data_.inputs.size()), slots}, 0);
+  engine_ = make_gp_engine(space, data_.inputs, data_.noise, slots);
+}
+
+void GpState::set_parameters(std::span<const double> values) {
+  parameters_.set(values);
+  holds_factor_ = false;
+  fit_.reset();
+  sensitivity_.reset();
+}
+
+double GpState::basis(const GpPoints& points, std::size_t row, std::size_t index) const {
+  if (index == 0) return 1;
+  const Scale& moments = data_.input_moments[index - 1];
+  return (points[index - 1][row] - moments.centre) / moments.spread;
+}
+
+void GpState::factor(const Monitor& monitor) {
+  const auto [log_determinant, jitter] =
+      engine_->factor(parameters_.kernel(), parameters_.noise(), vendor_, monitor);
+  const std::size_t n = data_.target.size();
+  const std::size_t m = basis_size_;
+  std::vector<double> columns(n * (m + 1));
+  for (std::size_t k = 0; k < m; ++k) {
+    for (std::size_t i = 0; i < n; ++i) columns[k * n + i] = basis(data_.inputs, i, k);
+  }
+  double* residual = &columns[m * n];
+  std::ranges::copy(data_.target, residual);
+  engine_->solve(columns, false);
+
+  std::vector<double> r = orthonormalize(columns, data_.rows(), m);
+  std::vector<double> coefficients(m);
+  for (std::size_t k = m; k-- > 0;) {
+    double share = dot(&columns[k * n], residual, n);
+    for (std::size_t i = 0; i < n; ++i) residual[i] -= share * columns[k * n + i];
+    for (std::size_t j = k + 1; j < m; ++j) share -= r[j * m + k] * coefficients[j];
+    coefficients[k] = share / r[k * m + k];
+  }
+  const double likelihood = -(dot(residual, residual, n) + log_determinant +
+                              static_cast<double>(n) * std::log(2 * std::numbers::pi)) /
+                            2;
+  if (!std::isfinite(likelihood)) throw GpNumericsError("the likelihood overflows; scale the data");
+  fit_ = {likelihood, jitter, std::move(columns), std::move(r), std::move(coefficients)};
+  holds_factor_ = true;
+}
+
+const GpState::Fit& GpState::fit(const Monitor& monitor) {
+  if (!fit_) factor(monitor);
+  return *fit_;
+}
+
+const GpState::Sensitivity& GpState::sensitivity(const Monitor& monitor) {
+  if (sensitivity_) return *sensitivity_;
+  if (!holds_factor_) factor(monitor);
+  const std::size_t n = data_.target.size();
+  std::vector<double> columns = fit_->columns;
+  engine_->solve(columns, true);
+  std::vector<double> alpha(columns.end() - data_.rows(), columns.end());
+  holds_factor_ = false;
+  auto [gradient, precision] = engine_->invert(alpha, monitor);
+  if (parameters_.model().noise_variance) {
+    const double trace = std::accumulate(precision.begin(), precision.end(), 0.0);
+    gradient.push_back(parameters_.noise() * (dot(alpha.data(), alpha.data(), n) - trace) / 2);
+  }
+  // Leaving a row out also refits the mean.
+  for (std::size_t i = 0; i < basis_size_ * n; ++i) precision[i % n] -= columns[i] * columns[i];
+  return sensitivity_.emplace(
+      Sensitivity{std::move(gradient), std::move(alpha), std::move(precision)});
+}
+
+GpState::Posterior GpState::posterior(const GpPoints& points, const Monitor& monitor) {
+  const std::size_t count = points[0].size();
+  if (count == 0) return {};
+  if (!holds_factor_) factor(monitor);
+  const std::size_t m = basis_size_;
+  auto [variance, products] = engine_->project(points, fit_->columns, monitor);
+  Posterior result{std::vector<double>(count), std::move(variance), std::vector<double>(count * m)};
+  std::vector<double> solved(m);
+  for (std::size_t i = 0; i < count; ++i) {
+    const double* product = &products[i * (m + 1)];
+    result.mean[i] = product[m];
+    for (std::size_t k = 0; k < m; ++k) {
+      const double h = basis(points, i, k);
+      solved[k] = (h - dot(&fit_->r[k * m], solved.data(), k)) / fit_->r[k * m + k];
+      const double unexplained = result.unexplained[i * m + k] = solved[k] - product[k];
+      result.mean[i] += h * fit_->coefficients[k];
+      result.variance[i] += unexplained * unexplained;
+    }
+  }
+  return result;
+}
+
+GpSamples GpState::sample(const GpPoints& points, int count, std::uint64_t seed,
+                          const Monitor& monitor) {
+  const std::int64_t size = std::ssize(points[0]);
+  if (size == 0) return {std::vector<std::vector<double>>(count), 0};
+  require_memory(space_, sample_bytes(data_.rows() + 2 * std::int64_t{count}, size),
+                 "sampling jointly at " + std::to_string(size) + " points");
+  const Posterior centre = posterior(points, monitor);
+  GpSamples samples = engine_->sample(points, centre.unexplained, count, seed, monitor);
+  for (std::vector<double>& draw : samples.draws) {
+    std::ranges::transform(draw, centre.mean, draw.begin(), std::plus());
+  }
+  return samples;
+}
+
+}  // namespace sheaf::detail

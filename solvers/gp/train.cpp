@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "sheaf/solvers/gp/detail/minimize.hpp"
+#include "sheaf/solvers/gp/detail/state.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+class Trainer {
+ public:
+  Trainer(GpState& state, const GpTrainingOptions& options, const Monitor& monitor)
+      : state_(state),
+        options_(options),
+        list_(state.parameters().list()),
+        best_(state.parameters().values()),
+        rows_(static_cast<double>(state.data().rows())),
+        monitor_([this, &monitor](const Progress& /*step*/) {
+          return !monitor || monitor({"train", progress()});
+        }) {
+    for (std::size_t slot = 0; slot < list_.size(); ++slot) {
+      if (list_[slot].fixed) continue;
+      free_.push_back(slot);
+      problem_.lower.push_back(std::log(list_[slot].bounds[0]));
+      problem_.upper.push_back(std::log(list_[slot].bounds[1]));
+    }
+    problem_.evaluate = [this](auto x, auto gradient) { return evaluate(x, gradient); };
+    problem_.on_iteration = [this](double value) {
+      result_.histories.back().push_back(-value * rows_);
+      ++result_.iterations;
+    };
+  }
+
+  GpTraining run() {
+    if (free_.empty()) return {true, 0, 0, {}};
+    try {
+      choose_lengths();
+      const std::vector<double> first = best_;
+      std::mt19937_64 random(options_.seed);
+      for (int start = 0; start <= options_.restarts; ++start) {
+        const double before = best_likelihood_;
+        const bool converged = descend(first, start == 0 ? nullptr : &random);
+        if (start == 0 || best_likelihood_ > before) result_.converged = converged;
+      }
+    } catch (const Cancelled&) {
+      state_.set_parameters(best_);
+      throw;
+    }
+    if (best_ != state_.parameters().values()) state_.set_parameters(best_);
+    if (best_likelihood_ == -HUGE_VAL) state_.fit(monitor_);  // throws the reason
+    return result_;
+  }
+
+ private:
+  /// Iterations are not known beforehand; a start typically takes a few dozen.
+  [[nodiscard]] double progress() const {
+    if (result_.histories.empty()) return 0;
+    const auto done = static_cast<double>(result_.histories.back().size());
+    const double share = std::max(done / options_.max_iterations, done / (done + 15));
+    return (static_cast<double>(result_.histories.size()) - 1 + share) / (options_.restarts + 1);
+  }
+
+  /// Minus infinity where the numerics fail.
+  double likelihood_at(const std::vector<double>& values) {
+    state_.set_parameters(values);
+    ++result_.evaluations;
+    try {
+      const double likelihood = state_.fit(monitor_).likelihood;
+      if (likelihood > best_likelihood_) {
+        best_likelihood_ = likelihood;
+        best_ = values;
+      }
+      return likelihood;
+    } catch (const GpNumericsError&) {
+      return -HUGE_VAL;
+    }
+  }
+
+  [[nodiscard]] double bounded(std::size_t slot, double value) const {
+    return std::clamp(value, list_[slot].bounds[0], list_[slot].bounds[1]);
+  }
+
+  /// From too long a length, a search settles on calling everything noise.
+  void choose_lengths() {
+    const std::vector<int>& guessed = state_.parameters().guessed_lengths();
+    std::vector<double> values = best_;
+    for (int trial = 0; trial < 5 && !guessed.empty(); ++trial) {
+      likelihood_at(values);
+      for (const int slot : guessed) values[slot] = bounded(slot, values[slot] / 3);
+    }
+  }
+
+  bool descend(const std::vector<double>& values, std::mt19937_64* random) {
+    std::vector<double> x;
+    for (const std::size_t slot : free_) {
+      // The standard fixes the generator's bits, but not a distribution's use of them.
+      const double shift = random == nullptr ? 0 : std::ldexp((*random)(), -63) - 1;
+      x.push_back(std::log(bounded(slot, values[slot] * std::pow(10.0, shift))));
+    }
+    result_.histories.emplace_back();
+    return minimize(problem_, x, options_.max_iterations, options_.tolerance);
+  }
+
+  /// The loss is per row, so that the first step, which is the gradient, is of a sensible size.
+  double evaluate(std::span<const double> x, std::span<double> gradient) {
+    std::vector<double> values = best_;
+    for (std::size_t i = 0; i < x.size(); ++i) values[free_[i]] = bounded(free_[i], std::exp(x[i]));
+    const double likelihood = likelihood_at(values);
+    std::vector<double>& history = result_.histories.back();
+    if (history.empty()) history.push_back(likelihood);
+    if (std::isfinite(likelihood)) {
+      const std::vector<double>& slopes = state_.sensitivity(monitor_).log_gradient;
+      for (std::size_t i = 0; i < x.size(); ++i) gradient[i] = -slopes[free_[i]] / rows_;
+      if (std::ranges::all_of(gradient, [](double g) { return std::isfinite(g); })) {
+        return -likelihood / rows_;
+      }
+    }
+    // A level plateau above the start makes the line search step back.
+    std::ranges::fill(gradient, 0);
+    return std::isfinite(history[0]) ? 1 - history[0] / rows_ : 0;
+  }
+
+  GpState& state_;
+  GpTrainingOptions options_;
+  const std::vector<GpParameterValue>& list_;
+  std::vector<double> best_;
+  double best_likelihood_ = -HUGE_VAL;
+  double rows_;
+  Monitor monitor_;
+  std::vector<std::size_t> free_;
+  BoundedProblem problem_;
+  GpTraining result_;
+};
+
+}  // namespace
+
+GpTraining train(GpState& state, const GpTrainingOptions& options, const Monitor& monitor) {
+  if (options.max_iterations < 1 || options.restarts < 0 || !(options.tolerance >= 0)) {
+    throw std::invalid_argument(
+        "training needs an iteration, and restarts and a tolerance that are not negative");
+  }
+  return Trainer(state, options, monitor).run();
+}
+
+}  // namespace sheaf::detail
