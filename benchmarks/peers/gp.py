@@ -51,15 +51,12 @@ def columns(file: pathlib.Path, **more: object) -> dict:
     return {"file": str(file), "inputs": list(range(1, INPUTS + 1)), "target": INPUTS + 1, **more}
 
 
-def whole_run(harness: Harness, rows: int) -> list[object]:
+def whole_run(harness: Harness, rows: int) -> tuple[dict, int]:
     with tempfile.TemporaryDirectory() as folder:
         file = pathlib.Path(folder) / "data.csv"
         np.savetxt(file, np.column_stack(sample(rows)), delimiter=",")
-        summary = harness.run({"problem": "gp", "data": columns(file), "train": False,
-                               "kernel": {"type": "squared_exponential", "ard": True}})
-    peak = summary["peak_device_bytes"] if harness.space == "cuda" else summary["execution"]["peak_host_bytes"]
-    return [f"{rows:,}", duration(summary["timings"]["solve"]), duration(summary["wall"]),
-            f"{peak / 2**30:.2f} GiB", f"{peak / 8 / rows**2:.2f}"]
+        return harness.peak_bytes({"problem": "gp", "data": columns(file), "train": False,
+                                   "kernel": {"type": "squared_exponential", "ard": True}})
 
 
 def kin40k(harness: Harness) -> None:
@@ -93,7 +90,9 @@ def compare(harness: Harness) -> None:
     print_table("Likelihood and gradient, 8 lengths",
                 ["N", "sheaf", f"with {vendor}'s Cholesky", "GPyTorch" if gpu else "scikit-learn"],
                 [[f"{n:,}", duration(ours), duration(theirs), versus(peer(n), ours)] for n, ours, theirs in both("gp")])
-    print_table("A whole run without training", ["N", "solve", "whole run", "peak memory", "N² doubles"],
-                [whole_run(harness, rows) for rows in ([20000, 80000] if gpu else [8000])])
+    runs = {n: whole_run(harness, n) for n in ([200, 20000, 80000] if gpu else [200, 8000])}
+    print_table("A whole run without training", ["N", "solve", "whole run", "peak memory", "N² doubles above N = 200"],
+                [[f"{n:,}", duration(summary["timings"]["solve"]), duration(summary["wall"]), f"{peak / 2**30:.2f} GiB",
+                  f"{(peak - runs[200][1]) / 8 / n**2:.2f}"] for n, (summary, peak) in runs.items()])
     if gpu:
         kin40k(harness)

@@ -72,6 +72,18 @@ class Harness:
             summary = json.loads(subprocess.check_output(command))
             return {**summary, "wall": time.perf_counter() - start}
 
+    def peak_bytes(self, description: dict) -> tuple[dict, int]:
+        """A run's summary, and the most memory that its process held in the space."""
+        if self.space != "cuda":
+            summary = self.run(description)
+            return summary, summary["execution"]["peak_host_bytes"]
+        command = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0", "-lms", "20"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as watcher:
+            before = int(watcher.stdout.readline())
+            summary = self.run(description)
+            watcher.terminate()
+            return summary, (max(map(int, watcher.stdout.read().split())) - before) * 2**20
+
     def on_ranks(self, *program: object) -> dict:
         """Runs a program on one MPI rank per thread. Rank 0 prints JSON last. Empty without PETSc."""
         launcher = shutil.which("mpiexec", path=f"{pathlib.Path(sys.executable).parent}:{os.environ['PATH']}")
