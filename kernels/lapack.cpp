@@ -50,6 +50,14 @@ bool host_potrf(const HostMatrix& a) {
   return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', a.rows, a.data, a.stride) == 0;
 }
 
+std::vector<double> diagonalize(const HostMatrix& a) {
+  std::vector<double> values(a.rows);
+  if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', a.rows, a.data, a.stride, values.data()) != 0) {
+    throw std::runtime_error("LAPACK found no eigenvalues");
+  }
+  return values;
+}
+
 std::vector<double> orthonormalize(const HostMatrix& a) {
   std::vector<double> reflectors(a.columns);
   std::vector<double> r(a.columns * a.columns);

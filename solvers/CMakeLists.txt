@@ -13,9 +13,9 @@ add_library(
   gp/gp.cpp
   gp/minimize.cpp
   gp/parameter_set.cpp
-  gp/periodogram.cpp
   gp/scaled_data.cpp
   gp/state.cpp
+  gp/survey.cpp
   gp/train.cpp)
 sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)

@@ -287,6 +287,9 @@ class Sniffer {
         if (mark == 0 || mark == decimal || !to_decimal(cell.bare()) ||
             could_be_grouped(cell.bare()))
           continue;
+        const double value = *to_decimal(cell.bare());
+        if (mark == '.' && cell.bare().size() <= 5 && value >= 1 && value < 32)
+          continue;  // a date?
         if (decimal != 0) return 0;
         decimal = mark;
       }

@@ -87,9 +87,9 @@ class TableReader {
     }
     if (!options.last_row && table_.rows() > 1 && ends_in_totals()) {
       throw InputError(parser_.path, table_.lines.back(),
-                       fmt::format("{} looks like a row of totals; set 'rows: {{to: {}}}' to leave "
-                                   "it out, or 'rows: {{to: {}}}' to keep it",
-                                   excerpt(last_kept_), last_kept_row_ - 1, last_kept_row_));
+                       fmt::format("{0} looks like a row of totals; set 'rows: {{to: N}}' to the "
+                                   "last row of data, above all such rows. This is row {1}",
+                                   excerpt(last_kept_), last_kept_row_));
     }
     table_.checksum = checksum;
     return std::move(table_);
@@ -156,8 +156,9 @@ class TableReader {
     record.take(text, parser_.layout.separator);
     const auto first = std::ranges::find_if(record.cells, [](auto& c) { return !c.text.empty(); });
     const std::string label = lowered(first->bare().substr(0, first->bare().find(':')));
-    constexpr std::array labels{"total", "totals",  "grand total", "subtotal", "sum",
-                                "mean",  "average", "summe",       "gesamt"};
+    constexpr std::array labels{"total",   "totals", "grand total", "subtotal", "sum", "mean",
+                                "average", "summe",  "gesamt",      "median",   "std", "stdev",
+                                "sd",      "min",    "max",         "count"};
     if (std::ranges::find(labels, label) != labels.end()) return true;
     return first != record.cells.begin() && table_.rows() > 3 &&
            std::ranges::any_of(table_.columns, [](const TableColumn& column) {

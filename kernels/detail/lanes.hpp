@@ -25,9 +25,31 @@ KOKKOS_FORCEINLINE_FUNCTION double sum_lanes(const double (&values)[Lanes]) {
   return sum;
 }
 
-/// exp(-x) for x >= 0, within an ulp, and zero where it would be subnormal. Unlike the C library's,
-/// it vectorises.
-KOKKOS_FORCEINLINE_FUNCTION double decay(double x) {
+/// Whether this holds for the calling thread or for any that runs in lockstep with it.
+KOKKOS_FORCEINLINE_FUNCTION bool any_in_step(bool holds) {
+#ifdef __CUDA_ARCH__
+  return __any_sync(__activemask(), holds) != 0;
+#else
+  return holds;
+#endif
+}
+
+/// Calls body(lane) for each lane.
+template <int Lanes, class Body>
+KOKKOS_FORCEINLINE_FUNCTION void for_lanes(const Body& body) {
+  SHEAF_LANES
+  for (int l = 0; l < Lanes; ++l) body(l);
+}
+
+/// max(x, 0) by the sign bit, which leaves the floating-point units free and never branches.
+KOKKOS_FORCEINLINE_FUNCTION double positive_part(double x) {
+  const auto bits = Kokkos::bit_cast<std::int64_t>(x);
+  return Kokkos::bit_cast<double>(bits & ~(bits >> 63));
+}
+
+/// exp(-x) for x >= 0, within an ulp, and zero from `limit`, by default where it nears underflow.
+/// Unlike the C library's, it vectorises.
+KOKKOS_FORCEINLINE_FUNCTION double decay(double x, double limit = 708) {
   constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
   const double shifted = rounder - x * 1.4426950408889634;
   const double halvings = shifted - rounder;
@@ -48,7 +70,7 @@ KOKKOS_FORCEINLINE_FUNCTION double decay(double x) {
   series = (series * r + 1) * r + 1;
   const auto bits =
       Kokkos::bit_cast<std::uint64_t>(series) + (Kokkos::bit_cast<std::uint64_t>(shifted) << 52U);
-  return Kokkos::bit_cast<double>(bits & (x < 708 ? ~std::uint64_t{0} : 0));
+  return Kokkos::bit_cast<double>(bits & (x < limit ? ~std::uint64_t{0} : 0));
 }
 
 }  // namespace sheaf::detail

@@ -24,6 +24,9 @@ void host_syrk(double alpha, const HostMatrix& a, const HostMatrix& c, std::int6
 void host_trsm(const HostMatrix& l, const HostMatrix& b);
 [[nodiscard]] bool host_potrf(const HostMatrix& a);
 
+/// Replaces a symmetric matrix by its eigenvectors, and returns the eigenvalues, least first.
+[[nodiscard]] std::vector<double> diagonalize(const HostMatrix& a);
+
 /// Replaces a tall matrix by the Q of A = Q R, and returns the square R by columns.
 [[nodiscard]] std::vector<double> orthonormalize(const HostMatrix& a);
 

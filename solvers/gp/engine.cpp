@@ -61,16 +61,18 @@ struct DrawNormal {
 };
 
 /// Calls attempt(jitter), with no jitter and then more and more, until it succeeds. `scale` is the
-/// mean variance, which the first attempt finds.
+/// mean variance, which the first attempt finds. Jitter is a power of ten, so that it stays put
+/// under a small change of the parameters, as the gradient assumes.
 template <class Attempt>
-double least_jitter(const double& scale, const std::string& what, const Attempt& attempt) {
+double least_jitter(const double& scale, int first_power, const std::string& what,
+                    const Attempt& attempt) {
   if (attempt(0.0)) return 0;
   if (!std::isfinite(scale)) throw GpNumericsError(what + " overflows; scale the data");
-  for (int power = -10; power <= -4; ++power) {
-    if (const double jitter = scale * std::pow(10.0, power); attempt(jitter)) return jitter;
+  for (int power = first_power; power <= -4; ++power) {
+    const double jitter = std::pow(10.0, std::floor(std::log10(scale)) + power);
+    if (attempt(jitter)) return jitter;
   }
-  throw GpNumericsError(what +
-                        " is not positive definite, even with jitter of 1e-4 times its diagonal");
+  throw GpNumericsError(what + " is not positive definite, even with jitter");
 }
 
 /// A pivot no larger than the rounding error of its variance would give results that mean nothing.
@@ -106,11 +108,11 @@ class Engine final : public GpEngine {
 
   Factor factor(const FlatKernel& kernel, double noise, bool vendor,
                 const Monitor& monitor) override {
-    store(kernel.factors, factors_);
+    store(kernel.steps, steps_);
     store(kernel.axes, axes_);
     std::vector<double> diagonals;
     double scale = 0;
-    const double jitter = least_jitter(scale, "the covariance matrix", [&](double added) {
+    const double jitter = least_jitter(scale, -10, "the covariance matrix", [&](double added) {
       report(monitor, "factor", 0);
       fill_covariance(exec_, items(points_, points_, matrix_, true));
       shift_diagonal(matrix_, noise_.data(), noise + added, results_.data());
@@ -209,21 +211,26 @@ class Engine final : public GpEngine {
     const std::vector<double> prior = download(exec_, diagonal);
 
     GpSamples samples;
-    const double scale = std::max(mean_of(prior), std::numeric_limits<double>::min());
-    samples.jitter = least_jitter(scale, "the samples' covariance matrix", [&](double added) {
+    const double scale = std::max(mean_of(prior), 1e-100);
+    samples.jitter = least_jitter(scale, -15, "the samples' covariance matrix", [&](double added) {
       fill_covariance(exec_, items(places, places, posterior, true));
       blas().syrk(-1, as_block(v), Form::transposed, posterior);
-      blas().syrk(1, {extra.data(), height, size, height}, Form::transposed, posterior);
       shift_diagonal(posterior, nullptr, added, diagonal.data());
       cholesky_.factor(posterior, cholesky_.blocks_for(size), reporter(monitor, "sample"));
       shift_diagonal(posterior, nullptr, 0, diagonal.data());
       return pivots_stand(download(exec_, diagonal), prior);
     });
-    const Points normals = allocate<double>(exec_, "sheaf::Gp::normals", size, count);
+    const Points normals = allocate<double>(exec_, "sheaf::Gp::normals", size + height, count);
     const Points draws = allocate<double>(exec_, "sheaf::Gp::draws", size, count);
+    const DenseBlock z = as_block(normals);
     for_entries("sheaf::Gp::clear_upper", exec_, size, size, ClearUpper{posterior});
-    for_entries("sheaf::Gp::normals", exec_, size, count, DrawNormal{as_block(normals), seed});
-    blas().gemm(1, posterior, Form::plain, as_block(normals), Form::plain, 0, as_block(draws));
+    for_entries("sheaf::Gp::normals", exec_, size + height, count, DrawNormal{z, seed});
+    blas().gemm(1, posterior, Form::plain, z.part(0, 0, size, count), Form::plain, 0,
+                as_block(draws));
+    if (height > 0) {
+      blas().gemm(1, {extra.data(), height, size, height}, Form::transposed,
+                  z.part(size, 0, height, count), Form::plain, 1, as_block(draws));
+    }
     for (int k = 0; k < count; ++k) {
       samples.draws.push_back(download(exec_, Vector<Exec>(draws.data() + k * size, size)));
     }
@@ -262,7 +269,7 @@ class Engine final : public GpEngine {
   }
 
   [[nodiscard]] KernelArrays arrays() const {
-    return {factors_.data(), axes_.data(), factors_.extent_int(0)};
+    return {steps_.data(), axes_.data(), steps_.extent_int(0)};
   }
 
   [[nodiscard]] CovarianceItems<Exec> items(const Points& rows, const Points& columns,
@@ -294,7 +301,7 @@ class Engine final : public GpEngine {
   Vector<Exec> alpha_;
   Vector<Exec> results_;  ///< Two short results side by side, to come to the host in one copy.
   int slots_;
-  Vector<Exec, KernelFactor> factors_;
+  Vector<Exec, KernelStep> steps_;
   Vector<Exec, KernelAxis> axes_;
 };
 

@@ -26,7 +26,10 @@ GpScores score_gp(const GpPrediction& prediction, std::span<const double> observ
   }
   constexpr double quantile = 1.959963984540054;
   GpScores sums;
+  double count = 0;
   for (std::size_t i = 0; i < observed.size(); ++i) {
+    if (std::isnan(prediction.mean[i])) continue;
+    ++count;
     const double error = observed[i] - prediction.mean[i];
     const double z = error / prediction.std[i];
     sums.rmse += error * error;
@@ -34,17 +37,16 @@ GpScores score_gp(const GpPrediction& prediction, std::span<const double> observ
         (z * z + std::log(2 * std::numbers::pi)) / 2 + std::log(prediction.std[i]);
     sums.coverage += std::abs(error) <= quantile * prediction.std[i] ? 1 : 0;
   }
-  const auto count = static_cast<double>(observed.size());
   return {std::sqrt(sums.rmse / count), sums.log_predictive_density / count, sums.coverage / count};
 }
 
-GpPlan plan_gp(Space space, const GpData& data, const GpModel& model, std::int64_t sampled_points) {
+GpPlan plan_gp(Space space, const GpData& data, const GpModel& model, const GpSampling& sampling) {
   const detail::ScaledData scaled(data, model);
   const detail::ParameterSet parameters(model, scaled);
   detail::check_mean(scaled, model.mean);
   const detail::GpSizes sizes{scaled.rows(), static_cast<int>(scaled.inputs.size()),
                               parameters.kernel().slots};
-  return {detail::require_gp_memory(space, sizes, sampled_points), parameters.list()};
+  return {detail::require_gp_memory(space, sizes, sampling), parameters.list()};
 }
 
 GaussianProcess::GaussianProcess(Space space, const GpData& data, GpModel model,
@@ -133,6 +135,7 @@ GpSamples GaussianProcess::sample(const GpPoints& points, int count, std::uint64
   for (std::vector<double>& draw : samples.draws) {
     for (double& value : draw) value = scale.centre + scale.spread * value;
   }
+  samples.jitter *= scale.spread * scale.spread;
   return samples;
 }
 

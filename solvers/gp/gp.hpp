@@ -46,7 +46,7 @@ struct GpTrainingOptions {
 };
 
 struct GpTraining {
-  bool converged = false;  ///< Of the start that won.
+  bool converged = false;  ///< The likelihood is level where the best start ended.
   int iterations = 0;      ///< Of all starts.
   int evaluations = 0;
   std::vector<std::vector<double>> histories;  ///< Each start's likelihood, by iteration.
@@ -61,7 +61,7 @@ struct GpPrediction {
 
 struct GpSamples {
   std::vector<std::vector<double>> draws;  ///< Each has the function's value at every point.
-  double jitter = 0;                       ///< Added to their covariance, in scaled units.
+  double jitter = 0;                       ///< Added to their variances.
 };
 
 struct GpScores {
@@ -70,8 +70,14 @@ struct GpScores {
   double coverage = 0;                ///< The share inside the central 95% interval.
 };
 
-/// `observed` is in the prediction's units.
+/// `observed` is in the prediction's units. Points whose mean is NaN are left out.
 [[nodiscard]] GpScores score_gp(const GpPrediction& prediction, std::span<const double> observed);
+
+/// The most that will be asked of `sample`.
+struct GpSampling {
+  std::int64_t points = 0;
+  int count = 0;
+};
 
 struct GpPlan {
   double bytes = 0;  ///< In the space's memory.
@@ -79,9 +85,8 @@ struct GpPlan {
 };
 
 /// Validates, and throws std::length_error, with the most rows that fit, if the data do not.
-/// `sampled_points` is the most that will be passed to `sample`.
 [[nodiscard]] GpPlan plan_gp(Space space, const GpData& data, const GpModel& model,
-                             std::int64_t sampled_points = 0);
+                             const GpSampling& sampling = {});
 
 /// A process conditioned on data. It holds one matrix, which is the Cholesky factor for predictions
 /// and the inverse for the gradient and leave-one-out. Each is computed when first needed, so
@@ -119,7 +124,7 @@ class GaussianProcess {
   [[nodiscard]] GpPrediction predict(const GpPoints& points,
                                      std::span<const double> noise_variance = {},
                                      const Monitor& monitor = {});
-  /// Each row of the data, predicted from all the others.
+  /// Each row of the data, predicted from all the others; NaN if they cannot settle the mean there.
   [[nodiscard]] GpPrediction leave_one_out(const Monitor& monitor = {});
   /// Joint draws of the function. They need the points' whole covariance matrix.
   [[nodiscard]] GpSamples sample(const GpPoints& points, int count, std::uint64_t seed,

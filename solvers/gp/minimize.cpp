@@ -14,7 +14,7 @@ extern "C" void setulb_(const int* n, const int* m, double* x, const double* low
 
 namespace sheaf::detail {
 
-bool minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
+void minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
               double tolerance) {
   const auto n = static_cast<int>(x.size());
   constexpr int m = 20;  // steps remembered; they cost nothing beside an evaluation
@@ -43,10 +43,9 @@ bool minimize(const BoundedProblem& problem, std::vector<double> x, int max_iter
     } else if (task.starts_with("ERROR")) {
       throw std::logic_error("L-BFGS-B: " + task);
     } else {
-      return true;  // converged, or rounding leaves no step downhill
+      return;  // converged, or rounding leaves no step downhill
     }
   }
-  return false;
 }
 
 }  // namespace sheaf::detail

@@ -32,6 +32,8 @@ struct GpParameter {
 /// A covariance function: one term, or a sum or product of `terms`.
 struct GpKernel {
   enum class Type {
+    sum,
+    product,
     squared_exponential,
     matern12,
     matern32,
@@ -39,9 +41,7 @@ struct GpKernel {
     rational_quadratic,
     periodic,
     linear,
-    constant,
-    sum,
-    product
+    constant
   };
 
   Type type = Type::squared_exponential;
@@ -66,6 +66,9 @@ enum class GpScaling { none, center, standardize };
 /// prediction's.
 enum class GpMean { zero, constant, linear };
 
+/// What is modelled, and predicted: the target, or its natural logarithm.
+enum class GpTransform { none, log };
+
 struct GpModel {
   GpKernel kernel;
   /// On top of the data's own. Without either, one is taken from the data. Zero is held fixed.
@@ -73,7 +76,7 @@ struct GpModel {
   GpMean mean = GpMean::zero;
   GpScaling input_scaling = GpScaling::none;
   GpScaling target_scaling = GpScaling::none;
-  bool log_target = false;  ///< Models, and predicts, the natural logarithm of the target.
+  GpTransform target_transform = GpTransform::none;
 };
 
 /// A fault in a model.

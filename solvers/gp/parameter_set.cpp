@@ -8,16 +8,9 @@
 namespace sheaf {
 
 std::string to_string(GpKernel::Type type) {
-  constexpr std::array names{"squared_exponential",
-                             "matern12",
-                             "matern32",
-                             "matern52",
-                             "rational_quadratic",
-                             "periodic",
-                             "linear",
-                             "constant",
-                             "sum",
-                             "product"};
+  constexpr std::array names{"sum",      "product",  "squared_exponential", "matern12",
+                             "matern32", "matern52", "rational_quadratic",  "periodic",
+                             "linear",   "constant"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -29,8 +22,6 @@ using Type = GpKernel::Type;
 // Default bounds lie this factor either side of the data's own scale.
 constexpr double variance_reach = 1e8;
 constexpr double length_reach = 1e5;
-
-bool is_term(const GpKernel& kernel) { return kernel.type < Type::sum; }
 
 /// Whether it has, or will be given, a variance wherever it stands.
 bool has_scale(const GpKernel& kernel) {
@@ -45,32 +36,18 @@ int free_variances(const GpKernel& kernel) {
   return count;
 }
 
-double mean_square(const Scale& moments) {
-  return moments.centre * moments.centre + moments.spread * moments.spread;
-}
-
 }  // namespace
 
 ParameterSet::ParameterSet(GpModel model, const ScaledData& data)
-    : model_(std::move(model)), data_(data) {
-  const Scale moments = find_scale(data.target, GpScaling::standardize);
-  const double scatter = moments.spread * moments.spread;
-  const double variance = model_.mean == GpMean::zero ? mean_square(moments) : scatter;
-  for (std::vector<KernelFactor>& product : add_kernel(model_.kernel, {variance, 1, true})) {
-    const auto first = static_cast<int>(kernel_.factors.size());
-    for (KernelFactor& factor : product) {
-      factor.first_factor = first;
-      factor.end_factor = first + static_cast<int>(product.size());
-      kernel_.factors.push_back(factor);
-    }
-  }
+    : model_(std::move(model)), data_(data), survey_(survey(data, model_.mean)) {
+  add_kernel(model_.kernel, {survey_.variance, 1, true});
   kernel_.slots = static_cast<int>(list_.size());
 
   part_ = GpModelError::Part::noise_variance;
   if (!model_.noise_variance && !data.has_noise) model_.noise_variance.emplace();
   if (auto& noise = model_.noise_variance) {
     if (noise->value == 0) noise->fixed = true;
-    add_parameter(*noise, "noise_variance", scatter / 10, variance_reach);
+    add_parameter(*noise, "noise_variance", survey_.noise, variance_reach);
   }
   set(values());
 }
@@ -95,9 +72,9 @@ void ParameterSet::set(std::span<const double> values) {
     sources_[slot]->value = list_[slot].value = values[slot];
   }
   const auto at = [&](int slot) { return slot < 0 ? 1 : values[slot]; };
-  for (KernelFactor& factor : kernel_.factors) {
-    factor.variance = at(factor.variance_slot);
-    factor.alpha = at(factor.alpha_slot);
+  for (KernelStep& step : kernel_.steps) {
+    step.variance = at(step.variance_slot);
+    step.alpha = at(step.alpha_slot);
   }
   for (KernelAxis& axis : kernel_.axes) {
     axis.weight = 1 / (at(axis.length_slot) * at(axis.length_slot));
@@ -105,8 +82,16 @@ void ParameterSet::set(std::span<const double> values) {
   }
 }
 
-ParameterSet::Products ParameterSet::add_kernel(GpKernel& kernel, const Start& start) {
-  if (is_term(kernel)) return {{add_term(kernel, start)}};
+double ParameterSet::stiffness(std::size_t slot) const {
+  for (const KernelAxis& axis : kernel_.axes) {
+    if (axis.period_slot != static_cast<int>(slot)) continue;
+    return std::max(1.0, 4 * data_.input_moments[axis.input].spread / axis.period);
+  }
+  return 1;
+}
+
+void ParameterSet::add_kernel(GpKernel& kernel, const Start& start) {
+  if (kernel.type != Type::sum && kernel.type != Type::product) return add_term(kernel, start);
   if (kernel.terms.empty()) fail("a " + to_string(kernel.type) + " needs at least one term");
   if (!kernel.length_scale.empty() || kernel.ard || !kernel.period.empty() || kernel.alpha) {
     fail("length_scale, ard, period and alpha belong on a term, not on a " +
@@ -116,83 +101,97 @@ ParameterSet::Products ParameterSet::add_kernel(GpKernel& kernel, const Start& s
     fail("a product has one variance; leave the others out, or fix them");
   }
   Start inner = start;
-  std::optional<KernelFactor> scale;
+  int scaled = -1;
   if (kernel.variance) {
-    scale.emplace().variance_slot = add_parameter(
-        *kernel.variance, claim_name(kernel) + ".variance", start.variance, variance_reach);
+    scaled = open(Type::product);
+    KernelStep scale;
+    scale.variance_slot = add_parameter(*kernel.variance, claim_name(kernel) + ".variance",
+                                        start.variance, variance_reach);
+    add_step(scale);
     inner = {1, start.shortening, false};
   }
-  Products products =
-      kernel.type == Type::sum ? add_sum(kernel, inner) : add_product(kernel, inner);
-  std::size_t factors = 0;
-  for (std::vector<KernelFactor>& product : products) {
-    if (scale) product.push_back(*scale);
-    factors += product.size();
-  }
-  if (factors > most_factors) fail("the kernel multiplies out to more than 1,024 factors");
-  return products;
+  const int opening = open(kernel.type);
+  kernel.type == Type::sum ? add_sum(kernel, inner) : add_product(kernel, inner);
+  close(opening);
+  if (scaled >= 0) close(scaled);
 }
 
-ParameterSet::Products ParameterSet::add_child(GpKernel& parent, std::size_t index,
-                                               const Start& start) {
+void ParameterSet::add_step(KernelStep step) {
+  step.end = static_cast<int>(kernel_.steps.size()) + 1;
+  kernel_.steps.push_back(step);
+}
+
+int ParameterSet::open(Type type) {
+  if (++depth_ > KernelStep::deepest) fail("sums and products nest more than 12 deep");
+  add_step({KernelStep::Kind::open, type});
+  return static_cast<int>(kernel_.steps.size()) - 1;
+}
+
+void ParameterSet::close(int opening) {
+  --depth_;
+  std::vector<KernelStep>& steps = kernel_.steps;
+  const auto last = static_cast<int>(steps.size());
+  add_step({KernelStep::Kind::close});
+  steps[opening].end = last + 1;
+  if (steps[opening].type != Type::sum) return;
+  for (int child = opening + 1; child < last; child = steps[child].end) {
+    for (const int edge : {child, steps[child].end - 1}) {
+      steps[edge].sum_begin = opening;
+      steps[edge].sum_end = last;
+    }
+  }
+}
+
+void ParameterSet::add_child(GpKernel& parent, std::size_t index, const Start& start) {
   GpKernel& child = parent.terms[index];
   if (child.inputs.empty()) child.inputs = parent.inputs;
   path_.push_back(static_cast<int>(index));
-  Products products = add_kernel(child, start);
+  add_kernel(child, start);
   path_.pop_back();
-  return products;
 }
 
-ParameterSet::Products ParameterSet::add_sum(GpKernel& sum, const Start& start) {
-  Products all;
+void ParameterSet::add_sum(GpKernel& sum, const Start& start) {
   Start share{start.variance / static_cast<double>(sum.terms.size()), start.shortening, true};
-  for (std::size_t i = 0; i < sum.terms.size() && all.size() <= most_factors; ++i) {
+  std::set<std::vector<int>> guessed_on;
+  for (std::size_t i = 0; i < sum.terms.size(); ++i) {
     const std::size_t guessed = guessed_lengths_.size();
-    std::ranges::move(add_child(sum, i, share), std::back_inserter(all));
-    if (guessed_lengths_.size() > guessed) share.shortening = std::min(share.shortening * 3, 1e3);
+    if (guessed_on.contains(sum.terms[i].inputs))
+      share.shortening = std::min(share.shortening * 3, 1e3);
+    std::vector<int> inputs = sum.terms[i].inputs;
+    add_child(sum, i, share);
+    if (guessed_lengths_.size() > guessed) guessed_on.insert(std::move(inputs));
   }
-  return all;
 }
 
-ParameterSet::Products ParameterSet::add_product(GpKernel& product, Start start) {
+void ParameterSet::add_product(GpKernel& product, Start start) {
   const auto scaled = std::ranges::find_if(product.terms, has_scale);
   const std::size_t carrier = scaled == product.terms.end() ? 0 : scaled - product.terms.begin();
   for (std::size_t i = 0; i < product.terms.size(); ++i) {
     if (i != carrier) start.variance /= magnitude(product.terms[i]);
   }
-  Products all{{}};
-  for (std::size_t i = 0; i < product.terms.size() && all.size() <= most_factors; ++i) {
-    const Products child =
-        add_child(product, i, i == carrier ? start : Start{1, start.shortening, false});
-    Products longer;
-    for (std::size_t k = 0; k < all.size() && longer.size() <= most_factors; ++k) {
-      for (const std::vector<KernelFactor>& right : child) {
-        std::ranges::copy(right, std::back_inserter(longer.emplace_back(all[k])));
-      }
-    }
-    all = std::move(longer);
+  for (std::size_t i = 0; i < product.terms.size(); ++i) {
+    add_child(product, i, i == carrier ? start : Start{1, start.shortening, false});
   }
-  return all;
 }
 
-KernelFactor ParameterSet::add_term(GpKernel& term, const Start& start) {
+void ParameterSet::add_term(GpKernel& term, const Start& start) {
+  if (++terms_ > most_terms) fail("the kernel has more than 256 terms");
   check_term(term);
   const std::string name = claim_name(term);
-  KernelFactor factor;
-  factor.type = term.type;
+  KernelStep step{KernelStep::Kind::term, term.type};
   if (start.needs_variance && !term.variance) term.variance.emplace();
   if (term.variance) {
-    factor.variance_slot = add_parameter(*term.variance, name + ".variance",
-                                         start.variance / magnitude(term), variance_reach);
+    step.variance_slot = add_parameter(*term.variance, name + ".variance",
+                                       start.variance / magnitude(term), variance_reach);
   }
-  factor.first_axis = static_cast<int>(kernel_.axes.size());
+  step.first_axis = static_cast<int>(kernel_.axes.size());
   if (term.type != Type::constant) add_axes(term, name, start.shortening);
-  factor.end_axis = static_cast<int>(kernel_.axes.size());
+  step.end_axis = static_cast<int>(kernel_.axes.size());
   if (term.type == Type::rational_quadratic) {
     if (!term.alpha) term.alpha.emplace();
-    factor.alpha_slot = add_parameter(*term.alpha, name + ".alpha", 1, length_reach);
+    step.alpha_slot = add_parameter(*term.alpha, name + ".alpha", 1, length_reach);
   }
-  return factor;
+  add_step(step);
 }
 
 void ParameterSet::check_term(GpKernel& term) const {
@@ -232,7 +231,8 @@ void ParameterSet::add_axes(GpKernel& term, const std::string& name, double shor
   };
   const auto first_length = static_cast<int>(list_.size());
   for (std::size_t i = 0; i < lengths.size(); ++i) {
-    const bool guess = term.type < Type::periodic && !lengths[i].value;
+    const bool guess =
+        term.type != Type::periodic && term.type != Type::linear && !lengths[i].value;
     const int slot =
         add_parameter(lengths[i], name + ".length_scale" + suffix(lengths, i),
                       typical_length(term, i) / (guess ? shortening : 1), length_reach);
@@ -263,7 +263,7 @@ double ParameterSet::typical_length(const GpKernel& term, std::size_t index) con
   for (const int input : term.inputs) {
     const Scale& moments =
         data_.input_moments[term.length_scale.size() > 1 ? term.inputs[index] : input];
-    square += term.type == Type::linear ? mean_square(moments) : moments.spread * moments.spread;
+    square += term.type == Type::linear ? moments.mean_square() : moments.spread * moments.spread;
   }
   return std::sqrt(square);
 }
@@ -274,7 +274,7 @@ double ParameterSet::magnitude(const GpKernel& term) const {
   double square = 0;
   for (int input = 0; input < std::ssize(data_.inputs); ++input) {
     if (term.inputs.empty() || std::ranges::count(term.inputs, input) > 0) {
-      square += mean_square(data_.input_moments[input]);
+      square += data_.input_moments[input].mean_square();
     }
   }
   return square > 0 ? square : 1;
@@ -289,8 +289,12 @@ int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name,
     fail(name +
          (given ? " must be positive and finite" : " has no starting value; scale the data"));
   }
+  // A target far from a zero mean needs large variances, but its terms may still be small.
+  const double low = typical * (reach == variance_reach && part_ == GpModelError::Part::kernel
+                                    ? survey_.scatter / survey_.variance
+                                    : 1);
   const std::array bounds = parameter.bounds.value_or(
-      std::array{std::min(typical, value) / reach, std::max(typical, value) * reach});
+      std::array{std::min(low, value) / reach, std::max(typical, value) * reach});
   if (parameter.bounds) {
     if (!(bounds[0] > 0 && bounds[0] <= bounds[1] && std::isfinite(bounds[1]))) {
       fail("the bounds of " + name + " must be positive, with the lower first");

@@ -48,7 +48,7 @@ ScaledData::ScaledData(const GpData& data, const GpModel& model)
   for (const auto& column : inputs) {
     input_moments.push_back(find_scale(column, GpScaling::standardize));
   }
-  if (model.log_target) {
+  if (model.target_transform == GpTransform::log) {
     for (double& value : target) value = std::log(value);
   }
   require(all_finite(target), "the target must be finite, and positive if its logarithm is taken");

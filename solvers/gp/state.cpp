@@ -20,9 +20,10 @@ std::vector<double> orthonormalize(std::vector<double>& columns, std::int64_t ro
       {columns.data(), rows, static_cast<std::int64_t>(count), rows, false});
 }
 
-/// The solved covariances with the data, and the points' own.
-double sample_bytes(std::int64_t rows, std::int64_t points) {
-  return sizeof(double) * static_cast<double>(points) * static_cast<double>(rows + points);
+/// The solved covariances with the data, the points' own, and the normals, draws and their copy.
+double sample_bytes(std::int64_t rows, std::int64_t points, std::int64_t count) {
+  return sizeof(double) * static_cast<double>(points) *
+         static_cast<double>(rows + points + 3 * count);
 }
 
 /// The largest count below `too_many` whose bytes are available.
@@ -38,12 +39,12 @@ std::string most_that_fit(std::int64_t too_many, double available, const Bytes& 
 
 }  // namespace
 
-double require_gp_memory(Space space, const GpSizes& sizes, std::int64_t sampled_points) {
+double require_gp_memory(Space space, const GpSizes& sizes, const GpSampling& sampling) {
   const auto data_bytes = [&](std::int64_t rows) {
     return gp_engine_bytes(space, {rows, sizes.inputs, sizes.slots});
   };
   const auto all_bytes = [&](std::int64_t points) {
-    return data_bytes(sizes.rows) + sample_bytes(sizes.rows, points);
+    return data_bytes(sizes.rows) + sample_bytes(sizes.rows, points, sampling.count);
   };
   const auto require = [&](std::int64_t count, const auto& bytes, const std::string& what,
                            const std::string& unit) {
@@ -56,8 +57,8 @@ double require_gp_memory(Space space, const GpSizes& sizes, std::int64_t sampled
     }
   };
   require(sizes.rows, data_bytes, "an exact Gaussian process on ", " rows");
-  require(sampled_points, all_bytes, "sampling jointly at ", " points");
-  return all_bytes(sampled_points);
+  require(sampling.points, all_bytes, "sampling jointly at ", " points");
+  return all_bytes(sampling.points);
 }
 
 std::size_t check_mean(const ScaledData& data, GpMean mean) {
@@ -87,7 +88,7 @@ GpState::GpState(Space space, const GpData& data, GpModel model, const GpOptions
       basis_size_(check_mean(data_, parameters_.model().mean)),
       vendor_(options.factorization == GpFactorization::vendor) {
   const int slots = parameters_.kernel().slots;
-  require_gp_memory(space, {data_.rows(), static_cast<int>(data_.inputs.size()), slots}, 0);
+  require_gp_memory(space, {data_.rows(), static_cast<int>(data_.inputs.size()), slots}, {});
   engine_ = make_gp_engine(space, data_.inputs, data_.noise, slots);
 }
 
@@ -151,8 +152,12 @@ const GpState::Sensitivity& GpState::sensitivity(const Monitor& monitor) {
     const double trace = std::accumulate(precision.begin(), precision.end(), 0.0);
     gradient.push_back(parameters_.noise() * (dot(alpha.data(), alpha.data(), n) - trace) / 2);
   }
-  // Leaving a row out also refits the mean.
-  for (std::size_t i = 0; i < basis_size_ * n; ++i) precision[i % n] -= columns[i] * columns[i];
+  // Leaving a row out also refits the mean. If only that row settled it, nothing is left.
+  for (std::size_t i = 0; i < n; ++i) {
+    double left = precision[i];
+    for (std::size_t k = 0; k < basis_size_; ++k) left -= columns[k * n + i] * columns[k * n + i];
+    precision[i] = left > 1e-9 * precision[i] ? left : NAN;
+  }
   return sensitivity_.emplace(
       Sensitivity{std::move(gradient), std::move(alpha), std::move(precision)});
 }
@@ -183,7 +188,7 @@ GpSamples GpState::sample(const GpPoints& points, int count, std::uint64_t seed,
                           const Monitor& monitor) {
   const std::int64_t size = std::ssize(points[0]);
   if (size == 0) return {std::vector<std::vector<double>>(count), 0};
-  require_memory(space_, sample_bytes(data_.rows() + 2 * std::int64_t{count}, size),
+  require_memory(space_, sample_bytes(data_.rows(), size, count),
                  "sampling jointly at " + std::to_string(size) + " points");
   const Posterior centre = posterior(points, monitor);
   GpSamples samples = engine_->sample(points, centre.unexplained, count, seed, monitor);

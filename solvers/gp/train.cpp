@@ -22,8 +22,9 @@ class Trainer {
     for (std::size_t slot = 0; slot < list_.size(); ++slot) {
       if (list_[slot].fixed) continue;
       free_.push_back(slot);
-      problem_.lower.push_back(std::log(list_[slot].bounds[0]));
-      problem_.upper.push_back(std::log(list_[slot].bounds[1]));
+      const double stiffness = stiffness_.emplace_back(state.parameters().stiffness(slot));
+      problem_.lower.push_back(stiffness * std::log(list_[slot].bounds[0]));
+      problem_.upper.push_back(stiffness * std::log(list_[slot].bounds[1]));
     }
     problem_.evaluate = [this](auto x, auto gradient) { return evaluate(x, gradient); };
     problem_.on_iteration = [this](double value) {
@@ -39,9 +40,7 @@ class Trainer {
       const std::vector<double> first = best_;
       std::mt19937_64 random(options_.seed);
       for (int start = 0; start <= options_.restarts; ++start) {
-        const double before = best_likelihood_;
-        const bool converged = descend(first, start == 0 ? nullptr : &random);
-        if (start == 0 || best_likelihood_ > before) result_.converged = converged;
+        descend(first, start == 0 ? nullptr : &random);
       }
     } catch (const Cancelled&) {
       state_.set_parameters(best_);
@@ -85,34 +84,50 @@ class Trainer {
   void choose_lengths() {
     const std::vector<int>& guessed = state_.parameters().guessed_lengths();
     std::vector<double> values = best_;
-    for (int trial = 0; trial < 5 && !guessed.empty(); ++trial) {
+    const double shortest = std::clamp(state_.parameters().spacing(), 1e-5, 0.3);
+    for (double share = 1; share > shortest && !guessed.empty(); share /= 3) {
       likelihood_at(values);
       for (const int slot : guessed) values[slot] = bounded(slot, values[slot] / 3);
     }
   }
 
-  bool descend(const std::vector<double>& values, std::mt19937_64* random) {
+  void descend(const std::vector<double>& values, std::mt19937_64* random) {
     std::vector<double> x;
     for (const std::size_t slot : free_) {
       // The standard fixes the generator's bits, but not a distribution's use of them.
       const double shift = random == nullptr ? 0 : std::ldexp((*random)(), -63) - 1;
-      x.push_back(std::log(bounded(slot, values[slot] * std::pow(10.0, shift))));
+      x.push_back(stiffness_[x.size()] *
+                  std::log(bounded(slot, values[slot] * std::pow(10.0, shift))));
     }
     result_.histories.emplace_back();
-    return minimize(problem_, x, options_.max_iterations, options_.tolerance);
+    minimize(problem_, x, options_.max_iterations, options_.tolerance);
+  }
+
+  /// L-BFGS-B also stops where it merely stalls, so the gradient decides.
+  [[nodiscard]] bool is_level(std::span<const double> x, std::span<const double> gradient) const {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double step =
+          std::clamp(x[i] - gradient[i], problem_.lower[i], problem_.upper[i]) - x[i];
+      if (std::abs(step) > std::max(1e-3, 10 * std::sqrt(options_.tolerance))) return false;
+    }
+    return true;
   }
 
   /// The loss is per row, so that the first step, which is the gradient, is of a sensible size.
   double evaluate(std::span<const double> x, std::span<double> gradient) {
     std::vector<double> values = best_;
-    for (std::size_t i = 0; i < x.size(); ++i) values[free_[i]] = bounded(free_[i], std::exp(x[i]));
+    for (std::size_t i = 0; i < x.size(); ++i)
+      values[free_[i]] = bounded(free_[i], std::exp(x[i] / stiffness_[i]));
     const double likelihood = likelihood_at(values);
     std::vector<double>& history = result_.histories.back();
     if (history.empty()) history.push_back(likelihood);
     if (std::isfinite(likelihood)) {
       const std::vector<double>& slopes = state_.sensitivity(monitor_).log_gradient;
-      for (std::size_t i = 0; i < x.size(); ++i) gradient[i] = -slopes[free_[i]] / rows_;
+      for (std::size_t i = 0; i < x.size(); ++i)
+        gradient[i] = -slopes[free_[i]] / rows_ / stiffness_[i];
       if (std::ranges::all_of(gradient, [](double g) { return std::isfinite(g); })) {
+        if (likelihood >= best_likelihood_ - 1e-9 * rows_)
+          result_.converged = is_level(x, gradient);
         return -likelihood / rows_;
       }
     }
@@ -129,6 +144,7 @@ class Trainer {
   double rows_;
   Monitor monitor_;
   std::vector<std::size_t> free_;
+  std::vector<double> stiffness_;  ///< The search is over the logarithms times these.
   BoundedProblem problem_;
   GpTraining result_;
 };

@@ -71,10 +71,17 @@ TEST_F(GpDriver, PointsAFileAndAGridGiveTheSamePredictions) {
   EXPECT_EQ(column("mean"), wanted);
 }
 
+TEST_F(GpDriver, NumbersTellApartColumnsOfOneName) {
+  folder.write("d.csv", "a,a,y\n0,1,1\n1,0,2\n");
+  EXPECT_EQ(run("--set kernel= --set 'data.inputs=[1, 2]' --set 'predict={file: d.csv}'").status,
+            0);
+  EXPECT_THAT(column("column 2"), ElementsAre(1, 0));
+}
+
 TEST_F(GpDriver, ANoiseColumnIsInTheTargetsUnits) {
   const std::string flags =
       "--set data.noise_variance=v --set noise_variance= --set data.target_scaling=standardize ";
-  EXPECT_THAT(run(flags).err, HasSubstr("uses the mean of the data's"));
+  EXPECT_THAT(run(flags).err, HasSubstr("is the mean of the data's"));
   EXPECT_NEAR(std::pow(column("std")[0], 2) - std::pow(column("latent_std")[0], 2), 0.175, 1e-12);
   EXPECT_EQ(run(flags + "--set 'predict={values: {a: [1], b: [1], v: [4]}}'")
                 .results()["parameters"]
@@ -160,7 +167,7 @@ TEST_F(GpDriver, BadInputExitsTwoWithItsPlaceAndCause) {
 
 TEST_F(GpDriver, JitterIsReportedAndFailureExitsThree) {
   folder.write("d.csv", "a,b,y\n0,0,1\n0,0,1\n");
-  EXPECT_THAT(run("--set noise_variance=0").err, HasSubstr("jitter of 2e-10"));
+  EXPECT_THAT(run("--set noise_variance=0").err, HasSubstr("jitter of 1e-10"));
   EXPECT_EQ(run("--set noise_variance=0 --set 'kernel={type: linear}'").status, 3);
   EXPECT_THAT(read_file(folder / "out/failed/summary.json"), HasSubstr("not positive definite"));
 }
@@ -176,7 +183,7 @@ TEST_F(GpDriver, TheReportSuitsTheInputsAndKeepsNamesAsText) {
   };
   EXPECT_THAT(report("[1]"), testing::AllOf(HasSubstr("The band"), Not(HasSubstr("<b>"))));
   EXPECT_THAT(report("[1, 2]"),
-              testing::AllOf(HasSubstr("Standard deviation of y"), Not(HasSubstr("<b>"))));
+              testing::AllOf(HasSubstr("Standard deviation of a new y"), Not(HasSubstr("<b>"))));
   EXPECT_THAT(report("[1, 2, 3]"), HasSubstr("observed y"));
   EXPECT_THAT(read_file(folder / "out/predictions.csv"),
               testing::StartsWith("'=a<b>,input_mean,c,mean,"));

@@ -111,8 +111,10 @@ struct PlainProcess {
 std::vector<GpKernel> every_kernel() {
   std::vector<GpKernel> all{{.type = Type::constant}};
   for (const bool ard : {false, true}) {
-    for (int type = 0; type < static_cast<int>(Type::constant); ++type) {
-      all.push_back({.type = static_cast<Type>(type), .ard = ard});
+    for (const Type type :
+         {Type::squared_exponential, Type::matern12, Type::matern32, Type::matern52,
+          Type::rational_quadratic, Type::periodic, Type::linear}) {
+      all.push_back({.type = type, .ard = ard});
     }
   }
   all.push_back({.type = Type::periodic, .inputs = {2, 0}, .period = {{1.3}, {2.1}}});
@@ -123,6 +125,13 @@ std::vector<GpKernel> every_kernel() {
   all.push_back({.type = Type::product, .terms = {sum, {.type = Type::rational_quadratic}, sum}});
   all.push_back(
       {.type = Type::sum, .inputs = {0, 1}, .variance = {{2.0}}, .terms = {product, sum}});
+  GpKernel deep{.type = Type::matern52};
+  for (int level = 0; level < 12; ++level) {
+    const GpKernel side{.type = Type::squared_exponential, .inputs = {level % 3}};
+    deep = {.type = level % 2 == 0 ? Type::sum : Type::product, .terms = {deep, side}};
+    if (level % 3 == 0) std::swap(deep.terms[0], deep.terms[1]);
+  }
+  all.push_back(deep);
   return all;
 }
 
@@ -270,6 +279,15 @@ TEST_P(Gp, LeaveOneOutIsARefitWithoutTheRow) {
   }
 }
 
+TEST_P(Gp, ARowThatAloneSettlesTheMeanHasNoLeaveOneOut) {
+  GaussianProcess process(GetParam(), {{{0, 0, 0, 1}}, {1, 2, 3, 9}}, {{}, {}, GpMean::linear});
+  const GpPrediction all = process.leave_one_out();
+  EXPECT_TRUE(std::isnan(all.mean[3]) && std::isnan(all.std[3]));
+  EXPECT_NEAR(score_gp(all, std::vector{1.0, 2.0, 3.0, 9.0}).rmse, std::sqrt(1.5), 1e-9);
+  // The mean's uncertainty dwarfs the kernel's here, and must not upset the samples.
+  EXPECT_EQ(process.sample({{1e9, 2e9, 3e9}}, 1, 1).jitter, 0);
+}
+
 TEST(GpScores, FollowTheirDefinitions) {
   const GpScores scores = score_gp({{0, 0}, {1, 2}}, std::vector{3.0, 0.0});
   EXPECT_DOUBLE_EQ(scores.rmse, std::sqrt(4.5));
@@ -300,7 +318,8 @@ TEST_P(Gp, SamplesAreSeededAndHaveThePosteriorsMoments) {
     GaussianProcess host(Space::openmp, data, model);
     EXPECT_THAT(host.sample(points, 2, 7).draws[1], Pointwise(DoubleNear(1e-11), samples.draws[1]));
     EXPECT_NE(process.sample(points, 1, 8).draws[0], samples.draws[0]);
-    EXPECT_GT(process.sample({{1, 1}}, 1, 8).jitter, 0);
+    EXPECT_THAT(process.sample({{1, 1}}, 1, 8).jitter,
+                testing::AllOf(testing::Gt(0), testing::Lt(1e-13)));
   }
 }
 
@@ -309,7 +328,13 @@ TEST_P(Gp, JitterComesOnlyWhenTheFactorizationFails) {
     const GpModel exact = plain_model(term(Type::matern52, 3), 0);
     EXPECT_EQ(GaussianProcess(GetParam(), {{{0, 1, 2}}, {1, 2, 3}}, exact, {kind}).jitter(), 0);
     GaussianProcess repeated(GetParam(), {{{0, 1, 1}}, {1, 2, 2}}, exact, {kind});
-    EXPECT_DOUBLE_EQ(repeated.jitter(), 3e-10);
+    EXPECT_DOUBLE_EQ(repeated.jitter(), 1e-10);
+    const double slope = repeated.log_gradient()[0];
+    const auto at = [&](double step) {
+      repeated.set_parameters(std::vector{3 * std::exp(step), 1.0, 0.0});
+      return repeated.log_marginal_likelihood();
+    };
+    EXPECT_NEAR(slope, (at(0.01) - at(-0.01)) / 0.02, 1e-3);
     EXPECT_NEAR(repeated.predict({{1}}).mean[0], 2, 1e-8);
     GaussianProcess empty(GetParam(), {{{0, 0}}, {1, 2}}, plain_model({.type = Type::linear}, 0),
                           {kind});
@@ -330,6 +355,34 @@ TEST_P(Gp, TrainingStartsFromTheDataWhateverItsUnits) {
     EXPECT_NEAR(std::sqrt(values_of(process).back()) / unit, 0.1, 0.03);
     for (const double slope : process.log_gradient()) EXPECT_NEAR(slope, 0, 0.02);
   }
+}
+
+TEST_P(Gp, TrainingFindsCyclesOnATrendInGappyOrIrregularData) {
+  for (const int design : {0, 1, 2}) {
+    std::mt19937 random(3);
+    GpData data{{{}}};
+    for (int i = 0; i < 200; ++i) {
+      const double t = design == 0   ? i
+                       : design == 1 ? i + (i < 100 ? 0 : 700)
+                                     : std::uniform_real_distribution(0.0, 1e3)(random);
+      data.inputs[0].push_back(t);
+      data.target.push_back(std::sin(2 * std::numbers::pi * t / 7) + 0.1 * t +
+                            0.1 * std::normal_distribution()(random));
+    }
+    GaussianProcess process(GetParam(), data, {{.type = Type::periodic}, {}, GpMean::linear});
+    EXPECT_TRUE(process.train().converged);
+    EXPECT_NEAR(values_of(process)[2], 7, 0.01) << design;
+  }
+}
+
+TEST_P(Gp, OneDistantRowDoesNotTurnTheRestToNoise) {
+  GpData data = random_data(50, 1);
+  data.inputs[0][0] = 1e5;
+  GaussianProcess process(GetParam(), data, {});
+  process.train();
+  EXPECT_LT(values_of(process).back(), 0.03);
+  EXPECT_EQ(
+      GaussianProcess(GetParam(), data, {{.type = Type::matern52}}).predict({{1e200}}).mean[0], 0);
 }
 
 TEST_P(Gp, TrainingKeepsFixedValuesAndBoundsAndTheBestStart) {
@@ -356,7 +409,7 @@ TEST_P(Gp, TrainingKeepsFixedValuesAndBoundsAndTheBestStart) {
 TEST_P(Gp, AnOversizedProblemIsRefusedWithTheLargestThatFits) {
   const auto plan = [&](std::size_t rows, std::int64_t sampled = 0) {
     return plan_gp(GetParam(), {{std::vector<double>(rows)}, std::vector<double>(rows)}, {},
-                   sampled);
+                   {sampled, 1});
   };
   EXPECT_LT(plan(10000).bytes, 1.2 * 8e8);
   const std::string message = thrown_by<std::length_error>([&] { plan(1000000); });
@@ -382,7 +435,7 @@ TEST(GpArguments, BadOnesThrow) {
        std::vector<GpKernel>{{.inputs = {1}},
                              term(Type::matern12, -1),
                              {.type = Type::sum},
-                             {.type = Type::product, .terms = std::vector(40, pair)}}) {
+                             {.type = Type::product, .terms = std::vector(129, pair)}}) {
     EXPECT_THROW(GaussianProcess(Space::openmp, good, {bad}), GpModelError);
   }
   GaussianProcess process(Space::openmp, good, {});

@@ -27,7 +27,8 @@ std::vector<double> interval(std::vector<double> deviations) {
   return deviations;
 }
 
-void draw_curve(run::Job& job, const Request& request, GaussianProcess& process) {
+void draw_curve(run::Job& job, const Request& request, GaussianProcess& process,
+                const GpSamples& samples) {
   const Study& study = request.study;
   const GpPoints x = make_grid({range_of(request, 0)}, {1000});
   const GpPrediction fit = process.predict(x, {}, job.monitor());
@@ -42,6 +43,10 @@ void draw_curve(run::Job& job, const Request& request, GaussianProcess& process)
                             .x = request.test->data.inputs[0],
                             .y = study.modelled(request.test->data.target),
                             .points = true});
+  }
+  if (!samples.draws.empty() && std::ranges::is_sorted(request.predict->data.inputs[0])) {
+    chart.series.push_back(
+        {"first sample", request.predict->data.inputs[0], samples.draws[0], true});
   }
   job.report.add_figure("Fit", report::draw(chart),
                         "The band should hold 95% of new observations.");
@@ -74,16 +79,16 @@ void draw_maps(run::Job& job, const Request& request, GaussianProcess& process,
         "The dots are the data's places.");
   };
   add("Mean of ", fine_grid ? predicted.mean : own.mean);
-  add("Standard deviation of ", fine_grid ? predicted.std : own.std);
+  add("Standard deviation of a new ", fine_grid ? predicted.std : own.std);
 }
 
 }  // namespace
 
 void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
-              const GpPrediction& predicted) {
+              const Predicted& predicted) {
   const std::size_t inputs = request.study.data.inputs.size();
-  if (inputs == 1) draw_curve(job, request, process);
-  if (inputs == 2) draw_maps(job, request, process, predicted);
+  if (inputs == 1) draw_curve(job, request, process, predicted.samples);
+  if (inputs == 2) draw_maps(job, request, process, predicted.prediction);
 }
 
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,

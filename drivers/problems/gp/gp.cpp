@@ -26,7 +26,8 @@ int samples_wanted(const Value& input) {
 }
 
 GpPlan plan(run::Job& job, const Request& request) {
-  const std::int64_t sampled = samples_wanted(job.input) > 0 ? request.predict->size() : 0;
+  const int count = samples_wanted(job.input);
+  const GpSampling sampled{count > 0 ? request.predict->size() : 0, count};
   try {
     GpPlan made = plan_gp(job.space, request.study.data, request.study.model, sampled);
     job.results["memory_bytes"] = static_cast<std::int64_t>(made.bytes);
@@ -69,8 +70,10 @@ GpTraining train(run::Job& job, GaussianProcess& process, const GpTrainingOption
                              {"evaluations", training.evaluations},
                              {"seconds", watch.seconds()}};
   if (!training.converged) {
-    job.note(fmt::format("training stopped at train.max_iterations, {}, before it converged",
-                         options.max_iterations));
+    job.note(training.iterations >= options.max_iterations
+                 ? "training reached train.max_iterations before it converged"
+                 : "training stalled before it converged; try other starting values, more noise or "
+                   "train.restarts");
   }
   for (const GpParameterValue& parameter : process.parameters()) {
     const bool low = parameter.value <= parameter.bounds[0] * (1 + 1e-6);
@@ -111,16 +114,23 @@ std::vector<formats::OutputColumn> columns_of(const GpPrediction& prediction) {
       {"mean", prediction.mean}, {"std", prediction.std}, {"latent_std", prediction.latent_std}};
 }
 
-GpPrediction predict(run::Job& job, run::Outputs& outputs, const Request& request,
-                     GaussianProcess& process) {
+gp::Predicted predict(run::Job& job, run::Outputs& outputs, const Request& request,
+                      GaussianProcess& process) {
   const GpData& at = request.predict->data;
   GpPrediction prediction = process.predict(at.inputs, at.noise_variance, job.monitor());
   write_points(job, outputs.stage("predictions.csv"), request.study, at.inputs,
                columns_of(prediction));
+  GpSamples samples;
   if (const int count = samples_wanted(job.input); count > 0) {
-    const GpSamples samples =
+    samples =
         process.sample(at.inputs, count, job.input["predict"]["seed"].integer(), job.monitor());
     job.results["predictions"]["sample_jitter"] = samples.jitter;
+    if (std::sqrt(samples.jitter) > 0.1 * std::ranges::max(prediction.latent_std)) {
+      job.note(
+          fmt::format("the samples needed jitter, which scatters them by {:.3g}; scaling the "
+                      "target may avoid that",
+                      std::sqrt(samples.jitter)));
+    }
     std::vector<formats::OutputColumn> columns;
     columns.reserve(count);
     for (const std::vector<double>& draw : samples.draws) {
@@ -128,7 +138,7 @@ GpPrediction predict(run::Job& job, run::Outputs& outputs, const Request& reques
     }
     write_points(job, outputs.stage("posterior_samples.csv"), request.study, at.inputs, columns);
   }
-  return prediction;
+  return {std::move(prediction), std::move(samples)};
 }
 
 /// Records, draws and writes how well rows with a known target were predicted.
@@ -136,6 +146,13 @@ void assess(run::Job& job, run::Outputs& outputs, const Study& study, const std:
             const std::string& heading, const GpData& rows, const GpPrediction& prediction) {
   const std::vector<double> observed = study.modelled(rows.target);
   const GpScores scores = score_gp(prediction, observed);
+  const auto unknown =
+      std::ranges::count_if(prediction.mean, [](double m) { return std::isnan(m); });
+  if (unknown > 0) {
+    job.note(
+        fmt::format("{} leaves out {} of its rows, where the other rows cannot settle the mean",
+                    name, unknown));
+  }
   job.results[name].update({{"rmse", scores.rmse},
                             {"log_predictive_density", scores.log_predictive_density},
                             {"coverage", scores.coverage}});
@@ -165,7 +182,7 @@ void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
 
   // What needs the factor comes first, since the inverse overwrites it.
   gp::draw_fit(job, request, process,
-               request.predict ? predict(job, outputs, request, process) : GpPrediction{});
+               request.predict ? predict(job, outputs, request, process) : gp::Predicted{});
   if (const std::optional<gp::Places>& test = request.test) {
     assess(job, outputs, study, "test", "Held-out rows", test->data,
            process.predict(test->data.inputs, test->data.noise_variance, monitor));

@@ -15,6 +15,7 @@ std::vector<input::Key> keys();
 const input::Names<GpKernel::Type>& kernel_names();
 const input::Names<GpScaling>& scaling_names();
 const input::Names<GpMean>& mean_names();
+const input::Names<GpTransform>& transform_names();
 const input::Names<GpFactorization>& factorization_names();
 
 /// A model with its data: all that a saved one holds.
@@ -56,9 +57,14 @@ GpPoints make_grid(const std::vector<std::array<double, 2>>& ranges,
 Study load_model(run::Job& job, const input::Value& file);
 std::string model_text(const Study& study);
 
+struct Predicted {
+  GpPrediction prediction;
+  GpSamples samples;
+};
+
 /// The fit along one input or over two; nothing for more.
 void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
-              const GpPrediction& predicted);
+              const Predicted& predicted);
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,
                            const std::vector<double>& observed, const GpPrediction& prediction);
 void draw_training(run::Job& job, const GpTraining& training);

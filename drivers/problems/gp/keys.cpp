@@ -83,7 +83,7 @@ Key data() {
                       .defaults_to("none")
                       .example("standardize"),
                   choice("target_transform", "With log, predictions stay on the log scale",
-                         {"none", "log"})
+                         transform_names().all())
                       .defaults_to("none")},
                  "{x: [0, 1, 2, 3, 4, 6, 7, 8], y: [0.1, 0.9, 1, 0.1, -0.8, -0.2, 0.7, 1]}"))
       .starter();
@@ -122,6 +122,8 @@ Key predict() {
                  table_keys(
                      {columns("inputs", "The table's columns, if named otherwise than the data's")
                           .example("[x]"),
+                      text("noise_variance", "The table's column of noise variances, likewise")
+                          .example("error2"),
                       list("points", "Each with a value for each input",
                            either("", "", {number, list("", "", number)}))
                           .at_least(1)
@@ -143,8 +145,9 @@ Key predict() {
 const Names<GpKernel::Type>& kernel_names() {
   static const Names<GpKernel::Type> names = [] {
     Names<GpKernel::Type> terms;
-    for (int i = 0; i < static_cast<int>(GpKernel::Type::sum); ++i) {
-      const auto type = static_cast<GpKernel::Type>(i);
+    using enum GpKernel::Type;
+    for (const GpKernel::Type type : {squared_exponential, matern12, matern32, matern52,
+                                      rational_quadratic, periodic, linear, constant}) {
       terms.entries.emplace_back(to_string(type), type);
     }
     return terms;
@@ -156,6 +159,11 @@ const Names<GpScaling>& scaling_names() {
   static const Names<GpScaling> names{{{"none", GpScaling::none},
                                        {"center", GpScaling::center},
                                        {"standardize", GpScaling::standardize}}};
+  return names;
+}
+
+const Names<GpTransform>& transform_names() {
+  static const Names<GpTransform> names{{{"none", GpTransform::none}, {"log", GpTransform::log}}};
   return names;
 }
 

@@ -72,7 +72,7 @@ Study load_study(const Json& json) {
                  load_choice(json.at("mean"), mean_names()),
                  load_choice(json.at("input_scaling"), scaling_names()),
                  load_choice(json.at("target_scaling"), scaling_names()),
-                 json.at("log_target")};
+                 load_choice(json.at("target_transform"), transform_names())};
   if (json.contains("noise_variance"))
     study.model.noise_variance = load_parameter(json["noise_variance"]);
   for (const Json& input : json.at("inputs")) {
@@ -100,7 +100,7 @@ std::string model_text(const Study& study) {
             {"mean", mean_names().name(model.mean)},
             {"input_scaling", scaling_names().name(model.input_scaling)},
             {"target_scaling", scaling_names().name(model.target_scaling)},
-            {"log_target", model.log_target}};
+            {"target_transform", transform_names().name(model.target_transform)}};
   if (model.noise_variance) json["noise_variance"] = store(*model.noise_variance);
   for (std::size_t d = 0; d < study.data.inputs.size(); ++d) {
     json["inputs"].push_back({{"name", study.data.input_names[d]},

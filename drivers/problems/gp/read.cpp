@@ -106,17 +106,22 @@ Rows read_rows(run::Job& job, const Value& section, const Wanted& wanted) {
   LoadedTable table = load_table(job, section, requests);
 
   Rows rows{.dropped = table.dropped};
+  const auto number = [&](std::size_t c) { return formats::detail::to_integer(requests[c].name); };
   for (std::size_t c = 0; c < requests.size(); ++c) {
-    const std::string& name = table.columns[c].name;
-    if (std::ranges::count(rows.columns, name) > 0 || std::ranges::count(rows.names, name) > 0) {
-      section.fail("the column " + excerpt(name) + " is used twice");
+    bool named = table.columns[c].name != "column " + requests[c].name;
+    for (std::size_t other = 0; other < requests.size(); ++other) {
+      if (other == c || table.columns[other].name != table.columns[c].name) continue;
+      if (!number(c) || !number(other) || number(c) == number(other)) {
+        section.fail("the column " + excerpt(table.columns[c].name) + " is used twice");
+      }
+      named = false;  // the header has the name twice
     }
-    rows.names.push_back(name);
-    rows.columns.push_back(name == "column " + requests[c].name ? requests[c].name : name);
+    rows.names.push_back(named ? table.columns[c].name : "column " + requests[c].name);
+    rows.columns.push_back(named ? table.columns[c].name : requests[c].name);
   }
   auto column = table.columns.begin();
   for (std::size_t d = 0; d < wanted.inputs.size(); ++d, ++column) {
-    rows.data.input_names.push_back(column->name);
+    rows.data.input_names.push_back(rows.names[d]);
     rows.data.inputs.push_back(std::move(column->numbers));
   }
   if (!wanted.target.empty()) rows.data.target = std::move((column++)->numbers);
@@ -145,7 +150,7 @@ Study read_study(run::Job& job) {
   const Value& data = input["data"];
   Study study;
   GpModel& model = study.model;
-  model.log_target = data["target_transform"].text() == "log";
+  model.target_transform = transform_names().value(data["target_transform"].text());
   model.input_scaling = scaling_names().value(data["input_scaling"].text());
   model.target_scaling = scaling_names().value(data["target_scaling"].text());
   if (input.has("mean")) model.mean = mean_names().value(input["mean"].text());
@@ -154,7 +159,7 @@ Study read_study(run::Job& job) {
 
   const Wanted wanted{texts(data["inputs"]), data["target"].text(),
                       data.has("noise_variance") ? data["noise_variance"].text() : "", false,
-                      model.log_target};
+                      model.target_transform == GpTransform::log};
   Rows rows = read_rows(job, data, wanted);
   job.results["dropped_rows"] = rows.dropped;
   const std::size_t inputs = wanted.inputs.size();
@@ -206,11 +211,16 @@ Places read_places(run::Job& job, const Value& section, const Study& study) {
     }
     // A column number says nothing of a table that may be laid out otherwise.
     if (!formats::detail::to_integer(study.noise_column)) wanted.noise = study.noise_column;
+    if (section.has("noise_variance")) {
+      wanted.noise = section["noise_variance"].text();
+      wanted.noise_optional = false;
+    }
     Rows rows = read_rows(job, section, wanted);
     job.results["predictions"]["dropped_rows"] = rows.dropped;
     return {std::move(rows.data)};
   }
-  for (const char* key : {"inputs", "missing", "rows", "separator", "decimal", "header"}) {
+  for (const char* key :
+       {"inputs", "noise_variance", "missing", "rows", "separator", "decimal", "header"}) {
     if (section.has(key)) section[key].fail("this is for a table, not for points or a grid");
   }
   if (section.has("grid")) return read_grid(section["grid"], study);
@@ -228,14 +238,14 @@ Places read_places(run::Job& job, const Value& section, const Study& study) {
 }  // namespace
 
 std::vector<double> Study::modelled(std::vector<double> target) const {
-  if (model.log_target) {
+  if (model.target_transform == GpTransform::log) {
     for (double& value : target) value = std::log(value);
   }
   return target;
 }
 
 std::string Study::modelled_name() const {
-  return model.log_target ? "ln(" + target_name + ")" : target_name;
+  return model.target_transform == GpTransform::log ? "ln(" + target_name + ")" : target_name;
 }
 
 GpPoints make_grid(const std::vector<std::array<double, 2>>& ranges,
@@ -261,16 +271,23 @@ Request read_request(run::Job& job) {
   job.results["rows"] = study.data.target.size();
   if (job.input.has("test")) {
     Rows rows = read_rows(job, job.input["test"],
-                          {study.input_columns, study.target_column, study.noise_column, false,
-                           study.model.log_target});
+                          {study.input_columns, study.target_column, study.noise_column, true,
+                           study.model.target_transform == GpTransform::log});
     job.results["test"] = {{"rows", rows.data.target.size()}, {"dropped_rows", rows.dropped}};
     request.test = {std::move(rows.data)};
+    if (!study.noise_column.empty() && request.test->data.noise_variance.empty()) {
+      job.note(
+          "the test rows have no column of noise variances, so their std uses the mean of the "
+          "data's");
+    }
   }
   if (job.input.has("predict")) {
     request.predict = read_places(job, job.input["predict"], study);
     job.results["predictions"]["points"] = request.predict->size();
     if (!study.noise_column.empty() && request.predict->data.noise_variance.empty()) {
-      job.note("the points have no noise variances, so their std uses the mean of the data's");
+      job.note(
+          "the noise in the predictions' std is the mean of the data's; predict.noise_variance "
+          "names a column for it");
     }
   }
   return request;

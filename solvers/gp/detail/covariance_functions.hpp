@@ -12,7 +12,7 @@
 namespace sheaf::detail {
 
 struct KernelArrays {
-  const KernelFactor* factors;
+  const KernelStep* steps;
   const KernelAxis* axes;
   int count;
 };
@@ -32,13 +32,47 @@ class PointPairs {
         one_stride_(ones.stride),
         many_stride_(many.stride) {}
 
-  KOKKOS_FORCEINLINE_FUNCTION void covariance(Values& sum) const {
-    each([&](int l) { sum[l] = 0; });
-    for (int f = 0; f < kernel_.count; f = kernel_.factors[f].end_factor) {
-      Values product;
-      each([&](int l) { product[l] = 1; });
-      multiply_by_factors(kernel_.factors[f], -1, product);
-      each([&](int l) { sum[l] += product[l]; });
+  /// The kernel; or, if `term` is one of its steps, its derivative by that term's value.
+  KOKKOS_FORCEINLINE_FUNCTION void evaluate(Values& total, int term = -1) const {
+    Values stack[KernelStep::deepest];
+    int depth = 0;
+    each([&](int l) { total[l] = 1; });
+    for (int i = 0; i < kernel_.count; ++i) {
+      const KernelStep step = kernel_.steps[i];
+      if (step.kind != Kind::close && step.sum_begin <= term && term < step.sum_end &&
+          (term < i || term >= step.end)) {
+        i = step.end - 1;  // it is only added to the term
+        continue;
+      }
+      if (step.kind == Kind::open) {
+        const double neutral = step.type == Type::sum ? 0 : 1;
+        each([&](int l) {
+          stack[depth][l] = total[l];
+          total[l] = neutral;
+        });
+        ++depth;
+        continue;
+      }
+      Values value;
+      if (step.kind == Kind::close) {
+        --depth;
+        each([&](int l) {
+          value[l] = total[l];
+          total[l] = stack[depth][l];
+        });
+      } else if (i == term) {
+        each([&](int l) { value[l] = 1; });
+      } else {
+        Values distance;
+        Values unused;
+        measure(step, distance);
+        shape(step, distance, value, unused);
+      }
+      if (step.sum_end > 0) {
+        each([&](int l) { total[l] += step.variance * value[l]; });
+      } else {
+        each([&](int l) { total[l] *= step.variance * value[l]; });
+      }
     }
   }
 
@@ -46,31 +80,31 @@ class PointPairs {
   template <class Add>
   KOKKOS_FORCEINLINE_FUNCTION void differentiate(const Values& weights, const Add& add) const {
     for (int f = 0; f < kernel_.count; ++f) {
-      const KernelFactor factor = kernel_.factors[f];
+      const KernelStep term = kernel_.steps[f];
+      if (term.kind != Kind::term) continue;
       Values others;
       Values distance;
       Values value;
       Values slope;
-      each([&](int l) { others[l] = weights[l] * factor.variance; });
-      multiply_by_factors(factor, f, others);
-      measure(factor, distance);
-      shape(factor, distance, value, slope);
+      evaluate(others, f);
+      measure(term, distance);
+      shape(term, distance, value, slope);
       each([&](int l) {
-        value[l] *= others[l];
-        slope[l] *= others[l];
+        value[l] *= weights[l] * others[l];
+        slope[l] *= weights[l] * others[l];
       });
-      if (factor.variance_slot >= 0) add(factor.variance_slot, sum_lanes(value));
-      if (factor.alpha_slot >= 0) {
+      if (term.variance_slot >= 0) add(term.variance_slot, sum_lanes(value));
+      if (term.alpha_slot >= 0) {
         each([&](int l) {
-          value[l] *= -factor.alpha * Kokkos::log1p(distance[l] / (2 * factor.alpha));
+          value[l] *= -term.alpha * Kokkos::log1p(distance[l] / (2 * term.alpha));
           value[l] += slope[l] * distance[l] / 2;
         });
-        add(factor.alpha_slot, sum_lanes(value));
+        add(term.alpha_slot, sum_lanes(value));
       }
-      for (int a = factor.first_axis; a < factor.end_axis; ++a) {
+      for (int a = term.first_axis; a < term.end_axis; ++a) {
         const KernelAxis axis = kernel_.axes[a];
         if (axis.length_slot < 0) continue;
-        separations(factor.type, axis, [&](int l, double part) { value[l] = slope[l] * part; });
+        separations(term.type, axis, [&](int l, double part) { value[l] = slope[l] * part; });
         add(axis.length_slot, axis.weight * sum_lanes(value));
         if (axis.period_slot < 0) continue;
         cycles(axis, [&](int l, double turns) {
@@ -83,12 +117,12 @@ class PointPairs {
 
  private:
   using Type = GpKernel::Type;
+  using Kind = KernelStep::Kind;
   static constexpr double pi = std::numbers::pi;
 
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
-    SHEAF_LANES
-    for (int l = 0; l < Lanes; ++l) body(l);
+    for_lanes<Lanes>(body);
   }
 
   template <class Body>
@@ -117,20 +151,19 @@ class PointPairs {
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void measure(const KernelFactor& factor, Values& distance) const {
+  KOKKOS_FORCEINLINE_FUNCTION void measure(const KernelStep& term, Values& distance) const {
     each([&](int l) { distance[l] = 0; });
-    for (int a = factor.first_axis; a < factor.end_axis; ++a) {
+    for (int a = term.first_axis; a < term.end_axis; ++a) {
       const KernelAxis axis = kernel_.axes[a];
-      separations(factor.type, axis,
-                  [&](int l, double part) { distance[l] += axis.weight * part; });
+      separations(term.type, axis, [&](int l, double part) { distance[l] += axis.weight * part; });
     }
   }
 
-  /// The factor at variance 1. Its derivative by a log length is `slope` times that axis's share
+  /// The term at variance 1. Its derivative by a log length is `slope` times that axis's share
   /// of the squared distance s.
-  KOKKOS_FORCEINLINE_FUNCTION static void shape(const KernelFactor& factor, const Values& s,
+  KOKKOS_FORCEINLINE_FUNCTION static void shape(const KernelStep& term, const Values& s,
                                                 Values& value, Values& slope) {
-    const Type type = factor.type;
+    const Type type = term.type;
     if (type == Type::squared_exponential || type == Type::periodic) {
       const double rate = type == Type::periodic ? 2 : 0.5;
       each([&](int l) {
@@ -148,16 +181,16 @@ class PointPairs {
       const double square = type == Type::matern32 ? 0 : 1.0 / 3;
       const double level = type == Type::matern32 ? 3 : 5.0 / 3;
       each([&](int l) {
-        const double u = Kokkos::sqrt(order * s[l]);
+        const double u = Kokkos::sqrt(order * Kokkos::min(s[l], 1e300));
         const double tail = decay(u);
         value[l] = (1 + u + square * u * u) * tail;
         slope[l] = (level + 5 * square * u) * tail;
       });
     } else if (type == Type::rational_quadratic) {
-      each([&](int l) { value[l] = Kokkos::log1p(s[l] / (2 * factor.alpha)); });
+      each([&](int l) { value[l] = Kokkos::log1p(s[l] / (2 * term.alpha)); });
       each([&](int l) {
-        value[l] = decay(factor.alpha * value[l]);
-        slope[l] = value[l] / (1 + s[l] / (2 * factor.alpha));
+        value[l] = decay(term.alpha * value[l]);
+        slope[l] = value[l] / (1 + s[l] / (2 * term.alpha));
       });
     } else {
       const double level = type == Type::constant ? 1 : 0;
@@ -165,21 +198,6 @@ class PointPairs {
         value[l] = level + s[l];
         slope[l] = -2;
       });
-    }
-  }
-
-  /// Multiplies by the factors of the product that `member` is in, but for the one at `skip`.
-  KOKKOS_FORCEINLINE_FUNCTION void multiply_by_factors(const KernelFactor& member, int skip,
-                                                       Values& product) const {
-    for (int f = member.first_factor; f < member.end_factor; ++f) {
-      if (f == skip) continue;
-      const KernelFactor factor = kernel_.factors[f];
-      Values distance;
-      Values value;
-      Values unused;
-      measure(factor, distance);
-      shape(factor, distance, value, unused);
-      each([&](int l) { product[l] *= factor.variance * value[l]; });
     }
   }
 

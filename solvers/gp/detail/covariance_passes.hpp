@@ -70,7 +70,7 @@ struct FillCovariance {
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
     items.visit(item, [](const typename Items::Pairs& pairs, const typename Items::Run run) {
       double values[Items::lanes];
-      pairs.covariance(values);
+      pairs.evaluate(values);
       SHEAF_LANES
       for (int l = 0; l < Items::lanes; ++l) {
         if (l >= run.begin && l < run.end) run.entries[l * run.step] = values[l];
@@ -150,7 +150,7 @@ struct PriorVariance {
 
   KOKKOS_FUNCTION void operator()(std::int64_t i) const {
     double value[1];
-    PointPairs<1>(kernel, points, i, points, i).covariance(value);
+    PointPairs<1>(kernel, points, i, points, i).evaluate(value);
     variances[i] = value[0];
   }
 };

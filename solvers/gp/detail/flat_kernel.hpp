@@ -1,6 +1,6 @@
 #pragma once
 
-// A kernel multiplied out into a sum of products, as plain arrays that a device can read.
+// A kernel as plain arrays that a device can read: its tree, written out as steps.
 // A slot is a position in the list of parameters; -1 is none.
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace sheaf::detail {
 
-/// One input, as one factor sees it.
+/// One input, as one term sees it.
 struct KernelAxis {
   int input = 0;
   int length_slot = -1;
@@ -18,12 +18,18 @@ struct KernelAxis {
   double period = 1;
 };
 
-struct KernelFactor {
+/// A term, or where a sum or a product opens or closes.
+struct KernelStep {
+  enum class Kind { term, open, close };
+  static constexpr int deepest = 12;  ///< The stack of open ones then fits a device thread's own.
+
+  Kind kind = Kind::term;
   GpKernel::Type type = GpKernel::Type::constant;
+  int end = 0;        ///< The step after its subtree.
+  int sum_begin = 0;  ///< The steps of its parent if that is a sum; an empty range if not.
+  int sum_end = 0;
   int first_axis = 0;
   int end_axis = 0;
-  int first_factor = 0;  ///< The product that it is part of.
-  int end_factor = 0;
   int variance_slot = -1;
   int alpha_slot = -1;
   double variance = 1;
@@ -31,7 +37,7 @@ struct KernelFactor {
 };
 
 struct FlatKernel {
-  std::vector<KernelFactor> factors;
+  std::vector<KernelStep> steps;
   std::vector<KernelAxis> axes;
   int slots = 0;
 };

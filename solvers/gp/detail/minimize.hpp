@@ -14,9 +14,9 @@ struct BoundedProblem {
   std::function<void(double value)> on_iteration;
 };
 
-/// L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995) from x. Returns false if the iterations ran out.
-/// The caller keeps the best point that it has seen.
-bool minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
+/// L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995) from x, until it gains too little or its iterations
+/// run out. The caller keeps the best point that it has seen.
+void minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
               double tolerance);
 
 }  // namespace sheaf::detail

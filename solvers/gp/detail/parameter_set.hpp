@@ -3,7 +3,7 @@
 #include <map>
 
 #include "sheaf/solvers/gp/detail/flat_kernel.hpp"
-#include "sheaf/solvers/gp/detail/scaled_data.hpp"
+#include "sheaf/solvers/gp/detail/survey.hpp"
 #include "sheaf/solvers/gp/gp.hpp"
 
 namespace sheaf::detail {
@@ -11,7 +11,7 @@ namespace sheaf::detail {
 /// A model's parameters as one list: validated, named, and with starting values and bounds.
 class ParameterSet {
  public:
-  static constexpr std::size_t most_factors = 1024;  ///< Of the kernel, once multiplied out.
+  static constexpr int most_terms = 256;
 
   /// Throws GpModelError.
   ParameterSet(GpModel model, const ScaledData& data);
@@ -26,13 +26,15 @@ class ParameterSet {
 
   /// The slots of the lengths whose starting values are only a guess at the data's smoothness.
   [[nodiscard]] const std::vector<int>& guessed_lengths() const { return guessed_lengths_; }
+  /// The distance between neighbouring rows, as a share of those starting values.
+  [[nodiscard]] double spacing() const { return survey_.spacing; }
+  /// How much more the likelihood feels a slot's logarithm than most: a period's number of cycles.
+  [[nodiscard]] double stiffness(std::size_t slot) const;
 
   [[nodiscard]] const FlatKernel& kernel() const { return kernel_; }
   [[nodiscard]] double noise() const;
 
  private:
-  using Products = std::vector<std::vector<KernelFactor>>;
-
   /// What a term should start from if it says nothing itself.
   struct Start {
     double variance;
@@ -40,11 +42,14 @@ class ParameterSet {
     bool needs_variance;
   };
 
-  Products add_kernel(GpKernel& kernel, const Start& start);
-  Products add_sum(GpKernel& sum, const Start& start);
-  Products add_product(GpKernel& product, Start start);
-  Products add_child(GpKernel& parent, std::size_t index, const Start& start);
-  KernelFactor add_term(GpKernel& term, const Start& start);
+  void add_kernel(GpKernel& kernel, const Start& start);
+  void add_sum(GpKernel& sum, const Start& start);
+  void add_product(GpKernel& product, Start start);
+  void add_child(GpKernel& parent, std::size_t index, const Start& start);
+  void add_term(GpKernel& term, const Start& start);
+  void add_step(KernelStep step);
+  int open(GpKernel::Type type);
+  void close(int opening);
   void check_term(GpKernel& term) const;
   void add_axes(GpKernel& term, const std::string& name, double shortening);
   int add_parameter(GpParameter& parameter, const std::string& name, double typical, double reach);
@@ -55,6 +60,7 @@ class ParameterSet {
 
   GpModel model_;
   const ScaledData& data_;
+  Survey survey_;
   std::vector<GpParameterValue> list_;
   std::vector<GpParameter*> sources_;
   std::vector<int> guessed_lengths_;
@@ -62,9 +68,8 @@ class ParameterSet {
   std::map<std::string, int> names_;
   GpModelError::Part part_ = GpModelError::Part::kernel;
   std::vector<int> path_;
+  int terms_ = 0;
+  int depth_ = 0;
 };
-
-/// The period of the strongest cycle in y(x), of those that repeat at least three times.
-[[nodiscard]] double strongest_period(std::span<const double> x, std::span<const double> y);
 
 }  // namespace sheaf::detail

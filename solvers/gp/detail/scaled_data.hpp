@@ -11,6 +11,7 @@ struct Scale {
   double centre = 0;
   double spread = 1;
 
+  [[nodiscard]] double mean_square() const { return centre * centre + spread * spread; }
   [[nodiscard]] std::vector<double> apply(std::span<const double> values) const;
 };
 

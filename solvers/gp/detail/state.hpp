@@ -58,7 +58,7 @@ class GpState {
 };
 
 /// The bytes that the data need. Throws std::length_error if they, or joint samples, do not fit.
-double require_gp_memory(Space space, const GpSizes& sizes, std::int64_t sampled_points);
+double require_gp_memory(Space space, const GpSizes& sizes, const GpSampling& sampling);
 
 /// The number of the mean's coefficients. Throws GpModelError if the data cannot settle them.
 std::size_t check_mean(const ScaledData& data, GpMean mean);
