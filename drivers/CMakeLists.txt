@@ -32,8 +32,10 @@ add_library(
   report/chart.cpp
   report/colour_scale.cpp
   report/field_picture.cpp
+  report/globe_map.cpp
   report/heat_map.cpp
   report/image.cpp
+  report/mollweide.cpp
   report/report.cpp)
 sheaf_configure(sheaf_text)
 target_include_directories(sheaf_text PUBLIC .)

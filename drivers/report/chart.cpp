@@ -66,6 +66,26 @@ std::string coordinates(const std::vector<Point>& places) {
 
 }  // namespace
 
+Series histogram(std::string name, std::span<const double> values) {
+  constexpr int bins = 40;
+  Series series{std::move(name)};
+  detail::Axis range;
+  for (const double value : values) range.include(value);
+  if (range.low > range.high) return series;
+  range.fit(0);
+  std::array<double, bins> counts{};
+  for (const double value : values) {
+    if (std::isfinite(value))
+      ++counts[std::min(static_cast<int>(range.place(value, 0, bins)), bins - 1)];
+  }
+  for (int edge = 0; edge <= bins; ++edge) {
+    series.x.insert(series.x.end(), 2, std::lerp(range.low, range.high, 1.0 * edge / bins));
+    series.y.push_back(edge > 0 ? counts[edge - 1] : 0);
+    series.y.push_back(edge < bins ? counts[edge] : 0);
+  }
+  return series;
+}
+
 Html draw(const Chart& chart) {
   Frame frame{530, {}, {.logarithmic = chart.log_y}};
   bool whole_x = true;

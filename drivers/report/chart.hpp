@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Chart {
   bool log_y = false;
   std::vector<Series> series;
 };
+
+/// A stepped line of the counts of the finite values in 40 equal bins.
+Series histogram(std::string name, std::span<const double> values);
 
 /// An SVG chart. Points that the axes cannot show are left out, and long series are thinned.
 Html draw(const Chart& chart);

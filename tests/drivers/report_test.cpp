@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
 #include <gmock/gmock.h>
 
@@ -6,6 +9,7 @@
 #include "report/colour_scale.hpp"
 #include "report/heat_map.hpp"
 #include "report/image.hpp"
+#include "report/mollweide.hpp"
 
 namespace sheaf::report {
 namespace {
@@ -89,6 +93,56 @@ TEST(Report, HeatMapsPutTheLowestRowAtTheBottom) {
                                       HasSubstr("\"M269.0 192.0h0\"")));
   map.rows = 3;
   EXPECT_THROW(draw(map), std::invalid_argument);
+}
+
+TEST(Report, HistogramsCountEveryFiniteValue) {
+  const Series steps = histogram("h", std::vector<double>{0, 0.5, 40, NAN, HUGE_VAL});
+  EXPECT_EQ(steps.x[2], 1);
+  EXPECT_EQ(steps.y[1], 2);
+  EXPECT_EQ(std::reduce(steps.y.begin(), steps.y.end()), 2 * 3);
+  EXPECT_EQ(histogram("h", std::vector<double>{7, 7}).y[1], 2);
+  EXPECT_TRUE(histogram("h", {}).x.empty());
+}
+
+TEST(Report, GlobeMapsAreEqualArea) {
+  const std::vector<double> values(30);
+  std::vector<double> pixels(values.size());
+  for (const std::int64_t cell : detail::cells_shown({6, 5, values}, 640, 320)) {
+    if (cell >= 0) ++pixels[cell];
+  }
+  using std::numbers::pi;
+  for (int cell = 0; cell < 30; ++cell) {
+    const int row = cell / 5;
+    const double share = (std::cos(row * pi / 6) - std::cos((row + 1) * pi / 6)) / 2 / 5;
+    EXPECT_NEAR(pixels[cell] / (pi * 320 * 160), share, 0.04 * share) << cell;
+  }
+}
+
+TEST(Report, MarksLandOnTheirCells) {
+  const std::vector<double> values(18 * 35);
+  GlobeMap map{18, 35, values};
+  const std::vector<std::int64_t> cells = detail::cells_shown(map, 640, 320);
+  for (int cell = 0; cell < 18 * 35; ++cell) {
+    const int row = cell / 35;
+    const auto [x, y] = detail::mollweide(85 - 10 * row, cell % 35 * 360.0 / 35);
+    EXPECT_EQ(cells[static_cast<int>(160 * (1 - y)) * 640 + static_cast<int>(320 * (1 + x))], cell);
+  }
+  map.marks = {{90, 10, "<b>"}, {0, 270, ""}, {NAN, 0, ""}};
+  map.regions = {{"<b>", std::vector<bool>(values.size()), true}};
+  EXPECT_THAT(draw(map).markup, AllOf(HasSubstr(R"(<circle cx="266.0" cy="14.0")"),
+                                      HasSubstr(R"(<circle cx="150.0" cy="130.0")"),
+                                      Not(HasSubstr("<b>")), Not(HasSubstr("\"nan"))));
+  map.regions[0].cells.pop_back();
+  EXPECT_THROW(draw(map), std::invalid_argument);
+}
+
+TEST(Report, GlobeMapsKeepANarrowPeakAnywhere) {
+  std::vector<double> values(200 * 400);
+  for (const int peak : {0, 200, 399, 40200, 40201, 51234, 79999}) {
+    values[peak] = 1;
+    EXPECT_GE(std::ranges::count(detail::cells_shown({200, 400, values}, 64, 32), peak), 1) << peak;
+    values[peak] = 0;
+  }
 }
 
 TEST(Report, PicturesAreEmbeddedPngs) {
