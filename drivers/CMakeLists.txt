@@ -14,11 +14,18 @@ add_library(
   formats/table_rows.cpp
   formats/table_sample.cpp
   formats/table_write.cpp
+  formats/netcdf.cpp
   formats/vtk.cpp)
 add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
 sheaf_configure(sheaf_formats)
 target_link_libraries(sheaf_formats PRIVATE fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB)
+if(SHEAF_ENABLE_NETCDF)
+  target_sources(sheaf_formats PRIVATE formats/netcdf_file.cpp formats/netcdf_length.cpp
+                                       formats/netcdf_read.cpp formats/netcdf_write.cpp)
+  set_source_files_properties(formats/netcdf.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_NETCDF)
+  target_link_libraries(sheaf_formats PRIVATE PkgConfig::sheaf_netcdf)
+endif()
 
 # The YAML reader and the report.
 add_library(

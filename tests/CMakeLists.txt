@@ -28,6 +28,10 @@ target_link_libraries(sheaf_tests PRIVATE sheaf_runtime sheaf_text GTest::gmock)
 target_compile_definitions(sheaf_tests PRIVATE SHEAF_PROGRAM="$<TARGET_FILE:sheaf>"
                                                SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(sheaf_tests PRIVATE -O0) # the time is in compiling them, not in running them
+if(SHEAF_ENABLE_NETCDF)
+  target_sources(sheaf_tests PRIVATE drivers/netcdf_test.cpp)
+  target_link_libraries(sheaf_tests PRIVATE PkgConfig::sheaf_netcdf)
+endif()
 add_dependencies(sheaf_tests sheaf)
 sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp kernels/cholesky_test.cpp
                                         solvers/cg_test.cpp solvers/multigrid_test.cpp LINK GTest::gtest)

@@ -1,0 +1,65 @@
+#pragma once
+
+// Latitude-longitude grids in NetCDF files that follow the CF conventions. In a build without
+// NetCDF, the reader and the writer throw an InputError that says so.
+
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "sheaf/formats/file.hpp"
+
+namespace sheaf::formats {
+
+bool has_netcdf();
+
+/// The library's; empty in a build without it.
+std::string netcdf_version();
+
+/// Whether a regular file begins as NetCDF-3 or HDF5 does. Works in any build.
+bool is_netcdf(const std::filesystem::path& path);
+
+struct GriddedSeries {
+  std::int64_t times = 0;         ///< 1 for a variable without time.
+  std::vector<double> latitudes;  ///< In the file's order, like the longitudes.
+  std::vector<double> longitudes;
+  std::vector<double> values;  ///< [time][latitude][longitude], unpacked; NaN where missing.
+  Checksum checksum;
+};
+
+struct SeriesOptions {
+  std::string variable;  ///< In the root group. Empty: the only gridded one.
+  /// The coordinate on a further dimension. One without coordinates counts from 1.
+  std::optional<double> level;
+  double memory_limit = HUGE_VAL;  ///< In bytes. A larger series is refused from the header.
+};
+
+/// Reads NetCDF-3 or -4, with the dimensions in any order. Throws InputError.
+GriddedSeries read_gridded_series(const std::filesystem::path& path, const SeriesOptions& options,
+                                  const FileProgress& progress = {});
+
+struct GridField {
+  std::string name;
+  std::string long_name;
+  std::string units;
+  std::span<const double> values;  ///< [latitude][longitude]; NaN where missing.
+};
+
+struct GridFile {
+  std::vector<double> latitudes;  ///< The cells' centres, evenly spaced, like the longitudes.
+  std::vector<double> longitudes;
+  std::vector<GridField> fields;
+  std::vector<std::pair<std::string, std::variant<std::string, double>>> attributes;  ///< Global.
+};
+
+/// Writes CF-1.8 in NetCDF-3's 64-bit offset format, with the cells' bounds.
+/// Throws std::invalid_argument, or std::runtime_error if the file cannot be written.
+void write_grid_netcdf(const std::filesystem::path& path, const GridFile& grid);
+
+}  // namespace sheaf::formats

@@ -1,0 +1,224 @@
+#include <numeric>
+
+#include <gmock/gmock.h>
+#include <netcdf.h>
+
+#include "sheaf/formats/netcdf.hpp"
+#include "support/files.hpp"
+
+namespace sheaf::formats {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsNan;
+using Numbers = std::vector<double>;
+
+class Netcdf : public testing::Test {
+ protected:
+  static void ok(int status) { EXPECT_EQ(status, NC_NOERR) << nc_strerror(status); }
+
+  void create(int format = NC_NETCDF4) {
+    std::filesystem::remove(path);
+    data_.clear();
+    ok(nc_create(path.c_str(), format, &file));
+  }
+
+  int dimension(const char* name, std::size_t length) {
+    int id = 0;
+    ok(nc_def_dim(file, name, length, &id));
+    return id;
+  }
+
+  /// Attributes go to the latest variable.
+  void variable(const char* name, nc_type type, const std::vector<int>& dimensions,
+                const Numbers& values = {}) {
+    ok(nc_def_var(file, name, type, static_cast<int>(dimensions.size()), dimensions.data(),
+                  &latest));
+    data_.push_back({dimensions, values});
+  }
+
+  int axis(const char* name, const Numbers& values) {
+    const int id = dimension(name, values.size());
+    variable(name, NC_FLOAT, {id}, values);
+    return id;
+  }
+
+  void text(const char* name, const std::string& value) {
+    ok(nc_put_att_text(file, latest, name, value.size(), value.data()));
+  }
+
+  void numbers(const char* name, nc_type type, const Numbers& values) {
+    ok(nc_put_att_double(file, latest, name, type, values.size(), values.data()));
+  }
+
+  void close(std::size_t records = 0) {
+    ok(nc__enddef(file, 100, 4, 0, 4));  // with a gap after the header
+    for (int id = 0; id < std::ssize(data_); ++id) {
+      std::vector<std::size_t> count;
+      for (const int d : data_[id].first) {
+        ok(nc_inq_dimlen(file, d, &count.emplace_back()));
+        if (count.back() == 0) count.back() = records;
+      }
+      const std::vector<std::size_t> start(count.size());
+      const Numbers& values = data_[id].second;
+      if (!values.empty())
+        ok(nc_put_vara_double(file, id, start.data(), count.data(), values.data()));
+    }
+    ok(nc_close(file));
+  }
+
+  static Numbers counting(std::size_t count) {
+    Numbers values(count);
+    std::iota(values.begin(), values.end(), 0);
+    return values;
+  }
+
+  GriddedSeries read(const SeriesOptions& options = {}) {
+    return read_gridded_series(path, options);
+  }
+
+  std::string refusal(const SeriesOptions& options = {}) {
+    return test::thrown_by<InputError>([&] { read(options); });
+  }
+
+  test::Folder folder;
+  std::filesystem::path path = folder / "a.nc";
+  int file = 0;
+  int latest = 0;
+
+ private:
+  std::vector<std::pair<std::vector<int>, Numbers>> data_;
+};
+
+TEST_F(Netcdf, ReadsEveryFormatAndNoticesTruncation) {
+  for (const int format : {0, NC_64BIT_OFFSET, NC_64BIT_DATA, NC_NETCDF4}) {
+    for (const int layout : {0, 1, 2}) {  // the number of variables in a record
+      create(format);
+      const int time = dimension("time", layout > 0 ? NC_UNLIMITED : 4);
+      if (layout == 2) variable("time", NC_SHORT, {time}, counting(4));
+      const std::vector grid{time, axis("lat", {10}), axis("lon", {0, 1, 2})};
+      variable("z", layout == 2 ? NC_INT : NC_SHORT, grid, counting(12));
+      text("units", "m");
+      close(4);
+      const GriddedSeries series = read();
+      EXPECT_EQ(series.times, 4);
+      EXPECT_EQ(series.values, counting(12));
+      const std::string whole = test::read_file(path);
+      EXPECT_EQ(series.checksum.bytes, std::ssize(whole));
+      const std::size_t end = format == NC_NETCDF4 ? whole.size() : whole.rfind('\13') + 1;
+      for (const std::size_t size : {end - 1, end / 2, std::size_t{30}}) {
+        folder.write("a.nc", whole.substr(0, size));
+        EXPECT_THAT(refusal(), HasSubstr("truncated")) << format << " " << layout << " " << size;
+      }
+    }
+  }
+}
+
+TEST_F(Netcdf, FindsAxesInAnyOrderAndSelectsALevel) {
+  create();
+  const int x = axis("a", {350, 0});
+  text("units", "degree_E");
+  const int level = axis("b", {0.1, 0.7});
+  const int time = axis("c", {0, 1});
+  text("units", "days since 2000-01-01");
+  const int y = axis("d", {20, -20});
+  const char* name = "latitude";
+  ok(nc_put_att_string(file, latest, "standard_name", 1, &name));
+  variable("z", NC_DOUBLE, {x, level, dimension("member", 1), time, y}, counting(16));
+  close();
+  const GriddedSeries series = read({.level = 0.7});
+  EXPECT_THAT(series.latitudes, ElementsAre(20, -20));
+  EXPECT_THAT(series.longitudes, ElementsAre(350, 0));
+  EXPECT_THAT(series.values, ElementsAre(4, 12, 5, 13, 6, 14, 7, 15));
+  EXPECT_THAT(refusal(), HasSubstr("needs a level; 'b' has 0.1, 0.7"));
+  EXPECT_THAT(refusal({.level = 5}), HasSubstr("has no level 5"));
+}
+
+TEST_F(Netcdf, UnpacksAndMasks) {
+  create(0);
+  const std::vector grid{axis("lat", {0}), axis("lon", {0, 1, 2, 3})};
+  variable("packed", NC_SHORT, grid, {4, -1, 7, 101});
+  numbers("scale_factor", NC_FLOAT, {0.5});
+  numbers("add_offset", NC_FLOAT, {1000});
+  numbers("_FillValue", NC_SHORT, {-1});
+  numbers("missing_value", NC_SHORT, {6, 7});
+  numbers("valid_range", NC_SHORT, {-100, 100});
+  variable("real_limits", NC_SHORT, grid, {-5, 0, 5, 50});
+  numbers("add_offset", NC_FLOAT, {1000});
+  numbers("valid_range", NC_FLOAT, {1000, 1010});
+  variable("plain", NC_FLOAT, grid, {1, 1e20, NC_FILL_FLOAT, -3});
+  numbers("missing_value", NC_DOUBLE, {1e20});
+  numbers("valid_min", NC_FLOAT, {0});
+  variable("bytes", NC_BYTE, grid, {1, -1, -127, 0});
+  text("_Unsigned", "true");
+  close();
+  EXPECT_THAT(read({"packed"}).values, ElementsAre(1002, IsNan(), IsNan(), IsNan()));
+  EXPECT_THAT(read({"real_limits"}).values, ElementsAre(IsNan(), 1000, 1005, IsNan()));
+  EXPECT_THAT(read({"plain"}).values, ElementsAre(1, IsNan(), IsNan(), IsNan()));
+  EXPECT_THAT(read({"bytes"}).values, ElementsAre(1, 255, 129, 0));
+  EXPECT_THAT(refusal(), HasSubstr("one of packed, real_limits, plain, bytes"));
+  EXPECT_THAT(refusal({"q"}), HasSubstr("no variable 'q'; the file has: lat, lon, packed"));
+}
+
+TEST_F(Netcdf, RefusesWhatItCannotUse) {
+  EXPECT_THAT(refusal(), HasSubstr("No such file"));
+  EXPECT_FALSE(is_netcdf(folder.write("a.nc", "CDF,PDF\n1,2\n")));
+  EXPECT_THAT(refusal(), HasSubstr("not a NetCDF file"));
+
+  create();
+  const std::vector grid{axis("lat", {0, 95}), axis("lon", {0})};
+  variable("polar", NC_FLOAT, grid);
+  variable("huge", NC_FLOAT, {dimension("time", 4000000000), grid[0], grid[1]});
+  variable("empty", NC_FLOAT, {dimension("t", NC_UNLIMITED), grid[0], grid[1]});
+  const int y = axis("j", {1, 2});
+  text("axis", "Y");
+  const int x = axis("i", {1, 2});
+  text("axis", "X");
+  variable("nav_lat", NC_FLOAT, {y, x});
+  text("units", "degrees_north");
+  variable("ocean", NC_FLOAT, {y, x});
+  text("coordinates", "nav_lon nav_lat");
+  close();
+  EXPECT_THAT(refusal({"polar"}), HasSubstr("latitude of 95"));
+  EXPECT_THAT(refusal({"polar", 500}), HasSubstr("has no levels"));
+  EXPECT_THAT(refusal({"huge", {}, 1e9}), HasSubstr("GB of memory"));
+  EXPECT_THAT(refusal({"empty"}), HasSubstr("is empty"));
+  EXPECT_THAT(refusal({"ocean"}), HasSubstr("curvilinear"));
+}
+
+TEST_F(Netcdf, WritesWhatItReads) {
+  const Numbers values{1, 2, 3, 4, 5, NAN};
+  GridFile grid{{45, -45},
+                {0, 120, 240},
+                {{"density", "Density", "sr-1", values}},
+                {{"title", "t"}, {"kappa", 25.0}}};
+  write_grid_netcdf(path, grid);
+  EXPECT_THAT(read().values, ElementsAre(1, 2, 3, 4, 5, IsNan()));
+  Numbers bounds(4);
+  double kappa = 0;
+  ok(nc_open(path.c_str(), NC_NOWRITE, &file));
+  ok(nc_inq_varid(file, "latitude_bounds", &latest));
+  ok(nc_get_var_double(file, latest, bounds.data()));
+  ok(nc_get_att_double(file, NC_GLOBAL, "kappa", &kappa));
+  ok(nc_close(file));
+  EXPECT_THAT(bounds, ElementsAre(90, 0, 0, -90));
+  EXPECT_EQ(kappa, 25);
+  EXPECT_THROW(write_grid_netcdf(folder / "absent/a.nc", grid), std::system_error);
+  grid.latitudes.pop_back();
+  EXPECT_THROW(write_grid_netcdf(path, grid), std::invalid_argument);
+}
+
+TEST_F(Netcdf, ReadsPublishedHeights) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  path = test::reference_file("sphere/hgt_djf.nc");
+  const GriddedSeries series = read({"z", 500});
+  EXPECT_EQ(series.times, 65);
+  EXPECT_EQ(series.latitudes.back(), 90);
+  EXPECT_EQ(series.longitudes.front(), -80);
+  ASSERT_EQ(series.values.size(), 65U * 29 * 49);
+  for (const double height : series.values) ASSERT_NEAR(height, 5400, 600);
+}
+
+}  // namespace
+}  // namespace sheaf::formats
