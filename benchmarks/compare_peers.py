@@ -12,7 +12,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "fem", "gp"]
+PROBLEMS = ["linear", "fem", "gp", "kde"]
 
 
 def main() -> None:

@@ -68,6 +68,11 @@ add_executable(
   problems/gp/keys.cpp
   problems/gp/model_file.cpp
   problems/gp/read.cpp
+  problems/kde/figures.cpp
+  problems/kde/kde.cpp
+  problems/kde/keys.cpp
+  problems/kde/read.cpp
+  problems/kde/write.cpp
   problems/linear.cpp
   problems/problems.cpp
   problems/solver_section.cpp

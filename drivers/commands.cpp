@@ -7,6 +7,7 @@
 #include "input/describe.hpp"
 #include "run/runtime.hpp"
 #include "run/summary.hpp"
+#include "sheaf/formats/netcdf.hpp"
 
 namespace sheaf::commands {
 namespace {
@@ -96,14 +97,16 @@ Status info() {
         {"space " + to_string(space),
          fmt::format("{}, {}", device_name(space), format_bytes(available_bytes(space)))});
   }
-  rows.insert(rows.end(), {{"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))},
-                           {"Kokkos", run::Runtime::kokkos_version()},
-                           {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
-                           {"LAPACK", SHEAF_LAPACK},
-                           {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
-                           {"zlib", zlibVersion()},
-                           {"libpng", png_get_libpng_ver(nullptr)},
-                           {"compiler", SHEAF_COMPILER}});
+  rows.insert(rows.end(),
+              {{"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))},
+               {"Kokkos", run::Runtime::kokkos_version()},
+               {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
+               {"LAPACK", SHEAF_LAPACK},
+               {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
+               {"NetCDF", formats::has_netcdf() ? formats::netcdf_version() : "not built in"},
+               {"zlib", zlibVersion()},
+               {"libpng", png_get_libpng_ver(nullptr)},
+               {"compiler", SHEAF_COMPILER}});
   print_table(rows);
   return done;
 }

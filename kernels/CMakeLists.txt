@@ -1,5 +1,5 @@
 # The sources that need no Kokkos stay clear of its compiler wrapper.
-add_library(sheaf_kernels_host OBJECT lapack.cpp host_memory.cpp)
+add_library(sheaf_kernels_host OBJECT lapack.cpp host_memory.cpp host_sort.cpp)
 sheaf_configure(sheaf_kernels_host)
 target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_LAPACKE_INCLUDE_DIR})
 target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
@@ -9,7 +9,7 @@ add_library(sheaf::kernels ALIAS sheaf_kernels)
 set_target_properties(sheaf_kernels PROPERTIES EXPORT_NAME kernels)
 sheaf_configure(sheaf_kernels)
 sheaf_add_per_space(sheaf_kernels SOURCES graph.cpp csr_product.cpp band_matrix.cpp band_product.cpp block_product.cpp
-                                          level_schedule.cpp blas.cpp cholesky.cpp)
+                                          level_schedule.cpp blas.cpp cholesky.cpp sphere_tree.cpp)
 # KokkosKernels sums a row in one chain of additions, and waits for each. These flags let the
 # compiler split the chain, which makes long rows nearly twice as fast.
 set_source_files_properties(

@@ -16,12 +16,18 @@ add_library(
   gp/scaled_data.cpp
   gp/state.cpp
   gp/survey.cpp
-  gp/train.cpp)
+  gp/train.cpp
+  kde/checks.cpp
+  kde/components.cpp
+  kde/cross_validation.cpp
+  kde/kde.cpp
+  kde/modes.cpp
+  kde/moments.cpp)
 sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> space.cpp fem/fem.cpp gp/dispatch.cpp
-                                 linear/layout.cpp linear/linear.cpp linear/sources.cpp)
+                                 kde/dispatch.cpp linear/layout.cpp linear/linear.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -40,6 +46,7 @@ sheaf_add_per_space(
           fem/surface.cpp
           fem/topology.cpp
           gp/engine.cpp
+          kde/engine.cpp
           linear/cg.cpp
           linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp

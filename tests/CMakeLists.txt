@@ -10,6 +10,7 @@ add_executable(
   solvers/fem_elements_test.cpp
   solvers/fem_test.cpp
   solvers/gp_test.cpp
+  solvers/kde_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
   drivers/command_line_test.cpp
@@ -18,6 +19,7 @@ add_executable(
   drivers/gp_driver_test.cpp
   drivers/gp_reference_test.cpp
   drivers/input_test.cpp
+  drivers/kde_driver_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
   drivers/table_test.cpp
@@ -41,7 +43,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
-  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
   string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")

@@ -72,7 +72,8 @@ std::string describe_type(const Key& key) {
     case Key::Type::integer:
       return "a whole number" + describe_range(key);
     case Key::Type::real:
-      return "a number" + describe_range(key);
+      return "a number" + describe_range(key) +
+             (key.choices.empty() ? "" : fmt::format(", or {}", fmt::join(key.choices, " or ")));
     case Key::Type::expression:
       return "a number" + describe_range(key) + " or an expression";
     case Key::Type::text:

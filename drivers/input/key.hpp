@@ -47,6 +47,8 @@ struct Key {
     return with(&Key::in_starter, true).example(std::move(yaml));
   }
   Key one_of(std::vector<std::string> names) && { return with(&Key::exclusive, std::move(names)); }
+  /// Words that a number may be replaced by.
+  Key or_words(std::vector<std::string> words) && { return with(&Key::choices, std::move(words)); }
   Key at_least(double least) && { return with(&Key::low, least); }
   Key above(double bound) && { return with(&Key::above_low, true).at_least(bound); }
   Key at_most(double most) && { return with(&Key::high, most); }

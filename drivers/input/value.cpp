@@ -108,13 +108,16 @@ bool Value::read_scalar(const std::string& written, const Key& key) {
     scalar_ = number.value_or(0);
     return number && in_range(static_cast<double>(*number), key);
   }
+  if (std::ranges::find(key.choices, lower) != key.choices.end()) {
+    scalar_ = lower;
+    return true;
+  }
   if (type_ == Type::real || (type_ == Type::expression && formats::detail::to_real(digits))) {
     scalar_ = formats::detail::to_real(digits).value_or(NAN);
     return in_range(real(), key);
   }
-  scalar_ = type_ == Type::choice ? lower : written;
-  if (type_ == Type::choice) return std::ranges::find(key.choices, lower) != key.choices.end();
-  return !written.empty() && written.find('\0') == std::string::npos;
+  scalar_ = written;
+  return type_ != Type::choice && !written.empty() && written.find('\0') == std::string::npos;
 }
 
 void Value::read_section(const Document& document, const Key& key) {

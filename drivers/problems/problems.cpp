@@ -1,12 +1,13 @@
 #include "problems/fem/fem.hpp"
 #include "problems/gp/gp.hpp"
+#include "problems/kde/kde.hpp"
 #include "problems/linear.hpp"
 
 namespace sheaf::run {
 
 const std::vector<Problem>& problems() {
   static const std::vector<Problem> all{drivers::linear_problem(), drivers::fem_problem(),
-                                        drivers::gp_problem()};
+                                        drivers::gp_problem(), drivers::kde_problem()};
   return all;
 }
 

@@ -91,6 +91,35 @@ LoadedTable load_values(const input::Value& section,
   return loaded;
 }
 
+LoadedTable load_files(run::Job& job, const input::Value& section,
+                       const std::vector<formats::ColumnRequest>& columns) {
+  if (!section.has("file"))
+    section.fail("the key 'file' is missing; it takes a path, or a list of paths");
+  const formats::TableOptions options = read_options(section);
+  LoadedTable loaded;
+  for (const input::Value& file : section["file"].one_or_more()) {
+    formats::Table table =
+        formats::read_table(file.path(), columns, options,
+                            job.file_progress("reading " + file.path().filename().string()));
+    job.record_checksum(file, table.checksum);
+    report_skipped(job, file, table);
+    for (std::size_t c = 0; c < loaded.columns.size(); ++c) {
+      if (table.columns[c].found != loaded.columns[c].found) {
+        throw InputError(
+            file.path(), 0,
+            fmt::format("the column {} must be in both this file and {}, or in neither",
+                        excerpt(columns[c].name), loaded.sources[0].file.string()));
+      }
+      loaded.columns[c].append(table.columns[c]);
+    }
+    if (loaded.sources.empty()) loaded.columns = std::move(table.columns);
+    loaded.rows += table.rows();
+    loaded.dropped += table.dropped;
+    loaded.sources.push_back({file.path(), std::move(table.lines)});
+  }
+  return loaded;
+}
+
 }  // namespace
 
 std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter) {
@@ -137,30 +166,16 @@ void LoadedTable::fail(std::int64_t row, const std::string& cause) const {
 
 LoadedTable load_table(run::Job& job, const input::Value& section,
                        const std::vector<formats::ColumnRequest>& columns) {
-  if (section.has("values")) return load_values(section, columns);
-  if (!section.has("file"))
-    section.fail("the key 'file' is missing; it takes a path, or a list of paths");
-  const formats::TableOptions options = read_options(section);
-  LoadedTable loaded;
-  for (const input::Value& file : section["file"].one_or_more()) {
-    formats::Table table =
-        formats::read_table(file.path(), columns, options,
-                            job.file_progress("reading " + file.path().filename().string()));
-    job.record_checksum(file, table.checksum);
-    report_skipped(job, file, table);
-    for (std::size_t c = 0; c < loaded.columns.size(); ++c) {
-      if (table.columns[c].found != loaded.columns[c].found) {
-        throw InputError(
-            file.path(), 0,
-            fmt::format("the column {} must be in both this file and {}, or in neither",
-                        excerpt(columns[c].name), loaded.sources[0].file.string()));
+  LoadedTable loaded =
+      section.has("values") ? load_values(section, columns) : load_files(job, section, columns);
+  const auto number = [&](std::size_t c) { return formats::detail::to_integer(columns[c].name); };
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    for (std::size_t other = 0; other < c; ++other) {
+      const bool apart = number(c) && number(other) && number(c) != number(other);
+      if (!apart && loaded.columns[other].name == loaded.columns[c].name) {
+        section.fail("the column " + excerpt(loaded.columns[c].name) + " is used twice");
       }
-      loaded.columns[c].append(table.columns[c]);
     }
-    if (loaded.sources.empty()) loaded.columns = std::move(table.columns);
-    loaded.rows += table.rows();
-    loaded.dropped += table.dropped;
-    loaded.sources.push_back({file.path(), std::move(table.lines)});
   }
   return loaded;
 }

@@ -33,7 +33,7 @@ struct LoadedTable {
 };
 
 /// Reads the section's files, one after another. Each must have a usable row, and an optional
-/// column must be in all of them or in none.
+/// column must be in all of them or in none. No column may be asked for twice.
 LoadedTable load_table(run::Job& job, const input::Value& section,
                        const std::vector<formats::ColumnRequest>& columns);
 

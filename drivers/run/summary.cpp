@@ -40,9 +40,10 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
     rows.push_back({name, name.ends_with("_bytes") && value.is_number_integer()
                               ? format_bytes(value.get<double>())
                               : readable(value)});
-  } else if (value.is_array() && value.size() <= most_records_shown && value[0].contains("name")) {
-    for (Json record : value) {
-      const std::string label = readable(record["name"]);
+  } else if (value.is_array() && value.size() <= most_records_shown && value[0].is_object()) {
+    for (const auto& item : value.items()) {
+      Json record = item.value();
+      const std::string label = record.value("name", name + "." + item.key());
       record.erase("name");
       rows.push_back({label, readable(record)});
     }

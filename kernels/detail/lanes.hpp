@@ -55,19 +55,19 @@ KOKKOS_FORCEINLINE_FUNCTION double decay(double x, double limit = 708) {
   const double halvings = shifted - rounder;
   // ln 2 is split so that the first product is exact.
   const double r = (-x - halvings * 0x1.62e42feep-1) - halvings * 0x1.a39ef35793c76p-33;
-  double series = 1.0 / 6227020800;  // Taylor's, from 1 / 13!
-  series = series * r + 1.0 / 479001600;
-  series = series * r + 1.0 / 39916800;
-  series = series * r + 1.0 / 3628800;
-  series = series * r + 1.0 / 362880;
-  series = series * r + 1.0 / 40320;
-  series = series * r + 1.0 / 5040;
-  series = series * r + 1.0 / 720;
-  series = series * r + 1.0 / 120;
-  series = series * r + 1.0 / 24;
-  series = series * r + 1.0 / 6;
-  series = series * r + 0.5;
-  series = (series * r + 1) * r + 1;
+  // Taylor's series to 1 / 13!, in two chains that do not wait for each other.
+  const double square = r * r;
+  double odd = 1.0 / 6227020800 * square + 1.0 / 39916800;
+  double even = 1.0 / 479001600 * square + 1.0 / 3628800;
+  odd = odd * square + 1.0 / 362880;
+  even = even * square + 1.0 / 40320;
+  odd = odd * square + 1.0 / 5040;
+  even = even * square + 1.0 / 720;
+  odd = odd * square + 1.0 / 120;
+  even = even * square + 1.0 / 24;
+  odd = odd * square + 1.0 / 6;
+  even = even * square + 0.5;
+  const double series = ((odd * r + even) * square + r) + 1;
   const auto bits =
       Kokkos::bit_cast<std::uint64_t>(series) + (Kokkos::bit_cast<std::uint64_t>(shifted) << 52U);
   return Kokkos::bit_cast<double>(bits & (x < limit ? ~std::uint64_t{0} : 0));

@@ -106,16 +106,10 @@ Rows read_rows(run::Job& job, const Value& section, const Wanted& wanted) {
   LoadedTable table = load_table(job, section, requests);
 
   Rows rows{.dropped = table.dropped};
-  const auto number = [&](std::size_t c) { return formats::detail::to_integer(requests[c].name); };
   for (std::size_t c = 0; c < requests.size(); ++c) {
-    bool named = table.columns[c].name != "column " + requests[c].name;
-    for (std::size_t other = 0; other < requests.size(); ++other) {
-      if (other == c || table.columns[other].name != table.columns[c].name) continue;
-      if (!number(c) || !number(other) || number(c) == number(other)) {
-        section.fail("the column " + excerpt(table.columns[c].name) + " is used twice");
-      }
-      named = false;  // the header has the name twice
-    }
+    const std::string& name = table.columns[c].name;
+    const bool named = name != "column " + requests[c].name &&
+                       std::ranges::count(table.columns, name, &formats::TableColumn::name) == 1;
     rows.names.push_back(named ? table.columns[c].name : "column " + requests[c].name);
     rows.columns.push_back(named ? table.columns[c].name : requests[c].name);
   }

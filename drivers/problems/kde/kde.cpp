@@ -1,0 +1,192 @@
+#include "problems/kde/kde.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/table.hpp"
+
+namespace sheaf::drivers {
+namespace {
+
+using input::Value;
+using kde::Directions;
+using Type = KdeKernel::Type;
+
+constexpr double degrees = 180 / std::numbers::pi;
+
+struct KernelChoice {
+  KdeKernel kernel;
+  std::string rule;  ///< Empty if the width is given.
+};
+
+KernelChoice read_kernel(const Value& kernel) {
+  if (kernel.type() != input::Key::Type::section) return {{}, kernel.text()};
+  KernelChoice choice{{kernel.has("kappa") ? Type::von_mises_fisher : Type::epanechnikov}};
+  if (kernel.has("type")) choice.kernel.type = kde::kernel_names().value(kernel["type"].text());
+  if (kernel.has("kappa")) {
+    if (kernel.has("bandwidth")) kernel.fail("give bandwidth or kappa, but not both");
+    if (choice.kernel.type == Type::epanechnikov)
+      kernel["kappa"].fail("epanechnikov takes a bandwidth, not kappa");
+  } else if (!kernel.has("bandwidth")) {
+    return {choice.kernel, "rule_of_thumb"};
+  }
+  const Value& width = kernel[kernel.has("kappa") ? "kappa" : "bandwidth"];
+  if (!width.is_number()) return {choice.kernel, width.text()};
+  choice.kernel.bandwidth = width.real();
+  choice.kernel.kappa = kernel.has("kappa") ? width.real() : std::pow(degrees / width.real(), 2);
+  return choice;
+}
+
+/// With a stand-in for a width that is still to be chosen.
+KdeOptions plan(run::Job& job, const Directions& data, const Directions& points) {
+  const Value& input = job.input;
+  KdeOptions options{read_kernel(input["kernel"]).kernel,
+                     {static_cast<int>(input["grid"]["latitudes"].integer()),
+                      static_cast<int>(input["grid"]["longitudes"].integer())},
+                     points.spans(),
+                     input["normalization"].text() == "grid" ? KdeNormalization::grid
+                                                             : KdeNormalization::analytic};
+  if (input.has("significance")) {
+    const Value& test = input["significance"];
+    options.significance = {static_cast<int>(test["replicates"].integer()),
+                            static_cast<std::uint64_t>(test["seed"].integer())};
+    if (test.has("effective_size")) {
+      if (test["effective_size"].real() > static_cast<double>(data.rows())) {
+        test["effective_size"].fail(
+            fmt::format("this is more than the {} rows of data", data.rows()));
+      }
+      options.significance->effective_size = std::llround(test["effective_size"].real());
+    }
+  }
+  try {
+    job.results["memory_bytes"] =
+        static_cast<std::int64_t>(plan_kde(job.space, data.rows(), options));
+  } catch (const std::length_error& error) {
+    input.fail(error.what());
+  }
+  return options;
+}
+
+KdeKernel cross_validate(run::Job& job, run::Outputs& outputs, const SphericalKde& kde, Type type) {
+  using Optimum = KdeCrossValidation::Optimum;
+  const KdeCrossValidation search = kde.cross_validate(type, job.monitor());
+  job.results["cross_validation"] = {{"score", search.score},
+                                     {"finite_optimum", search.optimum == Optimum::finite},
+                                     {"largest_gap", search.largest_gap}};
+  if (search.optimum == Optimum::narrowest) {
+    job.failure =
+        "cross-validation has no finite optimum: every direction has a copy, so the score rises "
+        "without limit as the kernel narrows. Give a width, or merge the copies into weights";
+    return search.kernel;
+  }
+  if (search.optimum == Optimum::widest) {
+    job.note(fmt::format(
+        "cross-validation has no finite optimum: no kernel scores above the widest, as with "
+        "uniform data. {} is used",
+        type == Type::epanechnikov ? "The limit of 180 degrees" : "The flat limit, kappa 0,"));
+  }
+  kde::draw_scores(job, search);
+  formats::write_table(outputs.stage("cross_validation.csv"),
+                       {{type == Type::epanechnikov ? "bandwidth" : "kappa", search.tried},
+                        {"score", search.scores}});
+  return search.kernel;
+}
+
+KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde) {
+  const Value& section = job.input["kernel"];
+  auto [kernel, rule] = read_kernel(section);
+  try {
+    if (rule == "cross_validation") return cross_validate(job, outputs, kde, kernel.type);
+    if (rule == "rule_of_thumb") kernel = kde.rule_of_thumb(kernel.type);
+    if (section.has("score") && section["score"].boolean()) {
+      job.results["cross_validation"]["score"] = kde.score(kernel, job.monitor());
+    }
+  } catch (const std::invalid_argument& error) {
+    section.fail(error.what());
+  }
+  return kernel;
+}
+
+void check_independence(run::Job& job, const SphericalKde& kde, const KdeSignificance& test,
+                        std::int64_t rows) {
+  const auto n = static_cast<double>(rows);
+  const double r = kde.serial_correlation();
+  job.results["significance"] = {{"replicates", test.replicates},
+                                 {"effective_size", test.effective_size.value_or(rows)},
+                                 {"serial_correlation", r}};
+  // Independent rows give r a standard error of about 1 / sqrt(3 n). Below 0.05 it hardly matters.
+  if (test.effective_size || r < std::max(0.05, 2.5 / std::sqrt(3 * n))) return;
+  job.note(fmt::format(
+      "successive rows are alike, with a correlation of {:.2f}. If they are a time series, "
+      "the p-values are too small: set significance.effective_size, to about {:.0f}",
+      r, std::max(1.0, n * (1 - r) / (1 + r))));
+}
+
+void check_grid(run::Job& job, const KdeOptions& options, const KdeResult& result) {
+  if (!options.points.empty() || std::abs(result.grid_integral - 1) < 0.05) return;
+  if (result.grid_integral == 0 && options.normalization == KdeNormalization::grid) {
+    job.failure =
+        "the kernel reaches no cell's centre, so the grid cannot normalise it; use a finer grid";
+    return;
+  }
+  job.note(fmt::format(
+      "the grid is too coarse for this kernel: the density sums over it to {:.3g}, not 1",
+      result.grid_integral));
+}
+
+void check(run::Job& job) {
+  const Directions data = kde::read_data(job);
+  plan(job, data, kde::read_points(job));
+}
+
+void solve(run::Job& job, run::Outputs& outputs) {
+  run::Stopwatch watch;
+  const auto lap = [&] { return std::exchange(watch, {}).seconds(); };
+  const Directions data = kde::read_data(job);
+  const Directions points = kde::read_points(job);
+  KdeOptions options = plan(job, data, points);
+  job.timings.read = lap();
+
+  const SphericalKde kde(job.space,
+                         {data.spans(), data.weights, job.input["data"]["axial"].boolean()});
+  job.timings.parts["index"] = watch.seconds();
+  const KdeKernel& kernel = options.kernel = choose_kernel(job, outputs, kde);
+  job.timings.setup = lap();
+  job.timings.parts["bandwidth"] = job.timings.setup - job.timings.parts["index"];
+  if (!job.failure.empty()) return;
+  job.results["kernel"] = kde::kernel_names().name(kernel.type);
+  if (kernel.type == Type::epanechnikov) {
+    job.results["bandwidth"] = kernel.bandwidth;
+  } else {
+    job.results.update({{"kappa", kernel.kappa}, {"bandwidth", degrees / std::sqrt(kernel.kappa)}});
+  }
+  if (options.significance) check_independence(job, kde, *options.significance, data.rows());
+
+  const KdeResult result = kde.estimate(options, job.monitor());
+  job.timings.solve = lap();
+  check_grid(job, options, result);
+  if (!job.failure.empty()) return;
+  const kde::Estimate estimate{data, points, options, result};
+  kde::record_results(job, estimate);
+  kde::write_files(job, outputs, estimate);
+  if (estimate.on_grid()) {
+    kde::draw_map(job, estimate);
+  } else {
+    kde::draw_map(job, {data, {}, {kernel}, kde.estimate({kernel}, job.monitor())});
+  }
+  kde::draw_null(job, result);
+  job.timings.write = lap();
+}
+
+}  // namespace
+
+run::Problem kde_problem() {
+  return {
+      "spherical_kde", "The density of directions on the sphere, and whether its peaks are chance.",
+      kde::keys(),     {},
+      check,           solve};
+}
+
+}  // namespace sheaf::drivers

@@ -1,0 +1,151 @@
+#include <cmath>
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "problems/kde/kde.hpp"
+#include "problems/table_section.hpp"
+#include "sheaf/formats/netcdf.hpp"
+#include "sheaf/solvers/kde/components.hpp"
+
+namespace sheaf::drivers::kde {
+namespace {
+
+using input::Value;
+
+void refuse_keys(const Value& section, std::initializer_list<const char*> keys,
+                 const std::string& cause) {
+  for (const char* key : keys) {
+    if (section.has(key)) section[key].fail(cause);
+  }
+}
+
+Directions read_table(run::Job& job, const Value& section, const std::string& dropped_key) {
+  std::vector<formats::ColumnRequest> requests;
+  if (section.has("xyz")) {
+    refuse_keys(section, {"latitude", "longitude"},
+                "give latitude and longitude, or xyz, but not both");
+    for (const Value& name : section["xyz"].items()) requests.push_back({name.text()});
+  } else {
+    for (const char* key : {"latitude", "longitude"}) {
+      requests.push_back({section.has(key) ? section[key].text() : key});
+    }
+  }
+  const std::size_t coordinates = requests.size();
+  if (section.has("weight")) requests.push_back({section["weight"].text()});
+  LoadedTable table = load_table(job, section, requests);
+  job.results[dropped_key] = table.dropped;
+  Directions read;
+  for (std::size_t c = 0; c < coordinates; ++c)
+    read.columns.push_back(std::move(table.columns[c].numbers));
+  if (section.has("weight")) read.weights = std::move(table.columns.back().numbers);
+  try {
+    check_kde_data({read.spans(), read.weights});
+  } catch (const KdeRowError& error) {
+    table.fail(error.row(), error.what());
+  } catch (const std::invalid_argument& error) {
+    section.fail(error.what());
+  }
+  return read;
+}
+
+/// The files' maps, one after another.
+formats::GriddedSeries read_series(run::Job& job, const Value& data) {
+  formats::SeriesOptions options;
+  if (data.has("variable")) options.variable = data["variable"].text();
+  if (data.has("level")) options.level = data["level"].real();
+  formats::GriddedSeries all;
+  for (const Value& file : data["file"].one_or_more()) {
+    // Joining files may hold the maps twice.
+    options.memory_limit =
+        available_bytes(Space::openmp) / (data["file"].one_or_more().size() > 1 ? 2 : 1) -
+        sizeof(double) * static_cast<double>(all.values.size());
+    formats::GriddedSeries series =
+        formats::read_gridded_series(file.path(), options, job.file_progress("read"));
+    job.record_checksum(file, series.checksum);
+    if (all.latitudes.empty()) {
+      all = std::move(series);
+    } else if (series.latitudes == all.latitudes && series.longitudes == all.longitudes) {
+      all.times += series.times;
+      all.values.insert(all.values.end(), series.values.begin(), series.values.end());
+    } else {
+      throw formats::InputError(file.path(), 0, "its grid is not that of the first file");
+    }
+  }
+  return all;
+}
+
+Directions read_components(run::Job& job, const Value& data) {
+  refuse_keys(data,
+              {"latitude", "longitude", "xyz", "weight", "values", "missing", "rows", "separator",
+               "decimal", "header"},
+              "this is for tables, not for NetCDF");
+  std::vector<int> wanted{1, 2, 3};
+  for (std::size_t k = 0; k < wanted.size() && data.has("components"); ++k) {
+    wanted[k] = static_cast<int>(data["components"].items()[k].integer());
+    if (std::count(wanted.data(), &wanted[k], wanted[k]) > 0)
+      data["components"].fail("the three must differ");
+  }
+  formats::GriddedSeries series = read_series(job, data);
+  Directions read;
+  try {
+    const PrincipalComponents found = principal_components(
+        std::move(series.values), series.latitudes, std::ssize(series.longitudes),
+        std::ranges::max(wanted), job.monitor());
+    for (const int component : wanted) {
+      read.columns.push_back(found.series[component - 1]);
+      job.results["explained_variance"].push_back(found.explained_variance[component - 1]);
+    }
+    for (const std::int64_t time : found.times) read.times.push_back(static_cast<double>(time + 1));
+    job.results["dropped_rows"] = series.times - read.rows();
+    job.results["dropped_cells"] = found.dropped_cells;
+    if (found.dropped_cells > 0 || read.rows() < series.times) {
+      job.note(
+          fmt::format("left out {} maps that are wholly missing, and {} cells that are missing at "
+                      "some other time",
+                      series.times - read.rows(), found.dropped_cells));
+    }
+    check_kde_data({read.spans()});
+  } catch (const KdeRowError& error) {
+    data["file"].fail(
+        fmt::format("the components at time {}: {}", read.times[error.row()], error.what()));
+  } catch (const std::invalid_argument& error) {
+    data["file"].fail(error.what());
+  }
+  return read;
+}
+
+}  // namespace
+
+std::array<double, 2> Directions::degrees(std::int64_t row) const {
+  const double a = columns[0][row];
+  const double b = columns[1][row];
+  if (columns.size() == 2) return {a, b};
+  constexpr double scale = 180 / std::numbers::pi;
+  const double east = scale * std::atan2(b, a);
+  return {scale * std::atan2(columns[2][row], std::hypot(a, b)), east < 0 ? east + 360 : east};
+}
+
+Directions read_data(run::Job& job) {
+  const Value& data = job.input["data"];
+  job.results["points"] = 0;  // to stand first
+  const bool gridded =
+      data.has("file") &&
+      (data.has("variable") || formats::is_netcdf(data["file"].one_or_more()[0].path()));
+  if (!gridded)
+    refuse_keys(data, {"variable", "level", "components"},
+                "this is for a NetCDF file, not for a table");
+  Directions read = gridded ? read_components(job, data) : read_table(job, data, "dropped_rows");
+  job.results["points"] = read.rows();
+  return read;
+}
+
+Directions read_points(run::Job& job) {
+  if (!job.input.has("points")) return {};
+  if (job.input.given("grid")) job.input["grid"].fail("give a grid or points, but not both");
+  if (job.input["normalization"].text() == "grid")
+    job.input["normalization"].fail("this needs a grid, not points");
+  return read_table(job, job.input["points"], "dropped_places");
+}
+
+}  // namespace sheaf::drivers::kde

@@ -1,0 +1,78 @@
+#pragma once
+
+// Geometry on the unit sphere. Distances are chords, since a dot product cannot resolve small ones.
+
+#include <cstdint>
+#include <numbers>
+
+#include <Kokkos_Core.hpp>
+
+namespace sheaf::detail {
+
+inline constexpr double radians_per_degree = std::numbers::pi / 180;
+
+/// A place, and a number that goes with it, such as a weight or a radius.
+struct alignas(16) SpherePoint {
+  double x = 0;
+  double y = 0;
+  double z = 0;
+  double w = 0;
+};
+
+KOKKOS_FORCEINLINE_FUNCTION double squared_length(double x, double y, double z) {
+  return x * x + y * y + z * z;
+}
+
+KOKKOS_FORCEINLINE_FUNCTION double squared_chord(const SpherePoint& a, const SpherePoint& b) {
+  return squared_length(a.x - b.x, a.y - b.y, a.z - b.z);
+}
+
+KOKKOS_INLINE_FUNCTION SpherePoint from_degrees(double latitude, double longitude, double w) {
+  const double ring = Kokkos::cos(latitude * radians_per_degree);
+  // One range for longitudes, so that 350 and -10 give the very same point.
+  const double east = (longitude - 360 * Kokkos::floor(longitude / 360 + 0.5)) * radians_per_degree;
+  return {ring * Kokkos::cos(east), ring * Kokkos::sin(east),
+          Kokkos::sin(latitude * radians_per_degree), w};
+}
+
+/// The direction of a vector of any length but zero.
+KOKKOS_INLINE_FUNCTION SpherePoint from_vector(double x, double y, double z, double w) {
+  const double size = Kokkos::max(Kokkos::abs(x), Kokkos::max(Kokkos::abs(y), Kokkos::abs(z)));
+  const SpherePoint scaled{x / size, y / size, z / size, w};
+  const double shrink = 1 / Kokkos::sqrt(squared_length(scaled.x, scaled.y, scaled.z));
+  return {scaled.x * shrink, scaled.y * shrink, scaled.z * shrink, w};
+}
+
+/// Two uniform numbers in [0, 1] give a uniform direction.
+KOKKOS_INLINE_FUNCTION SpherePoint from_uniform(double height, double turn, double w) {
+  const double ring = 2 * Kokkos::sqrt(height * (1 - height));
+  const double angle = 2 * std::numbers::pi * turn;
+  return {ring * Kokkos::cos(angle), ring * Kokkos::sin(angle), 2 * height - 1, w};
+}
+
+/// The position, of 4^levels, along a Hilbert curve over the sphere unfolded as an octahedron.
+/// Points that are close on the curve are close on the sphere.
+KOKKOS_INLINE_FUNCTION std::uint64_t curve_position(const SpherePoint& p, int levels) {
+  const double shrink = 1 / (Kokkos::abs(p.x) + Kokkos::abs(p.y) + Kokkos::abs(p.z));
+  const double fold = Kokkos::max(-p.z * shrink, 0.0);
+  const auto cell = [&](double coordinate) {
+    const double unfolded = coordinate * shrink + Kokkos::copysign(fold, coordinate);
+    return static_cast<std::uint32_t>((unfolded * (1 - 1e-9) + 1) * 0x1p30);
+  };
+  const std::uint32_t u = cell(p.x);
+  const std::uint32_t v = cell(p.y);
+  std::uint64_t position = 0;
+  std::uint32_t state = 0;
+  for (int bit = 30; bit > 30 - levels; --bit) {
+    // Four bits for each of the curve's four orientations and the cell's four quarters: the
+    // quarter's place on the curve, and the orientation within it.
+    constexpr std::uint64_t table = 0x83dec97a65b02f14;
+    const std::uint32_t quarter = (u >> bit & 1U) << 3U | (v >> bit & 1U) << 2U;
+    const auto entry = static_cast<std::uint32_t>(table >> (state | quarter));
+    position = position << 2U | (entry & 3U);
+    state = (entry & 12U) << 2U;
+  }
+  return position;
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,138 @@
+// What is refused before any work: bad rows, bad options, and sizes that do not fit.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+#include "sheaf/solvers/kde/detail/engine.hpp"
+
+namespace sheaf {
+namespace {
+
+constexpr std::int64_t most_points = std::numeric_limits<int>::max();
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::invalid_argument(rule);
+}
+
+enum class Fault { none, latitude, longitude, not_finite, zero, weight };
+
+Fault fault_in(const KdeData& data, std::int64_t row) {
+  const double a = data.directions[0][row];
+  const double b = data.directions[1][row];
+  if (data.directions.size() == 2) {
+    if (!(std::abs(a) <= 90)) return Fault::latitude;
+    if (!(std::abs(b) <= 360)) return Fault::longitude;
+  } else {
+    const double c = data.directions[2][row];
+    if (!std::isfinite(a) || !std::isfinite(b) || !std::isfinite(c)) return Fault::not_finite;
+    if (a == 0 && b == 0 && c == 0) return Fault::zero;
+  }
+  const double weight = data.weights.empty() ? 1 : data.weights[row];
+  return weight >= 0 && std::isfinite(weight) ? Fault::none : Fault::weight;
+}
+
+std::string describe(const KdeData& data, std::int64_t row) {
+  std::ostringstream text;
+  text.precision(12);
+  switch (fault_in(data, row)) {
+    case Fault::latitude:
+      text << "the latitude " << data.directions[0][row]
+           << " is not from -90 to 90; are the latitude and longitude columns swapped?";
+      break;
+    case Fault::longitude:
+      text << "the longitude " << data.directions[1][row] << " is not from -360 to 360";
+      break;
+    case Fault::weight:
+      text << "the weight " << data.weights[row] << " is negative or not finite";
+      break;
+    case Fault::zero:
+      return "the vector is zero, so it has no direction";
+    default:
+      return "the vector is not finite";
+  }
+  return text.str();
+}
+
+}  // namespace
+
+void check_kde_data(const KdeData& data) {
+  const KdeDirections& columns = data.directions;
+  require(columns.size() == 2 || columns.size() == 3, "directions have two columns, or three");
+  const std::int64_t rows = std::ssize(columns[0]);
+  require(rows > 0, "there are no directions");
+  for (const std::span<const double> column : columns) {
+    require(std::ssize(column) == rows, "the columns of directions must be equally long");
+  }
+  require(data.weights.empty() || std::ssize(data.weights) == rows,
+          "give a weight for each row, or none");
+  std::int64_t first = rows;
+#pragma omp parallel for reduction(min : first) if (rows > 100000)
+  for (std::int64_t row = 0; row < rows; ++row) {
+    if (fault_in(data, row) != Fault::none) first = std::min(first, row);
+  }
+  if (first < rows) throw KdeRowError(first, describe(data, first));
+  require(data.weights.empty() || std::ranges::any_of(data.weights, [](double w) { return w > 0; }),
+          "all the weights are zero");
+}
+
+void detail::check_kernel(const KdeKernel& kernel) {
+  if (kernel.type == KdeKernel::Type::epanechnikov) {
+    require(kernel.bandwidth >= least_bandwidth && kernel.bandwidth <= 180,
+            "the bandwidth must be from 1e-6 to 180 degrees");
+  } else {
+    require(kernel.kappa >= 0 && std::isfinite(kernel.kappa),
+            "kappa must be finite and not negative");
+  }
+}
+
+std::int64_t detail::null_batch(Space space, std::int64_t sample_size, std::int64_t targets,
+                                std::int64_t replicates) {
+  const std::int64_t points = space == Space::openmp ? 1 << 19 : 1 << 23;
+  return std::clamp<std::int64_t>(points / std::max({sample_size, targets, std::int64_t{32}}), 1,
+                                  replicates);
+}
+
+double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptions& options,
+                                  bool with_data) {
+  check_kernel(options.kernel);
+  const bool on_grid = options.points.empty();
+  require(!on_grid || (options.grid.latitudes > 0 && options.grid.longitudes > 0),
+          "the grid is empty");
+  require(on_grid || options.normalization == KdeNormalization::analytic,
+          "grid normalisation needs a grid, not points");
+  if (!on_grid) check_kde_data({options.points});
+  const std::int64_t targets = on_grid ? options.grid.cells() : std::ssize(options.points[0]);
+  if (rows > most_points || targets > most_points) {
+    throw std::length_error("more than 2,147,483,647 directions or cells are beyond the limit");
+  }
+  const auto doubles = [](std::int64_t count) {
+    return sizeof(double) * static_cast<double>(count);
+  };
+  double bytes = sphere_tree_bytes(space, targets, 1) + doubles(2 * targets);
+  double results = doubles(2 * targets);
+  if (with_data) bytes += sphere_tree_bytes(space, rows, 1);
+  if (const std::optional<KdeSignificance>& test = options.significance) {
+    const std::int64_t size = test->effective_size.value_or(rows);
+    require(test->replicates > 0, "significance needs a replicate");
+    require(size > 0 && size <= rows,
+            "the effective size must be from 1 to the number of directions");
+    const std::int64_t batch = null_batch(space, size, targets, test->replicates);
+    bytes += sphere_tree_bytes(space, size, batch) + doubles((batch + 3) * targets + size);
+    results += doubles(7 * targets + 2 * std::int64_t{test->replicates});
+  }
+  const std::string what = "a density of " + std::to_string(rows) + " directions at " +
+                           std::to_string(targets) + " places";
+  if (space == Space::openmp) bytes += results;
+  require_memory(space, bytes, what);
+  if (space != Space::openmp) require_memory(Space::openmp, results, what);
+  return bytes;
+}
+
+double plan_kde(Space space, std::int64_t rows, const KdeOptions& options) {
+  require(rows > 0, "there are no directions");
+  return detail::require_kde_memory(space, rows, options, true);
+}
+
+}  // namespace sheaf

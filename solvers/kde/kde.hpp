@@ -1,0 +1,144 @@
+#pragma once
+
+// Kernel density of directions, per steradian, and its significance against uniform ones.
+// Angles are degrees.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+namespace detail {
+class KdeEngine;
+}
+
+/// Two columns, latitude and longitude, or three: x, y and z of vectors of any length.
+using KdeDirections = std::vector<std::span<const double>>;
+
+struct KdeData {
+  KdeDirections directions;
+  std::span<const double> weights;  ///< Optional.
+  bool axial = false;               ///< Each direction stands equally for its opposite.
+};
+
+/// A row that is not a direction, or whose weight is not one.
+class KdeRowError : public std::invalid_argument {
+ public:
+  KdeRowError(std::int64_t row, const std::string& cause)
+      : std::invalid_argument(cause), row_(row) {}
+
+  [[nodiscard]] std::int64_t row() const { return row_; }  ///< From 0.
+
+ private:
+  std::int64_t row_;
+};
+
+/// Throws KdeRowError for the first bad row, and std::invalid_argument for other faults.
+void check_kde_data(const KdeData& data);
+
+struct KdeKernel {
+  enum class Type { epanechnikov, von_mises_fisher };
+
+  Type type = Type::epanechnikov;
+  double bandwidth = 30;  ///< Epanechnikov: its radius, from 1e-6 to 180.
+  double kappa = 25;      ///< Von Mises-Fisher: from 0, which is flat.
+};
+
+/// Row 0 is northernmost, and column 0 is centred on longitude 0.
+struct KdeGrid {
+  int latitudes = 72;
+  int longitudes = 144;
+
+  [[nodiscard]] std::int64_t cells() const { return std::int64_t{latitudes} * longitudes; }
+  [[nodiscard]] double latitude(int row) const { return 90 - (row + 0.5) * 180 / latitudes; }
+  [[nodiscard]] double longitude(int column) const { return column * 360.0 / longitudes; }
+};
+
+/// By the kernel's exact integral, or so that the grid's cells sum to 1.
+enum class KdeNormalization { analytic, grid };
+
+struct KdeSignificance {
+  int replicates = 10000;
+  std::uint64_t seed = 1;
+  /// How many independent directions the data are worth; all of them if left out.
+  std::optional<std::int64_t> effective_size;
+};
+
+struct KdeOptions {
+  KdeKernel kernel;
+  KdeGrid grid;
+  KdeDirections points;  ///< Instead of the grid, if not empty; they need analytic normalisation.
+  KdeNormalization normalization = KdeNormalization::analytic;
+  std::optional<KdeSignificance> significance;
+};
+
+/// Arrays have an entry for each cell, row after row, or for each point.
+struct KdeResult {
+  std::vector<double> density;
+  double grid_integral = 0;  ///< Of the analytic density; far from 1 if the grid is too coarse.
+  /// The cells above all their neighbours, highest first; of axial pairs, the northern. For given
+  /// points, the highest.
+  std::vector<std::int64_t> modes;
+
+  // With significance. A p-value is (1 + replicates that reach the density) / (1 + replicates).
+  std::vector<double> p_cell;    ///< Reach it in that cell.
+  std::vector<double> p_global;  ///< Reach it anywhere.
+  std::vector<double> null_mean;
+  std::vector<double> null_std;
+  std::vector<double> null_maxima;  ///< One for each replicate.
+};
+
+struct KdeCrossValidation {
+  /// Where the score is greatest: at a finite width, or in the limit of a wide or narrow kernel.
+  enum class Optimum { finite, widest, narrowest };
+
+  KdeKernel kernel;  ///< The best that was tried.
+  double score = 0;
+  Optimum optimum = Optimum::finite;
+  double largest_gap = 0;      ///< The greatest angle from a direction to its nearest neighbour.
+  std::vector<double> tried;   ///< Bandwidths or kappas, rising.
+  std::vector<double> scores;  ///< Of those.
+};
+
+/// The bytes that the data and an estimate need in the space's memory. Throws
+/// std::invalid_argument for bad options, and std::length_error if they do not fit.
+[[nodiscard]] double plan_kde(Space space, std::int64_t rows, const KdeOptions& options);
+
+/// Directions, indexed once in the space's memory. Destroy it before Kokkos is finalised.
+class SphericalKde {
+ public:
+  /// Copies the data. Throws as check_kde_data does.
+  SphericalKde(Space space, const KdeData& data);
+  SphericalKde(SphericalKde&& other) noexcept;
+  SphericalKde& operator=(SphericalKde&& other) noexcept;
+  ~SphericalKde();
+
+  /// With grid normalisation, a kernel that reaches no cell's centre gives zeros.
+  [[nodiscard]] KdeResult estimate(const KdeOptions& options, const Monitor& monitor = {}) const;
+
+  /// The width that would be best if the data were von Mises-Fisher (García-Portugués, 2013).
+  /// Throws std::invalid_argument if all the directions are the same.
+  [[nodiscard]] KdeKernel rule_of_thumb(KdeKernel::Type type) const;
+
+  /// The weighted mean of the log density at each direction, estimated from the others. It may be
+  /// minus infinity. This and cross_validate need two directions with weight.
+  [[nodiscard]] double score(const KdeKernel& kernel, const Monitor& monitor = {}) const;
+  [[nodiscard]] KdeCrossValidation cross_validate(KdeKernel::Type type,
+                                                  const Monitor& monitor = {}) const;
+
+  /// The correlation of each direction with the next.
+  [[nodiscard]] double serial_correlation() const;
+
+ private:
+  std::unique_ptr<detail::KdeEngine> engine_;
+};
+
+}  // namespace sheaf

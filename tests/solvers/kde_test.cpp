@@ -1,0 +1,390 @@
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "sheaf/solvers/kde/components.hpp"
+#include "sheaf/solvers/kde/kde.hpp"
+#include "support/files.hpp"
+#include "support/spaces.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pointwise;
+using Optimum = KdeCrossValidation::Optimum;
+using Type = KdeKernel::Type;
+
+SHEAF_SUITE_ON_EACH_SPACE(Kde);
+
+constexpr double pi = std::numbers::pi;
+constexpr double radians = pi / 180;
+
+KdeKernel epanechnikov(double bandwidth) { return {Type::epanechnikov, bandwidth}; }
+KdeKernel fisher(double kappa) { return {Type::von_mises_fisher, 0, kappa}; }
+
+struct Sample {
+  std::vector<std::vector<double>> columns;
+  std::vector<double> weights;
+  bool axial = false;
+
+  [[nodiscard]] KdeDirections spans() const { return {columns.begin(), columns.end()}; }
+  [[nodiscard]] KdeData data() const { return {spans(), weights, axial}; }
+  [[nodiscard]] int size() const { return static_cast<int>(columns[0].size()); }
+  [[nodiscard]] double weight(int i) const { return weights.empty() ? 1 : weights[i]; }
+};
+
+/// Vectors about (1, -2, 2), or uniform ones if `spread` is 0.
+Sample scatter(int count, unsigned seed, double spread = 0) {
+  std::mt19937 random(seed);
+  std::normal_distribution normal;
+  Sample sample;
+  for (const double centre : {1, -2, 2}) {
+    std::vector<double>& column = sample.columns.emplace_back(count);
+    for (double& value : column)
+      value = spread == 0 ? normal(random) : centre + 3 * spread * normal(random);
+  }
+  return sample;
+}
+
+double angle_between(const Sample& a, int i, const Sample& b, int j) {
+  const std::array<long double, 3> u{a.columns[0][i], a.columns[1][i], a.columns[2][i]};
+  const std::array<long double, 3> v{b.columns[0][j], b.columns[1][j], b.columns[2][j]};
+  return static_cast<double>(std::atan2(
+      std::hypot(u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]),
+      u[0] * v[0] + u[1] * v[1] + u[2] * v[2]));
+}
+
+double plain_kernel(const KdeKernel& kernel, double angle) {
+  if (kernel.type == Type::von_mises_fisher) {
+    return kernel.kappa / (2 * pi * -std::expm1(-2 * kernel.kappa)) *
+           std::exp(-2 * kernel.kappa * std::pow(std::sin(angle / 2), 2));
+  }
+  const long double h = kernel.bandwidth * radians;
+  const long double integral =
+      h < 1e-3 ? pi * h * h / 2 * (1 - h * h / 18)
+               : 2 * pi * (1 - 2 * std::sin(h) / h + std::pow(2 * std::sin(h / 2) / h, 2));
+  return static_cast<double>(std::max(0.0L, 1 - angle * angle / (h * h)) / integral);
+}
+
+/// Over all pairs, leaving out the sample `skip`.
+double plain_density(const Sample& data, const KdeKernel& kernel, const Sample& at, int place,
+                     int skip = -1) {
+  double sum = 0;
+  double total = 0;
+  for (int j = 0; j < data.size(); ++j) {
+    if (j == skip) continue;
+    const double angle = angle_between(at, place, data, j);
+    const double other = data.axial ? pi - angle : angle;
+    sum += data.weight(j) * (plain_kernel(kernel, angle) + plain_kernel(kernel, other)) / 2;
+    total += data.weight(j);
+  }
+  return sum / total;
+}
+
+double plain_score(const Sample& data, const KdeKernel& kernel) {
+  double sum = 0;
+  double total = 0;
+  for (int i = 0; i < data.size(); ++i) {
+    if (data.weight(i) > 0)
+      sum += data.weight(i) * std::log(plain_density(data, kernel, data, i, i));
+    total += data.weight(i);
+  }
+  return sum / total;
+}
+
+Sample varied(int count, unsigned seed, double spread) {
+  Sample data = scatter(count, seed, spread);
+  data.axial = seed % 3 == 0;
+  for (int i = 0; i < count && seed % 2 == 0; ++i) data.weights.push_back((i + 1) % 4);
+  return data;
+}
+
+TEST_P(Kde, MatchesAllPairsAtAwkwardSizesAndEveryWidth) {
+  unsigned seed = 0;
+  for (const int count : {1, 15, 17, 65, 257, 1030}) {
+    for (const KdeKernel& kernel :
+         {epanechnikov(0.01), epanechnikov(3), epanechnikov(3.01), epanechnikov(31),
+          epanechnikov(31.1), epanechnikov(100), epanechnikov(180), fisher(1e-3), fisher(25),
+          fisher(800), fisher(1e8)}) {
+      const double width = kernel.type == Type::epanechnikov ? kernel.bandwidth * radians
+                                                             : 1 / std::sqrt(kernel.kappa);
+      const double spread = ++seed % 5 == 0 || width > 1 ? 0 : width;
+      const Sample data = varied(count, seed, spread);
+      const Sample at = scatter(1 + static_cast<int>(seed) % 40, seed + 100, spread);
+      const KdeResult result =
+          SphericalKde(GetParam(), data.data()).estimate({.kernel = kernel, .points = at.spans()});
+      ASSERT_EQ(result.density.size(), at.size());
+      for (int i = 0; i < at.size(); ++i) {
+        ASSERT_NEAR(result.density[i], plain_density(data, kernel, at, i),
+                    1e-11 * plain_kernel(kernel, 0))
+            << seed;
+      }
+    }
+  }
+}
+
+TEST_P(Kde, ManySamplesAreSharedOutAmongFewTargets) {
+  const Sample data = varied(70001, 6, 0.5);
+  const Sample at = scatter(3, 2, 0.3);
+  const KdeResult result = SphericalKde(GetParam(), data.data()).estimate({.points = at.spans()});
+  for (int i = 0; i < 3; ++i) EXPECT_NEAR(result.density[i], plain_density(data, {}, at, i), 1e-11);
+}
+
+TEST_P(Kde, AnyGridHoldsTheDensityAtItsCentres) {
+  const Sample data = scatter(300, 1, 0.6);
+  const SphericalKde kde(GetParam(), data.data());
+  for (const KdeGrid grid : {KdeGrid{1, 1}, {2, 3}, {7, 33}, {90, 181}}) {
+    Sample centres{{{}, {}}};
+    double area = 0;
+    const KdeResult scaled = kde.estimate({fisher(9), grid, {}, KdeNormalization::grid});
+    for (int cell = 0; cell < grid.cells(); ++cell) {
+      const double latitude =
+          centres.columns[0].emplace_back(grid.latitude(cell / grid.longitudes));
+      centres.columns[1].push_back(grid.longitude(cell % grid.longitudes) -
+                                   (cell % 2 == 0 ? 360 : 0));
+      area += scaled.density[cell] * std::cos(latitude * radians) * 2 * pi * pi /
+              static_cast<double>(grid.cells());
+    }
+    EXPECT_NEAR(area, 1, 1e-12);
+    EXPECT_THAT(
+        kde.estimate({fisher(9), grid}).density,
+        Pointwise(DoubleNear(1e-13), kde.estimate({fisher(9), {}, centres.spans()}).density));
+  }
+  EXPECT_NEAR(kde.estimate({}).grid_integral, 1, 1e-3);
+}
+
+TEST_P(Kde, CasesThatBrokeOtherTools) {
+  const KdeGrid grid;
+  for (int row = 0; row < 72; row += 7) {
+    const Sample one{{{grid.latitude(row)}, {grid.longitude(2 * row)}}};
+    const SphericalKde kde(GetParam(), one.data());
+    const KdeResult result = kde.estimate({});
+    ASSERT_THAT(result.modes, ElementsAre(146 * row));
+    EXPECT_NEAR(result.density[146 * row], 1 / 0.424128447276415, 1e-10);
+    EXPECT_NEAR(kde.estimate({fisher(800), {}, one.spans()}).density[0], 127.323954474, 1e-9);
+    EXPECT_DOUBLE_EQ(kde.estimate({fisher(1e300), {}, one.spans()}).density[0], 1e300 / 2 / pi);
+  }
+  const KdeCrossValidation search = SphericalKde(GetParam(), Sample{{{0, 0, 0}, {0, 1, 90}}}.data())
+                                        .cross_validate(Type::epanechnikov);
+  EXPECT_EQ(search.scores[88], -HUGE_VAL);
+  EXPECT_TRUE(std::isfinite(search.scores[89]) && std::isfinite(search.score));
+  EXPECT_NEAR(search.largest_gap, 89, 1e-12);
+}
+
+TEST_P(Kde, ModesCrossTheDateLineAndThePolesOnce) {
+  Sample data{{{90, 1.25, -41.25}, {0, -1.25, 180}}, {3, 2, 1}};
+  const auto modes = [&] {
+    return SphericalKde(GetParam(), data.data()).estimate({epanechnikov(15)}).modes;
+  };
+  EXPECT_THAT(modes(), ElementsAre(0, 35 * 144, 52 * 144 + 72));
+  data.axial = true;
+  EXPECT_THAT(modes(), ElementsAre(0, 35 * 144, 19 * 144));
+}
+
+TEST_P(Kde, ScoresMatchAllPairs) {
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    const Sample data = varied(20 * static_cast<int>(seed) + 3, seed, seed % 2 == 0 ? 0.05 : 0.3);
+    const SphericalKde kde(GetParam(), data.data());
+    for (const KdeKernel& kernel :
+         {epanechnikov(55), epanechnikov(180), fisher(0.5), fisher(2000)}) {
+      EXPECT_NEAR(kde.score(kernel), plain_score(data, kernel), 1e-10) << seed;
+    }
+  }
+}
+
+TEST_P(Kde, CrossValidationFindsAnOptimumAtAnyScale) {
+  for (const double spread : {0.3, 1e-2, 1e-5}) {
+    for (const unsigned seed : {1, 6}) {
+      const Sample data = varied(100, seed, spread);
+      const SphericalKde kde(GetParam(), data.data());
+      for (const Type type : {Type::epanechnikov, Type::von_mises_fisher}) {
+        const KdeCrossValidation best = kde.cross_validate(type);
+        EXPECT_EQ(best.optimum, Optimum::finite);
+        EXPECT_NEAR(best.score, plain_score(data, best.kernel), 1e-8);
+        for (const double factor : {-1, 1}) {
+          EXPECT_LT(kde.score({type, best.kernel.bandwidth * (1 + factor / 4),
+                               best.kernel.kappa * (1 + factor / 1e3)}),
+                    best.score);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Kde, CrossValidationSaysWhenThereIsNoFiniteOptimum) {
+  const SphericalKde even(
+      GetParam(), Sample{{{1, 1, -1, -1}, {1, -1, 1, -1}, {1, -1, -1, 1}}}.data());
+  const SphericalKde copies(GetParam(), Sample{{{10, 50, 10, 50}, {-10, 0, 350, 0}}}.data());
+  for (const Type type : {Type::epanechnikov, Type::von_mises_fisher}) {
+    EXPECT_EQ(even.cross_validate(type).optimum, Optimum::widest);
+    EXPECT_EQ(copies.cross_validate(type).optimum, Optimum::narrowest);
+  }
+  const KdeResult flat = even.estimate({.kernel = fisher(0), .significance = {{9}}});
+  EXPECT_THAT(flat.density, testing::Each(DoubleNear(0.25 / pi, 1e-15)));
+  EXPECT_THAT(flat.p_cell, testing::Each(1));
+}
+
+TEST_P(Kde, TheRuleOfThumbIsSilvermansForATightCluster) {
+  for (const double spread : {0.02, 1e-7}) {
+    Sample data = scatter(4096, 1, spread);
+    const KdeKernel rule = SphericalKde(GetParam(), data.data()).rule_of_thumb(Type::epanechnikov);
+    EXPECT_NEAR(rule.bandwidth * radians / spread, 2.40 / 4, 0.015);
+    data.axial = true;
+    for (auto& column : data.columns)
+      std::transform(&column[0], &column[999], &column[0], std::negate());
+    EXPECT_NEAR(SphericalKde(GetParam(), data.data()).rule_of_thumb(Type::von_mises_fisher).kappa /
+                    rule.kappa,
+                1, 1e-6);
+  }
+  // Two directions 120 degrees apart have a fitted kappa of 1.7967559847.
+  const double k = 1.7967559847;
+  const double sixth = 8 * std::pow(std::sinh(k), 2) /
+                       (2 * k * ((1 + 4 * k * k) * std::sinh(2 * k) - 2 * k * std::cosh(2 * k)));
+  EXPECT_NEAR(SphericalKde(GetParam(), Sample{{{0, 0}, {0, 120}}}.data())
+                  .rule_of_thumb(Type::von_mises_fisher)
+                  .kappa,
+              1 / std::cbrt(sixth), 1e-9);
+}
+
+TEST_P(Kde, TheNullHasTheKnownMeanAndSpread) {
+  Sample data = scatter(200, 1);
+  const auto expect_spread = [&](std::optional<std::int64_t> size, double worth) {
+    const KdeResult result = SphericalKde(GetParam(), data.data())
+                                 .estimate({.grid = {6, 5}, .significance = {{20000, 1, size}}});
+    const double spread = 0.3452964896 / std::sqrt(worth);
+    EXPECT_THAT(result.null_mean,
+                testing::Each(DoubleNear(0.25 / pi, 4 * spread / std::sqrt(20000))));
+    EXPECT_THAT(result.null_std, testing::Each(DoubleNear(spread, 0.025 * spread)));
+  };
+  expect_spread({}, 200);
+  expect_spread(50, 50);
+  for (int i = 0; i < 200; ++i) data.weights.push_back(i % 2 == 0 ? 1 : 3);
+  expect_spread({}, 160);
+  expect_spread(50, 40);
+  // Kernels about opposite points never overlap, so their covariance is minus the mean squared.
+  data.axial = true;
+  expect_spread({}, 160 * 2 / (1 - std::pow(0.25 / pi / 0.3452964896, 2)));
+}
+
+TEST_P(Kde, PValuesOfUniformDataAreUniform) {
+  constexpr int trials = 200;
+  for (const KdeNormalization kind : {KdeNormalization::analytic, KdeNormalization::grid}) {
+    std::array<std::vector<double>, 2> p;
+    for (unsigned trial = 0; trial < trials; ++trial) {
+      const KdeResult result = SphericalKde(GetParam(), varied(60, 2 * trial, 0).data())
+                                   .estimate({epanechnikov(60), {6, 12}, {}, kind, {{99, trial}}});
+      p[0].push_back(result.p_cell[20]);
+      p[1].push_back(result.p_global[result.modes[0]]);
+      ASSERT_THAT(result.p_cell, Pointwise(testing::Le(), result.p_global));
+    }
+    for (std::vector<double>& values : p) {
+      std::ranges::sort(values);
+      // Kolmogorov's bound at the 1% level.
+      for (int i = 0; i < trials; ++i)
+        ASSERT_NEAR(values[i], (i + 1.0) / trials, 1.63 / std::sqrt(trials));
+    }
+  }
+}
+
+TEST_P(Kde, ReplicatesDependOnlyOnTheSeed) {
+  const Sample data = scatter(500, 1);
+  const auto test = [&](Space space, int replicates, std::uint64_t seed) {
+    return SphericalKde(space, data.data()).estimate({.significance = {{replicates, seed}}});
+  };
+  const KdeResult many = test(GetParam(), 900, 5);  // more than one batch, on any space
+  EXPECT_EQ(many.p_cell, test(Space::openmp, 900, 5).p_cell);
+  EXPECT_THAT(std::span(many.null_maxima).first(7),
+              Pointwise(DoubleNear(1e-14), test(Space::openmp, 7, 5).null_maxima));
+  EXPECT_NE(many.null_maxima[0], test(GetParam(), 1, 6).null_maxima[0]);
+  EXPECT_NEAR(many.null_maxima[899], 0.116643602603, 1e-11)
+      << "a seed's draws must not change with the threads or the release";
+}
+
+TEST_P(Kde, SerialCorrelationTellsASlowWalkFromNoise) {
+  Sample data = scatter(3000, 1);
+  EXPECT_NEAR(SphericalKde(GetParam(), data.data()).serial_correlation(), 0, 0.03);
+  for (auto& column : data.columns) {
+    for (int i = 0; i < 3000; ++i) column[i] = (i % 2 == 0 ? 1 : -1) * column[i / 4 * 4];
+  }
+  data.axial = true;
+  EXPECT_NEAR(SphericalKde(GetParam(), data.data()).serial_correlation(), 0.75, 0.03);
+}
+
+TEST(KdeArguments, BadOnesThrow) {
+  for (const Sample& bad : std::vector<Sample>{{{{0, 120}, {0, 0}}},
+                                               {{{0, 0}, {0, 400}}},
+                                               {{{0, NAN}, {0, 0}}},
+                                               {{{1, 0}, {1, 0}, {1, 0}}},
+                                               {{{0, 0}, {0, 0}}, {1, -1}}}) {
+    try {
+      check_kde_data(bad.data());
+      ADD_FAILURE();
+    } catch (const KdeRowError& error) {
+      EXPECT_EQ(error.row(), 1);
+    }
+  }
+  const SphericalKde kde(Space::openmp, Sample{{{1e-320}, {0}, {0}}}.data());
+  EXPECT_NEAR(kde.estimate({}).grid_integral, 1, 1e-3);
+  for (const KdeOptions& bad : std::vector<KdeOptions>{{epanechnikov(181)},
+                                                       {epanechnikov(NAN)},
+                                                       {fisher(-1)},
+                                                       {{}, {0, 1}},
+                                                       {.significance = {{0}}},
+                                                       {.significance = {{9, 1, 2}}}}) {
+    EXPECT_THROW(static_cast<void>(kde.estimate(bad)), std::invalid_argument);
+  }
+  EXPECT_THROW(static_cast<void>(kde.score({})), std::invalid_argument);
+  EXPECT_THROW(static_cast<void>(kde.rule_of_thumb(Type::epanechnikov)), std::invalid_argument);
+  EXPECT_THROW(static_cast<void>(kde.estimate(
+                   {.significance = {{}}}, [](const Progress& p) { return p.phase == "density"; })),
+               Cancelled);
+  // Past a batch, a replicate adds only its maximum and a sorted copy of that.
+  EXPECT_EQ(plan_kde(Space::openmp, 100, {.significance = {{2000}}}) -
+                plan_kde(Space::openmp, 100, {.significance = {{1000}}}),
+            16000);
+}
+
+TEST(PrincipalComponents, RecoverPlantedOnesAroundGaps) {
+  const std::vector<double> latitudes{0, 60};
+  for (const int times : {9, 150}) {
+    // Waves in time and along a latitude are orthogonal, so each pair is a component.
+    const auto wave = [&](int k, int t) {
+      return std::sqrt(2.0) * std::cos(2 * pi * k * t / times + 0.3);
+    };
+    std::vector<double> values(200, NAN);
+    for (int t = 0; t < times; ++t) {
+      for (int c = 0; c < 200; ++c) {
+        double value = 5000;
+        for (int k = 1; k <= std::min(40, times / 2); ++k)
+          value += wave(k, t) * std::sin(pi * k * (c % 100) / 100) / k;
+        values.push_back(c == 100 && t == 3 ? NAN : value);
+      }
+    }
+    const PrincipalComponents found = principal_components(values, latitudes, 100, 3);
+    EXPECT_EQ(found.dropped_cells, 1);
+    EXPECT_EQ(found.times.front(), 1);
+    for (int k = 0; k < 3; ++k) {
+      EXPECT_NEAR(found.explained_variance[0] / found.explained_variance[k], (k + 1) * (k + 1),
+                  1e-9);
+      for (int t = 0; t < times; ++t) {
+        ASSERT_NEAR(std::abs(found.series[k][t]),
+                    std::abs(wave(k + 1, t)) * std::sqrt(1 - 1.0 / times), 1e-9);
+      }
+    }
+  }
+  std::vector<double> drift(60);
+  std::iota(drift.begin(), drift.end(), 0);
+  EXPECT_THAT(thrown_by([&] { return principal_components(drift, latitudes, 3, 3); }),
+              HasSubstr("vary in fewer ways"));
+  EXPECT_THAT(thrown_by([&] { return principal_components(drift, latitudes, 10, 3); }),
+              HasSubstr("has 3 times"));
+}
+
+}  // namespace
+}  // namespace sheaf::test
