@@ -31,6 +31,8 @@ struct GriddedSeries {
   std::vector<double> longitudes;
   std::vector<double> values;  ///< [time][latitude][longitude], unpacked; NaN where missing.
   Checksum checksum;
+  /// The variable, its units and its place on further axes, such as "z in m at level 500".
+  std::string description;
 };
 
 struct SeriesOptions {

@@ -275,6 +275,13 @@ GriddedSeries read_gridded_series(const std::filesystem::path& path, const Serie
   std::vector<std::size_t> start = find_level(file, variable.name, axes, options.level);
   GriddedSeries series{static_cast<std::int64_t>(times), angles_of(file, axes[y]),
                        angles_of(file, axes[x])};
+  const std::string units = file.text(variable, "units");
+  series.description = variable.name + (units.empty() ? "" : " in " + units);
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    if (axes[a].role != Role::vertical || axes[a].coordinates == nullptr) continue;
+    series.description +=
+        fmt::format(" at {} {:g}", axes[a].name, coordinates_of(file, axes[a])[start[a]]);
+  }
   series.values.resize(times * rows * columns);
   std::vector<double> buffer(in_order ? 0 : block * rows * columns);
   std::vector<std::size_t> count(axes.size(), 1);

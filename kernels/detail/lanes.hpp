@@ -4,13 +4,15 @@
 
 #include <cstdint>
 
-#include <Kokkos_Core.hpp>
+#include "sheaf/kernels/detail/space.hpp"
 
-/// Stands before a loop over all the lanes of an array.
+/// These stand before a loop over all the lanes of an array; the second, if it cannot be SIMD.
 #ifdef __CUDA_ARCH__
 #define SHEAF_LANES _Pragma("unroll")
+#define SHEAF_UNROLL_ON_DEVICE _Pragma("unroll")
 #else
 #define SHEAF_LANES _Pragma("omp simd")
+#define SHEAF_UNROLL_ON_DEVICE
 #endif
 
 namespace sheaf::detail {
@@ -40,6 +42,20 @@ KOKKOS_FORCEINLINE_FUNCTION void for_lanes(const Body& body) {
   SHEAF_LANES
   for (int l = 0; l < Lanes; ++l) body(l);
 }
+
+/// Whether test(lane) holds for any. All are tested, without a branch.
+template <int Lanes, class Test>
+KOKKOS_FORCEINLINE_FUNCTION bool any_lane(const Test& test) {
+  int any = 0;
+  SHEAF_UNROLL_ON_DEVICE
+  for (int l = 0; l < Lanes; ++l) any |= static_cast<int>(test(l));
+  return any != 0;
+}
+
+/// For items of uneven length.
+template <class Exec>
+using DynamicRange = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>, LightWeight,
+                                         Kokkos::Schedule<Kokkos::Dynamic>>;
 
 /// max(x, 0) by the sign bit, which leaves the floating-point units free and never branches.
 KOKKOS_FORCEINLINE_FUNCTION double positive_part(double x) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <numeric>
 
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
@@ -23,7 +24,12 @@ class Scorer {
     }
     for (std::size_t i = 0; i < rows_.weight.size(); ++i) {
       const double weight = rows_.weight[i];
-      others_ -= weight * std::log1p(-weight);
+      // One less a weight of nearly 1 would cancel.
+      const auto at = rows_.weight.begin() + static_cast<std::int64_t>(i);
+      const double rest = weight <= 0.5 ? 1 - weight
+                                        : std::reduce(rows_.weight.begin(), at) +
+                                              std::reduce(at + 1, rows_.weight.end());
+      others_ -= weight * std::log(rest);
       mean_nearest_ += weight * rows_.nearest[i];
     }
   }

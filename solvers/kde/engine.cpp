@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/kernels/detail/staging.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/kde/detail/null_kernels.hpp"
 #include "sheaf/solvers/kde/detail/pair_sums.hpp"
@@ -159,10 +160,11 @@ class Engine final : public KdeEngine {
     Tree tree(exec_, count, 1);
     // The columns pass through the array that the sort fills afterwards.
     auto* staging = reinterpret_cast<double*>(tree.sets().points);
+    Staging<Exec> sender(exec_, columns.size() * columns[0].size_bytes() + weights.size_bytes());
     const auto send = [&](std::span<const double> column, int slot) -> const double* {
       if (column.empty()) return nullptr;
       if constexpr (is_host<Exec>) return column.data();
-      Kokkos::deep_copy(exec_, Vector<Exec>(staging + slot * count, count), as_view(column));
+      sender.send(staging + slot * count, column);
       return staging + slot * count;
     };
     Kokkos::parallel_for("sheaf::Kde::read", Range<Exec>(exec_, 0, count),
@@ -185,8 +187,6 @@ class Engine final : public KdeEngine {
   template <class Kernel, class Report>
   void launch(const std::string& label, std::int64_t places, double pairs_each,
               const Kernel& kernel, const Report& progress) const {
-    using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>, LightWeight,
-                                       Kokkos::Schedule<Kokkos::Dynamic>>;
     constexpr int lanes = PacketOn<Exec>::lanes;
     const double affordable = (is_host<Exec> ? 1e8 * exec_.concurrency() : 1e11) / (pairs_each + 1);
     const auto at_once =
@@ -195,7 +195,7 @@ class Engine final : public KdeEngine {
     for (std::int64_t first = 0; first < places; first += at_once) {
       if (first > 0) exec_.fence();
       progress(static_cast<double>(first) / static_cast<double>(places));
-      Policy policy(exec_, first / lanes, std::min(first + at_once, places) / lanes);
+      DynamicRange<Exec> policy(exec_, first / lanes, std::min(first + at_once, places) / lanes);
       Kokkos::parallel_for(label, policy.set_chunk_size(pairs_each > 1e4 ? 1 : 8), kernel);
     }
   }
@@ -249,6 +249,7 @@ class Engine final : public KdeEngine {
     const Vector<Exec, const double> weights = borrow(exec_, "sheaf::Kde::weights", null_weights);
     const Vector<Exec> tallies =
         zeros<double>(exec_, "sheaf::Kde::tallies", Tally::columns * count);
+    result.null_size = size;
     result.null_maxima.resize(replicates);
     for (std::int64_t first = 0; first < replicates; first += batch) {
       const std::int64_t sets = std::min(batch, replicates - first);

@@ -15,18 +15,17 @@ void normalize(std::vector<double>& weights) {
   for (double& weight : weights) weight = static_cast<double>(weight / total);
 }
 
-/// The data's own; for a smaller replicate, evenly spaced quantiles of them.
+/// The data's own. For a smaller replicate, successive rows share a direction, and pool their
+/// weights.
 std::vector<double> null_weights(const detail::KdeEngine& engine, const KdeSignificance& test) {
   std::vector<double> all = engine.row_weights;
   std::erase(all, 0);
-  std::ranges::sort(all);
   const std::int64_t count = all.empty() ? engine.rows : std::ssize(all);
-  std::vector<double> chosen(std::min(count, test.effective_size.value_or(count)), 1.0);
-  for (std::size_t i = 0; i < chosen.size() && !all.empty(); ++i) {
-    chosen[i] = all[(2 * i + 1) * all.size() / (2 * chosen.size())];
-  }
-  normalize(chosen);
-  return chosen;
+  std::vector<double> pooled(std::min(count, test.effective_size.value_or(count)),
+                             all.empty() ? 1 : 0);
+  for (std::size_t i = 0; i < all.size(); ++i) pooled[i * pooled.size() / all.size()] += all[i];
+  normalize(pooled);
+  return pooled;
 }
 
 std::vector<double> global_p_values(const std::vector<double>& density,
@@ -81,7 +80,7 @@ KdeResult SphericalKde::estimate(const KdeOptions& options, const Monitor& monit
       options, test ? null_weights(*engine_, *test) : std::vector<double>(), monitor);
   if (test) result.p_global = global_p_values(result.density, result.null_maxima);
   result.modes = options.points.empty()
-                     ? detail::find_modes(result.density, options.grid, engine_->axial)
+                     ? detail::find_modes(result.density, options, engine_->axial)
                      : std::vector{detail::highest(result.density)};
   return result;
 }

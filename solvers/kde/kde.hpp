@@ -84,7 +84,7 @@ struct KdeOptions {
 struct KdeResult {
   std::vector<double> density;
   double grid_integral = 0;  ///< Of the analytic density; far from 1 if the grid is too coarse.
-  /// The cells above all their neighbours, highest first; of axial pairs, the northern. For given
+  /// The cells that are peaks, highest first; one of each axial pair. For given
   /// points, the highest.
   std::vector<std::int64_t> modes;
 
@@ -93,6 +93,7 @@ struct KdeResult {
   std::vector<double> p_global;  ///< Reach it anywhere.
   std::vector<double> null_mean;
   std::vector<double> null_std;
+  std::int64_t null_size = 0;       ///< The directions in a replicate.
   std::vector<double> null_maxima;  ///< One for each replicate.
 };
 

@@ -1,9 +1,109 @@
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf::detail {
+namespace {
+
+class Landscape {
+ public:
+  Landscape(std::span<const double> density, const KdeGrid& grid)
+      : density_(density), rows_(grid.latitudes), width_(grid.longitudes) {}
+
+  /// The cells that no neighbour tops, highest first. Equals go in the grid's order.
+  [[nodiscard]] std::vector<std::int64_t> summits() const {
+    std::vector<std::int64_t> found;
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      for (std::int64_t column = 0; column < width_; ++column) {
+        const std::int64_t cell = row * width_ + column;
+        const double bar = density_[cell] * (1 + density_tie);
+        if (bar > 0 &&
+            !any_around(row, column, [&](std::int64_t other) { return density_[other] > bar; })) {
+          found.push_back(cell);
+        }
+      }
+    }
+    std::ranges::sort(found, std::greater(), [&](std::int64_t cell) { return density_[cell]; });
+    for (auto first = found.begin(); first != found.end();) {
+      const double bar = density_[*first] * (1 - density_tie);
+      const auto end =
+          std::find_if(first, found.end(), [&](std::int64_t cell) { return density_[cell] < bar; });
+      std::sort(std::exchange(first, end), end);
+    }
+    return found;
+  }
+
+  /// Claims the cells about a summit that lie less than `dip` of its height below it. Returns false
+  /// if they lead to higher ground, or to an earlier claim.
+  bool claim(std::int64_t summit, double dip) {
+    if (owners_[summit] != 0) return false;
+    const double top = density_[summit];
+    bool alone = true;
+    std::array<bool, 2> pole_passed{};
+    std::vector<std::int64_t> open;
+    const auto enter = [&](std::int64_t cell) {
+      if (owners_[cell] == summit + 1 || density_[cell] < top * (1 - dip)) return false;
+      if (owners_[cell] != 0 || density_[cell] > top * (1 + density_tie)) {
+        alone = false;
+      } else {
+        owners_[open.emplace_back(cell)] = static_cast<int>(summit + 1);
+      }
+      return false;
+    };
+    for (enter(summit); !open.empty();) {
+      const auto [row, column] = std::div(open.back(), width_);
+      open.pop_back();
+      any_around(row, column, enter);
+      // All the cells of a polar row meet at the pole.
+      if ((row != 0 && row != rows_ - 1) || std::exchange(pole_passed[row == 0 ? 0 : 1], true))
+        continue;
+      for (std::int64_t other = 0; other < width_; ++other) enter(row * width_ + other);
+    }
+    return alone;
+  }
+
+  /// Whether a cell at or beside the summit's antipode is claimed.
+  [[nodiscard]] bool mirrors_a_claim(std::int64_t summit) const {
+    const auto [row, column] = std::div(summit, width_);
+    return any_around(rows_ - 1 - row, (column + width_ / 2) % width_, [&](std::int64_t cell) {
+      return owners_[cell] != 0 && owners_[cell] != summit + 1;
+    });
+  }
+
+ private:
+  template <class Test>
+  bool any_around(std::int64_t row, std::int64_t column, const Test& test) const {
+    const std::int64_t west = column == 0 ? width_ - 1 : column - 1;
+    const std::int64_t east = column == width_ - 1 ? 0 : column + 1;
+    for (std::int64_t r = std::max<std::int64_t>(row - 1, 0); r <= std::min(row + 1, rows_ - 1);
+         ++r) {
+      if (test(r * width_ + west) || test(r * width_ + column) || test(r * width_ + east))
+        return true;
+    }
+    return false;
+  }
+
+  std::span<const double> density_;
+  std::int64_t rows_;
+  std::int64_t width_;
+  std::vector<int> owners_ = std::vector<int>(density_.size());  ///< A summit's cell, plus 1.
+};
+
+/// How much lower a ridge can look where it passes between the cells' centres.
+double sampling_dip(const KdeOptions& options) {
+  const double miss = std::max(90.0 / options.grid.latitudes, 180.0 / options.grid.longitudes);
+  const KdeKernel& kernel = options.kernel;
+  const double dip =
+      kernel.type == KdeKernel::Type::epanechnikov
+          ? 1.5 * std::pow(miss / kernel.bandwidth, 2)  // the kernel, summed along a line
+          : kernel.kappa * std::pow(miss * std::numbers::pi / 180, 2) / 2;
+  return std::clamp(dip, density_tie, 0.25);
+}
+
+}  // namespace
 
 std::int64_t highest(std::span<const double> density) {
   const double bar = std::ranges::max(density) * (1 - density_tie);
@@ -11,37 +111,14 @@ std::int64_t highest(std::span<const double> density) {
          density.begin();
 }
 
-std::vector<std::int64_t> find_modes(std::span<const double> density, const KdeGrid& grid,
+std::vector<std::int64_t> find_modes(std::span<const double> density, const KdeOptions& options,
                                      bool axial) {
-  const std::int64_t width = grid.longitudes;
-  const auto beats = [&](std::int64_t other, std::int64_t cell) {
-    return density[other] > density[cell] * (other < cell ? 1 - density_tie : 1 + density_tie);
-  };
+  Landscape landscape(density, options.grid);
+  const double dip = sampling_dip(options);
   std::vector<std::int64_t> modes;
-  for (std::int64_t row = 0; row < grid.latitudes; ++row) {
-    // All the cells of a polar row meet at the pole.
-    const bool polar = row == 0 || row == grid.latitudes - 1;
-    const std::int64_t only = polar ? highest(density.subspan(row * width, width)) : -1;
-    for (std::int64_t column = 0; column < width; ++column) {
-      const std::int64_t cell = row * width + column;
-      if (axial && 2 * cell >= grid.cells()) break;
-      const std::int64_t west = column == 0 ? width - 1 : column - 1;
-      const std::int64_t east = column == width - 1 ? 0 : column + 1;
-      bool mode = density[cell] > 0 && (!polar || column == only);
-      for (std::int64_t r = std::max<std::int64_t>(row - 1, 0);
-           mode && r <= std::min<std::int64_t>(row + 1, grid.latitudes - 1); ++r) {
-        for (const std::int64_t c : {west, column, east})
-          mode = mode && !beats(r * width + c, cell);
-      }
-      if (mode) modes.push_back(cell);
-    }
-  }
-  std::ranges::sort(modes, std::greater(), [&](std::int64_t cell) { return density[cell]; });
-  for (auto first = modes.begin(); first != modes.end();) {  // equals go in the grid's order
-    const double bar = density[*first] * (1 - density_tie);
-    const auto end =
-        std::find_if(first, modes.end(), [&](std::int64_t cell) { return density[cell] < bar; });
-    std::sort(std::exchange(first, end), end);
+  for (const std::int64_t summit : landscape.summits()) {
+    if (landscape.claim(summit, dip) && !(axial && landscape.mirrors_a_claim(summit)))
+      modes.push_back(summit);
   }
   return modes;
 }

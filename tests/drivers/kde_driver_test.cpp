@@ -55,7 +55,7 @@ TEST_F(KdeDriver, WritesTheGridTheModesAndAMap) {
 }
 
 TEST_F(KdeDriver, EveryWayOfWritingTheSameThingAgrees) {
-  const std::string at = "\npoints: {values: {latitude: [11, 0], longitude: [338, 0]}}";
+  const std::string at = "\nevaluate: {values: {latitude: [11, 0], longitude: [338, 0]}}";
   run("data: {file: d.csv, weight: w}\nkernel: {kappa: 4}" + at);
   const std::vector<double> wanted = column("density");
   ASSERT_EQ(wanted.size(), 2U);
@@ -65,8 +65,9 @@ TEST_F(KdeDriver, EveryWayOfWritingTheSameThingAgrees) {
   EXPECT_THAT(column("density"), testing::Pointwise(testing::DoubleNear(1e-14), wanted));
   EXPECT_EQ(run(data + "kernel: Cross_Validation").results(),
             run(data + "kernel: {bandwidth: cross_validation}").results());
-  EXPECT_EQ(run(data).results()["bandwidth"],
-            run(data + "kernel: rule_of_thumb").results()["bandwidth"]);
+  EXPECT_EQ(run(data).results()["bandwidth"], 30);
+  EXPECT_THAT(run(data + "kernel: rule_of_thumb").err, HasSubstr("no clear mean"));
+  EXPECT_LT(run("data: {file: d.csv, rows: {to: 2}}").results()["bandwidth"], 5);
 }
 
 TEST_F(KdeDriver, WarnsOfATimeSeriesACoarseGridAndNoOptimum) {
@@ -83,6 +84,29 @@ TEST_F(KdeDriver, WarnsOfATimeSeriesACoarseGridAndNoOptimum) {
   EXPECT_THAT(copies.err, HasSubstr("no finite optimum"));
 }
 
+TEST_F(KdeDriver, NetcdfFilesInAListMustAgree) {
+  if (!formats::has_netcdf()) GTEST_SKIP() << "this build has no NetCDF";
+  const auto write = [&](const std::string& file, double value, const std::string& units,
+                         int columns) {
+    formats::GridFile grid{{-30, 30}, {0, 120, 240, 360}};
+    grid.longitudes.resize(columns);
+    std::vector<double> values;
+    for (int i = 0; i < 2 * columns; ++i)
+      values.push_back(std::sin(value * (i / columns * 3 + i % columns % 3 + 1) * value));
+    grid.fields = {{"z", "height", units, values}};
+    formats::write_grid_netcdf(folder / file, grid);
+  };
+  const auto shares = [&](int columns) {
+    for (const int k : {1, 2, 3, 4, 5}) write(fmt::format("{}.nc", k), k, "m", columns);
+    return run("data: {file: [1.nc, 2.nc, 3.nc, 4.nc, 5.nc]}").results()["explained_variance"];
+  };
+  EXPECT_EQ(shares(4), shares(3)) << "the column at 360 repeats the one at 0";
+  write("other.nc", 9, "km", 3);
+  EXPECT_THAT(run("data: {file: [1.nc, other.nc]}").err,
+              HasSubstr("holds 'z in km', but the first file holds 'z in m'"));
+  EXPECT_THAT(run("data: {file: [1.nc, 1.nc]}").err, HasSubstr("the same as an earlier file"));
+}
+
 TEST_F(KdeDriver, BadInputExitsTwoWithItsPlaceAndCause) {
   folder.write("bad.csv", "a,b,c\n1,2,-3\n\n120,5,1\n0,0,0\n");
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -95,7 +119,7 @@ TEST_F(KdeDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {"data: {file: bad.csv}", "there is no column 'latitude'; the columns are 'a', 'b', 'c'"},
       {"data: {file: bad.csv, level: 1}", "data.level: this is for a NetCDF file"},
       {"data: {file: bad.csv, variable: z}", "bad.csv: "},
-      {data + "points: {file: bad.csv, xyz: [a, b, c]}", "bad.csv:5: the vector is zero"},
+      {data + "evaluate: {file: bad.csv, xyz: [a, b, c]}", "bad.csv:5: the vector is zero"},
       {data + "kernel: {bandwidth: 181}",
        "in.yaml:3: kernel.bandwidth: expected a number from 1e-06 to 180, or rule_of_thumb"},
       {data + "kernel: {kappa: 0}", "kernel.kappa: expected a number above 0"},

@@ -187,6 +187,35 @@ TEST_P(Kde, ModesCrossTheDateLineAndThePolesOnce) {
   EXPECT_THAT(modes(), ElementsAre(0, 35 * 144, 19 * 144));
 }
 
+TEST_P(Kde, AGirdleOrALevelAxisHasOneMode) {
+  Sample girdle{{{}, {}, {}}};
+  for (int i = 0; i < 720; ++i) {
+    const double along = i * pi / 360;
+    girdle.columns[0].push_back(std::cos(along));
+    girdle.columns[1].push_back(0.8 * std::sin(along));
+    girdle.columns[2].push_back(0.6 * std::sin(along));
+    girdle.weights.push_back(2 + std::cos(along - 1));
+  }
+  EXPECT_EQ(SphericalKde(GetParam(), girdle.data()).estimate({fisher(100)}).modes.size(), 1U);
+  for (const KdeGrid grid : {KdeGrid{}, {31, 45}}) {
+    const KdeResult result = SphericalKde(GetParam(), Sample{{{0}, {48}}, {}, true}.data())
+                                 .estimate({fisher(300), grid});
+    ASSERT_EQ(result.modes.size(), 1U);
+    EXPECT_NEAR(result.density[result.modes[0]], std::ranges::max(result.density), 1e-10);
+  }
+}
+
+TEST_P(Kde, AHeavyRowStaysInASmallerNull) {
+  Sample data = scatter(200, 1);
+  data.weights.assign(200, 1);
+  data.weights[7] = 100;
+  const KdeResult result =
+      SphericalKde(GetParam(), data.data()).estimate({.significance = {{99, 1, 20}}});
+  EXPECT_GT(result.p_global[result.modes[0]], 0.3);
+  data.weights[7] = 1e20;
+  EXPECT_NEAR(SphericalKde(GetParam(), data.data()).score(fisher(0)), -std::log(4 * pi), 1e-12);
+}
+
 TEST_P(Kde, ScoresMatchAllPairs) {
   for (unsigned seed = 1; seed <= 6; ++seed) {
     const Sample data = varied(20 * static_cast<int>(seed) + 3, seed, seed % 2 == 0 ? 0.05 : 0.3);
@@ -218,8 +247,8 @@ TEST_P(Kde, CrossValidationFindsAnOptimumAtAnyScale) {
 }
 
 TEST_P(Kde, CrossValidationSaysWhenThereIsNoFiniteOptimum) {
-  const SphericalKde even(
-      GetParam(), Sample{{{1, 1, -1, -1}, {1, -1, 1, -1}, {1, -1, -1, 1}}}.data());
+  const SphericalKde even(GetParam(),
+                          Sample{{{1, 1, -1, -1}, {1, -1, 1, -1}, {1, -1, -1, 1}}}.data());
   const SphericalKde copies(GetParam(), Sample{{{10, 50, 10, 50}, {-10, 0, 350, 0}}}.data());
   for (const Type type : {Type::epanechnikov, Type::von_mises_fisher}) {
     EXPECT_EQ(even.cross_validate(type).optimum, Optimum::widest);
@@ -266,7 +295,8 @@ TEST_P(Kde, TheNullHasTheKnownMeanAndSpread) {
   expect_spread(50, 50);
   for (int i = 0; i < 200; ++i) data.weights.push_back(i % 2 == 0 ? 1 : 3);
   expect_spread({}, 160);
-  expect_spread(50, 40);
+  expect_spread(50, 50);
+  expect_spread(200, 160);
   // Kernels about opposite points never overlap, so their covariance is minus the mean squared.
   data.axial = true;
   expect_spread({}, 160 * 2 / (1 - std::pow(0.25 / pi / 0.3452964896, 2)));

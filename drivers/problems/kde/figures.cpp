@@ -23,7 +23,8 @@ void draw_map(run::Job& job, const Estimate& estimate) {
   report::GlobeMap map{estimate.options.grid.latitudes, estimate.options.grid.longitudes,
                        result.density};
   std::string caption =
-      "Per steradian, on an equal-area map. Numbers mark the highest modes, and dots the data.";
+      "Per steradian, on an equal-area map. Numbers mark the highest modes, from 0, and dots the "
+      "data.";
   if (!result.p_cell.empty()) {
     map.regions = {{"p_global ≤ 0.05", significant(result.p_global), false},
                    {"p_cell ≤ 0.05", significant(result.p_cell), true}};
@@ -31,7 +32,7 @@ void draw_map(run::Job& job, const Estimate& estimate) {
   }
   for (std::size_t k = 0; k < std::min<std::size_t>(result.modes.size(), 10); ++k) {
     const auto [latitude, longitude] = estimate.degrees(result.modes[k]);
-    map.marks.push_back({latitude, longitude, std::to_string(k + 1)});
+    map.marks.push_back({latitude, longitude, std::to_string(k)});
   }
   std::vector<double> latitudes;
   std::vector<double> longitudes;

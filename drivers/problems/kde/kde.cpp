@@ -18,7 +18,7 @@ constexpr double degrees = 180 / std::numbers::pi;
 
 struct KernelChoice {
   KdeKernel kernel;
-  std::string rule;  ///< Empty if the width is given.
+  std::string rule;  ///< As written, or "default"; empty if the width is given.
 };
 
 KernelChoice read_kernel(const Value& kernel) {
@@ -30,7 +30,7 @@ KernelChoice read_kernel(const Value& kernel) {
     if (choice.kernel.type == Type::epanechnikov)
       kernel["kappa"].fail("epanechnikov takes a bandwidth, not kappa");
   } else if (!kernel.has("bandwidth")) {
-    return {choice.kernel, "rule_of_thumb"};
+    return {choice.kernel, "default"};
   }
   const Value& width = kernel[kernel.has("kappa") ? "kappa" : "bandwidth"];
   if (!width.is_number()) return {choice.kernel, width.text()};
@@ -78,13 +78,18 @@ KdeKernel cross_validate(run::Job& job, run::Outputs& outputs, const SphericalKd
   if (search.optimum == Optimum::narrowest) {
     job.failure =
         "cross-validation has no finite optimum: every direction has a copy, so the score rises "
-        "without limit as the kernel narrows. Give a width, or merge the copies into weights";
+        "without limit as the kernel narrows. Give a width";
     return search.kernel;
+  }
+  if (type == Type::epanechnikov && search.kernel.bandwidth < 1.1 * search.largest_gap) {
+    job.note(fmt::format(
+        "the kernel cannot be narrower than the {:.4g} degrees from the loneliest direction to its "
+        "neighbour, which sets the width; von_mises_fisher depends less on one direction",
+        search.largest_gap));
   }
   if (search.optimum == Optimum::widest) {
     job.note(fmt::format(
-        "cross-validation has no finite optimum: no kernel scores above the widest, as with "
-        "uniform data. {} is used",
+        "cross-validation has no finite optimum: no kernel scores above the widest. {} is used",
         type == Type::epanechnikov ? "The limit of 180 degrees" : "The flat limit, kappa 0,"));
   }
   kde::draw_scores(job, search);
@@ -94,12 +99,27 @@ KdeKernel cross_validate(run::Job& job, run::Outputs& outputs, const SphericalKd
   return search.kernel;
 }
 
+/// The rule assumes one cluster, and smooths all away where the directions have no clear mean.
+KdeKernel rule_of_thumb(run::Job& job, const SphericalKde& kde, Type type, bool capped) {
+  constexpr double widest_default = 30;
+  const KdeKernel rule = kde.rule_of_thumb(type);
+  if (capped && rule.bandwidth > widest_default) {
+    return {type, widest_default, std::cbrt(192.0) * std::pow(degrees / widest_default, 2)};
+  }
+  if (rule.bandwidth > 2 * widest_default) {
+    job.note(
+        "the directions have no clear mean, so the rule of thumb gives a kernel wide enough to "
+        "merge clusters and to put peaks between them; give a width, or use cross_validation");
+  }
+  return rule;
+}
+
 KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde) {
   const Value& section = job.input["kernel"];
   auto [kernel, rule] = read_kernel(section);
   try {
     if (rule == "cross_validation") return cross_validate(job, outputs, kde, kernel.type);
-    if (rule == "rule_of_thumb") kernel = kde.rule_of_thumb(kernel.type);
+    if (!rule.empty()) kernel = rule_of_thumb(job, kde, kernel.type, rule == "default");
     if (section.has("score") && section["score"].boolean()) {
       job.results["cross_validation"]["score"] = kde.score(kernel, job.monitor());
     }
@@ -166,6 +186,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
 
   const KdeResult result = kde.estimate(options, job.monitor());
   job.timings.solve = lap();
+  if (options.significance) job.results["significance"]["effective_size"] = result.null_size;
   check_grid(job, options, result);
   if (!job.failure.empty()) return;
   const kde::Estimate estimate{data, points, options, result};

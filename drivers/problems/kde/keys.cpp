@@ -48,8 +48,8 @@ Key kernel() {
                          {choice("type", "Epanechnikov unless kappa is given", kernel_names().all())
                               .example("epanechnikov"),
                           real("bandwidth",
-                               "Degrees: Epanechnikov's radius, or 1 / sqrt(kappa); by rule of "
-                               "thumb if left out")
+                               "Degrees: Epanechnikov's radius, or 1 / sqrt(kappa); if left out, "
+                               "the rule of thumb up to a radius of 30")
                               .at_least(1e-6)
                               .at_most(180)
                               .or_words(rules)
@@ -81,7 +81,7 @@ std::vector<Key> keys() {
                   {integer("latitudes", "Rows").at_least(1).at_most(1e6).defaults_to("72"),
                    integer("longitudes", "Columns").at_least(1).at_most(1e6).defaults_to("144")})
               .defaults_to("{}"),
-          section("points", "Instead of the grid: a table of places to estimate at",
+          section("evaluate", "Instead of the grid: a table of places to estimate at",
                   table_keys(direction_keys({}))),
           choice("normalization", "By the kernel's integral, or so that the grid sums to 1",
                  {"analytic", "grid"})

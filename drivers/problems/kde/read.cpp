@@ -1,16 +1,19 @@
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "problems/kde/kde.hpp"
 #include "problems/table_section.hpp"
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/netcdf.hpp"
 #include "sheaf/solvers/kde/components.hpp"
 
 namespace sheaf::drivers::kde {
 namespace {
 
+using formats::detail::excerpt;
 using input::Value;
 
 void refuse_keys(const Value& section, std::initializer_list<const char*> keys,
@@ -55,6 +58,7 @@ formats::GriddedSeries read_series(run::Job& job, const Value& data) {
   if (data.has("variable")) options.variable = data["variable"].text();
   if (data.has("level")) options.level = data["level"].real();
   formats::GriddedSeries all;
+  std::set<std::pair<std::int64_t, std::uint32_t>> seen;
   for (const Value& file : data["file"].one_or_more()) {
     // Joining files may hold the maps twice.
     options.memory_limit =
@@ -63,14 +67,34 @@ formats::GriddedSeries read_series(run::Job& job, const Value& data) {
     formats::GriddedSeries series =
         formats::read_gridded_series(file.path(), options, job.file_progress("read"));
     job.record_checksum(file, series.checksum);
+    const auto refuse = [&](const std::string& cause) {
+      throw formats::InputError(file.path(), 0, cause);
+    };
+    if (!seen.emplace(series.checksum.bytes, series.checksum.crc32).second)
+      refuse("it is the same as an earlier file");
     if (all.latitudes.empty()) {
       all = std::move(series);
-    } else if (series.latitudes == all.latitudes && series.longitudes == all.longitudes) {
-      all.times += series.times;
-      all.values.insert(all.values.end(), series.values.begin(), series.values.end());
-    } else {
-      throw formats::InputError(file.path(), 0, "its grid is not that of the first file");
+      continue;
     }
+    if (series.description != all.description) {
+      refuse(fmt::format("it holds {}, but the first file holds {}", excerpt(series.description),
+                         excerpt(all.description)));
+    }
+    if (series.latitudes != all.latitudes || series.longitudes != all.longitudes) {
+      refuse(fmt::format("its {} are not those of the first file, in the same order",
+                         series.latitudes != all.latitudes ? "latitudes" : "longitudes"));
+    }
+    all.times += series.times;
+    all.values.insert(all.values.end(), series.values.begin(), series.values.end());
+  }
+  // A last column that closes the circle repeats the first, and must not count twice.
+  if (const std::size_t width = all.longitudes.size();
+      std::abs(std::abs(all.longitudes.back() - all.longitudes[0]) - 360) < 1e-4) {
+    for (std::size_t line = 1; line < all.values.size() / width; ++line) {
+      std::copy_n(&all.values[line * width], width - 1, &all.values[line * (width - 1)]);
+    }
+    all.values.resize(all.values.size() / width * (width - 1));
+    all.longitudes.pop_back();
   }
   return all;
 }
@@ -141,11 +165,11 @@ Directions read_data(run::Job& job) {
 }
 
 Directions read_points(run::Job& job) {
-  if (!job.input.has("points")) return {};
-  if (job.input.given("grid")) job.input["grid"].fail("give a grid or points, but not both");
+  if (!job.input.has("evaluate")) return {};
+  if (job.input.given("grid")) job.input["grid"].fail("give 'grid' or 'evaluate', but not both");
   if (job.input["normalization"].text() == "grid")
-    job.input["normalization"].fail("this needs a grid, not points");
-  return read_table(job, job.input["points"], "dropped_places");
+    job.input["normalization"].fail("this needs a grid, not the places of 'evaluate'");
+  return read_table(job, job.input["evaluate"], "dropped_places");
 }
 
 }  // namespace sheaf::drivers::kde

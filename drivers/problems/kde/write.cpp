@@ -78,6 +78,13 @@ void write_netcdf(run::Job& job, const std::filesystem::path& path, const Estima
     if (job.results.contains(key))
       file.attributes.emplace_back(key, job.results[key].get<double>());
   }
+  file.attributes.emplace_back("axial", job.input["data"]["axial"].boolean() ? "true" : "false");
+  if (const auto& test = options.significance) {
+    file.attributes.insert(file.attributes.end(),
+                           {{"replicates", static_cast<double>(test->replicates)},
+                            {"seed", std::to_string(test->seed)},
+                            {"effective_size", static_cast<double>(estimate.result.null_size)}});
+  }
   formats::write_grid_netcdf(path, file);
 }
 
@@ -92,7 +99,7 @@ std::array<double, 2> Estimate::degrees(std::int64_t place) const {
 
 void record_results(run::Job& job, const Estimate& estimate) {
   const KdeResult& result = estimate.result;
-  job.results["peak"] = describe(estimate, result.modes.empty() ? 0 : result.modes[0]);
+  job.results["peak"] = result.modes.empty() ? run::Json() : describe(estimate, result.modes[0]);
   if (estimate.on_grid()) {
     job.results["grid_integral"] = result.grid_integral;
     job.results["mode_count"] = result.modes.size();

@@ -71,7 +71,7 @@ double kernel_height(const KdeKernel& kernel);
 
 /// The first of the highest.
 std::int64_t highest(std::span<const double> density);
-std::vector<std::int64_t> find_modes(std::span<const double> density, const KdeGrid& grid,
+std::vector<std::int64_t> find_modes(std::span<const double> density, const KdeOptions& options,
                                      bool axial);
 
 }  // namespace sheaf::detail

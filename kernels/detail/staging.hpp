@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstring>
+
+#include "sheaf/kernels/detail/allocate.hpp"
+
+namespace sheaf::detail {
+
+/// Large copies to a device. The driver would pass ordinary memory through a pinned buffer on one
+/// thread; here all threads fill one half of such a buffer while the other half is sent.
+template <class Exec>
+class Staging {
+ public:
+  /// `total` is the bytes that will be sent. Pinning takes longer than a small copy.
+  Staging(const Exec& exec, std::size_t total) : exec_(exec) {
+    if (!is_host<Exec> && total >= 16 * half) {
+      buffer_ = Pinned(Kokkos::view_alloc(Kokkos::WithoutInitializing, "sheaf::Staging"), 2 * half);
+    }
+  }
+
+  /// `from` may be changed as soon as this returns.
+  template <class T>
+  void send(T* to, std::span<const T> from) {
+    const auto* source = reinterpret_cast<const char*>(from.data());
+    const Vector<Exec, char> target(reinterpret_cast<char*>(to), from.size_bytes());
+    if (buffer_.size() == 0) {
+      Kokkos::deep_copy(exec_, target, as_view(std::span(source, target.size())));
+      return exec_.fence();
+    }
+    for (std::size_t first = 0; first < target.size(); first += half) {
+      const Pinned part(buffer_.data() + turn_++ % 2 * half, std::min(half, target.size() - first));
+      constexpr std::size_t piece = half / 32;
+#pragma omp parallel for
+      for (std::size_t at = 0; at < part.size(); at += piece) {
+        std::memcpy(part.data() + at, source + first + at, std::min(piece, part.size() - at));
+      }
+      exec_.fence();  // the other half is sent, and free for the next turn
+      Kokkos::deep_copy(exec_, Vector<Exec, char>(target.data() + first, part.size()), part);
+    }
+  }
+
+ private:
+  using Pinned = Kokkos::View<char*, Kokkos::LayoutLeft, Kokkos::SharedHostPinnedSpace>;
+  static constexpr std::size_t half = std::size_t{4} << 20;
+
+  Exec exec_;
+  Pinned buffer_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace sheaf::detail
