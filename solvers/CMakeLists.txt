@@ -22,12 +22,24 @@ add_library(
   kde/cross_validation.cpp
   kde/kde.cpp
   kde/modes.cpp
-  kde/moments.cpp)
+  kde/moments.cpp
+  scan/census.cpp
+  scan/clusters.cpp
+  scan/counts.cpp
+  scan/draws.cpp
+  scan/scan.cpp
+  scan/sites.cpp
+  scan/study.cpp)
+# Fused multiply-adds would change the draws, and break ties in distance differently.
+set_source_files_properties(scan/census.cpp scan/clusters.cpp scan/draws.cpp scan/neighbours.cpp scan/sites.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Lets the compiler turn the bounds' choices into SIMD selects.
+set_source_files_properties(scan/engine.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 
-add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> space.cpp fem/fem.cpp gp/dispatch.cpp
-                                 kde/dispatch.cpp linear/layout.cpp linear/linear.cpp linear/sources.cpp)
+add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> engines.cpp space.cpp fem/fem.cpp
+                                 linear/layout.cpp linear/linear.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -54,4 +66,6 @@ sheaf_add_per_space(
           linear/multigrid.cpp
           linear/operators.cpp
           linear/solve_on.cpp
-          linear/system_solver.cpp)
+          linear/system_solver.cpp
+          scan/engine.cpp
+          scan/neighbours.cpp)

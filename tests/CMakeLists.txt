@@ -13,6 +13,7 @@ add_executable(
   solvers/kde_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
+  solvers/scan_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
   drivers/gmsh_test.cpp
@@ -36,14 +37,15 @@ if(SHEAF_ENABLE_NETCDF)
 endif()
 add_dependencies(sheaf_tests sheaf)
 sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp kernels/cholesky_test.cpp
-                                        solvers/cg_test.cpp solvers/multigrid_test.cpp LINK GTest::gtest)
+                                        solvers/cg_test.cpp solvers/multigrid_test.cpp
+                                        solvers/scan_neighbours_test.cpp LINK GTest::gtest)
 
 include(GoogleTest)
 gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
-  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
   string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")

@@ -1,0 +1,35 @@
+// The solvers whose device work is an engine get it here, so that they need no Kokkos themselves.
+
+#include "sheaf/kernels/detail/sphere_tree.hpp"
+#include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/gp/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/scan/detail/engine.hpp"
+
+namespace sheaf::detail {
+
+std::unique_ptr<GpEngine> make_gp_engine(Space space, const GpPoints& points,
+                                         std::span<const double> noise, int slots) {
+  return dispatch(space,
+                  [&](const auto& exec) { return make_gp_engine_on(exec, points, noise, slots); });
+}
+
+double gp_engine_bytes(Space space, const GpSizes& sizes) {
+  return dispatch(space, [&](const auto& exec) { return gp_engine_bytes_on(exec, sizes); });
+}
+
+std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeData& data) {
+  return dispatch(space, [&](const auto& exec) { return make_kde_engine_on(exec, data); });
+}
+
+double sphere_tree_bytes(Space space, std::int64_t size, std::int64_t sets) {
+  return dispatch(space,
+                  [&]<class Exec>(const Exec&) { return SphereTree<Exec>::bytes(size, sets); });
+}
+
+std::unique_ptr<ScanEngine> make_scan_engine(Space space, const ScanStudy& study,
+                                             const ScanSizes& sizes) {
+  return dispatch(space, [&](const auto& exec) { return make_scan_engine_on(exec, study, sizes); });
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,258 @@
+#pragma once
+
+// The scans over growing circles. A layer is one time window's cases and measure at each site, so
+// a space-time scan is a spatial one of each layer.
+
+#include <cstring>
+
+#include "sheaf/kernels/detail/dense_block.hpp"
+#include "sheaf/solvers/scan/detail/neighbours.hpp"
+#include "sheaf/solvers/scan/detail/score.hpp"
+
+namespace sheaf::detail {
+
+/// Sums over the intervals from each one on, from which any window's sum is one difference.
+template <class T>
+struct TailSums {
+  const T* sums;
+  std::int64_t row_size;
+  int first_interval;
+  int intervals;
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T over(const TimeWindow& window,
+                                                   std::int64_t index) const {
+    const T* from = sums + (window.first - first_interval) * row_size + index;
+    return *from -
+           (window.last + 1 < intervals ? from[(window.last + 1 - window.first) * row_size] : 0);
+  }
+};
+
+/// A layer has one more site than the study, which is empty.
+template <class T>
+struct MakeLayers {
+  TailSums<T> tails;
+  const TimeWindow* windows;
+  T* layers;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t site, std::int64_t layer) const {
+    layers[layer * (tails.row_size + 1) + site] =
+        site < tails.row_size ? tails.over(windows[layer], site) : 0;
+  }
+};
+
+/// The best circle of one centre in one layer of the data; of equals, the smallest.
+struct ScanObserved {
+  NeighbourLists lists;
+  Score score;
+  const int* cases;
+  const double* measures;
+  std::int64_t layer_size;
+  std::int64_t layers;
+  BestCircle* best;
+  std::int64_t best_stride;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    const std::int64_t center = item / layers;
+    const std::int64_t layer = item % layers;
+    const int* list = lists.sites + center * lists.stride;
+    ScoreBound bound(score);
+    BestCircle found{0, 0, 0};
+    int inside = 0;
+    double size = 0;
+    for (int first = 0; first < lists.lengths[center]; first += neighbour_block) {
+      int counts[neighbour_block];
+      double sizes[neighbour_block];
+      int after = inside;
+      double grown = size;
+      for (int k = 0; k < neighbour_block; ++k) {
+        counts[k] = after += cases[layer * layer_size + list[first + k]];
+        sizes[k] = grown += measures[layer * layer_size + list[first + k]];
+      }
+      bound.set(sizes[0], grown);
+      const float bar = ScoreBound::bar_for(found.llr);
+      if ((score.high && bound.high(after, bar)) || (score.low && bound.low(inside, bar))) {
+        for (int k = 0; k < neighbour_block; ++k) {
+          // More people and no more cases cannot raise a high rate's score.
+          if (!score.low && k > 0 && counts[k] == counts[k - 1] && sizes[k - 1] > 0) continue;
+          const double llr = score(counts[k], sizes[k]);
+          if (llr > found.llr + llr_tie) found = {llr, first + k + 1, list[first + k]};
+        }
+      }
+      inside = after;
+      size = grown;
+    }
+    best[center * best_stride + layer] = found;
+  }
+};
+
+/// The replicates' layers: by layer, group, site and replicate.
+template <class Count>
+struct ReplicateLayers {
+  Count* counts;
+  std::int64_t sites;  ///< With the empty one.
+  int group;
+  int groups;
+
+  [[nodiscard]] KOKKOS_FUNCTION Count* at(std::int64_t layer, int replicate) const {
+    return counts + (layer * groups + replicate / group) * sites * group + replicate % group;
+  }
+};
+
+/// One item is a run of replicates at one site of one layer.
+struct DrawnCases {
+  TailSums<int> tails;
+  const TimeWindow* windows;
+  int runs;  ///< Those that were drawn; the rest of the last group is empty.
+  int all_runs;
+
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t sites() const {
+    return tails.row_size / replicate_run;
+  }
+
+  struct Item {
+    std::int64_t site;
+    int run;
+    std::int64_t layer;
+    int counts[replicate_run];
+  };
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Item item(std::int64_t index) const {
+    const std::int64_t line = index / (sites() + 1);
+    Item one{index - line * (sites() + 1), static_cast<int>(line % all_runs), line / all_runs, {}};
+    if (one.site == sites() || one.run >= runs) return one;
+    const std::int64_t start = one.run * tails.row_size * (tails.intervals - tails.first_interval) +
+                               one.site * replicate_run;
+    const TimeWindow window = windows[one.layer];
+    for (int l = 0; l < replicate_run; ++l) one.counts[l] = tails.over(window, start + l);
+    return one;
+  }
+};
+
+/// Also finds the greatest count, which says whether Count is wide enough.
+template <class Count>
+struct MakeReplicateLayers {
+  DrawnCases drawn;
+  ReplicateLayers<Count> layers;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t index, int& most) const {
+    const DrawnCases::Item item = drawn.item(index);
+    Count* out = layers.at(item.layer, item.run * replicate_run) + item.site * layers.group;
+    int greatest = most;
+    for (int l = 0; l < replicate_run; ++l) {
+      out[l] = static_cast<Count>(item.counts[l]);
+      greatest = Kokkos::max(greatest, item.counts[l]);
+    }
+    most = greatest;
+  }
+};
+
+/// Raises the maxima of Lanes replicates by the circles of one centre in one layer. A block of
+/// neighbours is only added up, with counts packed in words, unless the bound says that some
+/// window in it may beat a maximum.
+template <class Count, int Lanes>
+struct ScanReplicates {
+  static constexpr int words = Lanes * sizeof(Count) / sizeof(std::uint64_t);
+
+  NeighbourLists lists;
+  Score score;
+  ReplicateLayers<Count> layers;
+  const double* measures;
+  int replicates;
+  int most_sites;
+  double* maxima;
+
+  struct State {
+    int inside[Lanes];
+    float bars[Lanes];
+    double size;
+  };
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    // The centres of one group and layer come together, since they read the same counts.
+    const int parts = layers.group / Lanes;
+    const std::int64_t center = item / parts % lists.count;
+    const std::int64_t sheet = item / parts / lists.count;
+    const int replicate =
+        static_cast<int>(sheet % layers.groups * layers.group + item % parts * Lanes);
+    if (replicate >= replicates) return;
+    const Count* counts = layers.at(sheet / layers.groups, replicate);
+    const double* measure = measures + sheet / layers.groups * layers.sites;
+    const int* list = lists.sites + center * lists.stride;
+    const int length = Kokkos::min(lists.lengths[center], most_sites);
+
+    ScoreBound bound(score);
+    State state{{}, {}, 0};
+    for (int l = 0; l < Lanes; ++l) refresh(state, replicate, l);
+    for (int first = 0; first < length; first += neighbour_block) {
+      std::uint64_t packed[words] = {};
+      double grown = state.size;
+      for (int k = 0; k < neighbour_block; ++k) {
+        const int site = list[first + k];
+        const auto* row = reinterpret_cast<const Word*>(counts + std::int64_t{site} * layers.group);
+        for_lanes<words>([&](int w) { packed[w] += row[w]; });
+        grown += measure[site];
+      }
+      Count added[Lanes];
+      std::memcpy(added, packed, sizeof(added));
+      bound.set(state.size + measure[list[first]], grown);
+      if (may_beat(bound, state, added)) {
+        step_through(list + first, counts, measure, replicate, bound, state);
+      } else {
+        for_lanes<Lanes>([&](int l) { state.inside[l] += added[l]; });
+        state.size = grown;
+      }
+    }
+  }
+
+ private:
+  using Word [[gnu::may_alias]] = std::uint64_t;
+
+  KOKKOS_FORCEINLINE_FUNCTION void refresh(State& state, int replicate, int l) const {
+    state.bars[l] = ScoreBound::bar_for(Kokkos::atomic_load(maxima + replicate + l));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool may_beat(const ScoreBound& bound, const State& state,
+                                            const Count* added) const {
+    const auto high = [&](int l) {
+      return bound.high(static_cast<float>(state.inside[l] + added[l]), state.bars[l]);
+    };
+    const auto low = [&](int l) {
+      return bound.low(static_cast<float>(state.inside[l]), state.bars[l]);
+    };
+    return (score.high && any_lane<Lanes>(high)) || (score.low && any_lane<Lanes>(low));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void step_through(const int* sites, const Count* counts,
+                                                const double* measure, int replicate,
+                                                ScoreBound& bound, State& state) const {
+    for (int k = 0; k < neighbour_block; ++k) {
+      const Count* row = counts + std::int64_t{sites[k]} * layers.group;
+      state.size += measure[sites[k]];
+      bound.set(state.size, state.size);
+      int hopeful[Lanes];
+      const int fewest = score.fewest_high;
+      for_lanes<Lanes>([&](int l) {
+        const int inside = state.inside[l] += row[l];
+        hopeful[l] = static_cast<int>(score.high) & static_cast<int>(row[l] > 0) &
+                     static_cast<int>(inside >= fewest) &
+                     static_cast<int>(bound.high(static_cast<float>(inside), state.bars[l]));
+      });
+      if (score.low) {
+        for_lanes<Lanes>([&](int l) {
+          hopeful[l] |=
+              static_cast<int>(bound.low(static_cast<float>(state.inside[l]), state.bars[l]));
+        });
+      }
+      if (!any_lane<Lanes>([&](int l) { return hopeful[l] != 0; })) continue;
+      SHEAF_UNROLL_ON_DEVICE
+      for (int l = 0; l < Lanes; ++l) {
+        if (hopeful[l] == 0 || replicate + l >= replicates) continue;
+        const double llr = score(state.inside[l], state.size);
+        if (llr > state.bars[l]) Kokkos::atomic_max(maxima + replicate + l, llr);
+        refresh(state, replicate, l);
+      }
+    }
+  }
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sheaf/solvers/scan/detail/study.hpp"
+
+namespace sheaf::detail {
+
+/// Scores that differ by less than this are equal.
+inline constexpr double llr_tie = 1e-9;
+
+/// The best circle about one centre in one time window. It has no sites if none qualifies.
+struct BestCircle {
+  double llr;
+  int sites;
+  int last_site;
+};
+
+/// How much is done at once, so that memory is bounded whatever the numbers of centres and sites.
+struct ScanSizes {
+  std::int64_t list_stride;  ///< Room for one centre's neighbours.
+  std::int64_t centers;
+  std::int64_t replicates;
+  std::int64_t layers;  ///< Time windows.
+  double bytes;
+};
+
+/// The work of a scan that runs over centres and their neighbours.
+class ScanEngine {
+ public:
+  virtual ~ScanEngine() = default;
+
+  /// Finds the neighbours of the centres from `first`, unless it holds them already.
+  virtual void list_neighbours(std::int64_t first) = 0;
+
+  /// For those centres, with the data's cases: each one's best circle in each time window.
+  [[nodiscard]] virtual std::vector<BestCircle> scan_data(
+      const std::function<void(double)>& progress) = 0;
+
+  /// Replaces the replicates by `count` from `first`, with maxima of 0.
+  virtual void draw(int first, int count, const Monitor& monitor) = 0;
+  /// Raises their maxima by the windows about those centres.
+  virtual void scan_replicates(const std::function<void(double)>& progress) = 0;
+  [[nodiscard]] virtual std::vector<double> maxima() const = 0;
+};
+
+/// `room` scales the memory that it may take for lists, replicates and layers.
+ScanSizes scan_sizes(Space space, const ScanStudy& study, double room = 1);
+/// The replicates that lie side by side in a space.
+constexpr int replicate_group(Space space) { return space == Space::openmp ? 64 : 256; }
+/// Neighbours are scanned in blocks of this many, and lists are padded to whole blocks.
+inline constexpr int neighbour_block = 16;
+/// The keys that a device sorts at once.
+inline constexpr std::int64_t most_sort_keys = std::int64_t{1} << 27;
+
+std::unique_ptr<ScanEngine> make_scan_engine(Space space, const ScanStudy& study,
+                                             const ScanSizes& sizes);
+template <class Exec>
+std::unique_ptr<ScanEngine> make_scan_engine_on(const Exec& exec, const ScanStudy& study,
+                                                const ScanSizes& sizes);
+
+ScanResult solve_scan_in(Space space, const ScanStudy& study, const ScanSizes& sizes,
+                         const Monitor& monitor);
+
+}  // namespace sheaf::detail

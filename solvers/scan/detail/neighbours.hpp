@@ -1,0 +1,40 @@
+#pragma once
+
+#include "sheaf/kernels/views.hpp"
+#include "sheaf/solvers/scan/detail/engine.hpp"
+
+namespace sheaf::detail {
+
+/// Each centre's sites, nearest first, up to the limits of a window. A list is padded to whole
+/// blocks with the site after the last, which has no people.
+struct NeighbourLists {
+  int* sites;
+  int* lengths;
+  std::int64_t stride;
+  std::int64_t count;
+};
+
+template <class Exec>
+class Neighbours {
+ public:
+  Neighbours(const Exec& exec, const ScanStudy& study, const ScanSizes& sizes);
+
+  /// Of up to sizes.centers centres from `first`. They last until the next call.
+  NeighbourLists find(const Exec& exec, std::int64_t first) const;
+
+  /// The same by a sort of keys, which devices use; `at_once` is how many centres.
+  NeighbourLists find_by_keys(const Exec& exec, std::int64_t first, std::int64_t at_once) const;
+
+ private:
+  [[nodiscard]] NeighbourLists lists_from(std::int64_t first) const;
+  void cut(const Exec& exec, const NeighbourLists& lists) const;
+
+  const ScanStudy& study_;
+  MultiVector<Exec> points_;
+  MultiVector<Exec> centers_;
+  Vector<Exec> shares_;
+  MultiVector<Exec, int> sites_;
+  Vector<Exec, int> lengths_;
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <span>
+
+#include "sheaf/solvers/scan/scan.hpp"
+
+namespace sheaf::detail {
+
+/// The intervals from `first` to `last`, inclusive.
+struct TimeWindow {
+  int first;
+  int last;
+};
+
+/// Values by interval and location: the intervals' rows, one after another.
+template <class T>
+struct TimeTable {
+  std::int64_t locations = 0;
+  std::vector<T> values;
+
+  T& operator()(std::int64_t interval, std::int64_t location) {
+    return values[interval * locations + location];
+  }
+  T operator()(std::int64_t interval, std::int64_t location) const {
+    return values[interval * locations + location];
+  }
+};
+
+/// Validated data, as the scan sees them. A site is the locations at one point. Sites are numbered
+/// by their coordinates, which is how ties in distance are broken.
+struct ScanStudy {
+  ScanStudy(const ScanData& data, const ScanOptions& given);
+
+  [[nodiscard]] int sites() const { return static_cast<int>(points.size()); }
+  [[nodiscard]] bool bernoulli() const { return options.model == ScanModel::bernoulli; }
+  /// The cases expected for each unit of `measure`.
+  [[nodiscard]] double rate() const { return bernoulli() ? total_cases / total_measure : 1; }
+
+  ScanOptions options;
+  bool geographic;
+  std::vector<ScanPoint> points;   ///< Cartesian; kilometres on the Earth.
+  std::vector<int> location_of;    ///< For each site, its first location by id.
+  std::vector<int> site_of;        ///< For each location.
+  std::vector<int> draw_order;     ///< The sites by id.
+  std::vector<ScanPoint> centers;  ///< In the order that breaks ties between them.
+  std::vector<int> center_of;      ///< Each one's position in the data.
+  double max_distance;
+
+  int intervals = 1;
+  int first_reached = 0;  ///< No window holds an earlier interval.
+  std::vector<TimeWindow> windows;
+
+  struct Case {
+    int stratum;
+    int interval;
+    int site;
+    int count;
+  };
+  std::vector<Case> case_rows;  ///< For permutation, in the order of the draws.
+  TimeTable<int> cases;
+  TimeTable<double> measure;   ///< People for Bernoulli, and otherwise the cases expected.
+  std::vector<double> shares;  ///< Each site's measure over the whole period.
+  double total_cases = 0;
+  double total_measure = 0;
+};
+
+/// Fills in the sites and the centres.
+void place_sites(const ScanData& data, ScanStudy& study);
+/// Fills in the cases, the measure and their totals.
+void count_cases(const ScanData& data, ScanStudy& study);
+/// Each site's and interval's expected cases under the Poisson model.
+TimeTable<double> poisson_expectations(const ScanData& data, const ScanStudy& study,
+                                       std::span<const std::int64_t> boundaries);
+
+/// Replicates lie side by side in runs of this many.
+inline constexpr int replicate_run = 16;
+
+/// The cases of replicates `first` to `first + count`, counted from 0, by run, row, site and lane.
+/// Row r counts the intervals from first_reached + r to the end. The last run is filled with zeros.
+void draw_replicates(const ScanStudy& study, int first, int count, std::span<int> cases,
+                     const Monitor& monitor);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,204 @@
+#include "sheaf/solvers/scan/detail/engine.hpp"
+
+#include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/kernels/detail/staging.hpp"
+#include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/scan/detail/circles.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+template <class Exec, class T>
+Vector<Exec, T> upload_tail_sums(const Exec& exec, const ScanStudy& study,
+                                 const TimeTable<T>& table) {
+  std::vector<T> sums(table.values.begin() + study.first_reached * table.locations,
+                      table.values.end());
+  for (std::int64_t i = std::ssize(sums) - table.locations; i-- > 0;)
+    sums[i] += sums[i + table.locations];
+  return upload(exec, "sheaf::Scan::tail_sums", sums);
+}
+
+template <class Exec>
+class Engine final : public ScanEngine {
+ public:
+  Engine(const Exec& exec, const ScanStudy& study, const ScanSizes& sizes)
+      : exec_(exec),
+        study_(study),
+        sizes_(sizes),
+        score_{study.total_cases,
+               study.total_measure,
+               study.bernoulli(),
+               study.options.rates != ScanRates::low,
+               study.options.rates != ScanRates::high,
+               study.options.min_cases_high,
+               study.options.min_cases_low},
+        neighbours_(exec, study, sizes),
+        windows_(upload(exec, "sheaf::Scan::windows", study.windows)),
+        case_tails_(upload_tail_sums(exec, study, study.cases)),
+        measure_tails_(upload_tail_sums(exec, study, study.measure)),
+        measures_(allocate<double>(exec, "sheaf::Scan::measures", sizes.layers * layer_size())),
+        counts_(allocate<int>(
+            exec, "sheaf::Scan::counts",
+            sizes.layers * layer_size() * std::max<std::int64_t>(sizes.replicates, 1))),
+        drawn_(allocate<int>(exec, "sheaf::Scan::drawn", sizes.replicates * case_tails_.size())),
+        host_drawn_(host_side(drawn_)),
+        maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)) {}
+
+  void list_neighbours(std::int64_t first) override {
+    if (first != first_center_) lists_ = neighbours_.find(exec_, first);
+    first_center_ = first;
+  }
+
+  std::vector<BestCircle> scan_data(const std::function<void(double)>& progress) override {
+    const std::int64_t windows = std::ssize(study_.windows);
+    const auto best = allocate<BestCircle>(exec_, "sheaf::Scan::best", lists_.count * windows);
+    for_layers([&](std::int64_t first, std::int64_t layers) {
+      progress(static_cast<double>(first) / static_cast<double>(windows));
+      for_entries("sheaf::Scan::layers", exec_, layer_size(), layers,
+                  MakeLayers<int>{tails(case_tails_, 1), windows_.data() + first, counts_.data()});
+      Kokkos::parallel_for("sheaf::Scan::data", Dynamic(exec_, 0, lists_.count * layers),
+                           ScanObserved{lists_, score_, counts_.data(), measures_.data(),
+                                        layer_size(), layers, best.data() + first, windows});
+    });
+    return download(exec_, best);
+  }
+
+  void draw(int first, int count, const Monitor& monitor) override {
+    replicates_ = count;
+    const std::span<int> cases(host_drawn_.data(),
+                               ceil_div(count, replicate_run) * replicate_run * case_tails_.size());
+    draw_replicates(study_, first, count, cases, monitor);
+    if constexpr (!is_host<Exec>)
+      Staging<Exec>(exec_, cases.size_bytes()).send(drawn_.data(), std::span<const int>(cases));
+    // Lanes past the last replicate start too high to be beaten.
+    fill(exec_, maxima_, 1e9);
+    fill(exec_, Vector<Exec>(maxima_.data(), count), 0);
+    seeded_ = is_host<Exec>;
+  }
+
+  void scan_replicates(const std::function<void(double)>& progress) override {
+    for_layers([&](std::int64_t first, std::int64_t layers) {
+      const auto part_done = [&](double share) {
+        progress((first + share * layers) / static_cast<double>(study_.windows.size()));
+      };
+      // Bytes serve if a block's sum fits one. Later windows are longer, so they seldom serve
+      // again.
+      narrow_ = (narrow_ || first == 0) &&
+                make_layers<std::uint8_t>(first, layers) * neighbour_block < 256;
+      if (narrow_) return scan_layers<std::uint8_t>(layers, part_done);
+      make_layers<int>(first, layers);
+      scan_layers<int>(layers, part_done);
+    });
+  }
+
+  [[nodiscard]] std::vector<double> maxima() const override {
+    return download(exec_, Vector<Exec>(maxima_.data(), replicates_));
+  }
+
+ private:
+  using Dynamic = DynamicRange<Exec>;
+  static constexpr int group = replicate_group(space_of<Exec>);
+
+  [[nodiscard]] std::int64_t layer_size() const { return study_.sites() + 1; }
+  [[nodiscard]] int groups() const { return static_cast<int>(ceil_div(replicates_, group)); }
+
+  Vector<Host, int> host_side(const Vector<Exec, int>& view) const {
+    if constexpr (is_host<Exec>) {
+      return view;
+    } else {
+      return allocate<int>(Host{}, "sheaf::Scan::drawn", view.size());
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] TailSums<T> tails(const Vector<Exec, T>& sums, int lanes) const {
+    return {sums.data(), std::int64_t{study_.sites()} * lanes, study_.first_reached,
+            study_.intervals};
+  }
+
+  /// Calls body(first window, count) for each batch of time windows, with their measures made.
+  template <class Body>
+  void for_layers(const Body& body) {
+    for (std::int64_t first = 0; first < std::ssize(study_.windows); first += sizes_.layers) {
+      const std::int64_t layers = std::min(sizes_.layers, std::ssize(study_.windows) - first);
+      for_entries(
+          "sheaf::Scan::measures", exec_, layer_size(), layers,
+          MakeLayers<double>{tails(measure_tails_, 1), windows_.data() + first, measures_.data()});
+      body(first, layers);
+    }
+  }
+
+  template <class Count>
+  [[nodiscard]] ReplicateLayers<Count> replicate_layers() const {
+    return {reinterpret_cast<Count*>(counts_.data()), layer_size(), group, groups()};
+  }
+
+  /// Returns the greatest count.
+  template <class Count>
+  std::int64_t make_layers(std::int64_t first, std::int64_t layers) {
+    const DrawnCases drawn{tails(drawn_, replicate_run), windows_.data() + first,
+                           static_cast<int>(ceil_div(replicates_, replicate_run)),
+                           groups() * group / replicate_run};
+    int most = 0;
+    Kokkos::parallel_reduce("sheaf::Scan::replicate_layers",
+                            Range<Exec>(exec_, 0, layers * drawn.all_runs * layer_size()),
+                            MakeReplicateLayers<Count>{drawn, replicate_layers<Count>()},
+                            Kokkos::Max<int>(most));
+    return most;
+  }
+
+  template <class Count, class Report>
+  void scan_layers(std::int64_t layers, const Report& progress) {
+    constexpr int lanes = is_host<Exec> ? group : 8;
+    ScanReplicates<Count, lanes> scan{lists_,           score_,      replicate_layers<Count>(),
+                                      measures_.data(), replicates_, 2 * neighbour_block,
+                                      maxima_.data()};
+    const std::int64_t per_layer = groups() * lists_.count * (group / lanes);
+    // A device starts most centres at once. From maxima of 0, each would take logarithms all along.
+    if (!std::exchange(seeded_, true))
+      Kokkos::parallel_for("sheaf::Scan::seed", Dynamic(exec_, 0, per_layer), scan);
+    scan.most_sites = study_.sites();
+    const std::int64_t items = layers * per_layer;
+    const std::int64_t at_once =
+        exec_.concurrency() *
+        std::max<std::int64_t>((is_host<Exec> ? 50000000 : 2000000) / lists_.stride, 1);
+    for (std::int64_t first = 0; first < items; first += at_once) {
+      progress(static_cast<double>(first) / static_cast<double>(items));
+      Kokkos::parallel_for(
+          "sheaf::Scan::replicates",
+          Dynamic(exec_, first, std::min(first + at_once, items)).set_chunk_size(8), scan);
+    }
+  }
+
+  Exec exec_;
+  const ScanStudy& study_;
+  ScanSizes sizes_;
+  Score score_;
+  Neighbours<Exec> neighbours_;
+  Vector<Exec, TimeWindow> windows_;
+  Vector<Exec, int> case_tails_;
+  Vector<Exec> measure_tails_;
+  Vector<Exec> measures_;
+  Vector<Exec, int> counts_;
+  Vector<Exec, int> drawn_;
+  Vector<Host, int> host_drawn_;
+  Vector<Exec> maxima_;
+  NeighbourLists lists_{};
+  std::int64_t first_center_ = -1;
+  int replicates_ = 0;
+  bool narrow_ = true;
+  bool seeded_ = false;
+};
+
+}  // namespace
+
+template <class Exec>
+std::unique_ptr<ScanEngine> make_scan_engine_on(const Exec& exec, const ScanStudy& study,
+                                                const ScanSizes& sizes) {
+  return std::make_unique<Engine<Exec>>(exec, study, sizes);
+}
+
+template std::unique_ptr<ScanEngine> make_scan_engine_on(const Instance&, const ScanStudy&,
+                                                         const ScanSizes&);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,270 @@
+#include "sheaf/solvers/scan/detail/neighbours.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <numeric>
+
+#include <Kokkos_Sort.hpp>
+
+#include "sheaf/kernels/detail/dense_block.hpp"
+#include "sheaf/kernels/detail/host_sort.hpp"
+#include "sheaf/kernels/detail/parts.hpp"
+#include "sheaf/solvers/scan/detail/distance.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+struct Distances {
+  DenseBlock points;
+  DenseBlock centers;
+  double most;
+
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t center, std::int64_t site) const {
+    return scan_distance(points(site, 0) - centers(center, 0), points(site, 1) - centers(center, 1),
+                         points(site, 2) - centers(center, 2));
+  }
+};
+
+/// A key is the centre, the leading bits of the distance, and the site.
+struct Keys {
+  Distances distances;
+  std::uint64_t* keys;
+  int site_bits;
+  int distance_bits;
+
+  [[nodiscard]] KOKKOS_FUNCTION int site(std::uint64_t key) const {
+    return static_cast<int>(key & ((std::uint64_t{1} << site_bits) - 1));
+  }
+};
+
+struct MakeKeys : Keys {
+  KOKKOS_FUNCTION void operator()(std::int64_t site, std::int64_t center) const {
+    const auto leading =
+        Kokkos::bit_cast<std::uint64_t>(distances(center, site)) >> (63 - distance_bits);
+    keys[center * distances.points.rows + site] =
+        (static_cast<std::uint64_t>(center) << distance_bits | leading) << site_bits |
+        static_cast<std::uint64_t>(site);
+  }
+};
+
+/// The first of a run of keys with the same leading bits puts the run in its exact order.
+struct SettleTies : Keys {
+  KOKKOS_FUNCTION void operator()(std::int64_t rank, std::int64_t center) const {
+    std::uint64_t* run = keys + center * distances.points.rows + rank;
+    const std::uint64_t leading = run[0] >> site_bits;
+    if (rank > 0 && run[-1] >> site_bits == leading) return;
+    int size = 1;
+    while (rank + size < distances.points.rows && run[size] >> site_bits == leading) ++size;
+    const auto before = [&](std::uint64_t a, std::uint64_t b) {
+      const double first = distances(center, site(a));
+      const double second = distances(center, site(b));
+      return first < second || (first == second && a < b);
+    };
+    for (int gap = size; gap > 1;) {  // Shell's sort, since a run is nearly always short
+      gap = gap / 3 + 1;
+      for (int i = gap; i < size; ++i) {
+        for (int j = i; j >= gap && before(run[j], run[j - gap]); j -= gap)
+          Kokkos::kokkos_swap(run[j], run[j - gap]);
+      }
+    }
+  }
+};
+
+struct TakeSites : Keys {
+  NeighbourLists lists;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t rank, std::int64_t center) const {
+    const std::int64_t sites = distances.points.rows;
+    const int nearest = rank < sites ? site(keys[center * sites + rank]) : 0;
+    const bool within = rank < sites && distances(center, nearest) <= distances.most;
+    lists.sites[center * lists.stride + rank] = within ? nearest : static_cast<int>(sites);
+  }
+};
+
+/// Ends each list before the site that lifts its share past the limit, or at its padding.
+struct CutLists {
+  NeighbourLists lists;
+  const double* shares;
+  int padding;
+  double limit;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t center) const {
+    int* list = lists.sites + center * lists.stride;
+    double total = 0;
+    int length = 0;
+    for (int first = 0; first == length && first < lists.stride; first += neighbour_block) {
+      double some[neighbour_block];  // loaded together, rather than each after a test
+      for (int k = 0; k < neighbour_block; ++k) some[k] = shares[list[first + k]];
+      for (const double share : some) length += (total += share) <= limit ? 1 : 0;
+    }
+    lists.lengths[center] = length;
+    for (; length % neighbour_block != 0; ++length) list[length] = padding;
+  }
+};
+
+/// One thread's sort of the sites about a centre: into buckets of equal area, and then, as far as
+/// the window can reach, within each.
+class BucketSort {
+ public:
+  explicit BucketSort(std::int64_t sites)
+      : distance_(sites), bucket_(sites), ends_(sites + 2), sorted_(sites) {}
+
+  void operator()(const Distances& distances, std::int64_t center, const double* shares,
+                  double limit, std::span<int> list) {
+    const auto sites = static_cast<int>(sorted_.size());
+    double farthest = 1e-300;
+#pragma omp simd reduction(max : farthest)
+    for (int site = 0; site < sites; ++site) {
+      distance_[site] = distances(center, site);
+      farthest = std::max(farthest, distance_[site]);
+    }
+    const double shrink = 1 / std::max(std::min(farthest, distances.most), 1e-300);
+    int count = 0;
+    for (int site = 0; site < sites; ++site) {
+      sorted_[count] = site;
+      count += distance_[site] <= distances.most ? 1 : 0;
+    }
+    std::fill_n(ends_.begin(), count + 2, 0);
+    for (int i = 0; i < count; ++i) {
+      const double share = distance_[sorted_[i]] * shrink;
+      bucket_[i] = {sorted_[i], static_cast<int>(share * share * (count - 1))};
+      ++ends_[bucket_[i].second + 1];
+    }
+    std::partial_sum(ends_.begin(), ends_.begin() + count + 1, ends_.begin());
+    for (int i = 0; i < count; ++i) sorted_[ends_[bucket_[i].second]++] = bucket_[i].first;
+
+    // A little past the limit, since the shares are not yet added in their order.
+    int length = 0;
+    for (double total = 0; length < count && total <= limit * (1 + 1e-9); ++length)
+      total += shares[sorted_[length]];
+    const int buckets = static_cast<int>(
+        std::lower_bound(ends_.begin(), ends_.begin() + count, length) - ends_.begin());
+    length = count == 0 ? 0 : ends_[buckets];
+    settle(buckets, length);
+    length = std::min<int>(length, list.size());
+    std::copy_n(sorted_.begin(), length, list.begin());
+    std::fill(list.begin() + length,
+              list.begin() + std::min<std::size_t>(length + neighbour_block, list.size()), sites);
+  }
+
+ private:
+  /// Buckets keep the sites' own order, which stable sorts leave to break ties.
+  void settle(int last_bucket, int length) {
+    for (int b = 0, begin = 0; b <= last_bucket && length > 0; begin = ends_[b++]) {
+      if (ends_[b] - begin <= 24) continue;
+      std::sort(sorted_.begin() + begin, sorted_.begin() + ends_[b], [&](int x, int y) {
+        return std::pair(distance_[x], x) < std::pair(distance_[y], y);
+      });
+    }
+    for (int i = 1; i < length; ++i) {
+      const int site = sorted_[i];
+      int j = i;
+      for (; j > 0 && distance_[sorted_[j - 1]] > distance_[site]; --j) sorted_[j] = sorted_[j - 1];
+      sorted_[j] = site;
+    }
+  }
+
+  std::vector<double> distance_;
+  std::vector<std::pair<int, int>> bucket_;  ///< A site and its bucket.
+  std::vector<int> ends_;
+  std::vector<int> sorted_;
+};
+
+template <class Exec>
+MultiVector<Exec> upload_points(const Exec& exec, const std::vector<ScanPoint>& points) {
+  std::vector<double> columns(3 * points.size());
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    columns[i] = points[i % points.size()][i / points.size()];
+  MultiVector<Exec> view = allocate<double>(exec, "sheaf::Scan::points", points.size(), 3);
+  Kokkos::deep_copy(exec, Vector<Exec>(view.data(), columns.size()), as_view(std::span(columns)));
+  exec.fence();
+  return view;
+}
+
+/// Equality is allowed, whatever the rounding of the sum.
+double share_limit(const ScanStudy& study) {
+  return study.options.max_population_fraction * study.total_measure * (1 + 1e-11);
+}
+
+}  // namespace
+
+template <class Exec>
+Neighbours<Exec>::Neighbours(const Exec& exec, const ScanStudy& study, const ScanSizes& sizes)
+    : study_(study),
+      points_(upload_points(exec, study.points)),
+      centers_(upload_points(exec, study.centers)),
+      sites_(allocate<int>(exec, "sheaf::Scan::neighbours", sizes.list_stride, sizes.centers)),
+      lengths_(allocate<int>(exec, "sheaf::Scan::lengths", sizes.centers)) {
+  std::vector<double> shares = study.shares;
+  shares.push_back(HUGE_VAL);  // the padding ends a list
+  shares_ = upload(exec, "sheaf::Scan::shares", shares);
+}
+
+template <class Exec>
+NeighbourLists Neighbours<Exec>::lists_from(std::int64_t first) const {
+  return {sites_.data(), lengths_.data(), sites_.extent_int(0),
+          std::min<std::int64_t>(sites_.extent(1), std::ssize(study_.centers) - first)};
+}
+
+template <class Exec>
+void Neighbours<Exec>::cut(const Exec& exec, const NeighbourLists& lists) const {
+  Kokkos::parallel_for("sheaf::Scan::cut", Range<Exec>(exec, 0, lists.count),
+                       CutLists{lists, shares_.data(), study_.sites(), share_limit(study_)});
+}
+
+template <class Exec>
+NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) const {
+  if constexpr (is_host<Exec>) {
+    const NeighbourLists lists = lists_from(first);
+    const Distances distances{as_block(points_), as_block(centers_), study_.max_distance};
+    const int parts = count_parts(exec, lists.count, study_.sites());
+    std::vector<BucketSort> sorts(parts, BucketSort(study_.sites()));
+    std::atomic<std::int64_t> next = 0;
+    launch_threads("sheaf::Scan::sort", exec, parts, [&](const ThreadPart& part) {
+      for (std::int64_t c = next++; c < lists.count; c = next++) {
+        sorts[part.index](distances, first + c, shares_.data(), share_limit(study_),
+                          std::span(lists.sites + c * lists.stride, lists.stride));
+      }
+    });
+    cut(exec, lists);
+    return lists;
+  } else {
+    return find_by_keys(exec, first, std::max<std::int64_t>(most_sort_keys / study_.sites(), 1));
+  }
+}
+
+template <class Exec>
+NeighbourLists Neighbours<Exec>::find_by_keys(const Exec& exec, std::int64_t first,
+                                              std::int64_t at_once) const {
+  const NeighbourLists lists = lists_from(first);
+  const std::int64_t sites = study_.sites();
+  at_once = std::min(at_once, lists.count);
+  const auto storage = allocate<std::uint64_t>(exec, "sheaf::Scan::keys", at_once * sites);
+  const auto bits = [](std::int64_t count) {
+    return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
+  };
+  for (std::int64_t done = 0; done < lists.count; done += at_once) {
+    const std::int64_t count = std::min(at_once, lists.count - done);
+    const Keys keys{{as_block(points_), as_block(centers_).part(first + done, 0, count, 3),
+                     study_.max_distance},
+                    storage.data(),
+                    bits(sites),
+                    64 - bits(sites) - bits(at_once)};
+    for_entries("sheaf::Scan::keys", exec, sites, count, MakeKeys{keys});
+    if constexpr (is_host<Exec>) {
+      sort_on_host(std::span(storage.data(), count * sites));
+    } else {
+      Kokkos::sort(exec, Vector<Exec, std::uint64_t>(storage.data(), count * sites));
+    }
+    for_entries("sheaf::Scan::ties", exec, std::min(sites, lists.stride), count, SettleTies{keys});
+    for_entries("sheaf::Scan::take", exec, lists.stride, count,
+                TakeSites{keys, {lists.sites + done * lists.stride, nullptr, lists.stride, count}});
+  }
+  cut(exec, lists);
+  return lists;
+}
+
+template class Neighbours<Instance>;
+
+}  // namespace sheaf::detail

@@ -1,0 +1,189 @@
+#include "sheaf/solvers/scan/scan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "sheaf/solvers/scan/detail/clusters.hpp"
+
+namespace sheaf {
+namespace {
+
+using detail::llr_tie;
+using detail::ScanSizes;
+using detail::ScanStudy;
+
+constexpr int fewest_replicates = 99;
+
+std::int64_t round_up(std::int64_t count, std::int64_t unit) {
+  return (count + unit - 1) / unit * unit;
+}
+
+/// No window holds more sites than the smallest that fit its share.
+std::int64_t most_neighbours(const ScanStudy& study) {
+  std::vector<double> shares = study.shares;
+  std::ranges::sort(shares);
+  std::partial_sum(shares.begin(), shares.end(), shares.begin());
+  const double limit = study.options.max_population_fraction * study.total_measure * (1 + 1e-9);
+  return std::ranges::upper_bound(shares, limit) - shares.begin();
+}
+
+ScanPlan describe_plan(Space space, const ScanStudy& study, const ScanSizes& sizes) {
+  require_memory(space, sizes.bytes, "a scan of " + std::to_string(study.sites()) + " locations");
+  return {study.sites(), std::ssize(study.centers), std::llround(study.total_cases),
+          std::ssize(study.windows), sizes.bytes};
+}
+
+/// Besag and Clifford (1991): the replicates so far, if enough of them exceed the best cluster.
+std::optional<std::size_t> early_stop(const ScanOptions& options, const std::vector<double>& maxima,
+                                      double best) {
+  if (!options.early_stop || options.replicates < fewest_replicates) return std::nullopt;
+  std::int64_t wanted = (options.replicates + std::int64_t{1}) / 20;
+  for (std::size_t m = 1; m <= maxima.size() && m < static_cast<std::size_t>(options.replicates);
+       ++m) {
+    if (maxima[m - 1] > best + llr_tie && --wanted == 0) return m;
+  }
+  return std::nullopt;
+}
+
+/// From the first two moments of the maxima (Abrams, Kleinman and Kulldorff, 2010).
+double gumbel_p_value(const std::vector<double>& maxima, double llr) {
+  const auto count = static_cast<double>(maxima.size());
+  const double mean = std::accumulate(maxima.begin(), maxima.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : maxima) squares += (value - mean) * (value - mean);
+  const double scale = std::sqrt(6 * squares / count) / std::numbers::pi;
+  return std::max(-std::expm1(-std::exp((mean - llr) / scale - std::numbers::egamma)), 1e-17);
+}
+
+void add_p_values(const ScanOptions& options, ScanResult& result) {
+  const std::vector<double>& maxima = result.null_maxima;
+  if (options.replicates < fewest_replicates) return;
+  const auto count = static_cast<double>(maxima.size());
+  const bool varied = std::ranges::min(maxima) + llr_tie < std::ranges::max(maxima);
+  for (ScanCluster& cluster : result.clusters) {
+    const bool strictly = result.stopped_early && &cluster == result.clusters.data();
+    const double bar = cluster.llr + (strictly ? llr_tie : -llr_tie);
+    const auto reached = static_cast<double>(
+        std::ranges::count_if(maxima, [&](double value) { return value > bar; }));
+    cluster.gumbel = options.gumbel && options.rates == ScanRates::high && !result.stopped_early &&
+                     reached < 9 && varied;
+    cluster.p_value = cluster.gumbel         ? gumbel_p_value(maxima, cluster.llr)
+                      : result.stopped_early ? reached / count
+                                             : (1 + reached) / (1 + count);
+  }
+}
+
+std::vector<ScanLocationRisk> location_risks(const ScanStudy& study) {
+  std::vector<std::int64_t> observed(study.sites());
+  for (int interval = 0; interval < study.intervals; ++interval) {
+    for (int site = 0; site < study.sites(); ++site) observed[site] += study.cases(interval, site);
+  }
+  std::vector<ScanLocationRisk> risks;
+  risks.reserve(study.site_of.size());
+  for (const int site : study.site_of) {
+    const double expected = study.shares[site] * study.rate();
+    risks.push_back(
+        {study.location_of[site], observed[site], expected,
+         detail::relative_risk(static_cast<double>(observed[site]), expected, study.total_cases)});
+  }
+  return risks;
+}
+
+}  // namespace
+
+ScanSizes detail::scan_sizes(Space space, const ScanStudy& study, double room) {
+  const bool host = space == Space::openmp;
+  const auto fitting = [&](double mebibytes, double each, std::int64_t most) {
+    return std::clamp<std::int64_t>(std::llround(std::floor(room * mebibytes * 0x1p20 / each)), 1,
+                                    most);
+  };
+  const auto windows = static_cast<double>(study.windows.size());
+  const double sites = study.sites() + 1;
+  const double cells = sites * (study.intervals - study.first_reached);
+  const int group = replicate_group(space);
+  ScanSizes sizes{round_up(most_neighbours(study) + 1, neighbour_block)};
+  const double per_center =
+      4.0 * static_cast<double>(sizes.list_stride) + 2 * sizeof(BestCircle) * windows;
+  sizes.centers = fitting(host ? 256 : 2048, per_center, std::ssize(study.centers));
+  // With all the lists at hand, small batches cost nothing, and an early stop wastes little.
+  const bool small_batches = study.options.early_stop && sizes.centers == std::ssize(study.centers);
+  const std::int64_t groups = round_up(study.options.replicates, group) / group;
+  if (groups > 0) {
+    sizes.replicates =
+        group * fitting(1024, 4 * (cells + sites) * group,
+                        std::min<std::int64_t>(groups, small_batches ? 256 / group : 1024));
+  }
+  const double per_layer =
+      sites * (4.0 * static_cast<double>(std::max<std::int64_t>(sizes.replicates, 1)) + 8);
+  sizes.layers = fitting(host ? 16 : 256, per_layer, std::ssize(study.windows));
+  const double sorting = host ? 0
+                              : 16 * std::min(sites * static_cast<double>(sizes.centers),
+                                              std::max<double>(most_sort_keys, sites));
+  sizes.bytes = per_center * static_cast<double>(sizes.centers) +
+                per_layer * static_cast<double>(sizes.layers) +
+                cells * (12 + 4.0 * static_cast<double>(sizes.replicates)) + sorting + 8 * windows +
+                32 * sites + 24.0 * static_cast<double>(study.centers.size());
+  return sizes;
+}
+
+ScanResult detail::solve_scan_in(Space space, const ScanStudy& study, const ScanSizes& sizes,
+                                 const Monitor& monitor) {
+  const ScanOptions& options = study.options;
+  ScanResult result{describe_plan(space, study, sizes), {}, location_risks(study)};
+  const std::unique_ptr<ScanEngine> engine = make_scan_engine(space, study, sizes);
+  const std::int64_t centers = std::ssize(study.centers);
+  const std::size_t windows = study.windows.size();
+  std::vector<Candidate> candidates;
+  std::vector<double>& maxima = result.null_maxima;
+  double best = 0;
+  // The data are scanned along with the first batch, while each chunk's neighbours are at hand.
+  do {
+    const auto done = static_cast<int>(maxima.size());
+    const auto count =
+        static_cast<int>(std::min<std::int64_t>(sizes.replicates, options.replicates - done));
+    if (count > 0) engine->draw(done, count, monitor);
+    for (std::int64_t first = 0; first < centers; first += sizes.centers) {
+      const auto progress = [&](double share) {
+        const double passed = (first + share * std::min(sizes.centers, centers - first)) /
+                              static_cast<double>(centers);
+        report(monitor, "scan", count == 0 ? passed : (done + passed * count) / options.replicates);
+      };
+      engine->list_neighbours(first);
+      if (done == 0) {
+        const std::vector<BestCircle> circles =
+            engine->scan_data([&](double share) { progress(count == 0 ? share : 0); });
+        for (std::size_t c = 0; c < circles.size() / windows; ++c) {
+          offer_candidates(study, static_cast<int>(first + c),
+                           std::span(circles).subspan(c * windows, windows), candidates);
+        }
+        best = std::max(best, std::ranges::max(circles, {}, &BestCircle::llr).llr);
+      }
+      if (count > 0) engine->scan_replicates(progress);
+    }
+    if (count > 0) std::ranges::copy(engine->maxima(), std::back_inserter(maxima));
+    if (const std::optional<std::size_t> enough = early_stop(options, maxima, best)) {
+      maxima.resize(*enough);
+      result.stopped_early = true;
+    }
+  } while (!result.stopped_early && std::ssize(maxima) < options.replicates);
+
+  const double floor = std::max(0.001, maxima.empty() ? 0 : std::ranges::min(maxima) + llr_tie);
+  result.clusters = choose_clusters(study, std::move(candidates), floor, monitor);
+  add_p_values(options, result);
+  return result;
+}
+
+ScanPlan plan_scan(Space space, const ScanData& data, const ScanOptions& options) {
+  const ScanStudy study(data, options);
+  return describe_plan(space, study, detail::scan_sizes(space, study));
+}
+
+ScanResult solve_scan(Space space, const ScanData& data, const ScanOptions& options,
+                      const Monitor& monitor) {
+  const ScanStudy study(data, options);
+  return detail::solve_scan_in(space, study, detail::scan_sizes(space, study), monitor);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,131 @@
+#pragma once
+
+// The spatial scan statistic (Kulldorff, 1997), by the rules in docs/scan.md.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+enum class ScanModel { poisson, bernoulli, permutation };
+enum class ScanAnalysis { spatial, retrospective, prospective };
+enum class ScanRates { high, low, both };
+
+/// x, y and z; or latitude and longitude in degrees, and 0.
+using ScanPoint = std::array<double, 3>;
+
+struct ScanLocation {
+  std::string id;
+  ScanPoint point{};
+};
+
+/// Cases, controls or a census. Rows of the same location, time and stratum add up.
+struct ScanCount {
+  int location = 0;       ///< A position in ScanData::locations.
+  double count = 0;       ///< Whole, except in a census.
+  std::int64_t time = 0;  ///< In any unit, such as days.
+  int stratum = 0;        ///< A combination of covariates, from 0.
+};
+
+struct ScanData {
+  bool geographic = false;  ///< Distances are then metres, on a sphere of 6,367 km.
+  std::vector<ScanLocation> locations;
+  std::vector<ScanPoint> centers;  ///< The locations, if empty.
+  std::vector<ScanCount> cases;
+  std::vector<ScanCount> controls;    ///< Bernoulli only.
+  std::vector<ScanCount> population;  ///< Poisson only. A row that a census lacks is zero.
+  /// Where each time interval starts, and then where the last ends, exclusively. The default is one
+  /// interval that holds the time 0. A spatial analysis uses only the first and the last.
+  std::vector<std::int64_t> boundaries{0, 1};
+};
+
+struct ScanOptions {
+  ScanModel model = ScanModel::poisson;
+  ScanAnalysis analysis = ScanAnalysis::spatial;
+  ScanRates rates = ScanRates::high;
+
+  double max_population_fraction = 0.5;  ///< Above 0, up to 0.5.
+  std::optional<double> max_radius;      ///< For geographic data, a chord.
+  int min_duration = 1;                  ///< In intervals.
+  std::optional<int> max_duration;       ///< Half of them if left out.
+  int min_cases_high = 2;                ///< The fewest cases in a cluster of high rates.
+  int min_cases_low = 0;
+
+  int replicates = 999;    ///< There are no p-values below 99.
+  int seed = 12345678;     ///< Replicate i, from 1, starts its stream from seed + i.
+  bool early_stop = true;  ///< Once (replicates + 1) / 20 exceed the best cluster.
+  bool gumbel = true;      ///< For high rates, where fewer than 9 replicates reach a cluster.
+  std::array<int, 2> satscan_version{10, 3};  ///< Selects the few rules that changed.
+};
+
+/// A fault in one row of the data, or in a whole part if the index is -1.
+class ScanDataError : public std::invalid_argument {
+ public:
+  enum class Part { locations, centers, cases, controls, population };
+
+  ScanDataError(Part part, std::int64_t index, const std::string& cause)
+      : std::invalid_argument(cause), part_(part), index_(index) {}
+
+  [[nodiscard]] Part part() const { return part_; }
+  [[nodiscard]] std::int64_t index() const { return index_; }
+
+ private:
+  Part part_;
+  std::int64_t index_;
+};
+
+struct ScanCluster {
+  /// A position in ScanData::centers, or in the locations if there are none.
+  int center = 0;
+  std::vector<int> members;  ///< Locations, nearest first; of merged ones, only the first by id.
+  double radius = 0;         ///< For geographic data, along the surface.
+  int first_interval = 0;
+  int last_interval = 0;
+  std::int64_t observed = 0;
+  double expected = 0;
+  double relative_risk = 0;  ///< Infinite if it holds every case.
+  double llr = 0;
+  std::optional<double> p_value;
+  bool gumbel = false;  ///< The p-value is from the Gumbel approximation.
+};
+
+/// Over the whole period. A merged location has the figures of the one that it joined.
+struct ScanLocationRisk {
+  int merged_into = 0;  ///< Itself, or the first by id of those with the same coordinates.
+  std::int64_t observed = 0;
+  double expected = 0;
+  double relative_risk = 0;  ///< NaN if none are expected.
+};
+
+struct ScanPlan {
+  std::int64_t locations = 0;  ///< After merging.
+  std::int64_t centers = 0;
+  std::int64_t cases = 0;
+  std::int64_t time_windows = 0;
+  double bytes = 0;  ///< In the space's memory.
+};
+
+struct ScanResult {
+  ScanPlan plan;
+  std::vector<ScanCluster> clusters;        ///< Best first; at most 500, and perhaps none.
+  std::vector<ScanLocationRisk> locations;  ///< In the data's order.
+  std::vector<double> null_maxima;          ///< Of the replicates that count, in order.
+  bool stopped_early = false;
+};
+
+/// Validates. Throws ScanDataError, std::invalid_argument for bad options, and std::length_error if
+/// the run cannot fit in memory.
+[[nodiscard]] ScanPlan plan_scan(Space space, const ScanData& data, const ScanOptions& options);
+
+/// Throws as plan_scan does. The result is the same in every space, to rounding.
+[[nodiscard]] ScanResult solve_scan(Space space, const ScanData& data, const ScanOptions& options,
+                                    const Monitor& monitor = {});
+
+}  // namespace sheaf

@@ -1,0 +1,79 @@
+#include "sheaf/solvers/scan/detail/study.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+namespace sheaf::detail {
+namespace {
+
+constexpr int most_intervals = 100000;
+constexpr double most_windows = 1e8;
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::invalid_argument(rule);
+}
+
+void check_options(const ScanData& data, const ScanOptions& options) {
+  require(options.max_population_fraction > 0 && options.max_population_fraction <= 0.5,
+          "the largest share of the population must be above 0, and at most 0.5");
+  require(options.max_radius.value_or(0) >= 0, "the largest radius must not be negative");
+  require(options.min_cases_high >= 0 && options.min_cases_low >= 0 && options.replicates >= 0,
+          "the fewest cases and the replicates must not be negative");
+  require(options.seed >= 0 && options.seed < std::numeric_limits<int>::max() - options.replicates,
+          "the seed must not be negative, and with the replicates must stay below 2,147,483,647");
+  require(options.model != ScanModel::permutation || options.analysis != ScanAnalysis::spatial,
+          "the permutation model needs a retrospective or prospective analysis");
+  require(data.controls.empty() || options.model == ScanModel::bernoulli,
+          "only the Bernoulli model has controls");
+  require(data.population.empty() || options.model == ScanModel::poisson,
+          "only the Poisson model has a population");
+  require(data.boundaries.size() > 1 &&
+              std::ranges::adjacent_find(data.boundaries, std::greater_equal()) ==
+                  data.boundaries.end(),
+          "the intervals' boundaries must be two or more, and rise");
+}
+
+void list_windows(const ScanData& data, ScanStudy& study) {
+  const ScanOptions& options = study.options;
+  if (options.analysis == ScanAnalysis::spatial) {
+    study.windows = {{0, 0}};
+    return;
+  }
+  if (data.boundaries.size() > most_intervals + 1) {
+    throw std::length_error("the period has more than the limit of 100,000 intervals");
+  }
+  const int intervals = study.intervals = static_cast<int>(data.boundaries.size()) - 1;
+  require(intervals > 1, "a space-time analysis needs at least two intervals");
+  const int longest = options.max_duration.value_or(intervals / 2);
+  require(options.min_duration >= 1 && options.min_duration <= longest,
+          "the least duration must be at least one interval, and no more than the greatest");
+  require(longest <= intervals, "the greatest duration is longer than the period");
+  const bool alive = options.analysis == ScanAnalysis::prospective;
+  if (!alive &&
+      static_cast<double>(longest - options.min_duration + 1) * intervals > most_windows) {
+    throw std::length_error(
+        "the intervals times the durations are more than the limit of 100 million");
+  }
+  study.first_reached = alive ? intervals - longest : 0;
+  for (int length = options.min_duration; length <= longest; ++length) {
+    for (int last = alive ? intervals - 1 : length - 1; last < intervals; ++last) {
+      study.windows.push_back({last - length + 1, last});
+    }
+  }
+}
+
+}  // namespace
+
+ScanStudy::ScanStudy(const ScanData& data, const ScanOptions& given)
+    : options(given),
+      geographic(data.geographic),
+      max_distance(given.max_radius.value_or(HUGE_VAL) / (data.geographic ? 1000 : 1)) {
+  check_options(data, options);
+  list_windows(data, *this);
+  place_sites(data, *this);
+  count_cases(data, *this);
+}
+
+}  // namespace sheaf::detail

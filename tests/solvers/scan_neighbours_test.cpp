@@ -1,0 +1,47 @@
+#include <random>
+
+#include "../support/spaces.hpp"
+#include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/solvers/scan/detail/neighbours.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+template <class Exec>
+std::vector<std::vector<int>> fetch(const NeighbourLists& lists) {
+  const std::vector<int> lengths = download(Exec{}, Vector<Exec, int>(lists.lengths, lists.count));
+  std::vector<std::vector<int>> all;
+  all.reserve(lists.count);
+  for (std::int64_t c = 0; c < lists.count; ++c) {
+    all.push_back(download(Exec{}, Vector<Exec, int>(lists.sites + c * lists.stride, lengths[c])));
+  }
+  return all;
+}
+
+SHEAF_SPACE_TEST(ScanNeighbours, TheSortOfKeysAgreesWithTheBuckets) {
+  std::mt19937 random(1);
+  ScanData data;
+  // A lattice of tenths has near ties, and a far speck has distances that differ in their last
+  // bits.
+  for (int i = 0; i < 700; ++i) {
+    const double step = i % 3 == 0 ? 1e-14 : 0.1;
+    data.locations.push_back({std::to_string(i),
+                              {step * static_cast<double>(random() % 30) + 1,
+                               step * static_cast<double>(random() % 30)}});
+    data.population.push_back({i, static_cast<double>(i % 4)});
+  }
+  data.cases = {{1, 5}};
+  for (const double radius : {HUGE_VAL, 0.5}) {
+    ScanOptions options;
+    options.max_radius = radius;
+    const ScanStudy study(data, options);
+    const ScanSizes sizes = scan_sizes(Space::openmp, study);
+    const Neighbours<Host> buckets(Host{}, study, sizes);
+    const Neighbours<Instance> keys(Instance{}, study, sizes);
+    EXPECT_EQ(fetch<Instance>(keys.find_by_keys(Instance{}, 3, 101)),
+              fetch<Host>(buckets.find(Host{}, 3)));
+  }
+}
+
+}  // namespace
+}  // namespace sheaf::detail

@@ -1,0 +1,355 @@
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "sheaf/solvers/scan/detail/engine.hpp"
+#include "sheaf/solvers/scan/scan.hpp"
+#include "support/files.hpp"
+#include "support/spaces.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using detail::ScanStudy;
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pointwise;
+
+SHEAF_SUITE_ON_EACH_SPACE(Scan);
+
+/// A to F on a line.
+ScanData line(const std::vector<double>& cases, const std::vector<double>& others,
+              bool controls = false) {
+  ScanData data;
+  for (int i = 0; i < std::ssize(cases); ++i) {
+    data.locations.push_back({std::string(1, static_cast<char>('A' + i)), {std::exp2(i) - 1}});
+    data.cases.push_back({i, cases[i]});
+    (controls ? data.controls : data.population).push_back({i, others[i]});
+  }
+  return data;
+}
+
+TEST_P(Scan, CasesThatBrokeOtherTools) {
+  const ScanOptions quick{.replicates = 0};
+  ScanResult result = solve_scan(GetParam(), line({0, 6, 1, 1}, {0, 100, 100, 200}), quick);
+  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(1));
+  EXPECT_DOUBLE_EQ(result.clusters[0].expected, 2);
+  EXPECT_NEAR(result.clusters[0].llr, 4.394449, 5e-7);
+  EXPECT_DOUBLE_EQ(result.locations[1].relative_risk, 9);
+  EXPECT_TRUE(std::isnan(result.locations[0].relative_risk));
+  EXPECT_FALSE(result.clusters[0].p_value);
+
+  result = solve_scan(GetParam(), line({2, 0, 1, 0}, {0, 3, 2, 4}, true), {ScanModel::bernoulli});
+  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(0));
+  EXPECT_NEAR(result.clusters[0].llr, 3.497192, 5e-7);
+
+  result = solve_scan(GetParam(), line({9, 8, 0, 0, 7, 0}, std::vector<double>(6, 10)), quick);
+  ASSERT_EQ(result.clusters.size(), 2U);
+  EXPECT_THAT(result.clusters[0].members, ElementsAre(0, 1));
+  EXPECT_NEAR(result.clusters[0].llr, 7.027371, 5e-7);
+  EXPECT_THAT(result.clusters[1].members, ElementsAre(4));
+  EXPECT_NEAR(result.clusters[1].llr, 1.154489, 5e-7);
+
+  ScanData daily = line({1, 1}, {10, 10});
+  daily.boundaries = {0, 1, 2, 3};
+  daily.cases.insert(daily.cases.end(), {{0, 5, 1}, {0, 1, 2}, {1, 1, 1}, {1, 1, 2}});
+  result =
+      solve_scan(GetParam(), daily, {.analysis = ScanAnalysis::retrospective, .max_duration = 1});
+  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(0));
+  EXPECT_EQ(result.clusters[0].first_interval, 1);
+  EXPECT_NEAR(result.clusters[0].llr, 2.938933, 5e-7);
+  EXPECT_TRUE(
+      solve_scan(GetParam(), daily, {.analysis = ScanAnalysis::prospective, .max_duration = 1})
+          .clusters.empty());
+}
+
+double x_log(double x, double ratio) { return x > 0 ? x * std::log(ratio) : 0; }
+
+double plain_llr(const ScanStudy& study, double c, double n) {
+  const double all = study.total_cases;
+  const double people = study.total_measure;
+  const double e = n * all / people;
+  const ScanRates rates = study.options.rates;
+  if (n <= 0 || (c > e ? c < 2 || rates == ScanRates::low : rates == ScanRates::high)) return 0;
+  if (!study.bernoulli()) return x_log(c, c / e) + x_log(all - c, (all - c) / (all - e));
+  const auto f = [](double a, double b) { return x_log(a, a / b) + x_log(b - a, 1 - a / b); };
+  return f(c, n) + f(all - c, people - n) - f(all, people);
+}
+
+std::vector<int> plain_neighbours(const ScanStudy& study, const ScanPoint& center) {
+  std::vector<std::pair<double, int>> order;
+  for (int site = 0; site < study.sites(); ++site) {
+    volatile double sum = 0;  // unfused
+    for (int d = 0; d < 3; ++d) {
+      const volatile double square =
+          (study.points[site][d] - center[d]) * (study.points[site][d] - center[d]);
+      sum = sum + square;
+    }
+    order.emplace_back(std::sqrt(sum), site);
+  }
+  std::ranges::sort(order);
+  std::vector<int> sites;
+  double share = 0;
+  for (const auto& [distance, site] : order) {
+    share += study.shares[site] / study.total_measure;
+    if (distance > study.max_distance || share > study.options.max_population_fraction + 1e-12)
+      break;
+    sites.push_back(site);
+  }
+  return sites;
+}
+
+/// Every window, with logarithms. cases(window, site) gives the counts.
+template <class Cases>
+double plain_maximum(const ScanStudy& study, const std::vector<std::vector<int>>& lists,
+                     const Cases& cases) {
+  double most = 0;
+  for (const detail::TimeWindow& window : study.windows) {
+    std::vector<std::array<double, 2>> layer(study.sites());
+    for (int site = 0; site < study.sites(); ++site) {
+      layer[site][0] = cases(window, site);
+      for (int t = window.first; t <= window.last; ++t) layer[site][1] += study.measure(t, site);
+    }
+    for (const std::vector<int>& list : lists) {
+      double c = 0;
+      double n = 0;
+      for (const int site : list)
+        most = std::max(most, plain_llr(study, c += layer[site][0], n += layer[site][1]));
+    }
+  }
+  return most;
+}
+
+/// Lattices, full of ties; tight clusters; the globe. Sparse counts and dense ones.
+std::pair<ScanData, ScanOptions> random_study(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](int count) { return static_cast<int>(random() % count); };
+  ScanOptions options{static_cast<ScanModel>(seed % 3),
+                      static_cast<ScanAnalysis>(seed % 3 == 2 ? 1 + below(2) : below(5) / 2),
+                      static_cast<ScanRates>(seed / 3 % 3), below(2) == 0 ? 0.5 : 0.2};
+  options.replicates = 1 + below(300);
+  options.early_stop = false;
+  ScanData data{.geographic = seed % 4 == 0};
+  const int intervals = options.analysis == ScanAnalysis::spatial ? 1 : 2 + below(4);
+  data.boundaries.resize(intervals + 1);
+  std::iota(data.boundaries.begin(), data.boundaries.end(), 0);
+  const int count = 5 + below(intervals == 1 ? 150 : 70);
+  const int scale =
+      std::array{1, 1, 12, 300000}[below(options.model == ScanModel::poisson ? 4 : 3)];
+  const auto point = [&]() -> ScanPoint {
+    if (seed % 4 == 1) return {below(2) + below(1000) * 1e-15, below(1000) * 1e-15};
+    return {below(19) * 10.0 - 90, below(25) * 0.1 + 179, data.geographic ? 0 : below(2) * 7.0};
+  };
+  for (int i = 0; i < count; ++i) {
+    data.locations.push_back({std::to_string(i), point()});
+    const int stratum = options.model == ScanModel::bernoulli ? 0 : i % 2;
+    if (i % 7 == 6) continue;
+    if (options.model == ScanModel::poisson)
+      data.population.push_back({i, 1.0 + below(3), 0, stratum});
+    for (int t = 0; t < intervals; ++t) {
+      data.cases.push_back(
+          {i, 1.0 * (i < 2 ? 2 : below(3) / 2 * scale + below(scale)), t, stratum});
+      if (options.model == ScanModel::bernoulli)
+        data.controls.push_back({i, i == 0 ? 1.0 : below(seed % 2 == 0 ? 9 * scale : 2), t});
+    }
+  }
+  for (int c = below(2) * below(40); c > 0; --c) data.centers.push_back(point());
+  if (below(3) == 0) options.max_radius = data.geographic ? 3e6 : 30;
+  return {data, options};
+}
+
+TEST_P(Scan, MatchesBruteForceOnTheDataAndTheReplicates) {
+  for (unsigned seed = 0; seed < 72; ++seed) {
+    SCOPED_TRACE(seed);
+    const auto [data, options] = random_study(seed);
+    const ScanStudy study(data, options);
+    const ScanResult result = solve_scan(GetParam(), data, options);
+    std::vector<std::vector<int>> lists;
+    for (const ScanPoint& center : study.centers) lists.push_back(plain_neighbours(study, center));
+    const double best =
+        plain_maximum(study, lists, [&](const detail::TimeWindow& window, int site) {
+          double sum = 0;
+          for (int t = window.first; t <= window.last; ++t) sum += study.cases(t, site);
+          return sum;
+        });
+    const double rounding = 2e-9 + 1e-14 * study.total_measure;
+    EXPECT_NEAR(result.clusters.empty() ? 0 : result.clusters[0].llr, best, rounding);
+
+    detail::TimeTable<int> taken{study.sites(), std::vector<int>(study.cases.values.size())};
+    for (const ScanCluster& cluster : result.clusters) {
+      EXPECT_NEAR(
+          cluster.llr,
+          plain_llr(study, static_cast<double>(cluster.observed), cluster.expected / study.rate()),
+          rounding);
+      const std::vector<int>& list =
+          lists[std::ranges::find(study.center_of, cluster.center) - study.center_of.begin()];
+      for (std::size_t k = 0; k < cluster.members.size(); ++k) {
+        ASSERT_EQ(study.site_of[cluster.members[k]], list.at(k));
+        for (int t = cluster.first_interval; t <= cluster.last_interval; ++t)
+          ASSERT_EQ(++taken(t, list[k]), 1);
+      }
+    }
+
+    ASSERT_EQ(result.null_maxima.size(), options.replicates);
+    for (int r = (options.replicates - 1) % 29; r < options.replicates; r += 29) {
+      std::vector<int> tails(std::size_t{16} * study.sites() *
+                             (study.intervals - study.first_reached + 1));
+      detail::draw_replicates(study, r, 1, tails, {});
+      const auto from = [&](int t, int site) {
+        return tails[16 * ((t - study.first_reached) * study.sites() + site)];
+      };
+      const auto drawn = [&](const detail::TimeWindow& window, int site) {
+        return from(window.first, site) - from(window.last + 1, site);
+      };
+      ASSERT_NEAR(result.null_maxima[r], plain_maximum(study, lists, drawn), rounding) << r;
+    }
+  }
+}
+
+TEST_P(Scan, ChunksBatchesAndSpacesChangeNothing) {
+  for (unsigned seed = 100; seed < 118; ++seed) {
+    auto [data, options] = random_study(seed);
+    options.replicates = 599;
+    options.early_stop = seed % 2 == 0;
+    const ScanStudy study(data, options);
+    const ScanResult whole = solve_scan(Space::openmp, data, options);
+    const ScanResult pieces =
+        detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study, 2e-6), {});
+    EXPECT_THAT(pieces.null_maxima, Pointwise(DoubleNear(1e-10), whole.null_maxima));
+    ASSERT_EQ(pieces.clusters.size(), whole.clusters.size());
+    for (std::size_t k = 0; k < whole.clusters.size(); ++k) {
+      EXPECT_EQ(pieces.clusters[k].members, whole.clusters[k].members);
+      EXPECT_NEAR(*pieces.clusters[k].p_value / *whole.clusters[k].p_value, 1,
+                  whole.clusters[k].gumbel ? 1e-9 : 0);
+    }
+  }
+}
+
+TEST(ScanDraws, KeepTheTotalsAndHaveTheExpectedMeans) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    auto [data, options] = random_study(seed);
+    if (options.analysis == ScanAnalysis::prospective)
+      options.analysis = ScanAnalysis::retrospective;
+    const ScanStudy study(data, options);
+    const std::size_t row = std::size_t{16} * study.sites();
+    std::vector<int> tails(row * study.intervals * 25);
+    detail::draw_replicates(study, 0, 400, tails, {});
+    std::vector<double> totals(400);
+    for (int site = 0; site < study.sites(); ++site) {
+      double last = 0;
+      for (int r = 0; r < 400; ++r) {
+        const int* own = &tails[r / 16 * row * study.intervals + 16 * site + r % 16];
+        totals[r] += own[0];
+        last += own[row * (study.intervals - 1)] / 400.0;
+      }
+      // Consecutive seeds start SaTScan's streams with nearly the same number.
+      if (site == study.draw_order[0]) continue;
+      const double expected = study.measure(study.intervals - 1, site) * study.rate();
+      EXPECT_NEAR(last, expected, 4.5 * std::sqrt(expected / 400)) << seed;
+    }
+    EXPECT_THAT(totals, testing::Each(study.total_cases)) << seed;
+  }
+}
+
+TEST_P(Scan, PValuesFollowTheirSwitches) {
+  const ScanData clear = line({40, 8, 9, 7, 12, 10}, std::vector<double>(6, 10));
+  EXPECT_LT(*solve_scan(GetParam(), clear, {}).clusters.at(0).p_value, 1e-6);
+  EXPECT_EQ(solve_scan(GetParam(), clear, {.gumbel = false}).clusters.at(0).p_value, 0.001);
+  EXPECT_EQ(solve_scan(GetParam(), clear, {.rates = ScanRates::both}).clusters.at(0).p_value,
+            0.001);
+  EXPECT_FALSE(solve_scan(GetParam(), clear, {.replicates = 98}).clusters.at(0).p_value);
+
+  const ScanData dull = line({13, 8, 9, 7, 12, 10}, std::vector<double>(6, 10));
+  const ScanResult stopped = solve_scan(GetParam(), dull, {});
+  const ScanResult full = solve_scan(GetParam(), dull, {.early_stop = false});
+  EXPECT_TRUE(stopped.stopped_early);
+  EXPECT_EQ(stopped.clusters.at(0).p_value, 50.0 / static_cast<double>(stopped.null_maxima.size()));
+  const auto reached = std::ranges::count_if(
+      full.null_maxima, [&](double m) { return m > full.clusters[0].llr - 1e-9; });
+  EXPECT_EQ(full.clusters.at(0).p_value, static_cast<double>(1 + reached) / 1000);
+  EXPECT_NEAR(solve_scan(GetParam(), dull, {.replicates = 1, .seed = 12345680}).null_maxima[0],
+              full.null_maxima[2], 1e-12);
+}
+
+TEST_P(Scan, LaterVersionsReportAPlaceAgainAtAnotherTime) {
+  ScanData data = line({0, 0, 0}, {10, 10, 10});
+  data.boundaries = {0, 1, 2, 3, 4, 5};
+  data.cases = {{0, 12, 0}, {0, 8, 1}, {0, 9, 3}, {1, 1, 2}, {2, 1, 4}};
+  const auto times = [&](std::array<int, 2> version) {
+    std::vector<int> found;
+    const ScanOptions options{.analysis = ScanAnalysis::retrospective,
+                              .max_duration = 1,
+                              .replicates = 0,
+                              .satscan_version = version};
+    for (const ScanCluster& cluster : solve_scan(GetParam(), data, options).clusters)
+      found.push_back(cluster.first_interval);
+    return found;
+  };
+  EXPECT_THAT(times({10, 1}), ElementsAre(0));
+  EXPECT_THAT(times({10, 2}), ElementsAre(0, 3));
+}
+
+TEST(ScanExpectations, AdjustForStrataAndInterpolateCensuses) {
+  ScanData data = line({0, 0}, {0, 0});
+  data.boundaries = {0, 40};
+  // A has 100 young throughout. B has none up to time 10 and 200 from time 30, and all the old.
+  data.population = {{0, 100, 10}, {0, 100, 30}, {1, 200, 30}, {1, 5, 10, 1}, {1, 5, 30, 1}};
+  data.cases = {{0, 6, 3}, {1, 2, 39}, {1, 3, 5, 1}};
+  data.locations.push_back({"0", data.locations[1].point});
+  const ScanResult result = solve_scan(Space::openmp, data, {.replicates = 0});
+  EXPECT_DOUBLE_EQ(result.locations[0].expected, 4);
+  EXPECT_DOUBLE_EQ(result.locations[1].expected, 7);
+  EXPECT_EQ(result.locations[1].merged_into, 2);
+}
+
+TEST(ScanArguments, BadOnesNameTheirRow) {
+  const auto fault = [](const auto& change) {
+    ScanData data = line({1, 2, 3}, {5, 5, 5});
+    change(data);
+    try {
+      static_cast<void>(plan_scan(Space::openmp, data, {}));
+    } catch (const ScanDataError& error) {
+      return std::to_string(error.index()) + ": " + error.what();
+    }
+    return std::string("none");
+  };
+  EXPECT_EQ(fault([](ScanData& d) { d.locations[2].id = "A"; }),
+            "2: this location's id is repeated");
+  EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = -1; }), "1: the count is negative");
+  EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = 0.5; }),
+            "1: the count is not a whole number");
+  EXPECT_EQ(fault([](ScanData& d) { d.cases[2].time = 1; }), "2: the date is outside the period");
+  EXPECT_EQ(fault([](ScanData& d) { d.cases[0].location = 3; }), "0: the location is unknown");
+  EXPECT_EQ(fault([](ScanData& d) { d.cases.clear(); }), "-1: there are no cases");
+  EXPECT_THAT(fault([](ScanData& d) { d.population[1].count = 0; }),
+              HasSubstr("1: there are cases but no population"));
+  EXPECT_THAT(fault([](ScanData& d) { d.cases[1].stratum = 1; }),
+              HasSubstr("1: there are cases but no population"));
+  for (const ScanOptions& bad : std::vector<ScanOptions>{{ScanModel::permutation},
+                                                         {.analysis = ScanAnalysis::prospective},
+                                                         {.max_population_fraction = 0.6},
+                                                         {.seed = 2147483000}}) {
+    EXPECT_THROW(static_cast<void>(plan_scan(Space::openmp, line({1, 2}, {5, 5}), bad)),
+                 std::invalid_argument);
+  }
+  EXPECT_THROW(static_cast<void>(solve_scan(Space::openmp, line({1, 2}, {5, 5}), {},
+                                            [](const Progress&) { return false; })),
+               Cancelled);
+}
+
+TEST_P(Scan, MemoryIsBoundedWhateverTheCentresAndLocations) {
+  ScanData data;
+  for (int i = 0; i < 100000; ++i) {
+    data.locations.push_back({std::to_string(i), {1.0 * i}});
+    data.population.push_back({i, 1});
+  }
+  data.cases = {{0, 5}};
+  EXPECT_LT(plan_scan(GetParam(), data, {}).bytes,
+            (GetParam() == Space::openmp ? 1.2 : 6) * 0x1p30);
+}
+
+}  // namespace
+}  // namespace sheaf::test
