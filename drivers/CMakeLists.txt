@@ -1,13 +1,16 @@
 add_library(
   sheaf_formats STATIC
+  formats/date.cpp
   formats/fields.cpp
   formats/file_reader.cpp
   formats/file_writer.cpp
+  formats/geojson.cpp
   formats/gmsh.cpp
   formats/gmsh_builder.cpp
   formats/matrix_market_parser.cpp
   formats/matrix_market_read.cpp
   formats/matrix_market_write.cpp
+  formats/satscan.cpp
   formats/table_cells.cpp
   formats/table_layout.cpp
   formats/table_read.cpp
@@ -34,6 +37,7 @@ add_library(
   input/document.cpp
   input/expression.cpp
   input/key.cpp
+  input/satscan_parameters.cpp
   input/value.cpp
   report/axis.cpp
   report/chart.cpp
@@ -43,6 +47,7 @@ add_library(
   report/heat_map.cpp
   report/image.cpp
   report/mollweide.cpp
+  report/point_map.cpp
   report/report.cpp)
 sheaf_configure(sheaf_text)
 target_include_directories(sheaf_text PUBLIC .)
@@ -75,6 +80,12 @@ add_executable(
   problems/kde/write.cpp
   problems/linear.cpp
   problems/problems.cpp
+  problems/scan/figures.cpp
+  problems/scan/keys.cpp
+  problems/scan/period.cpp
+  problems/scan/read.cpp
+  problems/scan/scan.cpp
+  problems/scan/write.cpp
   problems/solver_section.cpp
   problems/table_section.cpp
   run/job.cpp

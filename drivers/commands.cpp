@@ -13,9 +13,15 @@ namespace sheaf::commands {
 namespace {
 
 void print_table(const report::Table& rows, std::FILE* out = stdout) {
-  std::size_t width = 0;
-  for (const auto& row : rows) width = std::max(width, row[0].size());
-  for (const auto& row : rows) fmt::print(out, "{:<{}}  {}\n", row[0], width, row[1]);
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t c = 0; c < row.size(); ++c) widths[c] = std::max(widths[c], row[c].size());
+  }
+  for (const auto& row : rows) {
+    for (std::size_t c = 0; c + 1 < row.size(); ++c) fmt::print(out, "{:<{}}  ", row[c], widths[c]);
+    fmt::print(out, "{}\n", row.back());
+  }
 }
 
 }  // namespace
@@ -41,7 +47,11 @@ Status run(const run::Request& request) {
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {
-    report::Table rows = run::flatten(job.results);
+    for (const auto& table : job.tables) {
+      print_table(table.second, out);
+      fmt::print(out, "\n");
+    }
+    report::Table rows = run::result_rows(job);
     const auto& [read, setup, solve, write, parts] = job.timings;
     rows.push_back({"space", fmt::format("{} ({})", to_string(job.space), device_name(job.space))});
     rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",

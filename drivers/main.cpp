@@ -11,7 +11,9 @@ using namespace sheaf;
 using commands::Status;
 
 void add_input_options(CLI::App& command, run::Request& request) {
-  command.add_option("input", request.file, "A YAML input")->required()->type_name("FILE");
+  command.add_option("input", request.file, "A YAML input, or a SaTScan .prm file")
+      ->required()
+      ->type_name("FILE");
   command.add_option("--space", request.space, "auto, openmp or cuda")->type_name("SPACE");
   command.add_option("--threads", request.threads, "Host threads")->type_name("N");
   command.add_option("--set", request.settings, "Override a key; may be repeated")

@@ -2,12 +2,14 @@
 #include "problems/gp/gp.hpp"
 #include "problems/kde/kde.hpp"
 #include "problems/linear.hpp"
+#include "problems/scan/scan.hpp"
 
 namespace sheaf::run {
 
 const std::vector<Problem>& problems() {
   static const std::vector<Problem> all{drivers::linear_problem(), drivers::fem_problem(),
-                                        drivers::gp_problem(), drivers::kde_problem()};
+                                        drivers::gp_problem(), drivers::kde_problem(),
+                                        drivers::scan_problem()};
   return all;
 }
 

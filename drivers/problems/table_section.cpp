@@ -63,6 +63,19 @@ void report_skipped(run::Job& job, const input::Value& file, const formats::Tabl
   }
 }
 
+void append_value(formats::TableColumn& column, const input::Value& item,
+                  formats::ColumnRequest::Kind kind) {
+  if (kind == formats::ColumnRequest::Kind::text) {
+    column.characters += item.text();
+    column.ends.push_back(std::ssize(column.characters));
+    return;
+  }
+  const double number =
+      item.is_number() ? item.real() : formats::detail::to_real(item.text()).value_or(NAN);
+  if (!std::isfinite(number)) item.fail(formats::detail::not_a_number(item.text()));
+  column.numbers.push_back(number);
+}
+
 LoadedTable load_values(const input::Value& section,
                         const std::vector<formats::ColumnRequest>& requests) {
   for (const char* key : {"file", "missing", "rows", "separator", "decimal", "header"}) {
@@ -82,7 +95,7 @@ LoadedTable load_values(const input::Value& section,
     column = {.name = request.name, .found = values.has(request.name)};
     if (column.found) {
       for (const input::Value& item : values[request.name].items())
-        column.numbers.push_back(item.real());
+        append_value(column, item, request.kind);
     } else if (!request.optional) {
       values.fail(fmt::format("there is no column {}; the columns are {}", excerpt(request.name),
                               fmt::join(names, ", ")));
@@ -122,32 +135,35 @@ LoadedTable load_files(run::Job& job, const input::Value& section,
 
 }  // namespace
 
-std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter) {
+std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter,
+                                   bool texts) {
   using namespace input;
   own.insert(own.begin(),
              either("file", "A table such as CSV or TSV, or several to read one after another",
                     {path("", ""), list("", "", path("", "")).at_least(1)})
                  .example("data.csv"));
-  own.insert(own.end(),
-             {map("values", "Instead of a file: short columns of numbers, by name",
-                  list("", "", real("", "")).at_least(1))
-                  .at_least(1)
-                  .example("{x: [0, 1], y: [2, 3]}"),
-              either("missing", "Values that stand for no value, besides empty fields and NA",
-                     {text("", ""), list("", "", text("", ""))})
-                  .example("[-99.99]"),
-              section("rows",
-                      "The data rows to read from each file, counted from 1 before any are dropped",
-                      {integer("from", "The first row").at_least(1).example("1"),
-                       integer("to", "The last row").at_least(1).example("1500")}),
-              choice("separator", "Between fields; found from the file if not given",
-                     separator_names().all())
-                  .example("comma"),
-              choice("decimal", "The decimal mark; giving it allows thousands marks",
-                     decimal_names().all())
-                  .example("point"),
-              boolean("header", "Whether a row names the columns; found from the file if not given")
-                  .example("true")});
+  own.insert(
+      own.end(),
+      {map("values",
+           fmt::format("Instead of a file: short columns{}, by name", texts ? "" : " of numbers"),
+           list("", "", texts ? text("", "") : real("", "")).at_least(1))
+           .at_least(1)
+           .example("{x: [0, 1], y: [2, 3]}"),
+       either("missing", "Values that stand for no value, besides empty fields and NA",
+              {text("", ""), list("", "", text("", ""))})
+           .example("[-99.99]"),
+       section("rows",
+               "The data rows to read from each file, counted from 1 before any are dropped",
+               {integer("from", "The first row").at_least(1).example("1"),
+                integer("to", "The last row").at_least(1).example("1500")}),
+       choice("separator", "Between fields; found from the file if not given",
+              separator_names().all())
+           .example("comma"),
+       choice("decimal", "The decimal mark; giving it allows thousands marks",
+              decimal_names().all())
+           .example("point"),
+       boolean("header", "Whether a row names the columns; found from the file if not given")
+           .example("true")});
   if (!starter.empty()) {
     input::Key& values = *std::ranges::find(own, "values", &Key::name);
     values = std::move(values).starter(starter);

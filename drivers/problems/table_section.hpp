@@ -13,8 +13,9 @@
 namespace sheaf::drivers {
 
 /// `file`, which is not marked required, then `own`, then the keys that say how to read it.
-/// `starter` is the `values` that `sheaf init` shows, if any.
-std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter = {});
+/// `starter` is the `values` that `sheaf init` shows, if any. `texts` lets them hold text columns.
+std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter = {},
+                                   bool texts = false);
 
 struct LoadedTable {
   struct Source {

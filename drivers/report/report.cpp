@@ -22,8 +22,23 @@ figcaption { color: #5a6472; font-size: 13px; margin-top: 6px }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 td { padding: 3px 12px 3px 0; border-top: 1px solid #eceef1; overflow-wrap: anywhere }
 td:first-child { color: #5a6472 }
+.wide { grid-column: 1 / -1; overflow-x: auto }
+.wide h2::first-letter { text-transform: uppercase }
+.wide td:not(:last-child) { white-space: nowrap }
+th { padding: 3px 12px 3px 0; text-align: left }
 pre { font-size: 13px; overflow: auto; margin: 0 }
 )";
+
+std::string table_markup(const Table& rows, bool headed) {
+  std::string markup = "<table>\n";
+  for (const auto& row : rows) {
+    const char* tag = headed && &row == rows.data() ? "th" : "td";
+    markup += "<tr>";
+    for (const std::string& cell : row) markup += fmt::format("<{0}>{1}</{0}>", tag, escape(cell));
+    markup += "</tr>\n";
+  }
+  return markup + "</table>";
+}
 
 }  // namespace
 
@@ -40,13 +55,13 @@ void Report::add_figure(std::string_view heading, const Html& figure, std::strin
 }
 
 void Report::add_table(std::string_view heading, const Table& rows) {
-  cards_ += fmt::format("<section><h2>{}</h2><table>\n", escape(heading));
-  for (const auto& row : rows) {
-    cards_ += "<tr>";
-    for (const std::string& cell : row) cards_ += "<td>" + escape(cell) + "</td>";
-    cards_ += "</tr>\n";
-  }
-  cards_ += "</table></section>\n";
+  cards_ +=
+      fmt::format("<section><h2>{}</h2>{}</section>\n", escape(heading), table_markup(rows, false));
+}
+
+void Report::add_leading_table(std::string_view heading, const Table& rows) {
+  cards_.insert(0, fmt::format("<section class=\"wide\"><h2>{}</h2>{}</section>\n", escape(heading),
+                               table_markup(rows, true)));
 }
 
 void Report::add_listing(std::string_view heading, std::string_view text) {

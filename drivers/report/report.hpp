@@ -21,6 +21,8 @@ class Report {
   void add_message(std::string_view text, bool failure);
   void add_figure(std::string_view heading, const Html& figure, std::string_view caption);
   void add_table(std::string_view heading, const Table& rows);
+  /// Above the other cards and as wide as the page. The first row is the header.
+  void add_leading_table(std::string_view heading, const Table& rows);
   void add_listing(std::string_view heading, std::string_view text);
 
   [[nodiscard]] std::string page(std::string_view title) const;

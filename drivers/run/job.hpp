@@ -51,6 +51,8 @@ struct Job {
   report::Report report;
   Json checksums = Json::object();
   std::vector<std::string> notes;
+  /// Shown in place of the results of the same names. The first row is the header.
+  std::map<std::string, report::Table> tables;
 
   [[nodiscard]] Monitor monitor() const;
   /// Throws Cancelled once the user has interrupted.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "input/satscan_parameters.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::run {
@@ -76,7 +77,9 @@ const Problem& find_problem(const std::string& name, const std::string& where) {
 }
 
 LoadedInput load_input(const Request& request) {
-  Document document = input::load_document(request.file);
+  Document document = formats::detail::lowered(request.file).ends_with(".prm")
+                          ? input::load_satscan_parameters(request.file)
+                          : input::load_document(request.file);
   if (document.kind != Document::Kind::map) {
     throw input::Error(document.where,
                        "expected a YAML input of 'key: value' lines; `sheaf init` prints one");

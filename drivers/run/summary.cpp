@@ -93,10 +93,17 @@ report::Table flatten(const Json& results) {
   return rows;
 }
 
+report::Table result_rows(const Job& job) {
+  Json results = job.results;
+  for (const auto& table : job.tables) results.erase(table.first);
+  return flatten(results);
+}
+
 std::string make_page(const Job& job, const Json& summary, const std::string& input_name) {
   report::Report page = job.report;
   if (!job.failure.empty()) page.add_message("Failed: " + job.failure, true);
-  page.add_table("Results", flatten(job.results));
+  for (const auto& [name, rows] : job.tables) page.add_leading_table(name, rows);
+  page.add_table("Results", result_rows(job));
   page.add_table("Run", flatten({{"version", summary["sheaf_version"]},
                                  {"execution", summary["execution"]},
                                  {"seconds", summary["timings"]},

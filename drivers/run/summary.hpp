@@ -15,6 +15,9 @@ std::string to_text(const Json& json);
 /// Nested results as rows of a dotted name and a readable value.
 report::Table flatten(const Json& results);
 
+/// The flattened results, without those that the job shows as tables.
+report::Table result_rows(const Job& job);
+
 /// The job's report, completed with the tables that every run has.
 std::string make_page(const Job& job, const Json& summary, const std::string& input_name);
 

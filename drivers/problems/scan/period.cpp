@@ -1,0 +1,155 @@
+#include "problems/scan/period.hpp"
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::drivers::scan {
+namespace {
+
+using formats::DateOrder;
+using formats::DateSpan;
+using formats::detail::excerpt;
+using formats::detail::lowered;
+
+constexpr std::size_t most_intervals = 100000;
+constexpr std::int64_t largest_generic = 1'000'000'000'000;
+
+/// Spreadsheets and databases add one to plain dates.
+std::string_view without_time_of_day(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  return colon == std::string_view::npos ? text : text.substr(0, text.find_last_of("T ", colon));
+}
+
+}  // namespace
+
+Period::Period(DateSpan days)
+    : boundaries_{days.first, days.last + 1},
+      years_({formats::year_of(days.first), formats::year_of(days.last)}) {}
+
+Period::Period(const input::Value& section, bool temporal, DateOrder order) {
+  if (section.has("step")) {
+    step_ = read_length(section["step"]);
+  } else if (temporal) {
+    section.fail("a space-time analysis needs the key 'step', such as 1 day");
+  }
+  const auto read = [&](const char* key) {
+    try {
+      return span(section[key].text(), order);
+    } catch (const std::invalid_argument& error) {
+      section[key].fail(error.what());
+    }
+  };
+  const std::int64_t first = read("from").first;
+  const std::int64_t last = read("to").last;
+  if (last < first) section["to"].fail("the period ends before it starts");
+  if (!generic()) years_ = {formats::year_of(first), formats::year_of(last)};
+  std::vector<std::int64_t> starts{last + 1};
+  boundaries_ = {first, last + 1};
+  if (!temporal) return;
+  while (back(step_, std::ssize(starts)) >= first) {
+    if (starts.size() > most_intervals)
+      section["step"].fail("this makes more than the limit of 100,000 intervals");
+    starts.push_back(back(step_, std::ssize(starts)));
+  }
+  if (starts.size() < 3) section["step"].fail("the period must hold at least two steps");
+  starts.back() = first;  // a short remainder joins the first interval
+  boundaries_.assign(starts.rbegin(), starts.rend());
+}
+
+Period::Length Period::read_length(const input::Value& value) {
+  const std::string text = lowered(value.text());
+  const std::size_t letters = std::min(text.find_first_not_of("0123456789. "), text.size());
+  std::string_view digits = std::string_view(text).substr(0, letters);
+  const std::int64_t count =
+      letters == 0 ? 1
+                   : formats::detail::to_integer(formats::detail::take_field(digits)).value_or(0);
+  std::string unit = text.substr(letters);
+  if (unit.size() > 1 && unit.ends_with('s')) unit.pop_back();
+  if (count >= 1 && count <= largest_generic && formats::detail::take_field(digits).empty()) {
+    if (unit.empty()) return {count, Unit::generic};
+    if (unit == "day") return {count, Unit::day};
+    if (unit == "week") return {7 * count, Unit::day};
+    if (unit == "month") return {count, Unit::month};
+    if (unit == "year") return {12 * count, Unit::month, 12};
+  }
+  value.fail("expected a whole number of days, weeks, months or years, but found " +
+             excerpt(value.text()));
+}
+
+std::int64_t Period::back(const Length& length, std::int64_t times) const {
+  const std::int64_t count = length.count * times;
+  if (length.unit != Unit::month) return boundaries_.back() - count;
+  // 20,000 years reach before any date, and stay within the calendar's range.
+  return formats::add_months(boundaries_.back(),
+                             -static_cast<int>(std::min<std::int64_t>(count, 240000)));
+}
+
+std::string Period::format(std::int64_t time) const {
+  return generic() ? std::to_string(time) : formats::format_date(time);
+}
+
+DateSpan Period::span(std::string_view text, DateOrder order) const {
+  if (generic()) {
+    const std::optional<std::int64_t> time = formats::detail::to_integer(text);
+    if (time && *time >= -largest_generic && *time <= largest_generic) return {*time, *time};
+    throw std::invalid_argument(
+        excerpt(text) + " is not a whole number within 1e12; for dates, give period.step a unit");
+  }
+  try {
+    return formats::parse_date(without_time_of_day(text), {order, years_});
+  } catch (const formats::AmbiguousDate& error) {
+    throw std::invalid_argument(
+        fmt::format("{}; set data.date_order to day_first or month_first", error.what()));
+  }
+}
+
+std::int64_t Period::case_time(std::string_view text, DateOrder order) const {
+  const auto [first, last] = span(text, order);
+  if (last < boundaries_.front() || first >= boundaries_.back()) {
+    throw std::invalid_argument(fmt::format("the date {} is outside the period, {} to {}",
+                                            excerpt(text), format(boundaries_.front()),
+                                            format(boundaries_.back() - 1)));
+  }
+  if (last >= *std::ranges::upper_bound(boundaries_, first)) {
+    throw std::invalid_argument("the date " + excerpt(text) +
+                                " is too coarse: it does not lie within one step of the period");
+  }
+  return first;
+}
+
+std::int64_t Period::census_time(std::string_view text, DateOrder order) const {
+  if (lowered(text) == "unspecified") return boundaries_.front();
+  const auto [first, last] = span(text, order);
+  if (first == last) return first;
+  return last - first > 31 ? formats::add_months(first, 6) : first + 14;
+}
+
+int Period::intervals_in(const input::Value& duration, bool round_up) const {
+  const auto intervals = static_cast<int>(boundaries_.size()) - 1;
+  Length length = step_;
+  if (std::string_view text = duration.text(); text.ends_with('%')) {
+    text.remove_suffix(1);
+    const double percent = formats::detail::to_real(formats::detail::take_field(text)).value_or(0);
+    if (!(percent > 0 && percent <= 100) || !formats::detail::take_field(text).empty())
+      duration.fail("expected a percentage above 0, up to 100%");
+    std::int64_t whole = boundaries_.back() - boundaries_.front();
+    if (step_.unit == Unit::month) {
+      for (whole = 0; back({step_.grain, Unit::month}, whole + 1) >= boundaries_.front();) ++whole;
+    }
+    length.count =
+        step_.grain * static_cast<std::int64_t>(static_cast<double>(whole) * percent / 100 + 1e-9);
+  } else {
+    length = read_length(duration);
+    if ((length.unit == Unit::generic) != generic())
+      duration.fail("this and period.step must both have a unit, such as days, or neither");
+  }
+  const std::int64_t start = back(length, 1);
+  int count = 0;
+  while (count < intervals && back(step_, count + 1) >= start) ++count;
+  if (round_up && back(step_, count) > start) ++count;
+  if (count == 0) duration.fail("this is shorter than one step of the period");
+  return count;
+}
+
+}  // namespace sheaf::drivers::scan

@@ -1,0 +1,144 @@
+#include "report/point_map.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "report/axis.hpp"
+#include "report/colour_scale.hpp"
+#include "sheaf/formats/geojson.hpp"
+
+namespace sheaf::report {
+namespace {
+
+using detail::Frame;
+using detail::Point;
+
+constexpr double right = 456;
+constexpr double width = right - Frame::left;
+constexpr double height = Frame::bottom - Frame::top;
+constexpr std::size_t most_dots = 3000;
+
+/// Widens the axes until a unit of y is as long as 1 / `squeeze` units of x.
+void equalise(Frame& frame, double squeeze) {
+  double unit = 1.08 * std::max((frame.x.high - frame.x.low) * squeeze / width,
+                                (frame.y.high - frame.y.low) / height);
+  if (!(unit > 0)) unit = 1 / height;
+  const auto span = [](detail::Axis& axis, double length) {
+    const double middle = axis.low > axis.high ? 0 : (axis.low + axis.high) / 2;
+    axis = {};
+    axis.include(middle - length / 2);
+    axis.include(middle + length / 2);
+    axis.fit(0);
+  };
+  span(frame.x, unit * width / squeeze);
+  span(frame.y, unit * height);
+}
+
+/// `places` end with the highest values, which therefore lie on top.
+std::string paint(const std::vector<std::pair<Point, Colour>>& places) {
+  if (places.size() <= most_dots) {
+    std::string svg;
+    for (const auto& [at, c] : places) {
+      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="#{:02x}{:02x}{:02x}"/>)",
+                         at.x, at.y, places.size() > 200 ? 2 : 3.5, c.red, c.green, c.blue);
+    }
+    return svg;
+  }
+  Image image{static_cast<int>(width / 2), static_cast<int>(height / 2), {}};
+  image.pixels.resize(static_cast<std::size_t>(image.width) * image.height);
+  for (const auto& [at, colour] : places) {
+    const int column = std::clamp(static_cast<int>((at.x - Frame::left) / 2), 0, image.width - 1);
+    const int row = std::clamp(static_cast<int>((at.y - Frame::top) / 2), 0, image.height - 1);
+    image.pixels[row * image.width + column] = colour;
+  }
+  return fmt::format(R"(<image x="{}" y="{}" width="{}" height="{}" href="{}" )"
+                     R"(style="image-rendering:pixelated;mix-blend-mode:multiply"/>)",
+                     Frame::left, Frame::top, width, height, data_uri(image));
+}
+
+}  // namespace
+
+std::array<double, 2> longitude_range(std::span<const double> longitudes) {
+  if (longitudes.empty()) return {};
+  std::vector<double> sorted;
+  for (const double longitude : longitudes) sorted.push_back(std::remainder(longitude, 360));
+  std::ranges::sort(sorted);
+  std::array<double, 2> range{sorted.front(), sorted.back()};
+  for (std::size_t i = 1; i < sorted.size(); ++i) {
+    if (sorted[i - 1] + 360 - sorted[i] < range[1] - range[0])
+      range = {sorted[i], sorted[i - 1] + 360};
+  }
+  return range;
+}
+
+Html draw(const PointMap& map) {
+  const bool sphere = map.sphere_radius.has_value();
+  const auto [west, east] = sphere ? longitude_range(map.x) : std::array<double, 2>{};
+  const double middle = (west + east) / 2;
+  const auto unwrap = [&](double x) {
+    return sphere ? middle + std::remainder(x - middle, 360) : x;
+  };
+
+  Frame frame{right};
+  for (const double x : map.x) frame.x.include(unwrap(x));
+  for (const double y : map.y) frame.y.include(y);
+  const double latitude = sphere && !map.y.empty() ? (frame.y.low + frame.y.high) / 2 : 0;
+  std::vector<std::vector<formats::GeoRing>> outlines;
+  for (const PointMap::Circle& circle : map.circles) {
+    outlines.emplace_back();
+    // About the map's middle, so that the cut falls on the far side of the sphere.
+    for (formats::GeoPolygon& polygon : formats::circle_polygons(
+             {circle.x - middle, circle.y}, circle.radius, map.sphere_radius)) {
+      for (formats::GeoRing& ring : polygon) {
+        for (auto& [x, y] : ring) {
+          frame.x.include(x += middle);
+          frame.y.include(y);
+        }
+        outlines.back().push_back(ring);
+      }
+    }
+  }
+  equalise(frame, std::max(0.05, std::cos(latitude * std::numbers::pi / 180)));
+
+  const detail::ColourScale scale(map.values);
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t i = 0; i < map.values.size(); ++i)
+    order.emplace_back(std::isfinite(map.values[i]) ? map.values[i] : -HUGE_VAL, i);
+  std::ranges::sort(order);
+  std::vector<std::pair<Point, Colour>> places;
+  places.reserve(order.size());
+  for (const auto& [value, i] : order)
+    places.emplace_back(frame.place({unwrap(map.x[i]), map.y[i]}), scale.colour(value));
+
+  std::string svg =
+      frame.axes(sphere ? "longitude" : "x", sphere ? "latitude" : "y") + paint(places);
+  for (std::size_t k = 0; k < map.circles.size(); ++k) {
+    const PointMap::Circle& circle = map.circles[k];
+    const Point center = frame.place({unwrap(circle.x), circle.y});
+    double top = center.y;
+    std::string path;
+    for (const formats::GeoRing& ring : outlines[k]) {
+      for (std::size_t i = 0; i < ring.size(); ++i) {
+        const Point at = frame.place({ring[i][0], ring[i][1]});
+        path += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', at.x, at.y);
+        top = std::min(top, at.y);
+      }
+      path += 'Z';
+    }
+    if (center.y - top < 6) {  // or it would hide under its point
+      top = center.y - 6;
+      path = fmt::format("M{:.1f} {:.1f}a6 6 0 1 0 .1 0Z", center.x, top);
+    }
+    svg += fmt::format(R"(<path d="{}" fill="none" stroke="#c62828" {}/>)", path,
+                       circle.dashed ? R"(stroke-dasharray="4 3")" : R"(stroke-width="2")");
+    svg += detail::label(
+        center.x, top - 3, "middle", circle.label,
+        R"(fill="#c62828" font-weight="700" stroke="#fff" stroke-width="3" paint-order="stroke")");
+  }
+  return {fmt::format(R"(<svg viewBox="0 0 570 400" role="img">{}{}</svg>)", svg,
+                      scale.bar(470, 42, 300))};
+}
+
+}  // namespace sheaf::report

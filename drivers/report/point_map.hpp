@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace sheaf::report {
+
+/// Points and circles in the plane, or on a sphere, where x is longitude and y latitude in degrees.
+struct PointMap {
+  struct Circle {
+    double x = 0;
+    double y = 0;
+    double radius = 0;
+    std::string label;
+    bool dashed = false;
+  };
+
+  std::optional<double> sphere_radius;  ///< In the unit of the circles' radii.
+  std::vector<double> x;
+  std::vector<double> y;
+  std::vector<double> values;  ///< One for each point, for its colour; grey if not finite.
+  std::vector<Circle> circles;
+};
+
+/// The western and eastern end of the shortest arc that holds the longitudes. The eastern may pass
+/// 180.
+std::array<double, 2> longitude_range(std::span<const double> longitudes);
+
+/// Both axes have the same scale; on a sphere, at the middle latitude. Many points become a picture
+/// of fixed size, whose pixels show the highest value.
+Html draw(const PointMap& map);
+
+}  // namespace sheaf::report

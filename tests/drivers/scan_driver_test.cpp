@@ -1,0 +1,422 @@
+#include <numbers>
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "input/satscan_parameters.hpp"
+#include "report/point_map.hpp"
+#include "sheaf/formats/date.hpp"
+#include "sheaf/formats/geojson.hpp"
+#include "sheaf/formats/satscan.hpp"
+#include "support/mutate.hpp"
+#include "support/program.hpp"
+#include "support/spaces.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using Json = nlohmann::json;
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+using testing::HasSubstr;
+
+class Runs {
+ protected:
+  Finished run(const std::string& input, const std::string& flags = "") {
+    folder.write("in.yaml", "problem: scan\n" + input + "\n");
+    return run_sheaf(folder, "run in.yaml --json " + flags);
+  }
+  Json clusters(const std::string& input, const std::string& flags = "") {
+    const Finished done = run(input, flags);
+    EXPECT_EQ(done.status, 0) << input << done.err;
+    return done.status == 0 ? done.results()["clusters"] : Json::array({Json::object()});
+  }
+  std::vector<double> column(const std::string& file, const std::string& name) {
+    return formats::read_table(folder / ("out/" + file), {{name}}).columns[0].numbers;
+  }
+
+  Folder folder;
+};
+
+const std::string parameters =
+    "[Input]\nCaseFile=a.cas\nPopulationFile=a.pop\nCoordinatesFile=a.geo\nCoordinatesType=0\n"
+    "PrecisionCaseTimes=3\nStartDate=2020/1/1\nEndDate=2020/1/3\n;a comment\nAnalysisType=3\n"
+    "ModelType=0\nTimeAggregationUnits=3\nTimeAggregationLength=1\nOutputShapefiles=y\n"
+    "ReportGiniClusters=y\nEllipseShapes=2,3\n";
+
+class ScanDriver : public Runs, public testing::Test {
+ protected:
+  ScanDriver() {
+    folder.write("a.geo", "A 0 0\nB 1 0\n");
+    folder.write("a.pop", "A 2020 100\nB 2020 100\n");
+    folder.write("a.cas", cases);
+  }
+  static void expect_refusal(const Finished& done, const std::string& message) {
+    EXPECT_EQ(done.status, 2) << message;
+    EXPECT_THAT(done.err, HasSubstr(message));
+  }
+
+  const std::string cases =
+      "A 1 2020/1/1\nA 5 2020/1/2\nA 1 2020/1/3\nB 1 2020/1/1\nB 1 2020/1/2\nB 1 2020/1/3\n";
+  const std::string files =
+      "model: poisson\ndata: {cases: a.cas, population: a.pop, coordinates: a.geo, "
+      "coordinate_system: cartesian}\n";
+  const std::string table = "model: poisson\ndata: {file: t.csv, x: x}\n";
+  const std::string days =
+      "analysis: retrospective\nperiod: {from: 2020-01-01, to: 2020-01-03, step: 1 day}\n";
+};
+
+TEST_F(ScanDriver, WritesTablesShapesAndAMap) {
+  folder.write("t.csv",
+               "id,lat,lon,cases,population\n=<b>,0,179.9,9,10\n007,0,-179.9,8,10\nC,0,170,0,10\n"
+               "D,0,160,0,10\nE,5,150,7,10\nF,0,140,0,5\nG,0,140,0,5\n");
+  const Finished done = run("model: poisson\ndata: {file: t.csv, latitude: lat, longitude: lon}");
+  const Json best = done.results()["clusters"][0];
+  EXPECT_EQ(best["members"], Json({"007", "=<b>"}));
+  EXPECT_NEAR(best["llr"], 7.027371, 1e-6);
+  EXPECT_NEAR(best["radius"], 6367e3 * 0.2 * std::numbers::pi / 180, 1e-3);
+  EXPECT_THAT(done.err, HasSubstr("1 of the 7 locations repeat another's coordinates"));
+  EXPECT_EQ(column("clusters.csv", "llr")[0], best["llr"]);
+  EXPECT_EQ(column("locations.csv", "cluster"), std::vector<double>({1, 1, 2}));
+  EXPECT_EQ(column("null_maxima.csv", "llr").size(), 999U);
+  EXPECT_THAT(read_file(folder / "out/locations.csv"), HasSubstr("\n'=<b>,"));
+  const Json shapes = Json::parse(read_file(folder / "out/clusters.geojson"))["features"];
+  EXPECT_EQ(shapes[0]["properties"], best);
+  EXPECT_EQ(shapes[0]["geometry"]["type"], "MultiPolygon");
+  EXPECT_EQ(shapes[1]["geometry"]["coordinates"], Json({150, 5}));
+  EXPECT_THAT(read_file(folder / "out/report.html"),
+              testing::AllOf(HasSubstr("<th>LLR</th>"), testing::Not(HasSubstr("<b>"))));
+  EXPECT_THAT(run_sheaf(folder, "run in.yaml").out,
+              testing::StartsWith("cluster  center  radius    observed  expected  RR    LLR  "));
+  EXPECT_EQ(run_sheaf(folder, "check in.yaml --json").json()["locations"], 6);
+}
+
+TEST_F(ScanDriver, EveryWayOfWritingTheSameStudyAgrees) {
+  const Json wanted = clusters(files + days);
+  EXPECT_NEAR(wanted[0]["llr"], 2.938933, 1e-6);
+  EXPECT_EQ(wanted[0]["start"], "2020-01-02");
+  EXPECT_EQ(wanted[0]["end"], "2020-01-02");
+  folder.write("study.PRM", parameters);
+  EXPECT_EQ(run_sheaf(folder, "run study.PRM --json").results()["clusters"], wanted);
+
+  folder.write("a.cas",
+               "\xEF\xBB\xBF\"A\"\t1 1/1/2020\r\n\r\n A 2 1/2/20\rA 3.0 2020-01-02 \nA 1 20200103\n"
+               "B 1 2020/1/1\nB 1 2020/1/2\nB 1 2020/1/3\nB 0 2020/1/3");
+  folder.write("a.pop", "A unspecified 100\nB unspecified 100\n");
+  EXPECT_EQ(clusters(files + days), wanted);
+
+  folder.write("t.csv",
+               "id;x;y;cases;population;date\nA;0;0;1;100;1.1.2020\nA;0;0;5;100;02/01/2020\n"
+               "A;0;0;1;100;3 Jan 2020\nB;1;0;1;100;2020-01-01T09:30:00\nB;1;0;1;100;Jan 2, 2020\n"
+               "B;1;0;1;100;2020-01-03 00:00\n");
+  expect_refusal(
+      run(table + days),
+      "t.csv:3: '02/01/2020' could have the day or the month first; set data.date_order");
+  EXPECT_EQ(clusters(table + days, "--set data.date_order=day_first"), wanted);
+
+  const Json generic = clusters(
+      "model: poisson\nanalysis: retrospective\nperiod: {from: -1, to: 1, step: 1}\n"
+      "data: {x: x, values: {id: [A, A, A, B, B, B], x: [0, 0, 0, 1, 1, 1], date: [-1, 0, 1, -1, "
+      "0, 1], "
+      "cases: [1, 5, 1, 1, 1, 1], population: [9, 9, 9, 9, 9, 9]}}");
+  EXPECT_EQ(generic[0]["start"], 0);
+  EXPECT_NEAR(generic[0]["llr"], 2.938933, 1e-6);
+}
+
+TEST_F(ScanDriver, IntervalsCountBackAndDurationsRoundDown) {
+  folder.write("a.cas", "A 9 2020/1/1\nB 1 2020/3/31\n");
+  const std::string input =
+      files + "analysis: retrospective\nperiod: {from: 2020, to: 2020-03, step: ";
+  EXPECT_EQ(clusters(input + "4 weeks}")[0]["end"], "2020-02-04");
+  EXPECT_EQ(clusters(input + "month}")[0]["end"], "2020-01-31");
+  for (const auto& [limit, windows] :
+       {std::pair{"66%", 3}, {"67%", 5}, {"60 days", 5}, {"59 days", 3}}) {
+    EXPECT_EQ(
+        run(input + "1 month}\nwindow: {max_duration: " + limit + "}").results()["time_windows"],
+        windows)
+        << limit;
+  }
+}
+
+TEST_F(ScanDriver, ATableMayLeaveOutDatesOnlyIfPopulationsAreConstant) {
+  const std::string rows =
+      "id,x,cases,population,date\nA,0,8,100,2020-01-02\nB,1,2,100,2020-01-01\n";
+  folder.write("t.csv", rows + "B,1,2,100,2020-01-03\n");
+  EXPECT_NEAR(clusters(table + days)[0]["expected"], 2, 1e-9);
+  folder.write("t.csv", rows + "B,1,2,150,2020-01-03\n");
+  expect_refusal(run(table + days), "t.csv:2: populations change over time");
+}
+
+TEST_F(ScanDriver, AdjustsOnlyForCovariatesThatAreNamed) {
+  folder.write("a.pop", "A 2020 90 old\nA 2020 10 young\nB 2020 10 old\nB 2020 90 young\n");
+  folder.write("a.cas", "A 18 old\nB 2 old\n");
+  EXPECT_THAT(run(files).err, HasSubstr("a.pop: the last column is not adjusted for"));
+  EXPECT_THAT(column("locations.csv", "expected"),
+              testing::Pointwise(testing::DoubleNear(1e-9), {10, 10}));
+  run(files, "--set data.covariates=[age]");
+  EXPECT_THAT(column("locations.csv", "expected"),
+              testing::Pointwise(testing::DoubleNear(1e-9), {18, 2}));
+}
+
+TEST_F(ScanDriver, CentresComeFromAGridOrItsFile) {
+  const std::string input =
+      "model: bernoulli\ndata: {x: x, values: {x: [0, 1, 3, 8], y: [0, 0, 0, 2], cases: [2, 2, 1, "
+      "0], "
+      "controls: [0, 0, 3, 4]}, centers: ";
+  const Json wanted = clusters(input + "{grid: [3, 2]}}");
+  EXPECT_EQ(wanted[0]["members"], Json({"1", "2"}));
+  folder.write("a.grd", "0 0\n0 2\n4 0\n4 2\n8 0\n8 2\n");
+  EXPECT_EQ(clusters(input + "a.grd}"), wanted);
+}
+
+TEST_F(ScanDriver, BadFilesExitTwoWithTheirLine) {
+  for (const auto& [content, message] :
+       Pairs{{"A 1 2020/1/1\n\nC 1 2020/1/1", "a.cas:3: the location 'C' is not in a.geo"},
+             {"A 1 2020/1/1\nB -1 2020/1/1", "a.cas:2: "},
+             {"A 1.5 2020/1/1", "a.cas:1: "},
+             {"A 0 2020/1/1", "a.cas: "},
+             {"A 1 2020/1/4", "a.cas:1: the date '2020/1/4' is outside the period, 2020-01-01 to"},
+             {"A 1 2020/1", "a.cas:1: the date '2020/1' is too coarse"},
+             {"A 1 2020/2/30", "a.cas:1: '2020/2/30' is not a date"},
+             {"id cases date\nA 1 2020/1/1",
+              "a.cas:1: 'cases' is not a number; SaTScan's files have no header"},
+             {"Fever cases\nA 1 2020/1/1", "a.cas:2: this row has 3 fields, but line 1 has 2"},
+             {"A,1,2020/1/1", "a.cas:1: expected 2 to 1000 fields between spaces or tabs"},
+             {"A 0 0\nB 1 0\nA 2 0", "a.geo:3: the location 'A' is repeated"},
+             {"A 2020 100\nB 2020 -1", "a.pop:2: "}}) {
+    const std::string name = message.substr(0, 5);
+    const std::string before = read_file(folder / name);
+    folder.write(name, content);
+    expect_refusal(run(files + days), message);
+    folder.write(name, before);
+  }
+  folder.write("a.pop", "A 2020 100\n");
+  expect_refusal(run(files + days), "a.cas:4: ");
+  folder.write("t.csv", "id,x,cases,population\nA,0,1,5\nA,0,1,5\n");
+  expect_refusal(run(table), "t.csv:3: the location 'A' is repeated");
+}
+
+TEST_F(ScanDriver, BadKeysExitTwo) {
+  for (const auto& [setting, message] :
+       Pairs{{"data.coordinate_system=", "the key 'coordinate_system' is missing"},
+             {"period=", "this needs the key 'period'"},
+             {"period.step=fortnight", "expected a whole number of days"},
+             {"period.to=2019", "ends before it starts"},
+             {"window.max_duration=2", "must both have a unit"},
+             {"window.max_duration=10%", "shorter than one step"},
+             {"window.min_duration=2days", "longer than max_duration"},
+             {"data.covariates=[age]", "a.pop:1: expected 1 covariates"},
+             {"data.centers.grid=[3]", "expected 2 numbers"},
+             {"satscan_version=new", "expected a version"}}) {
+    expect_refusal(run(files + days, "--set " + setting), message);
+  }
+}
+
+TEST_F(ScanDriver, AParameterFileIsRefusedBySettingAndLine) {
+  for (const auto& [line, message] :
+       Pairs{{"SpatialWindowShapeType=1", "'SpatialWindowShapeType': sheaf lacks"},
+             {"IncludePurelyTemporal=y", "'IncludePurelyTemporal': sheaf lacks"},
+             {"PValueReportType=3", "'PValueReportType': sheaf lacks '3'"},
+             {"CaseFile2=b.cas", "'CaseFile2': sheaf does not know"},
+             {"ModelType=1", "the setting 'ModelType' is repeated"},
+             {"MonteCarloReps=many", "'MonteCarloReps': significance.replicates: expected"}}) {
+    folder.write("s.prm", parameters + line);
+    expect_refusal(run_sheaf(folder, "check s.prm"), "s.prm:17: " + message);
+  }
+  folder.write("s.prm", parameters + "PValueReportType=1\nVersion=9.4.4");
+  const Json input = run_sheaf(folder, "run s.prm --json --set rates=both").json()["input"];
+  EXPECT_EQ(input["significance"]["early_stop"], false);
+  EXPECT_EQ(input["satscan_version"], "9.4.4");
+  EXPECT_EQ(input["rates"], "both");
+}
+
+TEST_F(ScanDriver, ParsersSurviveMutation) {
+  std::mt19937 random(6);
+  for (int round = 0; round < 300; ++round) {
+    thrown_by<formats::InputError>(
+        [&] { formats::read_satscan_file(folder.write("f", mutate(cases, random)), 2); });
+    thrown_by<input::Error>(
+        [&] { input::load_satscan_parameters(folder.write("f", mutate(parameters, random))); });
+    for (const char* date : {"2001-11-03", "25/12/99", "Nov 3, 2001"}) {
+      thrown_by<std::invalid_argument>([&] {
+        const auto [first, last] = formats::parse_date(
+            mutate(date, random), {formats::DateOrder::day_first, {{1990, 2010}}});
+        EXPECT_THAT(last - first, testing::AllOf(testing::Ge(0), testing::Lt(366)));
+      });
+    }
+  }
+}
+
+TEST(Dates, SpansCenturiesAndOrders) {
+  const auto read = [](const std::string& text) {
+    const auto [first, last] = formats::parse_date(text, {.years = {{1973, 2005}}});
+    return formats::format_date(first) + " " + formats::format_date(last);
+  };
+  for (const auto& [text, span] : Pairs{{"70", "1970-01-01 1970-12-31"},
+                                        {"08", "2008-01-01 2008-12-31"},
+                                        {"2/2000", "2000-02-01 2000-02-29"},
+                                        {"13/1/2000", "2000-01-13 2000-01-13"},
+                                        {"1/13/2000", "2000-01-13 2000-01-13"},
+                                        {"05-Mar-99", "1999-03-05 1999-03-05"}}) {
+    EXPECT_EQ(read(text), span);
+  }
+  for (const char* text : {"", "1900-02-29", "2000-13", "43831", "1/2/2000", "20/01/13", "-2000"})
+    EXPECT_THROW(read(text), std::invalid_argument) << text;
+}
+
+TEST(GeoJson, CirclesKeepTheirAreaAcrossTheDateLineAndThePoles) {
+  constexpr double radians = std::numbers::pi / 180;
+  for (const double longitude : {0.0, 175.0, -180.0, 350.0}) {
+    for (const double latitude : {0.0, 60.0, -75.0, 90.0}) {
+      for (const double angle : {0.2, 0.9, 2.0, 2.9}) {
+        double area = 0;  // signed, so that a ring the wrong way round shows
+        for (const auto& polygon : formats::circle_polygons({longitude, latitude}, angle, 1)) {
+          for (const formats::GeoRing& ring : polygon) {
+            for (std::size_t i = 0; i < ring.size(); ++i) {
+              const auto [a, b] = std::pair{ring[i], ring[(i + 1) % ring.size()]};
+              ASSERT_TRUE(std::abs(a[0]) <= 180 && std::abs(a[1]) <= 90);
+              area += (a[0] - b[0]) * radians * std::sin((a[1] + b[1]) / 2 * radians);
+            }
+          }
+        }
+        EXPECT_NEAR(area / (2 * std::numbers::pi * (1 - std::cos(angle))), 1, 0.01)
+            << longitude << " " << latitude << " " << angle;
+      }
+    }
+  }
+}
+
+TEST(PointMap, StaysSmallWithManyPoints) {
+  report::PointMap map{.circles = {{0.5, 0.5, 0.1, "1"}}};
+  std::mt19937 random(1);
+  for (auto* values : {&map.x, &map.y, &map.values}) {
+    for (int i = 0; i < 100000; ++i) values->push_back(std::generate_canonical<double, 32>(random));
+  }
+  EXPECT_LT(report::draw(map).markup.size(), 150000U);
+}
+
+class ScanReference : public Runs, public OnEachSpace {
+ protected:
+  static std::string file(const std::string& name) { return reference_file("scan/" + name); }
+  [[nodiscard]] std::string space() const { return "--space " + to_string(GetParam()); }
+
+  Json study(const std::string& name, const std::string& flags = "") {
+    const Finished done = run_sheaf(
+        folder, fmt::format("run '{}' --json --output out {} {}", file(name), space(), flags));
+    EXPECT_EQ(done.err.find("sheaf:"), std::string::npos) << done.err;
+    return done.results()["clusters"];
+  }
+  Json new_york(const std::string& system, const std::string& more) {
+    return clusters(fmt::format("model: poisson\ndata: {{cases: '{0}.cas', population: '{0}.pop', "
+                                "coordinates: '{0}.geo', coordinate_system: {1}}}\n{2}",
+                                file("ny"), system, more),
+                    space());
+  }
+  Json fever(const std::string& more) {
+    return clusters(
+        fmt::format("model: permutation\ndata: {{cases: '{0}.cas', coordinates: '{0}.geo', "
+                    "coordinate_system: geographic}}\n"
+                    "period: {{from: 2001-11-01, to: 2001-11-24, step: 1 day}}\n{1}",
+                    file("NYCfever"), more),
+        space());
+  }
+
+  /// To the digits that the reference gives, if it gives any.
+  static void expect_digits(double found, const std::string& wanted, const char* what) {
+    if (wanted.empty()) return;
+    const auto decimals = static_cast<double>(wanted.size() - wanted.find('.') - 1);
+    EXPECT_NEAR(found, std::stod(wanted), 0.5001 * std::pow(10, -decimals)) << what;
+  }
+
+  /// `unit` is the reference's radius in ours. With `ties`, equal clusters may come in either
+  /// order.
+  static void expect_rows(const std::string& run, const Json& found, double unit,
+                          bool ties = false) {
+    std::istringstream lines(read_file(file("reference_clusters.csv")));
+    std::size_t count = 0;
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(run + ",")) continue;
+      SCOPED_TRACE(line);
+      std::vector<std::string> row;
+      std::istringstream fields(line.substr(0, line.find('\r')));
+      for (std::string field; std::getline(fields, field, ',');) row.push_back(field);
+      ASSERT_LT(count, found.size());
+      const Json& ranked = found[count++];
+      const Json* cluster = &ranked;
+      for (const Json& other : found) {
+        if (ties && other["center"] == row[2]) cluster = &other;
+      }
+      const Json& c = *cluster;
+      EXPECT_EQ(c["center"], row[2]);
+      EXPECT_EQ(fmt::to_string(fmt::join(c["members"].get<std::vector<std::string>>(), " ")),
+                row[12]);
+      expect_digits(c["radius"].get<double>() / unit, row[3], "radius");
+      EXPECT_EQ(c.value("start", ""), row[4] + (row[4].size() == 4 ? "-01-01" : ""));
+      EXPECT_EQ(c.value("end", ""), row[5] + (row[5].size() == 4 ? "-12-31" : ""));
+      EXPECT_EQ(c["observed"], std::stoi(row[6]));
+      expect_digits(c["expected"], row[7], "expected");
+      expect_digits(c["relative_risk"], row[8], "relative risk");
+      expect_digits(c["llr"], row[9], "LLR");
+      expect_digits(ranked["llr"], row[9], "LLR at this rank");
+      if (!row[10].empty()) expect_digits(ranked["p_value"], row[10], "p");
+    }
+    EXPECT_GT(count, 0U);
+    // Without p-values, the reference cannot tell where the list ends.
+    if (!run.starts_with("nm_")) {
+      EXPECT_EQ(found.size(), count) << run;
+    }
+  }
+
+  void expect_maxima(const std::string& run) {
+    const formats::Table wanted =
+        formats::read_table(file("satscan_output/" + run + ".llr.txt"), {{"1"}});
+    ASSERT_EQ(wanted.rows(), 999);
+    EXPECT_THAT(column("null_maxima.csv", "llr"),
+                testing::Pointwise(testing::DoubleNear(5.001e-7), wanted.columns[0].numbers));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Spaces, ScanReference, testing::ValuesIn(built_spaces()),
+                         [](const auto& space) { return to_string(space.param); });
+
+TEST_P(ScanReference, NewYorkLeukaemia) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  const std::string year = "period: {from: 2000, to: 2000}\n";
+  expect_rows("ny_latlong_50", new_york("geographic", year + "satscan_version: 9.3.1"), 1000);
+  expect_rows(
+      "ny_cartesian_10",
+      new_york("cartesian", year + "satscan_version: 9.6\nwindow: {max_population_fraction: 0.1}"),
+      1);
+  expect_rows(
+      "ny_cartesian_50",
+      new_york("cartesian", "satscan_version: 9.6\nperiod: {from: 2000, to: 2000, step: 1}"), 1);
+  expect_maxima("ny_cartesian_50");
+}
+
+TEST_P(ScanReference, NewYorkCityFever) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  expect_rows("fever_prm", study("NYCSpaceTimePermutation.prm"), 1000);
+  expect_rows("fever_prospective", fever("analysis: prospective\nsatscan_version: 9.4.4"), 1000);
+  expect_rows("fever_retrospective", fever("analysis: retrospective\nsatscan_version: 10.0.2"),
+              1000);
+  expect_maxima("fever_retrospective");
+}
+
+TEST_P(ScanReference, Humberside) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  const std::string name = "NHumbersideSpatialBernoulli.prm";
+  expect_rows("humberside_prm", study(name), 1, true);
+  EXPECT_NEAR(study(name, "--set significance.early_stop=false")[1]["p_value"], 0.674, 1e-12);
+}
+
+TEST_P(ScanReference, NewMexico) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  const std::string name = "NewMexicoSpaceTimePoisson.prm";
+  EXPECT_NEAR(study(name)[0]["llr"], 10.979758, 5e-7);
+  // The reference has no p-values, and lists clusters that every replicate would beat.
+  const std::string none = "--set significance.replicates=0 ";
+  expect_rows("nm_spacetime", study(name, none + "--set satscan_version=10.1"), 1000);
+  expect_rows("nm_spatial", study(name, none + "--set analysis=spatial --set period="), 1000);
+}
+
+}  // namespace
+}  // namespace sheaf::test
