@@ -150,9 +150,10 @@ class Engine final : public ScanEngine {
   template <class Count, class Report>
   void scan_layers(std::int64_t layers, const Report& progress) {
     constexpr int lanes = is_host<Exec> ? group : 8;
-    ScanReplicates<Count, lanes> scan{lists_,           score_,      replicate_layers<Count>(),
-                                      measures_.data(), replicates_, 2 * neighbour_block,
-                                      maxima_.data()};
+    ScanReplicates<Count, lanes, group> scan{
+        lists_,           score_,      replicate_layers<Count>(),
+        measures_.data(), replicates_, 2 * neighbour_block,
+        maxima_.data()};
     const std::int64_t per_layer = groups() * lists_.count * (group / lanes);
     // A device starts most centres at once. From maxima of 0, each would take logarithms all along.
     if (!std::exchange(seeded_, true))

@@ -113,18 +113,18 @@ class BucketSort {
   void operator()(const Distances& distances, std::int64_t center, const double* shares,
                   double limit, std::span<int> list) {
     const auto sites = static_cast<int>(sorted_.size());
+    double* distance = distance_.data();
+    const Distances own = distances;  // a copy, which the stores cannot change
+#pragma omp simd
+    for (int site = 0; site < sites; ++site) distance[site] = own(center, site);
     double farthest = 1e-300;
-#pragma omp simd reduction(max : farthest)
-    for (int site = 0; site < sites; ++site) {
-      distance_[site] = distances(center, site);
-      farthest = std::max(farthest, distance_[site]);
-    }
-    const double shrink = 1 / std::max(std::min(farthest, distances.most), 1e-300);
     int count = 0;
     for (int site = 0; site < sites; ++site) {
       sorted_[count] = site;
-      count += distance_[site] <= distances.most ? 1 : 0;
+      count += distance[site] <= own.most ? 1 : 0;
+      farthest = std::max(farthest, distance[site]);
     }
+    const double shrink = 1 / std::max(std::min(farthest, own.most), 1e-300);
     std::fill_n(ends_.begin(), count + 2, 0);
     for (int i = 0; i < count; ++i) {
       const double share = distance_[sorted_[i]] * shrink;

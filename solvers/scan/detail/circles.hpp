@@ -4,6 +4,7 @@
 // a space-time scan is a spatial one of each layer.
 
 #include <cstring>
+#include <utility>
 
 #include "sheaf/kernels/detail/dense_block.hpp"
 #include "sheaf/solvers/scan/detail/neighbours.hpp"
@@ -147,11 +148,13 @@ struct MakeReplicateLayers {
 };
 
 /// Raises the maxima of Lanes replicates by the circles of one centre in one layer. A block of
-/// neighbours is only added up, with counts packed in words, unless the bound says that some
+/// neighbours is only added up, unless the bound says that some
 /// window in it may beat a maximum.
-template <class Count, int Lanes>
+template <class Count, int Lanes, int Group>
 struct ScanReplicates {
-  static constexpr int words = Lanes * sizeof(Count) / sizeof(std::uint64_t);
+  /// A device adds eight bytes as one number. The host's SIMD does that by itself.
+  using Word = std::conditional_t<Lanes * sizeof(Count) == 8, std::uint64_t, Count>;
+  static constexpr int words = Lanes * sizeof(Count) / sizeof(Word);
 
   NeighbourLists lists;
   Score score;
@@ -169,11 +172,10 @@ struct ScanReplicates {
 
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
     // The centres of one group and layer come together, since they read the same counts.
-    const int parts = layers.group / Lanes;
+    constexpr int parts = Group / Lanes;
     const std::int64_t center = item / parts % lists.count;
     const std::int64_t sheet = item / parts / lists.count;
-    const int replicate =
-        static_cast<int>(sheet % layers.groups * layers.group + item % parts * Lanes);
+    const int replicate = static_cast<int>(sheet % layers.groups * Group + item % parts * Lanes);
     if (replicate >= replicates) return;
     const Count* counts = layers.at(sheet / layers.groups, replicate);
     const double* measure = measures + sheet / layers.groups * layers.sites;
@@ -182,51 +184,82 @@ struct ScanReplicates {
 
     ScoreBound bound(score);
     State state{{}, {}, 0};
-    for (int l = 0; l < Lanes; ++l) refresh(state, replicate, l);
+    float lowest_bar = Kokkos::Experimental::finite_max_v<float>;
+    for (int l = 0; l < Lanes; ++l) {
+      refresh(state, replicate, l);
+      lowest_bar = Kokkos::min(lowest_bar, state.bars[l]);
+    }
     for (int first = 0; first < length; first += neighbour_block) {
-      std::uint64_t packed[words] = {};
+      const Word* rows[neighbour_block];
       double grown = state.size;
       for (int k = 0; k < neighbour_block; ++k) {
         const int site = list[first + k];
-        const auto* row = reinterpret_cast<const Word*>(counts + std::int64_t{site} * layers.group);
-        for_lanes<words>([&](int w) { packed[w] += row[w]; });
+        rows[k] = static_cast<const Word*>(aligned_run(counts + std::int64_t{site} * Group));
         grown += measure[site];
       }
+      Word packed[words];
+      for_lanes<words>([&](int w) {
+        packed[w] = add_rows(rows, w, std::make_index_sequence<neighbour_block>());
+      });
       Count added[Lanes];
       std::memcpy(added, packed, sizeof(added));
       bound.set(state.size + measure[list[first]], grown);
-      if (may_beat(bound, state, added)) {
+      if (!advance(bound, added, lowest_bar, state)) {
+        for_lanes<Lanes>([&](int l) { state.inside[l] -= added[l]; });
         step_through(list + first, counts, measure, replicate, bound, state);
-      } else {
-        for_lanes<Lanes>([&](int l) { state.inside[l] += added[l]; });
-        state.size = grown;
       }
+      state.size = grown;
     }
   }
 
  private:
-  using Word [[gnu::may_alias]] = std::uint64_t;
+  /// Written out, since the compiler vectorises a loop here in the wrong direction.
+  template <std::size_t... K>
+  KOKKOS_FORCEINLINE_FUNCTION static Word add_rows(const Word* const* rows, int word,
+                                                   std::index_sequence<K...> /*each*/) {
+    return static_cast<Word>((rows[K][word] + ...));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static const void* aligned_run(const Count* run) {
+    return __builtin_assume_aligned(run, 8 * sizeof(Count));
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION void refresh(State& state, int replicate, int l) const {
     state.bars[l] = ScoreBound::bar_for(Kokkos::atomic_load(maxima + replicate + l));
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION bool may_beat(const ScoreBound& bound, const State& state,
-                                            const Count* added) const {
+  /// Adds a block's cases, and returns whether no window in it can beat a maximum. One test of the
+  /// most extreme count against the lowest bar nearly always settles that for all the lanes.
+  KOKKOS_FORCEINLINE_FUNCTION bool advance(const ScoreBound& bound, const Count* added,
+                                           float lowest_bar, State& state) const {
+    if (score.low) {
+      int least = state.inside[0];
+      for (int l = 0; l < Lanes; ++l) least = least < state.inside[l] ? least : state.inside[l];
+      const auto low = [&](int l) {
+        return bound.low(static_cast<float>(state.inside[l]), state.bars[l]);
+      };
+      if (bound.low(static_cast<float>(least), lowest_bar) && any_lane<Lanes>(low)) {
+        for_lanes<Lanes>([&](int l) { state.inside[l] += added[l]; });
+        return false;
+      }
+    }
+    int most = 0;
+    for (int l = 0; l < Lanes; ++l) {
+      const int inside = state.inside[l] += added[l];
+      most = most > inside ? most : inside;
+    }
     const auto high = [&](int l) {
-      return bound.high(static_cast<float>(state.inside[l] + added[l]), state.bars[l]);
+      return bound.high(static_cast<float>(state.inside[l]), state.bars[l]);
     };
-    const auto low = [&](int l) {
-      return bound.low(static_cast<float>(state.inside[l]), state.bars[l]);
-    };
-    return (score.high && any_lane<Lanes>(high)) || (score.low && any_lane<Lanes>(low));
+    return !(score.high && bound.high(static_cast<float>(most), lowest_bar) &&
+             any_lane<Lanes>(high));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void step_through(const int* sites, const Count* counts,
                                                 const double* measure, int replicate,
                                                 ScoreBound& bound, State& state) const {
     for (int k = 0; k < neighbour_block; ++k) {
-      const Count* row = counts + std::int64_t{sites[k]} * layers.group;
+      const Count* row = counts + std::int64_t{sites[k]} * Group;
       state.size += measure[sites[k]];
       bound.set(state.size, state.size);
       int hopeful[Lanes];
