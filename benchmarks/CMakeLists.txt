@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
 add_executable(sheaf_benchmarks main.cpp drivers/matrix_market.cpp solvers/gp.cpp solvers/kde.cpp
-                                solvers/scan.cpp solvers/serial_cg.cpp)
+                                solvers/scan.cpp solvers/serial_cg.cpp solvers/tracks.cpp)
 sheaf_configure(sheaf_benchmarks)
 target_include_directories(sheaf_benchmarks PRIVATE .)
 target_link_libraries(sheaf_benchmarks PRIVATE sheaf_runtime sheaf::formats benchmark::benchmark OpenMP::OpenMP_CXX)

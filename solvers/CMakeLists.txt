@@ -29,7 +29,10 @@ add_library(
   scan/draws.cpp
   scan/scan.cpp
   scan/sites.cpp
-  scan/study.cpp)
+  scan/study.cpp
+  tracks/routes.cpp
+  tracks/store.cpp
+  tracks/visits.cpp)
 # Fused multiply-adds would change the draws, and break ties in distance differently.
 set_source_files_properties(scan/census.cpp scan/clusters.cpp scan/draws.cpp scan/neighbours.cpp scan/sites.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
@@ -68,4 +71,5 @@ sheaf_add_per_space(
           linear/solve_on.cpp
           linear/system_solver.cpp
           scan/engine.cpp
-          scan/neighbours.cpp)
+          scan/neighbours.cpp
+          tracks/engine.cpp)

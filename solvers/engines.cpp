@@ -5,6 +5,7 @@
 #include "sheaf/solvers/gp/detail/engine.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
+#include "sheaf/solvers/tracks/detail/engine.hpp"
 
 namespace sheaf::detail {
 
@@ -30,6 +31,13 @@ double sphere_tree_bytes(Space space, std::int64_t size, std::int64_t sets) {
 std::unique_ptr<ScanEngine> make_scan_engine(Space space, const ScanStudy& study,
                                              const ScanSizes& sizes) {
   return dispatch(space, [&](const auto& exec) { return make_scan_engine_on(exec, study, sizes); });
+}
+
+std::unique_ptr<TrackEngine> make_track_engine(Space space, std::vector<double> latitude,
+                                               std::vector<double> longitude) {
+  return dispatch(space, [&](const auto& exec) {
+    return make_track_engine_on(exec, std::move(latitude), std::move(longitude));
+  });
 }
 
 }  // namespace sheaf::detail

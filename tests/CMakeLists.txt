@@ -14,6 +14,7 @@ add_executable(
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
   solvers/scan_test.cpp
+  solvers/tracks_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
   drivers/gmsh_test.cpp
@@ -46,7 +47,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
-  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*/Tracks.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
   string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")

@@ -93,8 +93,8 @@ struct SphereSets {
 
   /// Calls visit(first point) for each leaf under `root`, which is no leaf, that the packet may
   /// reach.
-  template <int Lanes, class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION void search(const Packet<Lanes>& packet, int root,
+  template <class Searcher, class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void search(const Searcher& packet, int root,
                                           const Visit& visit) const {
     const int first_leaf = first_node(depth);
     if (!packet.reaches(balls[root])) return;

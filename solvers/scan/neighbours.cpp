@@ -110,8 +110,8 @@ class BucketSort {
   explicit BucketSort(std::int64_t sites)
       : distance_(sites), bucket_(sites), ends_(sites + 2), sorted_(sites) {}
 
-  void operator()(const Distances& distances, std::int64_t center, const double* shares,
-                  double limit, std::span<int> list) {
+  [[maybe_unused]] void operator()(const Distances& distances, std::int64_t center,
+                                   const double* shares, double limit, std::span<int> list) {
     const auto sites = static_cast<int>(sorted_.size());
     double* distance = distance_.data();
     const Distances own = distances;  // a copy, which the stores cannot change

@@ -1,0 +1,168 @@
+#pragma once
+
+#include "sheaf/kernels/detail/sphere_tree.hpp"
+#include "sheaf/solvers/tracks/detail/cell_filter.hpp"
+#include "sheaf/solvers/tracks/detail/engine.hpp"
+
+namespace sheaf::detail {
+
+struct PrepareTargets {
+  const TrackTarget* targets;
+  SpherePoint* points;  ///< w is the radius.
+  CellFilter filter;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
+    points[i] = from_degrees(targets[i].latitude, targets[i].longitude, targets[i].radius);
+    filter.mark(targets[i]);
+  }
+};
+
+/// The nearest target whose radius holds a place. Chords choose the few whose distance is computed.
+struct NearestTarget {
+  SphereSets tree;
+  const SpherePoint* unsorted;  ///< If not null, there is no tree, and all of these are tried.
+  double greatest_radius;
+
+  struct Probe {
+    SpherePoint place;
+    double reach;
+
+    [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool reaches(const SpherePoint& ball) const {
+      return squared_chord(place, ball) <= (reach + ball.w) * (reach + ball.w);
+    }
+  };
+
+  /// A chord is no longer than its arc.
+  KOKKOS_FORCEINLINE_FUNCTION static double reach_of(double metres) {
+    return (metres + 4 * distance_tie) * (1 / earth_radius);
+  }
+
+  /// The target is -1 if there is none.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION TrackHit find(double latitude, double longitude) const {
+    Probe probe{from_degrees(latitude, longitude, 0), reach_of(greatest_radius)};
+    TrackHit best{0, -1, 2 * greatest_radius + 1};
+    const auto consider = [&](const SpherePoint* points, std::int64_t first, std::int64_t end) {
+      for (std::int64_t i = first; i < end; ++i) {
+        const SpherePoint target = points[i];
+        const double chord2 = squared_chord(probe.place, target);
+        if (chord2 > probe.reach * probe.reach) continue;
+        // The chord to the antipode keeps the digits that an arcsine would lose far away.
+        const double far2 = squared_length(probe.place.x + target.x, probe.place.y + target.y,
+                                           probe.place.z + target.z);
+        const double distance =
+            2 * earth_radius * Kokkos::atan2(Kokkos::sqrt(chord2), Kokkos::sqrt(far2));
+        const auto index = static_cast<std::int32_t>(unsorted == nullptr ? tree.origin(i) : i);
+        const double bar = best.distance + (index < best.target ? distance_tie : -distance_tie);
+        if (distance > target.w + distance_tie || distance > bar) continue;
+        best = {0, index, distance};
+        probe.reach = Kokkos::sqrt(chord2) + reach_of(0);
+      }
+    };
+    if (unsorted != nullptr) {
+      consider(unsorted, 0, tree.size);
+    } else {
+      tree.search(probe, 0, [&](std::int64_t first) {
+        consider(tree.points, first, Kokkos::min(first + SphereSets::leaf, tree.size));
+      });
+    }
+    return best;
+  }
+};
+
+/// A team takes a chunk of points. It lists those that pass the filter, so that all its threads
+/// are busy in the exact search, and then adds its hits to the rest at once.
+template <class Exec>
+struct SearchPoints {
+  static constexpr int chunk = 2048;
+  static constexpr int threads = is_host<Exec> ? 1 : 128;
+
+  struct Scratch {
+    TrackHit found[chunk / 2];
+    std::uint16_t listed[chunk];
+    int list_size;
+    int found_size;
+    unsigned long long start;
+  };
+
+  const double* latitude;
+  const double* longitude;
+  std::int64_t first;
+  std::int64_t end;
+  CellFilter filter;
+  NearestTarget nearest;
+  TrackHit* hits;
+  std::int64_t capacity;
+  unsigned long long* counts;  ///< Of each target, and then of all.
+  double* distance_sum;
+
+  KOKKOS_FUNCTION void operator()(const Team<Exec>& team) const {
+    Scratch& own = *static_cast<Scratch*>(team.team_shmem().get_shmem_aligned(sizeof(Scratch), 8));
+    const std::int64_t base = first + std::int64_t{team.league_rank()} * chunk;
+    const int rank = team.team_rank();
+    if (rank == 0) own.list_size = 0;
+    team.team_barrier();
+    list(own, base, static_cast<int>(Kokkos::min<std::int64_t>(chunk, end - base)), rank);
+    team.team_barrier();
+    for (int from = 0; from < own.list_size; from += chunk / 2) {
+      if (rank == 0) own.found_size = 0;
+      team.team_barrier();
+      double sum = 0;
+      for (int i = from + rank; i < Kokkos::min(from + chunk / 2, own.list_size); i += threads) {
+        const std::int64_t position = base + own.listed[i];
+        TrackHit hit = nearest.find(latitude[position], longitude[position]);
+        if (hit.target < 0) continue;
+        hit.position = static_cast<std::uint32_t>(position);
+        own.found[next(own.found_size)] = hit;
+        sum += hit.distance;
+      }
+      team.team_reduce(Kokkos::Sum<double>(sum));
+      team.team_barrier();
+      if (rank == 0 && own.found_size > 0) {
+        own.start = Kokkos::atomic_fetch_add(counts + nearest.tree.size,
+                                             static_cast<unsigned long long>(own.found_size));
+        Kokkos::atomic_add(distance_sum, sum);
+      }
+      team.team_barrier();
+      for (int i = rank; i < own.found_size; i += threads) {
+        Kokkos::atomic_add(counts + own.found[i].target, 1ULL);
+        if (static_cast<std::int64_t>(own.start) + i < capacity) hits[own.start + i] = own.found[i];
+      }
+      team.team_barrier();
+    }
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION static int next(int& counter) {
+    if constexpr (threads == 1) {
+      return counter++;
+    } else {
+      return Kokkos::atomic_fetch_add(&counter, 1);
+    }
+  }
+
+  /// The hashes come first, in SIMD lanes or with all their loads in flight.
+  KOKKOS_FORCEINLINE_FUNCTION void list(Scratch& own, std::int64_t base, int size, int rank) const {
+    constexpr int lanes = is_host<Exec> ? 128 : 8;
+    const CellFilter cells = filter;
+    int at = rank;
+    for (; at + (lanes - 1) * threads < size; at += lanes * threads) {
+      const double* north = latitude + base + at;
+      const double* east = longitude + base + at;
+      std::uint32_t bits[lanes];
+      for_lanes<lanes>(
+          [&](int l) { bits[l] = cells.bit_of(north[l * threads], east[l * threads]); });
+      SHEAF_UNROLL_ON_DEVICE
+      for (int l = 0; l < lanes; ++l) {
+        if (cells.is_set(bits[l]))
+          own.listed[next(own.list_size)] = static_cast<std::uint16_t>(at + l * threads);
+      }
+    }
+    for (; at < size; at += threads) {
+      if (cells.is_set(cells.bit_of(latitude[base + at], longitude[base + at]))) {
+        own.listed[next(own.list_size)] = static_cast<std::uint16_t>(at);
+      }
+    }
+  }
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <random>
+
+#include "sheaf/solvers/tracks/tracks.hpp"
+
+namespace sheaf {
+namespace {
+
+constexpr double pi = std::numbers::pi;
+constexpr double degrees = 180 / pi;
+
+using Triple = std::array<double, 3>;
+
+/// A place on the unit sphere, and a heading there.
+struct Walker {
+  Triple place;
+  Triple heading;
+
+  void turn(double cosine, double sine) {
+    const Triple left{place[1] * heading[2] - place[2] * heading[1],
+                      place[2] * heading[0] - place[0] * heading[2],
+                      place[0] * heading[1] - place[1] * heading[0]};
+    for (int d = 0; d < 3; ++d) heading[d] = cosine * heading[d] + sine * left[d];
+  }
+
+  void advance(double cosine, double sine) {
+    const Triple from = place;
+    for (int d = 0; d < 3; ++d) {
+      place[d] = cosine * from[d] + sine * heading[d];
+      heading[d] = cosine * heading[d] - sine * from[d];
+    }
+  }
+};
+
+/// The standard fixes the generator's bits, but not a distribution's use of them.
+double uniform(std::mt19937_64& random) {
+  return static_cast<double>(static_cast<std::int64_t>(random() >> 11U)) * 0x1p-53;
+}
+
+Walker start_route(const TrackRoutes& routes, std::mt19937_64& random) {
+  const double north = routes.center[0] / degrees;
+  const double east = routes.center[1] / degrees;
+  Walker walker{
+      {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north)},
+      {-std::sin(east), std::cos(east), 0}};
+  const auto turn_anywhere = [&] {
+    const double angle = 2 * pi * uniform(random);
+    walker.turn(std::cos(angle), std::sin(angle));
+  };
+  turn_anywhere();
+  const double angle = 2 * std::asin(std::sqrt(uniform(random)) *
+                                     std::sin(std::min(routes.spread / earth_radius, pi) / 2));
+  walker.advance(std::cos(angle), std::sin(angle));
+  turn_anywhere();
+  return walker;
+}
+
+void check(const TrackRoutes& routes) {
+  const auto require = [](bool holds, const char* rule) {
+    if (!holds) throw std::invalid_argument(rule);
+  };
+  require(routes.points > 0 && routes.tracks > 0, "routes need a point and a track");
+  require(std::abs(routes.center[0]) <= 90 && std::abs(routes.center[1]) <= 360,
+          "the centre is not a latitude and a longitude");
+  require(routes.spread >= 0 && routes.speed >= 0 && routes.speed < 1e9 && routes.interval > 0,
+          "the spread and the speed must not be negative, and the interval must be positive");
+  const double steps = std::ceil(static_cast<double>(routes.points) / routes.tracks);
+  const double length = steps * static_cast<double>(routes.interval);
+  require(routes.start > TrackPoints::no_time && length < 9.2e18 &&
+              static_cast<double>(routes.start) + length < 9.2e18,
+          "the routes would end after the year 2261");
+  static_cast<void>(plan_tracks(Space::openmp, routes.points));
+}
+
+}  // namespace
+
+TrackPoints make_routes(const TrackRoutes& routes) {
+  check(routes);
+  TrackPoints points;
+  points.latitude.resize(routes.points);
+  points.longitude.resize(routes.points);
+  points.time.resize(routes.points);
+  points.track.resize(routes.points);
+  const double stride = routes.speed * static_cast<double>(routes.interval) * 1e-9 / earth_radius;
+  const double cosine = std::cos(stride);
+  const double sine = std::sin(stride);
+  const std::int64_t tracks = std::min<std::int64_t>(routes.tracks, routes.points);
+  constexpr std::int64_t fleet = 32;  // tracks that share a generator, and write side by side
+#pragma omp parallel for schedule(dynamic)
+  for (std::int64_t first = 0; first < tracks; first += fleet) {
+    std::mt19937_64 random(routes.seed * 0x9e3779b97f4a7c15ULL + first);
+    std::array<Walker, fleet> walkers{};
+    const std::int64_t size = std::min(fleet, tracks - first);
+    for (std::int64_t k = 0; k < size; ++k) walkers[k] = start_route(routes, random);
+    for (std::int64_t step = 0, at = first; at < routes.points; ++step, at += tracks) {
+      for (std::int64_t k = 0; k < std::min(size, routes.points - at); ++k) {
+        Walker& walker = walkers[k];
+        const auto [x, y, z] = walker.place;
+        points.latitude[at + k] =
+            std::clamp(degrees * std::atan2(z, std::sqrt(x * x + y * y)), -90.0, 90.0);
+        points.longitude[at + k] = degrees * std::atan2(y, x);
+        points.time[at + k] =
+            routes.start + step * routes.interval + routes.interval / tracks * (first + k);
+        points.track[at + k] = static_cast<std::int32_t>(first + k);
+        const double half = 0.2 * (uniform(random) - 0.5);  // the tangent of half the turn
+        walker.turn((1 - half * half) / (1 + half * half), 2 * half / (1 + half * half));
+        walker.advance(cosine, sine);
+      }
+    }
+  }
+  return points;
+}
+
+}  // namespace sheaf

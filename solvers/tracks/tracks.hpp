@@ -1,0 +1,136 @@
+#pragma once
+
+// Searching timed positions for those near given places. Angles are degrees, distances metres along
+// the Earth's surface, and times nanoseconds since 1970 in UTC.
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sheaf/solvers/space.hpp"
+
+namespace sheaf {
+
+namespace detail {
+class TrackEngine;
+}
+
+inline constexpr double earth_radius = 6371008.8;
+
+/// Equally long columns.
+struct TrackPoints {
+  static constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
+
+  std::vector<double> latitude;
+  std::vector<double> longitude;  ///< From -360 to 360.
+  std::vector<std::int64_t> time;
+  std::vector<std::int32_t> track;
+  std::vector<std::uint32_t> number;  ///< Names the point in hits; its position if left empty.
+};
+
+struct TrackTarget {
+  double latitude = 0;
+  double longitude = 0;
+  double radius = 0;
+};
+
+/// With either bound, both inclusive, points without a time take no part.
+struct TrackQuery {
+  std::vector<TrackTarget> targets;
+  std::optional<std::int64_t> from;
+  std::optional<std::int64_t> to;
+};
+
+/// A point or a target that is not a place, or whose radius is not one.
+class TrackRowError : public std::invalid_argument {
+ public:
+  TrackRowError(std::int64_t row, const std::string& cause)
+      : std::invalid_argument(cause), row_(row) {}
+
+  [[nodiscard]] std::int64_t row() const { return row_; }  ///< From 0.
+
+ private:
+  std::int64_t row_;
+};
+
+/// These throw TrackRowError for the first bad row, and std::invalid_argument for other faults.
+void check_track_points(const TrackPoints& points);
+void check_track_query(const TrackQuery& query);
+
+struct TrackCounts {
+  std::int64_t selected = 0;  ///< The points in the time range.
+  std::int64_t hits = 0;
+  std::vector<std::int64_t> hits_per_target;
+  double distance_sum = 0;
+};
+
+/// In order of time, and then as given; those without a time come first.
+struct TrackHits {
+  TrackPoints points;
+  std::vector<std::int32_t> target;
+  std::vector<double> distance;
+};
+
+struct TrackVisit {
+  std::int32_t track = 0;
+  std::int32_t target = 0;
+  std::int64_t arrival = 0;
+  std::int64_t departure = 0;
+  std::int64_t points = 0;
+  std::int64_t closest = 0;  ///< The position in the hits of the closest approach.
+};
+
+/// The runs of one track's timed hits on one target with no gap above `max_gap`, by arrival.
+[[nodiscard]] std::vector<TrackVisit> find_visits(const TrackHits& hits, std::int64_t max_gap);
+
+/// Random walks with a wandering heading. A seed gives the same ones on any number of threads.
+struct TrackRoutes {
+  std::int64_t points = 100000;
+  std::int32_t tracks = 100;
+  std::uint64_t seed = 1;
+  std::array<double, 2> center{0, 0};        ///< Latitude and longitude.
+  double spread = 100000;                    ///< Routes start evenly within this distance of it.
+  double speed = 10;                         ///< Metres a second.
+  std::int64_t start = 1767225600000000000;  ///< 2026-01-01
+  std::int64_t interval = 1000000000;        ///< Between a track's points.
+};
+
+/// In order of time. Throws std::invalid_argument, or std::length_error if they do not fit.
+[[nodiscard]] TrackPoints make_routes(const TrackRoutes& routes);
+
+/// The bytes of a store, on the host and in the space together. Throws std::length_error if it does
+/// not fit, or has more than 2^32 - 1 points.
+[[nodiscard]] double plan_tracks(Space space, std::int64_t points);
+
+/// Points in order of time, with their places in the space's memory. Use it from one thread at a
+/// time, and destroy it before Kokkos is finalised.
+class TrackStore {
+ public:
+  /// Throws as check_track_points and plan_tracks do. Points already in order are not sorted again.
+  TrackStore(Space space, TrackPoints points);
+  TrackStore(TrackStore&& other) noexcept;
+  TrackStore& operator=(TrackStore&& other) noexcept;
+  ~TrackStore();
+
+  [[nodiscard]] std::int64_t size() const;
+  /// A copy of `count` points from `first`, taking every `step`th, in the store's order.
+  [[nodiscard]] TrackPoints points(std::int64_t first, std::int64_t count,
+                                   std::int64_t step = 1) const;
+
+  /// Gives each point in the time range to the nearest target whose radius holds it; of equally
+  /// near ones, the first. The hits stay in the space's memory until the next search.
+  TrackCounts search(const TrackQuery& query);
+  /// Those of the last search.
+  [[nodiscard]] TrackHits hits() const;
+
+ private:
+  TrackPoints host_;  ///< All but the places.
+  std::unique_ptr<detail::TrackEngine> engine_;
+};
+
+}  // namespace sheaf
