@@ -12,7 +12,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "fem", "gp", "kde"]
+PROBLEMS = ["linear", "fem", "gp", "kde", "scan", "tracks"]
 
 
 def main() -> None:

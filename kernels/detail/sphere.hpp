@@ -27,12 +27,34 @@ KOKKOS_FORCEINLINE_FUNCTION double squared_chord(const SpherePoint& a, const Sph
   return squared_length(a.x - b.x, a.y - b.y, a.z - b.z);
 }
 
+struct SineCosine {
+  double sine;
+  double cosine;
+};
+
+/// Of up to a few turns. Right angles come off degrees exactly, so 350 and -10 give the very same
+/// result, and what is left is small enough for Taylor's series.
+KOKKOS_FORCEINLINE_FUNCTION SineCosine of_degrees(double degrees) {
+  const double quarters = Kokkos::floor(degrees * (1 / 90.0) + 0.5);
+  const double x = (degrees - 90 * quarters) * radians_per_degree;
+  const double square = x * x;
+  double sine = 1;
+  double cosine = 1;
+  for (int n = 16; n > 0; n -= 2) {
+    sine = 1 - square * (1.0 / (n * (n + 1))) * sine;
+    cosine = 1 - square * (1.0 / (n * (n - 1))) * cosine;
+  }
+  sine *= x;
+  const auto turns = static_cast<int>(quarters);
+  const double odd = turns & 1;
+  const double sign = 1 - (turns & 2);
+  return {sign * ((1 - odd) * sine + odd * cosine), sign * ((1 - odd) * cosine - odd * sine)};
+}
+
 KOKKOS_INLINE_FUNCTION SpherePoint from_degrees(double latitude, double longitude, double w) {
-  const double ring = Kokkos::cos(latitude * radians_per_degree);
-  // One range for longitudes, so that 350 and -10 give the very same point.
-  const double east = (longitude - 360 * Kokkos::floor(longitude / 360 + 0.5)) * radians_per_degree;
-  return {ring * Kokkos::cos(east), ring * Kokkos::sin(east),
-          Kokkos::sin(latitude * radians_per_degree), w};
+  const SineCosine north = of_degrees(latitude);
+  const SineCosine east = of_degrees(longitude);
+  return {north.cosine * east.cosine, north.cosine * east.sine, north.sine, w};
 }
 
 /// The direction of a vector of any length but zero.

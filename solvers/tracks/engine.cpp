@@ -112,11 +112,11 @@ class Engine final : public TrackEngine {
       squares += radius * radius;
     }
     // Cells of about the radius, or less for few targets, and enough bits to leave 99% clear.
-    const int parts = count > 4096 ? 1 : 3;
+    const int parts = count > 4096 ? 1 : 2;
     const double cell = std::sqrt(squares / static_cast<double>(count)) / parts;
     const auto marks = static_cast<std::uint64_t>(count * (2 * parts + 1) * (2 * parts + 2));
     const int bits =
-        std::clamp(static_cast<int>(std::bit_width(marks * 100)), 12, count > 1000000 ? 31 : 27);
+        std::clamp(static_cast<int>(std::bit_width(marks * 128)), 12, count > 1000000 ? 31 : 27);
     const auto words = room(words_, std::int64_t{1} << (bits - 5), "sheaf::Tracks::filter");
     const CellFilter filter{
         words.data(), static_cast<int>(std::clamp(pole_to_pole / cell, 2.0, 0x1p26)), 32 - bits};

@@ -49,8 +49,7 @@ struct NearestTarget {
         // The chord to the antipode keeps the digits that an arcsine would lose far away.
         const double far2 = squared_length(probe.place.x + target.x, probe.place.y + target.y,
                                            probe.place.z + target.z);
-        const double distance =
-            2 * earth_radius * Kokkos::atan2(Kokkos::sqrt(chord2), Kokkos::sqrt(far2));
+        const double distance = 2 * earth_radius * Kokkos::atan(Kokkos::sqrt(chord2 / far2));
         const auto index = static_cast<std::int32_t>(unsorted == nullptr ? tree.origin(i) : i);
         const double bar = best.distance + (index < best.target ? distance_tie : -distance_tie);
         if (distance > target.w + distance_tie || distance > bar) continue;
@@ -142,7 +141,7 @@ struct SearchPoints {
 
   /// The hashes come first, in SIMD lanes or with all their loads in flight.
   KOKKOS_FORCEINLINE_FUNCTION void list(Scratch& own, std::int64_t base, int size, int rank) const {
-    constexpr int lanes = is_host<Exec> ? 128 : 8;
+    constexpr int lanes = is_host<Exec> ? 32 : 8;
     const CellFilter cells = filter;
     int at = rank;
     for (; at + (lanes - 1) * threads < size; at += lanes * threads) {
@@ -151,10 +150,13 @@ struct SearchPoints {
       std::uint32_t bits[lanes];
       for_lanes<lanes>(
           [&](int l) { bits[l] = cells.bit_of(north[l * threads], east[l * threads]); });
+      std::uint64_t passed = 0;
       SHEAF_UNROLL_ON_DEVICE
-      for (int l = 0; l < lanes; ++l) {
-        if (cells.is_set(bits[l]))
-          own.listed[next(own.list_size)] = static_cast<std::uint16_t>(at + l * threads);
+      for (int l = lanes - 1; l >= 0; --l)
+        passed = passed << 1U | std::uint64_t{cells.is_set(bits[l])};
+      for (; passed != 0; passed &= passed - 1) {
+        const int l = Kokkos::Experimental::countr_zero_builtin(passed);
+        own.listed[next(own.list_size)] = static_cast<std::uint16_t>(at + l * threads);
       }
     }
     for (; at < size; at += threads) {
