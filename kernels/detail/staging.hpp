@@ -23,7 +23,7 @@ class Staging {
   void send(T* to, std::span<const T> from) {
     const auto* source = reinterpret_cast<const char*>(from.data());
     const Vector<Exec, char> target(reinterpret_cast<char*>(to), from.size_bytes());
-    if (buffer_.size() == 0) {
+    if (buffer_.data() == nullptr) {
       Kokkos::deep_copy(exec_, target, as_view(std::span(source, target.size())));
       return exec_.fence();
     }

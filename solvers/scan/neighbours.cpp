@@ -105,13 +105,14 @@ struct CutLists {
 
 /// One thread's sort of the sites about a centre: into buckets of equal area, and then, as far as
 /// the window can reach, within each.
+template <class Exec>  // so that only the host compiles it
 class BucketSort {
  public:
   explicit BucketSort(std::int64_t sites)
       : distance_(sites), bucket_(sites), ends_(sites + 2), sorted_(sites) {}
 
-  [[maybe_unused]] void operator()(const Distances& distances, std::int64_t center,
-                                   const double* shares, double limit, std::span<int> list) {
+  void operator()(const Distances& distances, std::int64_t center, const double* shares,
+                  double limit, std::span<int> list) {
     const auto sites = static_cast<int>(sorted_.size());
     double* distance = distance_.data();
     const Distances own = distances;  // a copy, which the stores cannot change
@@ -219,7 +220,7 @@ NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) cons
     const NeighbourLists lists = lists_from(first);
     const Distances distances{as_block(points_), as_block(centers_), study_.max_distance};
     const int parts = count_parts(exec, lists.count, study_.sites());
-    std::vector<BucketSort> sorts(parts, BucketSort(study_.sites()));
+    std::vector<BucketSort<Exec>> sorts(parts, BucketSort<Exec>(study_.sites()));
     std::atomic<std::int64_t> next = 0;
     launch_threads("sheaf::Scan::sort", exec, parts, [&](const ThreadPart& part) {
       for (std::int64_t c = next++; c < lists.count; c = next++) {

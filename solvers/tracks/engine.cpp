@@ -42,7 +42,7 @@ class Engine final : public TrackEngine {
           "sheaf::Tracks::search",
           teams.set_scratch_size(0, Kokkos::PerTeam(sizeof(typename Search::Scratch) + 8)),
           Search{latitude_.data(), longitude_.data(), first, end, filter, nearest, hits_.data(),
-                 std::ssize(hits_), reinterpret_cast<unsigned long long*>(tally.data()),
+                 std::ssize(hits_), reinterpret_cast<std::uint64_t*>(tally.data()),
                  reinterpret_cast<double*>(tally.data() + count + 1)});
       TrackCounts counts{0, 0, download(exec_, tally), 0};
       counts.hits = counts.hits_per_target[count];

@@ -28,7 +28,11 @@ struct NearestTarget {
     double reach;
 
     [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool reaches(const SpherePoint& ball) const {
-      return squared_chord(place, ball) <= (reach + ball.w) * (reach + ball.w);
+      return reaches(ball, ball.w);
+    }
+    [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool reaches(const SpherePoint& centre,
+                                                           double radius) const {
+      return squared_chord(place, centre) <= (reach + radius) * (reach + radius);
     }
   };
 
@@ -41,29 +45,43 @@ struct NearestTarget {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION TrackHit find(double latitude, double longitude) const {
     Probe probe{from_degrees(latitude, longitude, 0), reach_of(greatest_radius)};
     TrackHit best{0, -1, 2 * greatest_radius + 1};
-    const auto consider = [&](const SpherePoint* points, std::int64_t first, std::int64_t end) {
-      for (std::int64_t i = first; i < end; ++i) {
-        const SpherePoint target = points[i];
-        const double chord2 = squared_chord(probe.place, target);
-        if (chord2 > probe.reach * probe.reach) continue;
-        // The chord to the antipode keeps the digits that an arcsine would lose far away.
-        const double far2 = squared_length(probe.place.x + target.x, probe.place.y + target.y,
-                                           probe.place.z + target.z);
-        const double distance = 2 * earth_radius * Kokkos::atan(Kokkos::sqrt(chord2 / far2));
-        const auto index = static_cast<std::int32_t>(unsorted == nullptr ? tree.origin(i) : i);
-        const double bar = best.distance + (index < best.target ? distance_tie : -distance_tie);
-        if (distance > target.w + distance_tie || distance > bar) continue;
-        best = {0, index, distance};
-        probe.reach = Kokkos::sqrt(chord2) + reach_of(0);
+    const SpherePoint* points = unsorted == nullptr ? tree.points : unsorted;
+    const auto settle = [&](int i) {
+      const SpherePoint target = points[i];
+      const double chord2 = squared_chord(probe.place, target);
+      // The chord to the antipode keeps the digits that an arcsine would lose far away.
+      const double far2 = squared_length(probe.place.x + target.x, probe.place.y + target.y,
+                                         probe.place.z + target.z);
+      const double distance = 2 * earth_radius * Kokkos::atan(Kokkos::sqrt(chord2 / far2));
+      const auto index = static_cast<std::int32_t>(unsorted == nullptr ? tree.origin(i) : i);
+      const double bar = best.distance + (index < best.target ? distance_tie : -distance_tie);
+      if (distance > target.w + distance_tie || distance > bar) return;
+      best = {0, index, distance};
+      probe.reach = Kokkos::sqrt(chord2) + reach_of(0);
+    };
+    // A candidate waits for the next. Most places have one, so a warp settles them all together.
+    int waiting = -1;
+    const auto consider = [&](std::int64_t first) {
+      const int last =
+          static_cast<int>(Kokkos::min<std::int64_t>(SphereSets::leaf, tree.size - first)) - 1;
+      unsigned near = 0;
+      SHEAF_UNROLL_ON_DEVICE
+      for (int k = 0; k < SphereSets::leaf; ++k) {
+        near |= unsigned{probe.reaches(points[first + Kokkos::min(k, last)], 0)} << k;
+      }
+      for (near &= (2U << last) - 1; near != 0; near &= near - 1) {
+        const int i = static_cast<int>(first) + Kokkos::Experimental::countr_zero_builtin(near);
+        if (waiting >= 0 && !probe.reaches(points[i], 0)) continue;
+        if (waiting >= 0) settle(waiting);
+        waiting = i;
       }
     };
-    if (unsorted != nullptr) {
-      consider(unsorted, 0, tree.size);
+    if (unsorted == nullptr) {
+      tree.search(probe, 0, consider);
     } else {
-      tree.search(probe, 0, [&](std::int64_t first) {
-        consider(tree.points, first, Kokkos::min(first + SphereSets::leaf, tree.size));
-      });
+      for (std::int64_t first = 0; first < tree.size; first += SphereSets::leaf) consider(first);
     }
+    if (waiting >= 0) settle(waiting);
     return best;
   }
 };
@@ -72,15 +90,16 @@ struct NearestTarget {
 /// are busy in the exact search, and then adds its hits to the rest at once.
 template <class Exec>
 struct SearchPoints {
-  static constexpr int chunk = 2048;
+  static constexpr int chunk = 4096;
+  static constexpr int at_once = 256;  ///< Places searched between two additions to the hits.
   static constexpr int threads = is_host<Exec> ? 1 : 128;
 
   struct Scratch {
-    TrackHit found[chunk / 2];
+    TrackHit found[at_once];
     std::uint16_t listed[chunk];
     int list_size;
     int found_size;
-    unsigned long long start;
+    std::uint64_t start;
   };
 
   const double* latitude;
@@ -91,7 +110,9 @@ struct SearchPoints {
   NearestTarget nearest;
   TrackHit* hits;
   std::int64_t capacity;
-  unsigned long long* counts;  ///< Of each target, and then of all.
+  /// Of each target, and then of all. Kokkos has a native atomic for this type, and not for long
+  /// long.
+  std::uint64_t* counts;
   double* distance_sum;
 
   KOKKOS_FUNCTION void operator()(const Team<Exec>& team) const {
@@ -102,11 +123,11 @@ struct SearchPoints {
     team.team_barrier();
     list(own, base, static_cast<int>(Kokkos::min<std::int64_t>(chunk, end - base)), rank);
     team.team_barrier();
-    for (int from = 0; from < own.list_size; from += chunk / 2) {
+    for (int from = 0; from < own.list_size; from += at_once) {
       if (rank == 0) own.found_size = 0;
       team.team_barrier();
       double sum = 0;
-      for (int i = from + rank; i < Kokkos::min(from + chunk / 2, own.list_size); i += threads) {
+      for (int i = from + rank; i < Kokkos::min(from + at_once, own.list_size); i += threads) {
         const std::int64_t position = base + own.listed[i];
         TrackHit hit = nearest.find(latitude[position], longitude[position]);
         if (hit.target < 0) continue;
@@ -118,12 +139,12 @@ struct SearchPoints {
       team.team_barrier();
       if (rank == 0 && own.found_size > 0) {
         own.start = Kokkos::atomic_fetch_add(counts + nearest.tree.size,
-                                             static_cast<unsigned long long>(own.found_size));
+                                             static_cast<std::uint64_t>(own.found_size));
         Kokkos::atomic_add(distance_sum, sum);
       }
       team.team_barrier();
       for (int i = rank; i < own.found_size; i += threads) {
-        Kokkos::atomic_add(counts + own.found[i].target, 1ULL);
+        Kokkos::atomic_add(counts + own.found[i].target, std::uint64_t{1});
         if (static_cast<std::int64_t>(own.start) + i < capacity) hits[own.start + i] = own.found[i];
       }
       team.team_barrier();
