@@ -7,9 +7,11 @@ add_library(
   formats/geojson.cpp
   formats/gmsh.cpp
   formats/gmsh_builder.cpp
+  formats/gpx.cpp
   formats/matrix_market_parser.cpp
   formats/matrix_market_read.cpp
   formats/matrix_market_write.cpp
+  formats/place_records.cpp
   formats/satscan.cpp
   formats/table_cells.cpp
   formats/table_layout.cpp
@@ -17,12 +19,17 @@ add_library(
   formats/table_rows.cpp
   formats/table_sample.cpp
   formats/table_write.cpp
+  formats/timestamp.cpp
+  formats/track_columns.cpp
+  formats/track_store.cpp
   formats/netcdf.cpp
   formats/vtk.cpp)
 add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
 sheaf_configure(sheaf_formats)
 target_link_libraries(sheaf_formats PRIVATE fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB)
+target_link_libraries(sheaf_formats PRIVATE EXPAT::EXPAT $<BUILD_INTERFACE:${SHEAF_CCTZ_LIBRARY}>)
+target_include_directories(sheaf_formats SYSTEM PRIVATE ${SHEAF_CCTZ_INCLUDE_DIR})
 if(SHEAF_ENABLE_NETCDF)
   target_sources(sheaf_formats PRIVATE formats/netcdf_file.cpp formats/netcdf_length.cpp
                                        formats/netcdf_read.cpp formats/netcdf_write.cpp)
@@ -36,6 +43,7 @@ add_library(
   input/describe.cpp
   input/document.cpp
   input/expression.cpp
+  input/file_pattern.cpp
   input/key.cpp
   input/satscan_parameters.cpp
   input/value.cpp
@@ -88,6 +96,10 @@ add_executable(
   problems/scan/write.cpp
   problems/solver_section.cpp
   problems/table_section.cpp
+  problems/tracks/keys.cpp
+  problems/tracks/read.cpp
+  problems/tracks/tracks.cpp
+  problems/tracks/write.cpp
   run/job.cpp
   run/outputs.cpp
   run/request.cpp

@@ -19,7 +19,8 @@ struct ColumnRequest {
 
   std::string name;  ///< A name in the header, or a number from 1.
   Kind kind = Kind::number;
-  bool optional = false;  ///< The file may lack it.
+  bool optional = false;      ///< The file may lack it.
+  bool may_be_empty = false;  ///< A missing value gives NaN or no text, and keeps the row.
 };
 
 /// What is left unset is found from the file.

@@ -181,7 +181,8 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       const bool absent = layout.columns[c].numeric
                               ? std::isnan(values[c] = read_number(field, c, at))
                               : missing.has_text(field);
-      if (absent) lacking = std::min(lacking, c);
+      if (absent && !table.columns[c].found) lacking = std::min(lacking, c);
+      if (!layout.columns[c].numeric) values[c] = absent ? NAN : 0;
     }
     if (lacking < count) {
       if (table.dropped++ > 0) continue;
@@ -194,7 +195,7 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       if (layout.columns[c].numeric) {
         column.numbers.push_back(values[c]);
       } else {
-        record.cells[layout.columns[c].cell].append_to(column.characters);
+        if (values[c] == 0) record.cells[layout.columns[c].cell].append_to(column.characters);
         column.ends.push_back(std::ssize(column.characters));
       }
     }

@@ -3,13 +3,13 @@
 
 #include <fmt/compile.h>
 
+#include "sheaf/formats/detail/csv_text.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
 #include "sheaf/formats/table.hpp"
 
 namespace sheaf::formats {
-namespace {
 
-void put_text(std::string_view text, fmt::memory_buffer& out) {
+void detail::put_csv_text(std::string_view text, fmt::memory_buffer& out) {
   const bool formula = text.find_first_of("=+-@\t\r") == 0;
   // Other separators too, so that no reader's guess splits the text or finds a formula in it.
   const bool quoted = text.find_first_of(",;|\t\"\r\n") != std::string_view::npos ||
@@ -23,6 +23,8 @@ void put_text(std::string_view text, fmt::memory_buffer& out) {
   if (quoted) out.push_back('"');
 }
 
+namespace {
+
 std::int64_t length(const OutputColumn& column) {
   return column.texts.empty() ? std::ssize(column.numbers) : std::ssize(column.texts);
 }
@@ -35,7 +37,7 @@ void write_table(const std::filesystem::path& path, const std::vector<OutputColu
   fmt::memory_buffer header;
   for (const OutputColumn& column : columns) {
     if (length(column) != rows) throw std::invalid_argument("a table's columns differ in length");
-    put_text(column.name, header);
+    detail::put_csv_text(column.name, header);
     header.push_back(&column == &columns.back() ? '\n' : ',');
   }
   detail::FileWriter file(path);
@@ -46,7 +48,7 @@ void write_table(const std::filesystem::path& path, const std::vector<OutputColu
       for (const OutputColumn& column : columns) {
         if (&column != columns.data()) out.push_back(',');
         if (!column.texts.empty()) {
-          put_text(column.texts[row], out);
+          detail::put_csv_text(column.texts[row], out);
         } else if (!std::isnan(column.numbers[row])) {
           fmt::format_to(fmt::appender(out), FMT_COMPILE("{}"), column.numbers[row]);
         }

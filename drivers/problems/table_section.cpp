@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "input/file_pattern.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::drivers {
@@ -110,7 +111,7 @@ LoadedTable load_files(run::Job& job, const input::Value& section,
     section.fail("the key 'file' is missing; it takes a path, or a list of paths");
   const formats::TableOptions options = read_options(section);
   LoadedTable loaded;
-  for (const input::Value& file : section["file"].one_or_more()) {
+  for (const input::Value& file : input::matching_files(section["file"])) {
     formats::Table table =
         formats::read_table(file.path(), columns, options,
                             job.file_progress("reading " + file.path().filename().string()));

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include <omp.h>
+
+#include "sheaf/formats/tracks.hpp"
+
+namespace sheaf::formats {
+namespace {
+
+/// Numbers texts in order of appearance.
+struct Numbering {
+  std::unordered_map<std::string, std::int32_t> numbers;
+  std::vector<const std::string*> texts;
+
+  std::int32_t operator()(const std::string& text) {
+    const auto [at, added] = numbers.try_emplace(text, static_cast<std::int32_t>(texts.size()));
+    if (added) texts.push_back(&at->first);
+    return at->second;
+  }
+};
+
+}  // namespace
+
+std::vector<std::int64_t> read_times(
+    const TableColumn& column, const TimeReader& reader,
+    const std::function<void(std::int64_t, const std::string&)>& fail) {
+  const std::int64_t rows = std::ssize(column.ends);
+  std::vector<std::int64_t> times(rows);
+  std::int64_t bad = rows;
+#pragma omp parallel for schedule(static) reduction(min : bad)
+  for (std::int64_t row = 0; row < rows; ++row) {
+    if (row > bad) continue;
+    try {
+      times[row] = reader.read(column.text(row));
+    } catch (...) {  // nothing may leave an OpenMP region; it is thrown again below
+      bad = row;
+    }
+  }
+  for (; bad < rows; ++bad) {
+    try {
+      times[bad] = reader.read(column.text(bad));
+    } catch (const std::invalid_argument& error) {
+      fail(bad, error.what());
+    }
+  }
+  return times;
+}
+
+void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
+  const std::int64_t rows = std::ssize(columns[0].ends);
+  const int parts = omp_get_max_threads();
+  into.track.resize(rows);
+  std::vector<Numbering> own(parts);
+#pragma omp parallel for
+  for (int p = 0; p < parts; ++p) {
+    std::string key;
+    for (std::int64_t first = rows * p / parts, row = first; row < rows * (p + 1) / parts; ++row) {
+      const auto repeats = [&](const TableColumn& c) { return c.text(row) == c.text(row - 1); };
+      if (row > first && std::ranges::all_of(columns, repeats)) {
+        into.track[row] = into.track[row - 1];
+        continue;
+      }
+      key = columns[0].text(row);
+      for (const TableColumn& column : columns.subspan(1)) (key += '\0') += column.text(row);
+      into.track[row] = own[p](key);
+    }
+  }
+  Numbering all;
+  std::vector<std::vector<std::int32_t>> renumbered(parts);
+  for (int p = 0; p < parts; ++p) {
+    for (const std::string* text : own[p].texts) renumbered[p].push_back(all(*text));
+  }
+#pragma omp parallel for
+  for (int p = 0; p < parts; ++p) {
+    for (std::int64_t row = rows * p / parts; row < rows * (p + 1) / parts; ++row)
+      into.track[row] = renumbered[p][into.track[row]];
+  }
+  into.names.clear();
+  for (const std::string* text : all.texts)
+    std::ranges::replace(into.names.emplace_back(*text), '\0', '/');
+}
+
+}  // namespace sheaf::formats

@@ -1,0 +1,109 @@
+#include "problems/table_section.hpp"
+#include "problems/tracks/tracks.hpp"
+
+namespace sheaf::drivers::tracks {
+namespace {
+
+using namespace input;
+
+std::vector<Key> place_columns(std::vector<Key> more) {
+  more.insert(
+      more.begin(),
+      {text("latitude", "The column of degrees north; 'latitude' if left out").example("lat"),
+       text("longitude", "The column of degrees east; 'longitude' if left out").example("lon")});
+  return table_keys(std::move(more), {}, true);
+}
+
+Key generate() {
+  return section("generate", "Instead of a file: random routes",
+                 {integer("points", "In all").at_least(1).at_most(4294967295).defaults_to("100000"),
+                  integer("tracks", "Routes that share them")
+                      .at_least(1)
+                      .at_most(1e7)
+                      .defaults_to("100"),
+                  integer("seed", "Chooses them").at_least(0).defaults_to("1"),
+                  list("center", "Latitude and longitude", real("", ""))
+                      .at_least(2)
+                      .at_most(2)
+                      .defaults_to("[0, 0]"),
+                  real("spread", "Routes start within this many metres of it")
+                      .at_least(0)
+                      .defaults_to("100000"),
+                  real("speed", "Metres a second").at_least(0).defaults_to("10"),
+                  text("start", "The time of the first points").defaults_to("2026-01-01T00:00:00Z"),
+                  text("interval", "Between a route's points").defaults_to("1 second")})
+      .starter();
+}
+
+Key data() {
+  std::vector<Key> all = place_columns(
+      {text("time", "The column of times; 'time', if there is one, when left out").example("stamp"),
+       text("time_zone", "Of times without an offset: UTC, +05:30 or a name")
+           .example("Europe/London"),
+       text("time_format", "As for strptime, if times are neither ISO 8601 nor Unix time")
+           .example("\"%d/%m/%Y %H:%M:%S\""),
+       choice("time_unit", "Of Unix time; seconds if left out", {"s", "ms", "us", "ns"})
+           .example("ms"),
+       either("track", "The columns that tell tracks apart; if left out, 'track', or else the file",
+              {text("", ""), list("", "", text("", "")).at_least(1)})
+           .example("[vehicle, trip]")});
+  all[0].help = "GPX, a table or a saved store; or a list of them, or a pattern such as logs/*.gpx";
+  all.push_back(generate());
+  return section("data", "Timed positions", all).one_of({"file", "values", "generate"}).required();
+}
+
+Key targets() {
+  const Key place = section(
+      "", "",
+      {real("latitude", "Degrees north").required(), real("longitude", "Degrees east").required(),
+       text("name", "Its number if left out"), real("radius", "Metres").at_least(0)});
+  return either(
+             "targets",
+             "A list of {latitude, longitude, name, radius}, the last two optional; or a table",
+             {section(
+                  "", "",
+                  place_columns(
+                      {text("name", "The column of names; 'name', if there is one, when left out")
+                           .example("stop"),
+                       text("radius",
+                            "The column of radii; 'radius', if there is one, when left out")
+                           .example("reach")})),
+              list("", "", place).at_least(1)})
+      .required();
+}
+
+Key query() {
+  return section(
+      "", "",
+      {text("name", "Starts its files' names; query1 and so on if left out").example("depot"),
+       targets(),
+       real("radius", "Metres, for the targets without their own").at_least(0).example("300"),
+       section("period", "Both ends count, and points without a time do not",
+               {text("from", "A time, or a date for the start of that day")
+                    .example("2026-01-26T16:00:00Z"),
+                text("to", "A time, or a date for the end of that day").example("2026-01-27"),
+                text("time_zone",
+                     "Of dates, and of times without an offset; data.time_zone if left out")
+                    .example("Europe/London")}),
+       text("max_gap", "A longer gap between hits ends a visit").defaults_to("5 minutes")});
+}
+
+}  // namespace
+
+std::vector<Key> keys() {
+  return {
+      data(),
+      list("queries", "Searches of the same points; optional with output.store", query())
+          .starter("- name: depots\n"
+                   "  targets: [{latitude: 0, longitude: 0}, {latitude: 0.4, longitude: -0.3}]\n"
+                   "  radius: 20000")};
+}
+
+std::vector<Key> output_keys() {
+  return {
+      boolean("hits", "Write each query's hits, besides its counts and visits").defaults_to("true"),
+      boolean("geojson", "Write GeoJSON beside each CSV file").defaults_to("true"),
+      boolean("store", "Save the points as tracks.store, for data.file").defaults_to("false")};
+}
+
+}  // namespace sheaf::drivers::tracks

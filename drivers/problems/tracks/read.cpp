@@ -1,0 +1,205 @@
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "input/file_pattern.hpp"
+#include "problems/table_section.hpp"
+#include "problems/tracks/tracks.hpp"
+#include "sheaf/formats/tracks.hpp"
+
+namespace sheaf::drivers::tracks {
+namespace {
+
+using formats::TrackFormat;
+using input::Value;
+
+static_assert(formats::no_time == TrackPoints::no_time);
+
+void refuse_table_keys(const Value& section) {
+  for (const char* key : {"latitude", "longitude", "time", "time_zone", "time_format", "time_unit",
+                          "track", "missing", "rows", "separator", "decimal", "header"}) {
+    if (section.has(key)) section[key].fail("this is only for tables");
+  }
+}
+
+Data generate(const run::Job& job, const Value& keys) {
+  TrackRoutes routes;
+  routes.points = keys["points"].integer();
+  routes.tracks = static_cast<std::int32_t>(keys["tracks"].integer());
+  if (!keys.given("tracks"))
+    routes.tracks = static_cast<std::int32_t>(std::min<std::int64_t>(routes.tracks, routes.points));
+  routes.seed = keys["seed"].integer();
+  routes.center = {keys["center"].items()[0].real(), keys["center"].items()[1].real()};
+  routes.spread = keys["spread"].real();
+  routes.speed = keys["speed"].real();
+  routes.start = blaming(keys["start"], [&] {
+    return formats::TimeReader({"UTC"}).read_bound(keys["start"].text(), false);
+  });
+  routes.interval =
+      blaming(keys["interval"], [&] { return formats::parse_duration(keys["interval"].text()); });
+  Data data{blaming(keys, [&] {
+    static_cast<void>(plan_tracks(job.space, routes.points));
+    return make_routes(routes);
+  })};
+  for (std::int64_t k = 1; k <= std::min<std::int64_t>(routes.tracks, routes.points); ++k)
+    data.names.push_back(std::to_string(k));
+  return data;
+}
+
+formats::TimeReader time_reader(const Value& section) {
+  formats::TimeRules rules;
+  if (section.has("time_zone")) {
+    rules.zone = section["time_zone"].text();
+    blaming(section["time_zone"], [&] { return formats::TimeReader(rules); });
+  }
+  if (section.has("time_unit")) {
+    if (section.has("time_format")) section.fail("give 'time_unit' or 'time_format', but not both");
+    const std::string& unit = section["time_unit"].text();
+    rules.unit = unit == "s" ? 1000000000 : unit == "ms" ? 1000000 : unit == "us" ? 1000 : 1;
+  }
+  if (!section.has("time_format")) return formats::TimeReader(rules);
+  rules.format = section["time_format"].text();
+  return blaming(section["time_format"], [&] { return formats::TimeReader(rules); });
+}
+
+Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& files) {
+  const formats::TimeReader reader = time_reader(section);
+  constexpr auto text = formats::ColumnRequest::Kind::text;
+  const bool timed = section.has("time") || section.has("time_zone") ||
+                     section.has("time_format") || section.has("time_unit");
+  std::vector<formats::ColumnRequest> requests{{column_name(section, "latitude")},
+                                               {column_name(section, "longitude")},
+                                               {column_name(section, "time"), text, !timed, true}};
+  if (section.has("track")) {
+    for (const Value& name : section["track"].one_or_more())
+      requests.push_back({name.text(), text, false, true});
+  } else {
+    requests.push_back({"track", text, true, true});
+  }
+  LoadedTable table = load_table(job, section, requests);
+  job.results["dropped_rows"] = table.dropped;
+
+  Data data{{std::move(table.columns[0].numbers), std::move(table.columns[1].numbers)}};
+  if (table.columns[2].found) {
+    data.points.time = formats::read_times(
+        std::exchange(table.columns[2], {}), reader,
+        [&](std::int64_t row, const std::string& cause) { table.fail(row, cause); });
+  } else {
+    job.note("there is no column 'time'; set data.time if another holds the times");
+    data.points.time.assign(table.rows, formats::no_time);
+  }
+  if (table.columns[3].found) {
+    formats::TrackFile numbered;
+    formats::number_tracks(std::span(table.columns).subspan(3), numbered);
+    data.points.track = std::move(numbered.track);
+    data.names = std::move(numbered.names);
+  } else {
+    for (std::size_t k = 0; k < files.size(); ++k) {
+      data.points.track.insert(data.points.track.end(), table.sources[k].lines.size(),
+                               static_cast<std::int32_t>(k));
+      data.names.push_back(files[k].text());
+    }
+    if (files.empty()) data.names = {"1"};
+    data.points.track.resize(table.rows);
+  }
+  for (auto& [file, lines] : table.sources)
+    data.sources.push_back({file, std::ssize(lines), std::move(lines)});
+  return data;
+}
+
+template <class T>
+void append(std::vector<T>& all, std::vector<T>& more) {
+  if (all.empty()) return all.swap(more);
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+Data read_files(run::Job& job, const std::vector<Value>& files, TrackFormat format) {
+  Data data;
+  std::unordered_map<std::string, std::int32_t> known;
+  const bool gpx = format == TrackFormat::gpx;
+  for (const Value& file : files) {
+    const auto progress = job.file_progress("reading " + file.path().filename().string());
+    formats::TrackFile part =
+        (gpx ? formats::read_gpx : formats::read_track_store)(file.path(), progress);
+    job.record_checksum(file, part.checksum);
+    if (part.time.empty())
+      job.note(file.text() + " has no track points; waypoints and routes do not count");
+
+    // Every GPX track stands alone, but a name in two stores is one track.
+    const auto earlier = static_cast<std::int32_t>(data.names.size());
+    std::vector<std::int32_t> numbers;
+    for (std::string& name : part.names) {
+      const auto place = [&] { return fmt::format("{} #{}", file.text(), numbers.size() + 1); };
+      if (gpx && name.empty()) name = place();
+      if (gpx && known.contains(name)) name += " (" + place() + ")";
+      const std::int32_t first = known.try_emplace(name, data.names.size()).first->second;
+      const bool same = !gpx && first < earlier;
+      numbers.push_back(same ? first : static_cast<std::int32_t>(data.names.size()));
+      if (!same) data.names.push_back(name);
+    }
+    TrackPoints& all = data.points;
+    if (earlier > 0) {
+      for (std::int32_t& track : part.track) track = numbers[track];
+      for (std::uint32_t& number : part.number) number += all.time.size();
+    }
+    data.sources.push_back({file.path(), std::ssize(part.time), std::move(part.lines)});
+    append(all.latitude, part.latitude);
+    append(all.longitude, part.longitude);
+    append(all.time, part.time);
+    append(all.track, part.track);
+    append(all.number, part.number);
+  }
+  return data;
+}
+
+Data read_any(run::Job& job, const Value& section) {
+  if (section.has("values")) return read_tables(job, section, {});
+  if (section.has("generate")) {
+    refuse_table_keys(section);
+    return generate(job, section["generate"]);
+  }
+  const std::vector<Value> files = input::matching_files(section["file"]);
+  const TrackFormat format = formats::track_format(files[0].path());
+  std::set<std::filesystem::path> seen;
+  for (const Value& file : files) {
+    if (!seen.insert(file.path().lexically_normal()).second)
+      file.fail(file.text() + " is named twice");
+    if (formats::track_format(file.path()) != format) {
+      file.fail(fmt::format("{} and {} differ in kind; give only GPX, only tables or only stores",
+                            files[0].text(), file.text()));
+    }
+  }
+  if (format == TrackFormat::table) return read_tables(job, section, files);
+  refuse_table_keys(section);
+  return read_files(job, files, format);
+}
+
+}  // namespace
+
+Data read_data(run::Job& job) {
+  const Value& section = job.input["data"];
+  job.results["points"] = 0;  // to stand first
+  Data data = read_any(job, section);
+  const std::vector<std::int64_t>& times = data.points.time;
+  if (times.empty()) section.fail("there are no track points");
+  const std::int64_t untimed = std::ranges::count(times, formats::no_time);
+  job.results.update(
+      {{"points", times.size()}, {"points_without_time", untimed}, {"tracks", data.names.size()}});
+  if (untimed > 0) {
+    job.note(fmt::format("{} of the {} points have no time; they are in no period and no visit",
+                         untimed, times.size()));
+  }
+  return data;
+}
+
+void fail_at(const Value& section, const Data& data, const TrackRowError& error) {
+  std::int64_t row = error.row();
+  for (const auto& [file, points, lines] : data.sources) {
+    if (row < points) throw formats::InputError(file, lines.empty() ? 0 : lines[row], error.what());
+    row -= points;
+  }
+  section.fail(fmt::format("row {}: {}", row + 1, error.what()));
+}
+
+}  // namespace sheaf::drivers::tracks
