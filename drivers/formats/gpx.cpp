@@ -118,7 +118,9 @@ class GpxReader {
     open_.push_back(in);
     if (in == In::track) file_.names.emplace_back();
     if (in == In::name || in == In::time) text_.clear();
+    if (in == In::segment) file_.segments.push_back(0);
     if (in != In::point) return;
+    ++file_.segments.back();
     file_.latitude.push_back(coordinate(attributes, "lat"));
     file_.longitude.push_back(coordinate(attributes, "lon"));
     file_.time.push_back(no_time);

@@ -5,6 +5,9 @@
 #include <cstring>
 
 #include <fmt/format.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #include "sheaf/formats/detail/file_reader.hpp"
 
@@ -13,17 +16,17 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-/// The next separator or line end, looking at eight bytes at a time.
+/// The next separator or line end, which for most cells takes one step and no wrong branch.
 inline const char* find_end(const char* at, const char* end, char separator) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, at, 8);
-    const std::uint64_t a = word ^ (ones * static_cast<unsigned char>(separator));
-    const std::uint64_t b = word ^ (ones * '\n');
-    const std::uint64_t zeros = (((a - ones) & ~a) | ((b - ones) & ~b)) & (ones << 7U);
-    if (zeros != 0) return at + std::countr_zero(zeros) / 8;
+#ifdef __AVX2__
+  for (; end - at >= 32; at += 32) {
+    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
+    const auto found = static_cast<unsigned>(
+        _mm256_movemask_epi8(_mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(separator)),
+                                             _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')))));
+    if (found != 0) return at + std::countr_zero(found);
   }
+#endif
   while (at < end && *at != separator && *at != '\n') ++at;
   return at;
 }
@@ -60,12 +63,15 @@ Record::Fault Record::take(std::string_view& text, char separator) {
   cells.clear();
   lines = 1;
   for (;; at += aligned ? 0 : 1) {
-    // Most cells have neither quotes nor padding, and are followed by another.
+    // Most cells have neither quotes nor padding.
     while (!aligned && at < end && *at > '"' && cells.size() < most_cells) {
       const char* stop = find_end(at, end, separator);
-      if (stop == end || *stop != separator || stop == at || stop[-1] <= ' ') break;
+      if (stop == end || stop == at || stop[-1] <= ' ') break;
       cells.emplace_back().text = {at, stop};
       at = stop + 1;
+      if (*stop == separator) continue;
+      text.remove_prefix(at - text.data());
+      return Fault::none;
     }
     skip_padding();
     if (aligned && at_line_end()) break;

@@ -260,7 +260,8 @@ class Sniffer {
       }
       const bool named = !names.empty() && !names[number - 1].empty();
       layout.columns.push_back({r, number - 1, request.kind == ColumnRequest::Kind::number,
-                                named ? names[number - 1] : fmt::format("column {}", number)});
+                                named ? names[number - 1] : fmt::format("column {}", number),
+                                request.may_be_empty});
     }
   }
 

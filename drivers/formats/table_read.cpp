@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "sheaf/formats/detail/file_reader.hpp"
+#include "sheaf/formats/detail/large_arrays.hpp"
 #include "sheaf/formats/detail/table_rows.hpp"
 #include "sheaf/formats/table.hpp"
 
@@ -27,8 +28,6 @@ class TableReader {
     table_.title_lines = layout.title_lines;
     for (const ColumnRequest& request : requests) table_.columns.push_back({request.name});
     for (const auto& column : layout.columns) table_.columns[column.request] = {column.name, true};
-    for (const auto& column : layout.columns)
-      blank_.table.columns.push_back({.found = requests[column.request].may_be_empty});
   }
 
   /// Returns how many bytes at the end belong to a row that goes on in the next block.
@@ -36,7 +35,7 @@ class TableReader {
     const TableOptions& options = parser_.options;
     if (at_.rows == options.last_row) return 0;
     const std::vector<std::string_view> texts = split_among_threads(block);
-    pieces_.resize(texts.size(), blank_);
+    pieces_.resize(texts.size());
     const TablePosition guess{0, options.first_row - 1, at_.decimal};
     std::vector<char> parsed(texts.size());
     if (texts.size() > 1 && at_.rows >= guess.rows) {
@@ -127,7 +126,7 @@ class TableReader {
       std::size_t size = all.size();
       for (const TablePiece& piece : pieces_) size += part(piece.table).size();
       if (size > all.capacity())
-        all.reserve(static_cast<std::size_t>(growth * static_cast<double>(size)));
+        reserve_large(all, static_cast<std::size_t>(growth * static_cast<double>(size)));
     };
     const std::vector<TableLayout::Column>& columns = parser_.layout.columns;
     make_room(table_.lines, [](const Table& t) -> auto& { return t.lines; });
@@ -174,7 +173,6 @@ class TableReader {
   RowParser parser_;
   TablePosition at_;
   Table table_;
-  TablePiece blank_;  ///< In a piece, a column marked `found` counts as found in every row.
   std::vector<TablePiece> pieces_;
   std::string last_kept_;
   std::int64_t last_kept_row_ = 0;

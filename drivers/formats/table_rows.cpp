@@ -10,37 +10,70 @@
 namespace sheaf::formats::detail {
 namespace {
 
-void clear(Table& table, std::size_t columns) {  // but keep the memory
-  table.columns.resize(columns);
-  for (TableColumn& column : table.columns) {
-    column.numbers.clear();
-    column.characters.clear();
-    column.ends.clear();
+/// A piece's columns while one thread fills them. Their sizes change with each row, so they must
+/// not share a cache line with anything that another thread reads.
+class OwnColumns {
+ public:
+  /// Empties the table, but keeps its memory.
+  OwnColumns(Table& table, std::size_t count) : table_(table), columns_(count) {
+    table.columns.resize(count);
+    for (std::size_t c = 0; c < count; ++c) {
+      TableColumn& column = columns_[c].column = std::move(table.columns[c]);
+      column.numbers.clear();
+      column.characters.clear();
+      column.ends.clear();
+    }
+    table.lines.clear();
+    table.dropped = 0;
   }
-  table.lines.clear();
-  table.dropped = 0;
-}
+  OwnColumns(const OwnColumns&) = delete;
+  OwnColumns& operator=(const OwnColumns&) = delete;
+  ~OwnColumns() {
+    for (std::size_t c = 0; c < columns_.size(); ++c)
+      table_.columns[c] = std::move(columns_[c].column);
+  }
+
+  struct alignas(128) Slot {
+    TableColumn column;
+    double value = 0;  ///< Of the row being read; NaN if it is missing.
+  };
+  Slot& operator[](std::size_t c) { return columns_[c]; }
+
+ private:
+  Table& table_;
+  std::vector<Slot> columns_;
+};
 
 /// Up to 15 digits with at most one `mark`. Both the digits and the power of ten are exact in a
 /// double, so their quotient is correctly rounded, and faster than from_chars.
 inline bool read_short(std::string_view field, char mark, double& value) {
   static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-  const bool negative = field.starts_with('-');
-  field.remove_prefix(negative ? 1 : 0);
+  if (field.empty()) return false;
+  const int negative = field[0] == '-' ? 1 : 0;  // as a number, since a branch on it is often wrong
+  field.remove_prefix(negative);
   if (field.empty() || field.size() > powers.size()) return false;
+  const char* at = field.data();
+  const char* const end = at + field.size();
   std::int64_t digits = 0;
-  std::size_t decimals = 0;
-  for (std::size_t i = 0; i < field.size(); ++i) {
-    if (field[i] >= '0' && field[i] <= '9') {
-      digits = 10 * digits + (field[i] - '0');
-    } else if (field[i] == mark && mark != 0 && decimals == 0 && i + 1 < field.size()) {
-      decimals = field.size() - 1 - i;
-    } else {
-      return false;
+  const auto take_digits = [&] {
+    for (unsigned digit = 0; at < end && (digit = *at - '0') < 10; ++at)
+      digits = 10 * digits + digit;
+  };
+  take_digits();
+  std::int64_t decimals = 0;
+  if (at < end) {
+    if (*at != mark || mark == 0 || ++at == end) return false;
+    decimals = end - at;
+    for (; end - at >= 4; at += 4) {  // four at once shorten the chain of multiplications
+      const std::array<unsigned, 4> d{at[0] - 48U, at[1] - 48U, at[2] - 48U, at[3] - 48U};
+      if (std::max(std::max(d[0], d[1]), std::max(d[2], d[3])) > 9) return false;
+      digits = 10000 * digits + (1000 * d[0] + 100 * d[1] + 10 * d[2] + d[3]);
     }
+    take_digits();
+    if (at < end) return false;
   }
-  value = static_cast<double>(digits) / (negative ? -powers[decimals] : powers[decimals]);
+  value = static_cast<double>(digits) / powers[decimals] * (1 - 2 * negative);
   return true;
 }
 
@@ -152,11 +185,11 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
                       TablePiece& piece) const {
   Table& table = piece.table;
   const std::size_t count = layout.columns.size();
-  clear(table, count);
+  OwnColumns own(table, count);
   piece.unread = 0;
   TablePosition& at = piece.end = start;
   Record record;
-  std::vector<double> values(count);
+  record.cells.reserve(layout.cells + 16);
   for (; !text.empty() && at.rows != options.last_row; at.lines += record.lines) {
     const std::string_view from = text;
     if (starts_with_comment(text)) {
@@ -178,11 +211,12 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
     std::size_t lacking = count;
     for (std::size_t c = 0; c < count; ++c) {
       const std::string_view field = record.cells[layout.columns[c].cell].bare();
-      const bool absent = layout.columns[c].numeric
-                              ? std::isnan(values[c] = read_number(field, c, at))
-                              : missing.has_text(field);
-      if (absent && !table.columns[c].found) lacking = std::min(lacking, c);
-      if (!layout.columns[c].numeric) values[c] = absent ? NAN : 0;
+      const bool absent =
+          layout.columns[c].numeric
+              ? std::isnan(own[c].value = read_number(field, c, at))
+              : field.empty() || (!options.missing.empty() && missing.has_text(field));
+      if (absent && !layout.columns[c].may_be_empty) lacking = std::min(lacking, c);
+      if (!layout.columns[c].numeric) own[c].value = absent ? NAN : 0;
     }
     if (lacking < count) {
       if (table.dropped++ > 0) continue;
@@ -191,11 +225,11 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       continue;
     }
     for (std::size_t c = 0; c < count; ++c) {
-      TableColumn& column = table.columns[c];
+      TableColumn& column = own[c].column;
       if (layout.columns[c].numeric) {
-        column.numbers.push_back(values[c]);
+        column.numbers.push_back(own[c].value);
       } else {
-        if (values[c] == 0) record.cells[layout.columns[c].cell].append_to(column.characters);
+        if (own[c].value == 0) record.cells[layout.columns[c].cell].append_to(column.characters);
         column.ends.push_back(std::ssize(column.characters));
       }
     }

@@ -41,9 +41,14 @@ struct Cursor {
   }
   [[nodiscard]] bool at_digit() const { return !rest.empty() && rest[0] >= '0' && rest[0] <= '9'; }
   bool digits(int count, int& value) {
-    for (value = 0; count > 0 && at_digit(); --count, rest.remove_prefix(1))
-      value = 10 * value + (rest[0] - '0');
-    return count == 0;
+    int taken = 0;
+    int sum = 0;
+    for (; taken < count && taken < std::ssize(rest) && rest[taken] >= '0' && rest[taken] <= '9';
+         ++taken)
+      sum = 10 * sum + (rest[taken] - '0');
+    rest.remove_prefix(taken);
+    value = sum;
+    return taken == count;
   }
   /// In billionths; finer digits are cut off.
   std::int64_t fraction() {
@@ -84,7 +89,7 @@ struct Written {
   std::optional<int> offset;
 };
 
-std::optional<Written> to_iso(std::string_view text) {
+[[gnu::flatten]] std::optional<Written> to_iso(std::string_view text) {
   Cursor at{text};
   const std::optional<std::int64_t> days = at.date();
   int h = 0, m = 0, s = 0;

@@ -3,6 +3,7 @@
 
 #include <omp.h>
 
+#include "sheaf/formats/detail/large_arrays.hpp"
 #include "sheaf/formats/tracks.hpp"
 
 namespace sheaf::formats {
@@ -26,7 +27,9 @@ std::vector<std::int64_t> read_times(
     const TableColumn& column, const TimeReader& reader,
     const std::function<void(std::int64_t, const std::string&)>& fail) {
   const std::int64_t rows = std::ssize(column.ends);
-  std::vector<std::int64_t> times(rows);
+  std::vector<std::int64_t> times;
+  detail::reserve_large(times, rows);
+  times.resize(rows);
   std::int64_t bad = rows;
 #pragma omp parallel for schedule(static) reduction(min : bad)
   for (std::int64_t row = 0; row < rows; ++row) {
@@ -50,17 +53,30 @@ std::vector<std::int64_t> read_times(
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = omp_get_max_threads();
+  detail::reserve_large(into.track, rows);
   into.track.resize(rows);
   std::vector<Numbering> own(parts);
 #pragma omp parallel for
   for (int p = 0; p < parts; ++p) {
     std::string key;
-    for (std::int64_t first = rows * p / parts, row = first; row < rows * (p + 1) / parts; ++row) {
-      const auto repeats = [&](const TableColumn& c) { return c.text(row) == c.text(row - 1); };
-      if (row > first && std::ranges::all_of(columns, repeats)) {
-        into.track[row] = into.track[row - 1];
+    // A row that repeats a recent one, found by a quick hash, skips the map.
+    std::vector<std::pair<std::string_view, std::int64_t>> recent(1U << 13U, {"", -1});
+    for (std::int64_t row = rows * p / parts, end = rows * (p + 1) / parts; row < end; ++row) {
+      std::uint32_t hash = 0;
+      for (const TableColumn& column : columns) {
+        for (const char c : column.text(row)) hash = 37 * hash + static_cast<unsigned char>(c);
+      }
+      auto& [text, earlier] = recent[hash * 0x9e3779b1U >> 19U];
+      const auto repeats = [&, other = earlier](const TableColumn& c) {
+        return c.text(row) == c.text(other);
+      };
+      if (earlier >= 0 && text == columns[0].text(row) &&
+          std::ranges::all_of(columns.subspan(1), repeats)) {
+        into.track[row] = into.track[earlier];
         continue;
       }
+      text = columns[0].text(row);
+      earlier = row;
       key = columns[0].text(row);
       for (const TableColumn& column : columns.subspan(1)) (key += '\0') += column.text(row);
       into.track[row] = own[p](key);

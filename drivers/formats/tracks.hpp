@@ -24,6 +24,7 @@ struct TrackFile {
   std::vector<std::string> names;     ///< Empty for a GPX track without one.
   std::vector<std::int64_t> lines;    ///< Only GPX has these.
   Checksum checksum;
+  std::vector<std::int64_t> segments;  ///< GPX: the points in each.
 };
 
 enum class TrackFormat { table, gpx, store };

@@ -188,7 +188,8 @@ class Translator {
 
   void translate_significance() {
     copy("significance.replicates", "MonteCarloReps");
-    copy("significance.seed", "RandomSeed");
+    if (const Setting* seed = find("RandomSeed"); seed != nullptr && seed->number() != 12345678)
+      seed->fail("sheaf has SaTScan's stream only for its usual seed, 12345678");
     if (const Setting* kind = find("PValueReportType")) {
       const bool plain = kind->word({"default", "standard Monte Carlo"}) != "default";
       for (const char* key : {"significance.early_stop", "significance.gumbel"})

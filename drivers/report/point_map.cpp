@@ -104,6 +104,7 @@ Html draw(const PointMap& map) {
 
   const detail::ColourScale scale(map.values);
   std::vector<std::pair<double, std::size_t>> order;
+  order.reserve(map.values.size());
   for (std::size_t i = 0; i < map.values.size(); ++i)
     order.emplace_back(std::isfinite(map.values[i]) ? map.values[i] : -HUGE_VAL, i);
   std::ranges::sort(order);

@@ -15,9 +15,9 @@ struct Exposure {
   double total = 0;
 };
 
-/// A population is linear between censuses, and constant outside them.
+/// A population is linear between censuses, or stepwise, and constant outside them.
 std::vector<Exposure> exposures(std::span<const std::int64_t> censuses,
-                                std::span<const std::int64_t> boundaries) {
+                                std::span<const std::int64_t> boundaries, bool stepwise) {
   std::vector<Exposure> all(censuses.size());
   const auto add = [&](std::size_t census, int interval, double time) {
     all[census].parts.emplace_back(interval, time);
@@ -30,7 +30,7 @@ std::vector<Exposure> exposures(std::span<const std::int64_t> censuses,
                                   ? boundaries[interval + 1]
                                   : std::min(censuses[next], boundaries[interval + 1]);
       const auto time = static_cast<double>(to - from);
-      if (next == 0 || next == censuses.size()) {
+      if (stepwise || next == 0 || next == censuses.size()) {
         add(next == 0 ? 0 : next - 1, interval, time);
       } else {
         const double later = (static_cast<double>(from - censuses[next - 1]) + time / 2) /
@@ -85,7 +85,7 @@ TimeTable<double> poisson_expectations(const ScanData& data, const ScanStudy& st
   std::ranges::transform(data.population, censuses.begin(), &ScanCount::time);
   std::ranges::sort(censuses);
   censuses.erase(std::unique(censuses.begin(), censuses.end()), censuses.end());
-  const std::vector<Exposure> exposure = exposures(censuses, boundaries);
+  const std::vector<Exposure> exposure = exposures(censuses, boundaries, data.stepwise_population);
   const std::vector<Group> groups = add_up(data, study, censuses);
 
   std::map<int, double> person_time;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <random>
 
 #include <omp.h>
 
@@ -16,10 +17,14 @@ namespace {
 /// The "minimal standard" generator (Park, Miller and Stockmeyer, 1993).
 class Stream {
  public:
-  explicit Stream(int seed) : state_(seed) {}
+  /// SaTScan's replicates start from consecutive states. A seed scatters them instead.
+  Stream(std::optional<std::uint64_t> seed, std::uint32_t replicate)
+      : state_(12345679 + replicate) {
+    if (!seed) return;
+    state_ = 1 + std::mt19937_64(*seed * 0x9e3779b97f4a7c15ULL + replicate)() % (modulus - 1);
+  }
 
   double next() {
-    constexpr std::uint64_t modulus = 2147483647;
     state_ *= 48271;
     state_ = (state_ & modulus) + (state_ >> 31U);
     if (state_ >= modulus) state_ -= modulus;
@@ -27,6 +32,8 @@ class Stream {
   }
 
  private:
+  static constexpr std::uint64_t modulus = 2147483647;
+
   std::uint64_t state_;
 };
 
@@ -179,7 +186,7 @@ void draw_replicates(const ScanStudy& study, int first, int count, std::span<int
       const std::span<int> table = cases.subspan(run * size, size);
       std::ranges::fill(table, 0);
       for (int l = 0; l < std::min(replicate_run, count - run * replicate_run); ++l) {
-        const Stream stream(study.options.seed + first + run * replicate_run + l + 1);
+        const Stream stream(study.options.seed, first + run * replicate_run + l);
         const Lane lane{study, &table[l]};
         if (model == ScanModel::bernoulli) draw_bernoulli(study, stream, lane);
         if (model == ScanModel::poisson) draw_poisson(study, binomial, stream, lane);

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include <omp.h>
+
 #include "sheaf/solvers/scan/detail/clusters.hpp"
 
 namespace sheaf {
@@ -30,6 +32,10 @@ std::int64_t most_neighbours(const ScanStudy& study) {
 }
 
 ScanPlan describe_plan(Space space, const ScanStudy& study, const ScanSizes& sizes) {
+  if (study.options.model == ScanModel::permutation && study.options.replicates > 0) {
+    require_memory(Space::openmp, 8 * study.total_cases * omp_get_max_threads(),
+                   "permuting the cases on each thread");
+  }
   require_memory(space, sizes.bytes, "a scan of " + std::to_string(study.sites()) + " locations");
   return {study.sites(), std::ssize(study.centers), std::llround(study.total_cases),
           std::ssize(study.windows), sizes.bytes};

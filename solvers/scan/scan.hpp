@@ -44,6 +44,8 @@ struct ScanData {
   /// Where each time interval starts, and then where the last ends, exclusively. The default is one
   /// interval that holds the time 0. A spatial analysis uses only the first and the last.
   std::vector<std::int64_t> boundaries{0, 1};
+  /// A population holds until the next census, rather than changing linearly towards it.
+  bool stepwise_population = false;
 };
 
 struct ScanOptions {
@@ -58,8 +60,9 @@ struct ScanOptions {
   int min_cases_high = 2;                ///< The fewest cases in a cluster of high rates.
   int min_cases_low = 0;
 
-  int replicates = 999;    ///< There are no p-values below 99.
-  int seed = 12345678;     ///< Replicate i, from 1, starts its stream from seed + i.
+  int replicates = 999;  ///< There are no p-values below 99.
+  /// For independent streams. Without one, they are SaTScan's, which give its p-values.
+  std::optional<std::uint64_t> seed;
   bool early_stop = true;  ///< Once (replicates + 1) / 20 exceed the best cluster.
   bool gumbel = true;      ///< For high rates, where fewer than 9 replicates reach a cluster.
   std::array<int, 2> satscan_version{10, 3};  ///< Selects the few rules that changed.

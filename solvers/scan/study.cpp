@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 
 namespace sheaf::detail {
 namespace {
@@ -21,8 +20,7 @@ void check_options(const ScanData& data, const ScanOptions& options) {
   require(options.max_radius.value_or(0) >= 0, "the largest radius must not be negative");
   require(options.min_cases_high >= 0 && options.min_cases_low >= 0 && options.replicates >= 0,
           "the fewest cases and the replicates must not be negative");
-  require(options.seed >= 0 && options.seed < std::numeric_limits<int>::max() - options.replicates,
-          "the seed must not be negative, and with the replicates must stay below 2,147,483,647");
+  require(options.replicates <= 1000000000, "the replicates must be at most a billion");
   require(options.model != ScanModel::permutation || options.analysis != ScanAnalysis::spatial,
           "the permutation model needs a retrospective or prospective analysis");
   require(data.controls.empty() || options.model == ScanModel::bernoulli,

@@ -90,9 +90,11 @@ TEST_F(KdeDriver, NetcdfFilesInAListMustAgree) {
                          int columns) {
     formats::GridFile grid{{-30, 30}, {0, 120, 240, 360}};
     grid.longitudes.resize(columns);
-    std::vector<double> values;
-    for (int i = 0; i < 2 * columns; ++i)
-      values.push_back(std::sin(value * (i / columns * 3 + i % columns % 3 + 1) * value));
+    std::vector<double> values(2 * grid.longitudes.size());
+    for (int i = 0; i < 2 * columns; ++i) {
+      const int place = i / columns * 3 + i % columns % 3;
+      values[i] = std::sin(value * value * (place + 1));
+    }
     grid.fields = {{"z", "height", units, values}};
     formats::write_grid_netcdf(folder / file, grid);
   };

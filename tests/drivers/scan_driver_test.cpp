@@ -146,6 +146,25 @@ TEST_F(ScanDriver, ATableMayLeaveOutDatesOnlyIfPopulationsAreConstant) {
   expect_refusal(run(table + days), "t.csv:2: populations change over time");
 }
 
+TEST_F(ScanDriver, ARowsPopulationIsItsDenominator) {
+  folder.write("t.csv",
+               "id,x,date,cases,population\na,0,2001,10,100\na,0,2002,100,1000\na,0,2003,10,100\n"
+               "b,1,2001,200,2000\nb,1,2002,200,2000\nb,1,2003,200,2000\n");
+  const std::string table = "model: poisson\nanalysis: retrospective\ndata: {file: t.csv, x: x}\n";
+  EXPECT_TRUE(clusters(table + "period: {from: 2001, to: 2003, step: 1 year}").empty());
+  EXPECT_THAT(run(table + "period: {from: 2000-12-01, to: 2003, step: 1 year}").err,
+              HasSubstr("not a whole number of steps"));
+}
+
+TEST_F(ScanDriver, NotesWhatCouldMakeOrHideACluster) {
+  folder.write("a.pop", "A 2010 100\nA 2010 900\nB 2010 100\nB 2030 100\n");
+  const std::string notes = run(files).err;
+  for (const char* note :
+       {"1 rows of population repeat", "1 locations lack a census", "'A' alone passes"}) {
+    EXPECT_THAT(notes, HasSubstr(note));
+  }
+}
+
 TEST_F(ScanDriver, AdjustsOnlyForCovariatesThatAreNamed) {
   folder.write("a.pop", "A 2020 90 old\nA 2020 10 young\nB 2020 10 old\nB 2020 90 young\n");
   folder.write("a.cas", "A 18 old\nB 2 old\n");

@@ -158,6 +158,7 @@ TEST_F(TracksDriver, WritesHitsCountsVisitsAndAMap) {
   EXPECT_NEAR(first["geometry"]["coordinates"][0], -0.001, 1e-12);
   EXPECT_THAT(file("report.html"), HasSubstr("Map of q"));
 
+  std::filesystem::remove_all(folder / "out");
   run(data + near_zero + "\noutput: {hits: false, geojson: false}");
   EXPECT_FALSE(std::filesystem::exists(folder / "out/q.hits.csv"));
   EXPECT_FALSE(std::filesystem::exists(folder / "out/q.visits.geojson"));
@@ -276,6 +277,7 @@ class TracksReference : public TrackRuns, public OnEachSpace {
     }
     input += "\n- {name: q, targets: [{latitude: 0, longitude: 0}], radius: 2e7}";
     const json results = run(input, "--space " + to_string(GetParam())).results();
+    segments = results.value("points_per_segment", json());
     EXPECT_EQ(results["points"], points[0]);
     EXPECT_EQ(results["points_without_time"], points[1]);
     for (int k = 0; k < 2; ++k) {
@@ -293,6 +295,8 @@ class TracksReference : public TrackRuns, public OnEachSpace {
     for (const auto& size : sizes) counts.push_back(size.second);
     return counts;
   }
+
+  json segments;
 };
 
 INSTANTIATE_TEST_SUITE_P(Spaces, TracksReference, testing::ValuesIn(built_spaces()),
@@ -304,6 +308,7 @@ TEST_P(TracksReference, PublicTracks) {
         {{51.902, 4.069}, {51.9035, 4.064}, {51.9017, 4.0605}}, 50,
         "from: 2025-05-02T15:51:21.195Z, to: 2025-05-02T16:33:52Z",
         {{{{3, 5, 3}, 178.844181, {3, 5, 3}}, {{4, 5, 8}, 234.747615, {4, 5, 8}}}});
+  EXPECT_EQ(segments, json({4, 5, 8}));
   check("garmin-desktop-bom.gpx", {2718, 0}, {"2019-12-11T05:08:15Z", "2019-12-11T15:25:55Z"},
         {{43.8654, 11.8432}, {43.8587, 11.8442}, {43.89, 11.886}}, 500,
         "from: 2019-12-11T08:06:14Z, to: 2019-12-11T12:58:28Z",
@@ -315,6 +320,7 @@ TEST_P(TracksReference, PublicTracks) {
       "from: 2010-10-03T10:13:19Z, to: 2010-10-03T12:15:00Z",
       {{{{0, 49, 55}, 24543.109524, {0, 75, 55}}, {{31, 78, 96}, 42959.458653, {31, 104, 96}}}});
   EXPECT_THAT(walks, testing::UnorderedElementsAre(0, 358, 176, 337));
+  EXPECT_EQ(segments, json({0, 358, 176, 337}));
   const std::vector<int> trips =
       check("route14_outbound.csv, time: timestamp, time_zone: UTC, track: [vehicle_id, trip_id]",
             {1533, 0}, {"2026-01-26T15:55:12Z", "2026-01-26T18:19:36Z"},

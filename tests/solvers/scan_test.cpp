@@ -168,6 +168,7 @@ TEST_P(Scan, MatchesBruteForceOnTheDataAndTheReplicates) {
     const ScanStudy study(data, options);
     const ScanResult result = solve_scan(GetParam(), data, options);
     std::vector<std::vector<int>> lists;
+    lists.reserve(study.centers.size());
     for (const ScanPoint& center : study.centers) lists.push_back(plain_neighbours(study, center));
     const double best =
         plain_maximum(study, lists, [&](const detail::TimeWindow& window, int site) {
@@ -231,6 +232,7 @@ TEST_P(Scan, ChunksBatchesAndSpacesChangeNothing) {
 TEST(ScanDraws, KeepTheTotalsAndHaveTheExpectedMeans) {
   for (unsigned seed = 0; seed < 12; ++seed) {
     auto [data, options] = random_study(seed);
+    options.seed = seed;
     if (options.analysis == ScanAnalysis::prospective)
       options.analysis = ScanAnalysis::retrospective;
     const ScanStudy study(data, options);
@@ -245,8 +247,6 @@ TEST(ScanDraws, KeepTheTotalsAndHaveTheExpectedMeans) {
         totals[r] += own[0];
         last += own[row * (study.intervals - 1)] / 400.0;
       }
-      // Consecutive seeds start SaTScan's streams with nearly the same number.
-      if (site == study.draw_order[0]) continue;
       const double expected = study.measure(study.intervals - 1, site) * study.rate();
       EXPECT_NEAR(last, expected, 4.5 * std::sqrt(expected / 400)) << seed;
     }
@@ -270,8 +270,13 @@ TEST_P(Scan, PValuesFollowTheirSwitches) {
   const auto reached = std::ranges::count_if(
       full.null_maxima, [&](double m) { return m > full.clusters[0].llr - 1e-9; });
   EXPECT_EQ(full.clusters.at(0).p_value, static_cast<double>(1 + reached) / 1000);
-  EXPECT_NEAR(solve_scan(GetParam(), dull, {.replicates = 1, .seed = 12345680}).null_maxima[0],
-              full.null_maxima[2], 1e-12);
+
+  // Two equal places: the exact p-value is the binomial's, 0.0886.
+  for (const std::uint64_t seed : {1, 2}) {
+    const ScanOptions seeded{.replicates = 19999, .seed = seed, .early_stop = false};
+    EXPECT_NEAR(*solve_scan(GetParam(), line({59, 41}, {9, 9}), seeded).clusters.at(0).p_value,
+                0.0886, 0.006);
+  }
 }
 
 TEST_P(Scan, LaterVersionsReportAPlaceAgainAtAnotherTime) {
@@ -303,6 +308,9 @@ TEST(ScanExpectations, AdjustForStrataAndInterpolateCensuses) {
   EXPECT_DOUBLE_EQ(result.locations[0].expected, 4);
   EXPECT_DOUBLE_EQ(result.locations[1].expected, 7);
   EXPECT_EQ(result.locations[1].merged_into, 2);
+  data.stepwise_population = true;  // B's young are there for the last quarter alone
+  EXPECT_DOUBLE_EQ(solve_scan(Space::openmp, data, {.replicates = 0}).locations[0].expected,
+                   16.0 / 3);
 }
 
 TEST(ScanArguments, BadOnesNameTheirRow) {
@@ -331,7 +339,7 @@ TEST(ScanArguments, BadOnesNameTheirRow) {
   for (const ScanOptions& bad : std::vector<ScanOptions>{{ScanModel::permutation},
                                                          {.analysis = ScanAnalysis::prospective},
                                                          {.max_population_fraction = 0.6},
-                                                         {.seed = 2147483000}}) {
+                                                         {.replicates = -1}}) {
     EXPECT_THROW(static_cast<void>(plan_scan(Space::openmp, line({1, 2}, {5, 5}), bad)),
                  std::invalid_argument);
   }

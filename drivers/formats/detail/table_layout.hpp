@@ -18,6 +18,7 @@ struct TableLayout {
     std::size_t cell;
     bool numeric;
     std::string name;
+    bool may_be_empty;
   };
 
   char separator = ',';

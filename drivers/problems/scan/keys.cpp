@@ -137,10 +137,9 @@ std::vector<Key> keys() {
                    .at_least(0)
                    .at_most(9999999)
                    .defaults_to("999"),
-               integer("seed", "The default is SaTScan's")
+               integer("seed", "Draw independent replicates; SaTScan's own if left out")
                    .at_least(0)
-                   .at_most(2e9)
-                   .defaults_to("12345678"),
+                   .example("1"),
                boolean("early_stop", "Stop once the best cluster cannot reach p = 0.05")
                    .defaults_to("true"),
                boolean("gumbel", "Approximate p-values that are too small to count")

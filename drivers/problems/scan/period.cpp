@@ -53,6 +53,7 @@ Period::Period(const input::Value& section, bool temporal, DateOrder order) {
     starts.push_back(back(step_, std::ssize(starts)));
   }
   if (starts.size() < 3) section["step"].fail("the period must hold at least two steps");
+  uneven_ = starts.back() != first;
   starts.back() = first;  // a short remainder joins the first interval
   boundaries_.assign(starts.rbegin(), starts.rend());
 }

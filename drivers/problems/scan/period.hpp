@@ -23,6 +23,8 @@ class Period {
   Period(const input::Value& section, bool temporal, formats::DateOrder order);
 
   [[nodiscard]] const std::vector<std::int64_t>& boundaries() const { return boundaries_; }
+  /// Whether the first interval is longer than a step.
+  [[nodiscard]] bool uneven() const { return uneven_; }
   [[nodiscard]] bool generic() const { return step_.unit == Unit::generic; }
   [[nodiscard]] std::string format(std::int64_t time) const;
 
@@ -48,6 +50,7 @@ class Period {
   [[nodiscard]] std::int64_t back(const Length& length, std::int64_t times) const;
 
   Length step_;
+  bool uneven_ = false;
   std::vector<std::int64_t> boundaries_{0, 1};
   std::optional<std::array<int, 2>> years_;
 };

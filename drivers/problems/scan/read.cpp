@@ -289,6 +289,7 @@ class Reader {
       if (count * std::ssize(points) > 10'000'000)
         grid.fail("this passes the limit of 10 million centres");
       std::vector<double> along;
+      along.reserve(study_.data.locations.size());
       for (const ScanLocation& location : study_.data.locations) along.push_back(location.point[d]);
       const bool wraps = study_.data.geographic && d == 1;
       const auto [low, high] = wraps ? report::longitude_range(along)
@@ -367,9 +368,9 @@ class Reader {
       add(Part::cases, row, count);
       if (model_ == ScanModel::permutation) continue;
       count.count = columns[cases + 1].numbers[row];
-      if (poisson) count.time = time_at(Part::population, table, dates, row);
       add(poisson ? Part::population : Part::controls, row, count);
     }
+    study_.data.stepwise_population = true;  // a row's population is its cases' denominator
     if (poisson) settle_censuses(table);
   }
 

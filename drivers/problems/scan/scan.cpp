@@ -1,13 +1,17 @@
 #include "problems/scan/scan.hpp"
 
 #include <charconv>
+#include <set>
 
 #include <fmt/format.h>
+
+#include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::drivers {
 namespace {
 
 using input::Value;
+using scan::Period;
 using scan::Study;
 
 int whole(const Value& value) { return static_cast<int>(value.integer()); }
@@ -49,10 +53,10 @@ ScanOptions read_options(const Value& input, const Study& study) {
                       .analysis = scan::analysis_names().value(input["analysis"].text()),
                       .rates = scan::rates_names().value(input["rates"].text()),
                       .replicates = whole(test["replicates"]),
-                      .seed = whole(test["seed"]),
                       .early_stop = test["early_stop"].boolean(),
                       .gumbel = test["gumbel"].boolean(),
                       .satscan_version = read_version(input["satscan_version"])};
+  if (test.has("seed")) options.seed = test["seed"].integer();
   read_window(input["window"], study, options);
   return options;
 }
@@ -76,17 +80,70 @@ auto located(const Value& input, const Study& study, const Work& work) {
   }
 }
 
+/// What is missing from a population counts as nobody, which can make a cluster by itself.
+void note_population_gaps(run::Job& job, const ScanData& data) {
+  std::set<std::array<std::int64_t, 3>> rows;
+  std::set<std::array<std::int64_t, 2>> counted;
+  std::set<std::array<int, 2>> peopled;
+  std::set<std::int64_t> censuses;
+  const auto note_first = [&](const std::vector<ScanCount>& among, const char* what,
+                              const auto& wrong) {
+    std::vector<int> found;
+    for (const ScanCount& row : among) {
+      if (wrong(row)) found.push_back(row.location);
+    }
+    if (found.empty()) return;
+    job.note(fmt::format("{} {}, as at the location {}", found.size(), what,
+                         formats::detail::excerpt(data.locations[found[0]].id)));
+  };
+  note_first(data.population,
+             "rows of population repeat a location, date and group, and are added to it",
+             [&](const ScanCount& row) {
+               censuses.insert(row.time);
+               counted.insert({row.location, row.time});
+               if (row.count > 0) peopled.insert({row.location, row.stratum});
+               return !rows.insert({row.location, row.time, row.stratum}).second;
+             });
+  std::vector<std::size_t> dates(data.locations.size());
+  for (const auto& [location, time] : counted) ++dates[location];
+  note_first(data.population, "locations lack a census that others have, and count as empty then",
+             [&](const ScanCount& row) {
+               return std::exchange(dates[row.location], censuses.size()) < censuses.size();
+             });
+  note_first(data.cases, "rows of cases are in a group that has no population at their location",
+             [&](const ScanCount& row) {
+               return row.count > 0 && !peopled.contains({row.location, row.stratum});
+             });
+}
+
 void record_plan(run::Job& job, const Study& study, const ScanPlan& plan) {
   job.results.update(
       {{"locations", plan.locations}, {"centers", plan.centers}, {"cases", plan.cases}});
   if (const std::size_t intervals = study.period.boundaries().size() - 1; intervals > 1)
     job.results.update({{"intervals", intervals}, {"time_windows", plan.time_windows}});
+  if (!study.data.population.empty()) note_population_gaps(job, study.data);
+  if (const Period& period = study.period; period.uneven()) {
+    job.note(fmt::format(
+        "the period is not a whole number of steps, so the first is longer: {} to {}",
+        period.format(period.boundaries()[0]), period.format(period.boundaries()[1] - 1)));
+  }
   job.results["memory_bytes"] = static_cast<std::int64_t>(plan.bytes);
   if (const std::int64_t merged = std::ssize(study.data.locations) - plan.locations; merged > 0) {
     job.note(fmt::format(
         "{} of the {} locations repeat another's coordinates; each is merged into the first by id",
         merged, study.data.locations.size()));
   }
+}
+
+void note_oversized(run::Job& job, const Study& study, const ScanOptions& options,
+                    const ScanResult& result) {
+  const double limit =
+      options.max_population_fraction * static_cast<double>(result.plan.cases) * (1 + 1e-11);
+  const auto found = std::ranges::max_element(result.locations, {}, &ScanLocationRisk::expected);
+  if (found->expected <= limit) return;
+  job.note(fmt::format(
+      "the location {} alone passes window.max_population_fraction, so it is in no window",
+      formats::detail::excerpt(study.data.locations[found->merged_into].id)));
 }
 
 void check(run::Job& job) {
@@ -107,6 +164,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.solve = lap();
 
   record_plan(job, study, result.plan);
+  note_oversized(job, study, options, result);
   if (result.stopped_early) {
     job.note(
         fmt::format("stopped after {} of {} replicates, since no cluster can reach p = 0.05; "

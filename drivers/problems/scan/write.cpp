@@ -188,6 +188,7 @@ void write_files(run::Job& job, run::Outputs& outputs, const Study& study,
   write_locations(outputs.stage("locations.csv"), study, result);
   formats::write_table(outputs.stage("null_maxima.csv"), {{"llr", result.null_maxima}});
   std::vector<formats::GeoFeature> features;
+  features.reserve(result.clusters.size());
   for (const ScanCluster& cluster : result.clusters) {
     features.push_back(
         {study.on_map(study.center(cluster)), cluster.radius,

@@ -123,6 +123,8 @@ Data read_files(run::Job& job, const std::vector<Value>& files, TrackFormat form
     formats::TrackFile part =
         (gpx ? formats::read_gpx : formats::read_track_store)(file.path(), progress);
     job.record_checksum(file, part.checksum);
+    for (const std::int64_t points : part.segments)
+      job.results["points_per_segment"].push_back(points);
     if (part.time.empty())
       job.note(file.text() + " has no track points; waypoints and routes do not count");
 

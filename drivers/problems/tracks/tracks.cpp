@@ -138,7 +138,6 @@ void solve(run::Job& job, run::Outputs& outputs) {
   data.sources.clear();
   job.timings.setup = lap();
 
-  outputs.supersede(R"([\w-]+\.(hits|counts|visits)\.(csv|geojson))");
   if (job.input["output"]["store"].boolean()) write_store(job, outputs, store, data.names);
   const Labels labels = make_labels(data.names);
   job.results["queries"] = run::Json::array();
