@@ -52,7 +52,7 @@ def brute_force(kernel: dict) -> float | None:
 
 def compare(harness: Harness) -> None:
     gpu = harness.space == "cuda"
-    many, replicates = (10_000_000, 10_000) if gpu else (1_000_000, 100)
+    many, replicates = (10_000_000, 10_000) if gpu else (100_000, 100)
     times = harness.benchmarks(f"^kde/{harness.space}/")
     rows = []
     with tempfile.TemporaryDirectory() as name:

@@ -29,7 +29,7 @@ struct Sample {
 
 void add_cases(Space space, const std::string& name, const KdeKernel& kernel) {
   const std::string prefix = "kde/" + to_string(space) + "/" + name;
-  const std::int64_t many = space == Space::openmp ? 1000000 : 10000000;
+  const std::int64_t many = space == Space::openmp ? 100000 : 10000000;
   // From columns in the host's memory to the density there.
   add(prefix + "/whole",
       [=](benchmark::State& state) {

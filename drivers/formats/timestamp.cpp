@@ -205,7 +205,7 @@ TimeReader::TimeReader(const TimeRules& rules) : unit_(rules.unit) {
     if (code != '%' && std::ranges::count(fields, code) > 1)
       refuse(rules.format, "repeats a field; %m is the month, and %M the minute");
   }
-  format_has_offset_ = has("zs");
+  format_has_offset_ = has("zs") || rules.format.ends_with('Z');
 }
 
 std::int64_t TimeReader::from_local(std::int64_t seconds, std::string_view text) const {

@@ -21,7 +21,7 @@ figure { margin: 0 }
 figcaption { color: #5a6472; font-size: 13px; margin-top: 6px }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 td { padding: 3px 12px 3px 0; border-top: 1px solid #eceef1; overflow-wrap: anywhere }
-td:first-child { color: #5a6472 }
+td:first-child { color: #5a6472; overflow-wrap: break-word }
 .wide { grid-column: 1 / -1; overflow-x: auto }
 .wide h2::first-letter { text-transform: uppercase }
 .wide td:not(:last-child) { white-space: nowrap }

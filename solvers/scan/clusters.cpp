@@ -52,11 +52,18 @@ class Circle {
   }
 
   [[nodiscard]] std::vector<int> sites() const {
-    std::vector<int> inside;
-    for (int site = 0; site < study_.sites(); ++site) {
-      if (holds(site)) inside.push_back(site);
+    // Sites are in order of x, so only a slice of them can be inside.
+    const auto x = [](const ScanPoint& point) { return point[0]; };
+    const double reach = radius() + 1e-12 * (radius() + std::abs(center_[0]));
+    std::vector<std::pair<double, int>> places;
+    for (auto at = std::ranges::lower_bound(study_.points, center_[0] - reach, {}, x);
+         at != study_.points.end() && x(*at) <= center_[0] + reach; ++at) {
+      if (const auto found = place(static_cast<int>(at - study_.points.begin())); found <= edge_)
+        places.push_back(found);
     }
-    std::ranges::sort(inside, {}, [&](int site) { return place(site); });
+    std::ranges::sort(places);
+    std::vector<int> inside(places.size());
+    std::ranges::transform(places, inside.begin(), &std::pair<double, int>::second);
     return inside;
   }
 

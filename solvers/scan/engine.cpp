@@ -41,7 +41,6 @@ class Engine final : public ScanEngine {
             exec, "sheaf::Scan::counts",
             sizes.layers * layer_size() * std::max<std::int64_t>(sizes.replicates, 1))),
         drawn_(allocate<int>(exec, "sheaf::Scan::drawn", sizes.replicates * case_tails_.size())),
-        host_drawn_(host_side(drawn_)),
         maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)) {}
 
   void list_neighbours(std::int64_t first) override {
@@ -65,11 +64,20 @@ class Engine final : public ScanEngine {
 
   void draw(int first, int count, const Monitor& monitor) override {
     replicates_ = count;
-    const std::span<int> cases(host_drawn_.data(),
-                               ceil_div(count, replicate_run) * replicate_run * case_tails_.size());
-    draw_replicates(study_, first, count, cases, monitor);
-    if constexpr (!is_host<Exec>)
-      Staging<Exec>(exec_, cases.size_bytes()).send(drawn_.data(), std::span<const int>(cases));
+    // A device's replicates pass through one run for each thread, which stays in the host's cache.
+    const std::int64_t cells = std::ssize(case_tails_);
+    const int at_once = is_host<Exec> ? count : replicate_run * Host{}.concurrency();
+    const Vector<Host, int> own =
+        host_side(std::min<std::int64_t>(at_once, sizes_.replicates) * cells);
+    Staging<Exec> sender(exec_, sizeof(int) * cells * count);
+    for (int done = 0; done < count; done += at_once) {
+      const int some = std::min(at_once, count - done);
+      const std::span<int> cases(own.data(), ceil_div(some, replicate_run) * replicate_run * cells);
+      draw_replicates(study_, first + done, some, cases, monitor);
+      if constexpr (!is_host<Exec>)
+        sender.send(drawn_.data() + done * cells, std::span<const int>(cases));
+    }
+    exec_.fence();
     // Lanes past the last replicate start too high to be beaten.
     fill(exec_, maxima_, 1e9);
     fill(exec_, Vector<Exec>(maxima_.data(), count), 0);
@@ -102,11 +110,11 @@ class Engine final : public ScanEngine {
   [[nodiscard]] std::int64_t layer_size() const { return study_.sites() + 1; }
   [[nodiscard]] int groups() const { return static_cast<int>(ceil_div(replicates_, group)); }
 
-  Vector<Host, int> host_side(const Vector<Exec, int>& view) const {
+  [[nodiscard]] Vector<Host, int> host_side([[maybe_unused]] std::int64_t size) const {
     if constexpr (is_host<Exec>) {
-      return view;
+      return drawn_;
     } else {
-      return allocate<int>(Host{}, "sheaf::Scan::drawn", view.size());
+      return allocate<int>(Host{}, "sheaf::Scan::drawn", size);
     }
   }
 
@@ -156,8 +164,13 @@ class Engine final : public ScanEngine {
         maxima_.data()};
     const std::int64_t per_layer = groups() * lists_.count * (group / lanes);
     // A device starts most centres at once. From maxima of 0, each would take logarithms all along.
-    if (!std::exchange(seeded_, true))
-      Kokkos::parallel_for("sheaf::Scan::seed", Dynamic(exec_, 0, per_layer), scan);
+    // So the smallest circles of ever more centres raise the maxima first.
+    for (std::int64_t some = 8; !seeded_; some *= 8) {
+      scan.lists.count = std::min(some, lists_.count);
+      Kokkos::parallel_for("sheaf::Scan::seed",
+                           Dynamic(exec_, 0, groups() * scan.lists.count * (group / lanes)), scan);
+      seeded_ = some >= lists_.count;
+    }
     scan.most_sites = study_.sites();
     const std::int64_t items = layers * per_layer;
     const std::int64_t at_once =
@@ -182,7 +195,6 @@ class Engine final : public ScanEngine {
   Vector<Exec> measures_;
   Vector<Exec, int> counts_;
   Vector<Exec, int> drawn_;
-  Vector<Host, int> host_drawn_;
   Vector<Exec> maxima_;
   NeighbourLists lists_{};
   std::int64_t first_center_ = -1;

@@ -150,9 +150,9 @@ TEST_F(ScanDriver, ARowsPopulationIsItsDenominator) {
   folder.write("t.csv",
                "id,x,date,cases,population\na,0,2001,10,100\na,0,2002,100,1000\na,0,2003,10,100\n"
                "b,1,2001,200,2000\nb,1,2002,200,2000\nb,1,2003,200,2000\n");
-  const std::string table = "model: poisson\nanalysis: retrospective\ndata: {file: t.csv, x: x}\n";
-  EXPECT_TRUE(clusters(table + "period: {from: 2001, to: 2003, step: 1 year}").empty());
-  EXPECT_THAT(run(table + "period: {from: 2000-12-01, to: 2003, step: 1 year}").err,
+  const std::string yearly = "model: poisson\nanalysis: retrospective\ndata: {file: t.csv, x: x}\n";
+  EXPECT_TRUE(clusters(yearly + "period: {from: 2001, to: 2003, step: 1 year}").empty());
+  EXPECT_THAT(run(yearly + "period: {from: 2000-12-01, to: 2003, step: 1 year}").err,
               HasSubstr("not a whole number of steps"));
 }
 

@@ -164,6 +164,23 @@ TEST_F(TracksDriver, WritesHitsCountsVisitsAndAMap) {
   EXPECT_FALSE(std::filesystem::exists(folder / "out/q.visits.geojson"));
 }
 
+TEST_F(TracksDriver, FindsVehiclesAndTimesOrSaysThatItDidNot) {
+  folder.write("v.csv", "Vehicle,latitude,longitude,stamp\na,0,0,2026-06-01T23:30:00.5Z\nb,0,0,\n");
+  const std::string day =
+      "\nqueries: [{targets: [{latitude: 0, longitude: 0}], radius: 1, period: {from: "
+      "2026-06-02}}]";
+  EXPECT_THAT(run("data: {file: v.csv}" + day).err, HasSubstr("no point has a time"));
+  const json results = run("data: {file: v.csv, time: stamp, time_format: '%FT%T.%fZ', time_zone: "
+                           "'+01:00'}\noutput: {store: true}" +
+                           day)
+                           .results();
+  EXPECT_EQ(results["tracks"], 2);
+  EXPECT_EQ(results["first_time"], "2026-06-01T23:30:00.500Z");
+  EXPECT_EQ(run("data: {file: out/tracks.store, time_zone: '+01:00'}" + day)
+                .results()["queries"][0]["hits"],
+            1);
+}
+
 TEST_F(TracksDriver, TargetsComeFromATableAndADateIsAWholeDay) {
   folder.write("t.csv", "name,latitude,longitude,radius\n<i>x,0,0,150\n,5,5,\n");
   const std::string query = "\n- {targets: {file: t.csv}, radius: 1, period: ";
@@ -241,7 +258,7 @@ TEST_F(TracksDriver, BadInputExitsTwoWithItsPlaceAndCause) {
   refuses("data: {file: 'x*.csv'}" + near_zero, "no file matches");
   refuses("data: {file: [d.csv, 'd*.csv']}" + near_zero, "named twice");
   refuses("data: {file: [d.csv, b.gpx]}" + near_zero, "differ in kind");
-  refuses("data: {file: b.gpx, time_zone: UTC}" + near_zero, "only for tables");
+  refuses("data: {file: b.gpx, time_unit: s}" + near_zero, "only for tables");
   refuses(data, "give some 'queries'");
   const std::string query = data + "\nqueries:\n- {targets: [{latitude: 0, longitude: 0}]";
   refuses(query + "}", "has no radius");

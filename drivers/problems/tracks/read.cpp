@@ -17,8 +17,8 @@ using input::Value;
 static_assert(formats::no_time == TrackPoints::no_time);
 
 void refuse_table_keys(const Value& section) {
-  for (const char* key : {"latitude", "longitude", "time", "time_zone", "time_format", "time_unit",
-                          "track", "missing", "rows", "separator", "decimal", "header"}) {
+  for (const char* key : {"latitude", "longitude", "time", "time_format", "time_unit", "track",
+                          "missing", "rows", "separator", "decimal", "header"}) {
     if (section.has(key)) section[key].fail("this is only for tables");
   }
 }
@@ -75,7 +75,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
     for (const Value& name : section["track"].one_or_more())
       requests.push_back({name.text(), text, false, true});
   } else {
-    requests.push_back({"track", text, true, true});
+    for (const char* name : {"track", "vehicle"}) requests.push_back({name, text, true, true});
   }
   LoadedTable table = load_table(job, section, requests);
   job.results["dropped_rows"] = table.dropped;
@@ -89,12 +89,17 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
     job.note("there is no column 'time'; set data.time if another holds the times");
     data.points.time.assign(table.rows, formats::no_time);
   }
+  if (!section.has("track"))
+    table.columns.erase(table.columns.begin() + (table.columns[3].found ? 4 : 3));
   if (table.columns[3].found) {
     formats::TrackFile numbered;
     formats::number_tracks(std::span(table.columns).subspan(3), numbered);
     data.points.track = std::move(numbered.track);
     data.names = std::move(numbered.names);
   } else {
+    job.note(
+        "there is no column 'track' or 'vehicle', so each file is one track; set data.track if "
+        "another names them");
     for (std::size_t k = 0; k < files.size(); ++k) {
       data.points.track.insert(data.points.track.end(), table.sources[k].lines.size(),
                                static_cast<std::int32_t>(k));
@@ -185,9 +190,19 @@ Data read_data(run::Job& job) {
   Data data = read_any(job, section);
   const std::vector<std::int64_t>& times = data.points.time;
   if (times.empty()) section.fail("there are no track points");
-  const std::int64_t untimed = std::ranges::count(times, formats::no_time);
+  std::int64_t untimed = 0;
+  std::int64_t first = INT64_MAX;
+  std::int64_t last = formats::no_time;
+  for (const std::int64_t time : times) {
+    untimed += time == formats::no_time ? 1 : 0;
+    first = std::min(first, time == formats::no_time ? first : time);
+    last = std::max(last, time);
+  }
   job.results.update(
       {{"points", times.size()}, {"points_without_time", untimed}, {"tracks", data.names.size()}});
+  if (first <= last)
+    job.results.update(
+        {{"first_time", formats::format_time(first)}, {"last_time", formats::format_time(last)}});
   if (untimed > 0) {
     job.note(fmt::format("{} of the {} points have no time; they are in no period and no visit",
                          untimed, times.size()));

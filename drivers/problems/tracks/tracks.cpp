@@ -105,6 +105,14 @@ std::vector<Query> read_queries(run::Job& job) {
   return queries;
 }
 
+void require_times(const run::Job& job, const std::vector<Query>& queries) {
+  for (std::size_t k = 0; k < queries.size() && !job.results.contains("first_time"); ++k) {
+    if (!queries[k].search.from && !queries[k].search.to) continue;
+    job.input["queries"].items()[k]["period"].fail(
+        "no point has a time; in a table, data.time names their column");
+  }
+}
+
 /// Gives what the solver refuses its place in the user's files.
 template <class Work>
 auto located(const run::Job& job, const Data& data, const Work& work) {
@@ -120,6 +128,7 @@ auto located(const run::Job& job, const Data& data, const Work& work) {
 void check(run::Job& job) {
   const std::vector<Query> queries = read_queries(job);
   const Data data = read_data(job);
+  require_times(job, queries);
   job.results["queries"] = queries.size();
   job.results["memory_bytes"] = located(job, data, [&] {
     check_track_points(data.points);
@@ -132,6 +141,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const auto lap = [&] { return std::exchange(watch, {}).seconds(); };
   const std::vector<Query> queries = read_queries(job);
   Data data = read_data(job);
+  require_times(job, queries);
   job.timings.read = lap();
   TrackStore store =
       located(job, data, [&] { return TrackStore(job.space, std::move(data.points)); });

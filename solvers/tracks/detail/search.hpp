@@ -168,6 +168,13 @@ struct SearchPoints {
     for (; at + (lanes - 1) * threads < size; at += lanes * threads) {
       const double* north = latitude + base + at;
       const double* east = longitude + base + at;
+      // The bit tests and the exact searches would otherwise leave the memory idle.
+      if constexpr (is_host<Exec>) {
+        for (int l = 0; l < lanes && base + at + l + 256 < end; l += 8) {
+          __builtin_prefetch(north + l + 256);
+          __builtin_prefetch(east + l + 256);
+        }
+      }
       std::uint32_t bits[lanes];
       for_lanes<lanes>(
           [&](int l) { bits[l] = cells.bit_of(north[l * threads], east[l * threads]); });
