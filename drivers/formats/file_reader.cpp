@@ -88,8 +88,9 @@ std::string_view LineBlocks::next_with_any_ends(std::size_t unread) {
   return text.substr(0, used_);
 }
 
-std::vector<std::string_view> split_among_threads(std::string_view text) {
-  const std::size_t share = std::max<std::size_t>(text.size() / omp_get_max_threads(), 1U << 16U);
+std::vector<std::string_view> split_among_threads(std::string_view text, int each) {
+  const std::size_t share =
+      std::max<std::size_t>(text.size() / omp_get_max_threads() / each, 1U << 16U);
   std::vector<std::string_view> pieces;
   while (!text.empty()) {
     const std::size_t end = text.find('\n', share);

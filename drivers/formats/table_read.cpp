@@ -34,7 +34,8 @@ class TableReader {
   std::size_t add_block(std::string_view block, bool final, double fraction) {
     const TableOptions& options = parser_.options;
     if (at_.rows == options.last_row) return 0;
-    const std::vector<std::string_view> texts = split_among_threads(block);
+    // Several pieces for each thread even out their speeds, and stay in cache.
+    const std::vector<std::string_view> texts = split_among_threads(block, 16);
     pieces_.resize(texts.size());
     const TablePosition guess{0, options.first_row - 1, at_.decimal};
     std::vector<char> parsed(texts.size());

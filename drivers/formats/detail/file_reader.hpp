@@ -61,7 +61,7 @@ class LineBlocks {
   std::size_t filled_ = 0;
 };
 
-/// Cuts text into up to one piece per thread, at line ends.
-std::vector<std::string_view> split_among_threads(std::string_view text);
+/// Cuts text into up to `each` pieces per thread, at line ends.
+std::vector<std::string_view> split_among_threads(std::string_view text, int each = 1);
 
 }  // namespace sheaf::formats::detail
