@@ -63,7 +63,8 @@ inline bool read_short(std::string_view field, char mark, double& value) {
   take_digits();
   std::int64_t decimals = 0;
   if (at < end) {
-    if (*at != mark || mark == 0 || ++at == end) return false;
+    if (*at != mark || mark == 0 || at + 1 == end) return false;
+    ++at;
     decimals = end - at;
     for (; end - at >= 4; at += 4) {  // four at once shorten the chain of multiplications
       const std::array<unsigned, 4> d{at[0] - 48U, at[1] - 48U, at[2] - 48U, at[3] - 48U};

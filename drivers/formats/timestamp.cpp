@@ -114,7 +114,7 @@ std::optional<std::int64_t> to_unix(std::string_view text, std::int64_t stated) 
   const bool negative = at.take('-');
   if (!at.at_digit()) return {};
   std::int64_t whole = 0;
-  const auto [end, error] = std::from_chars(at.rest.data(), text.data() + text.size(), whole);
+  const auto [end, error] = std::from_chars(at.rest.data(), at.rest.data() + at.rest.size(), whole);
   at.rest.remove_prefix(end - at.rest.data());
   const std::int64_t fraction = at.fraction();
   if (!at.rest.empty()) return {};

@@ -123,6 +123,7 @@ class TrackRuns {
         formats::read_table(folder / ("out/q." + kind + ".csv"),
                             {{name, formats::ColumnRequest::Kind::text, false, true}});
     std::vector<std::string> texts;
+    texts.reserve(table.rows());
     for (std::int64_t row = 0; row < table.rows(); ++row)
       texts.emplace_back(table.columns[0].text(row));
     return texts;
@@ -253,7 +254,7 @@ TEST_F(TracksDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {"b.store", read_file(stored).substr(0, 60), "cut short"}};
   for (const auto& [name, content, message] : files) {
     folder.write(name, content);
-    refuses("data: {file: " + name + "}" + near_zero, message);
+    refuses(fmt::format("data: {{file: {}}}{}", name, near_zero), message);
   }
   refuses("data: {file: 'x*.csv'}" + near_zero, "no file matches");
   refuses("data: {file: [d.csv, 'd*.csv']}" + near_zero, "named twice");
@@ -284,6 +285,7 @@ class TracksReference : public TrackRuns, public OnEachSpace {
     std::string input =
         fmt::format("data: {{file: {}/{}}}\nqueries:", reference_file("tracks").string(), name);
     std::vector<std::string> targets;
+    targets.reserve(places.size() + 1);
     for (const auto& [north, east] : places)
       targets.push_back(fmt::format("{{latitude: {}, longitude: {}}}", north, east));
     targets.push_back(fmt::to_string(fmt::join(targets, ", ")));
