@@ -138,11 +138,13 @@ void Value::read_section(const Document& document, const Key& key) {
     const Document* written = document.find(child.name);
     // `key:` with nothing after it takes an optional key away, which lets --set swap two.
     if (written != nullptr && (written->kind != Kind::empty || child.needed)) {
-      Key unfolded = child;
       if (child.type == Type::list && child.children[0].type == Type::enclosing) {
+        Key unfolded = child;
         unfolded.children[0] = key;
+        children_.emplace_back(*written, unfolded, child_path(child.name), given_);
+      } else {
+        children_.emplace_back(*written, child, child_path(child.name), given_);
       }
-      children_.emplace_back(*written, unfolded, child_path(child.name), given_);
     } else if (!child.fallback.empty()) {
       Document fallback = parse_document(child.fallback, where_);
       fallback.name = child.name;
