@@ -62,7 +62,15 @@ target_include_directories(sheaf_text PUBLIC .)
 target_link_libraries(sheaf_text PUBLIC sheaf::formats fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PNG::PNG yaml-cpp::yaml-cpp)
 
-add_library(sheaf_runtime STATIC run/runtime.cpp)
+add_library(sheaf_ranks OBJECT run/ranks.cpp)
+sheaf_configure(sheaf_ranks)
+target_include_directories(sheaf_ranks PRIVATE .)
+if(SHEAF_ENABLE_MPI)
+  target_compile_definitions(sheaf_ranks PRIVATE SHEAF_ENABLE_MPI)
+  target_link_libraries(sheaf_ranks PRIVATE MPI::MPI_CXX)
+endif()
+
+add_library(sheaf_runtime STATIC run/runtime.cpp $<TARGET_OBJECTS:sheaf_ranks>)
 sheaf_configure(sheaf_runtime)
 target_include_directories(sheaf_runtime PUBLIC .)
 # Private, so that those who link this get the solvers without Kokkos's headers or compiler.

@@ -26,20 +26,22 @@ void print_table(const report::Table& rows, std::FILE* out = stdout) {
 
 }  // namespace
 
-Status run(const run::Request& request) {
+Status run(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
   run::catch_interrupts();
   std::FILE* out = run::reserve_standard_output();
-  run::Outputs outputs(input.value["output"]["directory"].path());
-  const run::Runtime runtime(input.threads);
-  run::Terminal terminal(request.quiet);
-  run::Job job{input.value, input.space, terminal};
+  const Communicator& comm = ranks.communicator();
+  run::Outputs outputs(input.value["output"]["directory"].path(), comm);
+  const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
+  run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
+  run::Job job{input.value, input.space, ranks.communicator(), terminal};
   input.problem.run(job, outputs);
   job.file_progress("write")(1);
   terminal.clear();
 
   const bool failed = !job.failure.empty();
   const run::Json summary = run::make_summary(job, runtime.threads(), outputs.names());
+  if (!job.leads()) return outputs.leave(), failed ? numerics_failed : done;
   outputs.write("report.html", run::make_page(job, summary, request.file));
   outputs.write("summary.json", run::to_text(summary));
   const std::filesystem::path folder = outputs.publish(failed);
@@ -67,11 +69,11 @@ Status run(const run::Request& request) {
   return failed ? numerics_failed : done;
 }
 
-Status check(const run::Request& request) {
+Status check(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
-  const run::Runtime runtime(input.threads);
-  run::Terminal terminal(request.quiet);
-  run::Job job{input.value, input.space, terminal};
+  const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
+  run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
+  run::Job job{input.value, input.space, ranks.communicator(), terminal};
   input.problem.check(job);
   terminal.clear();
   job.results["space"] = to_string(job.space);
@@ -112,6 +114,7 @@ Status info() {
                {"Kokkos", run::Runtime::kokkos_version()},
                {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
                {"LAPACK", SHEAF_LAPACK},
+               {"MPI", run::Ranks::library()},
                {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
                {"NetCDF", formats::has_netcdf() ? formats::netcdf_version() : "not built in"},
                {"zlib", zlibVersion()},

@@ -24,7 +24,7 @@ void add_input_options(CLI::App& command, run::Request& request) {
   command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
 }
 
-Status dispatch(int argc, char** argv) {
+Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   CLI::App app("A solver suite for OpenMP and CUDA, run from short YAML files.", "sheaf");
   app.set_version_flag("--version", "sheaf " SHEAF_VERSION);
   app.require_subcommand(0, 1);
@@ -42,47 +42,60 @@ Status dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? commands::done : commands::bad_input;
+    if (ranks.communicator().rank() == 0) app.exit(error);
+    return error.get_exit_code() == 0 ? commands::done : commands::bad_input;
   }
-  if (run->parsed()) return commands::run(request);
-  if (check->parsed()) return commands::check(request);
+  if (run::launched_processes() > ranks.communicator().size()) {
+    // Each process would do the whole run, and write over the others' results.
+    throw input::Error("the launcher",
+                       "it started several processes, but they cannot reach each other; "
+                       "use the launcher of sheaf's own MPI, which is " +
+                           run::Ranks::library());
+  }
+  if (run->parsed()) return commands::run(request, ranks);
+  if (check->parsed()) return commands::check(request, ranks);
   if (init->parsed()) return commands::init(problem);
   if (keys->parsed()) return commands::keys();
   if (info->parsed()) return commands::info();
-  std::fputs(app.help().c_str(), stderr);
+  if (ranks.communicator().rank() == 0) std::fputs(app.help().c_str(), stderr);
   return commands::bad_input;
 }
 
-Status fail(Status status, const char* message) {
-  std::fprintf(stderr, "sheaf: %s\n", message);
-  return status;
+struct Ending {
+  Status status;
+  std::string message;
+};
+
+Ending attempt(int argc, char** argv, const run::Ranks& ranks) {
+  try {
+    const Status status = dispatch(argc, argv, ranks);
+    if (std::fflush(stdout) == 0) return {status, {}};
+    return {commands::other_error, "cannot write to standard output"};
+  } catch (const input::Error& error) {
+    return {commands::bad_input, error.what()};
+  } catch (const formats::InputError& error) {
+    return {commands::bad_input, error.what()};
+  } catch (const run::NoDevice& error) {
+    return {commands::bad_input, error.what()};
+  } catch (const std::length_error& error) {
+    return {commands::bad_input, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {commands::bad_input, "the problem is too large for the memory that is free"};
+  } catch (const Cancelled&) {
+    return {commands::other_error,
+            "interrupted; nothing was written, and earlier results are untouched"};
+  } catch (const std::exception& error) {
+    // Kokkos has no exception type of its own for this.
+    const bool memory =
+        std::string_view(error.what()).find("failed to allocate") != std::string_view::npos;
+    return {memory ? commands::bad_input : commands::other_error, error.what()};
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    const Status status = dispatch(argc, argv);
-    return std::fflush(stdout) == 0
-               ? status
-               : fail(commands::other_error, "cannot write to standard output");
-  } catch (const input::Error& error) {
-    return fail(commands::bad_input, error.what());
-  } catch (const formats::InputError& error) {
-    return fail(commands::bad_input, error.what());
-  } catch (const run::NoDevice& error) {
-    return fail(commands::bad_input, error.what());
-  } catch (const std::length_error& error) {
-    return fail(commands::bad_input, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(commands::bad_input, "the problem is too large for the memory that is free");
-  } catch (const Cancelled&) {
-    return fail(commands::other_error,
-                "interrupted; nothing was written, and earlier results are untouched");
-  } catch (const std::exception& error) {
-    // Kokkos has no exception type of its own for this.
-    const bool memory =
-        std::string_view(error.what()).find("failed to allocate") != std::string_view::npos;
-    return fail(memory ? commands::bad_input : commands::other_error, error.what());
-  }
+  const run::Ranks ranks;
+  const auto [status, message] = attempt(argc, argv, ranks);
+  return ranks.finish(status, message);
 }

@@ -3,6 +3,12 @@ add_library(sheaf_kernels_host OBJECT lapack.cpp host_memory.cpp host_sort.cpp)
 sheaf_configure(sheaf_kernels_host)
 target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_LAPACKE_INCLUDE_DIR})
 target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
+if(SHEAF_ENABLE_MPI)
+  target_sources(sheaf_kernels_host PRIVATE communicator_mpi.cpp)
+  target_link_libraries(sheaf_kernels_host PRIVATE MPI::MPI_CXX)
+else()
+  target_sources(sheaf_kernels_host PRIVATE communicator_alone.cpp)
+endif()
 
 add_library(sheaf_kernels STATIC $<TARGET_OBJECTS:sheaf_kernels_host>)
 add_library(sheaf::kernels ALIAS sheaf_kernels)
@@ -19,6 +25,11 @@ target_link_libraries(
   sheaf_kernels
   PUBLIC Kokkos::kokkos
   PRIVATE Kokkos::kokkoskernels "$<BUILD_INTERFACE:${SHEAF_LAPACKE_LIBRARY};LAPACK::LAPACK>")
+if(SHEAF_ENABLE_MPI)
+  target_link_libraries(sheaf_kernels INTERFACE $<LINK_ONLY:MPI::MPI_CXX>
+                                                $<BUILD_INTERFACE:${SHEAF_SCALAPACK_LIBRARY}>
+                                                $<BUILD_INTERFACE:${SHEAF_METIS_LIBRARY}>)
+endif()
 if(SHEAF_ENABLE_CUDA)
   target_link_libraries(sheaf_kernels PRIVATE CUDA::cublas CUDA::cusolver)
 endif()

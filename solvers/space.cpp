@@ -33,6 +33,13 @@ void require_memory(Space space, double bytes, const std::string& what) {
   }
 }
 
+void require_memory(Space space, double bytes, const std::string& what, const Communicator& ranks) {
+  const int sharing = space == Space::openmp ? ranks.size_on_machine() : 1;
+  require_memory(
+      space, bytes * sharing,
+      sharing == 1 ? what : what + ", on " + std::to_string(sharing) + " ranks of one machine,");
+}
+
 std::string format_bytes(double bytes) {
   constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   std::size_t unit = 0;

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "sheaf/kernels/communicator.hpp"
+
 namespace sheaf {
 
 /// An execution space named at run time. The functions that take one, and the structs that they
@@ -24,6 +26,9 @@ enum class Space { openmp, cuda };
 
 /// Throws std::length_error, saying that `what` needs more than there is, unless `bytes` fit.
 void require_memory(Space space, double bytes, const std::string& what);
+
+/// The same for each of several ranks. Those of one machine share its memory.
+void require_memory(Space space, double bytes, const std::string& what, const Communicator& ranks);
 
 /// A size in binary units, such as "1.5 GiB".
 [[nodiscard]] std::string format_bytes(double bytes);

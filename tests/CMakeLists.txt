@@ -33,6 +33,7 @@ target_include_directories(sheaf_tests PRIVATE .)
 target_link_libraries(sheaf_tests PRIVATE sheaf_runtime sheaf_text GTest::gmock)
 target_compile_definitions(sheaf_tests PRIVATE SHEAF_PROGRAM="$<TARGET_FILE:sheaf>"
                                                SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(sheaf_tests PRIVATE -O0) # the time is in compiling them, not in running them
 if(SHEAF_ENABLE_NETCDF)
   target_sources(sheaf_tests PRIVATE drivers/netcdf_test.cpp)

@@ -12,6 +12,7 @@
 #include "run/outputs.hpp"
 #include "run/terminal.hpp"
 #include "sheaf/formats/file.hpp"
+#include "sheaf/kernels/communicator.hpp"
 #include "sheaf/solvers/space.hpp"
 
 namespace sheaf::run {
@@ -38,11 +39,12 @@ class Stopwatch {
 
 /// What a problem's driver is given, and what it fills in.
 struct Job {
-  Job(const input::Value& given, Space where, Terminal& shown_on)
-      : input(given), space(where), terminal(shown_on) {}
+  Job(const input::Value& given, Space where, Communicator ranks, Terminal& shown_on)
+      : input(given), space(where), communicator(std::move(ranks)), terminal(shown_on) {}
 
   const input::Value& input;
   Space space;
+  Communicator communicator;
   Terminal& terminal;
 
   Json results = Json::object();
@@ -54,6 +56,8 @@ struct Job {
   /// Shown in place of the results of the same names. The first row is the header.
   std::map<std::string, report::Table> tables;
 
+  /// Whether this is the rank whose results, report and files count.
+  [[nodiscard]] bool leads() const { return communicator.rank() == 0; }
   [[nodiscard]] Monitor monitor() const;
   /// Throws Cancelled once the user has interrupted.
   [[nodiscard]] formats::FileProgress file_progress(const std::string& phase) const;

@@ -7,22 +7,28 @@
 #include <system_error>
 
 #include "sheaf/formats/detail/file_writer.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::run {
 
 namespace fs = std::filesystem;
 
-Outputs::Outputs(const fs::path& directory) : directory_(directory) {
+Outputs::Outputs(const fs::path& directory, const Communicator& ranks) : directory_(directory) {
   std::error_code error;
   for (fs::path p = directory; p.has_relative_path() && !fs::exists(p, error);
        p = p.parent_path()) {
     created_.push_back(p);
   }
+  // No rank may look for the folders after the first has made them.
+  detail::barrier(ranks);
   std::string name = directory / ".sheaf-XXXXXX";
-  fs::create_directories(directory, error);
-  if (!error && mkdtemp(name.data()) == nullptr) error = {errno, std::generic_category()};
-  if (error)
-    throw std::system_error(error, "cannot write to the output folder " + directory.string());
+  if (ranks.rank() == 0) {
+    fs::create_directories(directory, error);
+    if (!error && mkdtemp(name.data()) == nullptr) error = {errno, std::generic_category()};
+    if (error)
+      throw std::system_error(error, "cannot write to the output folder " + directory.string());
+  }
+  detail::broadcast(ranks, name);
   staging_ = name;
 }
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sheaf/kernels/communicator.hpp"
+
 namespace sheaf::run {
 
 /// The files of one run. They are written in a hidden folder and moved into place together, so a
@@ -12,7 +14,8 @@ namespace sheaf::run {
 class Outputs {
  public:
   /// Throws at once if the folder cannot be written, rather than after the work.
-  explicit Outputs(const std::filesystem::path& directory);
+  /// All ranks share the hidden folder, and one that fails removes it. Only the first publishes.
+  explicit Outputs(const std::filesystem::path& directory, const Communicator& ranks = {});
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();
@@ -28,6 +31,9 @@ class Outputs {
   /// Moves the files into the folder, or under its failed/, in the order they were staged.
   /// Returns where they went.
   std::filesystem::path publish(bool failed);
+
+  /// Leaves the hidden folder to the rank that publishes.
+  void leave() { staging_.clear(), created_.clear(); }
 
  private:
   std::filesystem::path directory_;

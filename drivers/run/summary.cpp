@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "sheaf/kernels/detail/collectives.hpp"
+
 namespace sheaf::run {
 namespace {
 
@@ -67,8 +69,10 @@ Json make_summary(const Job& job, int threads, const std::vector<std::string>& f
                {"execution",
                 {{"space", to_string(job.space)},
                  {"threads", threads},
+                 {"ranks", job.communicator.size()},
                  {"device", device_name(job.space)},
-                 {"peak_host_bytes", peak_host_bytes()}}},
+                 {"peak_host_bytes",
+                  detail::reduced(job.communicator, detail::Reduce::max, peak_host_bytes())}}},
                {"input", input},
                {"results", job.results},
                {"timings",

@@ -7,7 +7,7 @@
 
 namespace sheaf::run {
 
-/// The content of summary.json.
+/// The content of summary.json. All ranks call it, once their files are written.
 Json make_summary(const Job& job, int threads, const std::vector<std::string>& files);
 
 std::string to_text(const Json& json);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sheaf/kernels/communicator.hpp"
 #include "support/files.hpp"
 
 namespace sheaf::test {
@@ -20,7 +21,8 @@ struct Finished {
 /// The built program, started in `folder` with arguments as a shell would split them.
 class Program {
  public:
-  Program(const Folder& folder, const std::string& arguments, const std::string& before = "");
+  Program(const Folder& folder, const std::string& arguments, const std::string& before = "",
+          int ranks = 1);
   void signal(int number) const;
   Finished wait();
 
@@ -32,5 +34,13 @@ class Program {
 inline Finished run_sheaf(const Folder& folder, const std::string& arguments) {
   return Program(folder, arguments).wait();
 }
+
+/// Under MPI's launcher, with one thread a rank. Tests that call it start with SHEAF_NEEDS_MPI().
+inline Finished run_on_ranks(int ranks, const Folder& folder, const std::string& arguments) {
+  return Program(folder, arguments + " --threads 1", "", ranks).wait();
+}
+
+#define SHEAF_NEEDS_MPI() \
+  if (!sheaf::Communicator::built_with_mpi()) GTEST_SKIP() << "MPI is not built in"
 
 }  // namespace sheaf::test
