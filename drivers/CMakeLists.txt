@@ -84,6 +84,7 @@ add_executable(
   problems/fem/keys.cpp
   problems/fem/read.cpp
   problems/fem/write.cpp
+  problems/fem/write_fields.cpp
   problems/gp/figures.cpp
   problems/gp/gp.cpp
   problems/gp/keys.cpp

@@ -1,11 +1,13 @@
 # The sources that need no Kokkos stay clear of its compiler wrapper.
-add_library(sheaf_kernels_host OBJECT lapack.cpp host_memory.cpp host_sort.cpp)
+add_library(sheaf_kernels_host OBJECT ghosts.cpp metis.cpp lapack.cpp host_memory.cpp host_sort.cpp)
 sheaf_configure(sheaf_kernels_host)
 target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_LAPACKE_INCLUDE_DIR})
 target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
 if(SHEAF_ENABLE_MPI)
   target_sources(sheaf_kernels_host PRIVATE communicator_mpi.cpp)
   target_link_libraries(sheaf_kernels_host PRIVATE MPI::MPI_CXX)
+  set_source_files_properties(metis.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_MPI)
+  target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_METIS_INCLUDE_DIR})
 else()
   target_sources(sheaf_kernels_host PRIVATE communicator_alone.cpp)
 endif()
@@ -15,7 +17,8 @@ add_library(sheaf::kernels ALIAS sheaf_kernels)
 set_target_properties(sheaf_kernels PROPERTIES EXPORT_NAME kernels)
 sheaf_configure(sheaf_kernels)
 sheaf_add_per_space(sheaf_kernels SOURCES graph.cpp csr_product.cpp band_matrix.cpp band_product.cpp block_product.cpp
-                                          level_schedule.cpp blas.cpp cholesky.cpp sphere_tree.cpp)
+                                          level_schedule.cpp blas.cpp cholesky.cpp sphere_tree.cpp
+                                          halo.cpp spread_rows.cpp)
 # KokkosKernels sums a row in one chain of additions, and waits for each. These flags let the
 # compiler split the chain, which makes long rows nearly twice as fast.
 set_source_files_properties(

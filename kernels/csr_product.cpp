@@ -18,9 +18,9 @@ struct CsrProduct<Exec>::State {
   using Block = Kokkos::View<T**, Kokkos::LayoutLeft, Device>;
   using Handle = KokkosSparse::SPMVHandle<Exec, Matrix, Block<const double>, Block<double>>;
 
-  explicit State(const CsrMatrix<Exec>& a)
+  State(const CsrMatrix<Exec>& a, std::int64_t ghosts)
       : owner(a),
-        matrix("sheaf::CsrMatrix", a.rows(), a.rows(), a.values.extent_int(0),
+        matrix("sheaf::CsrMatrix", a.rows(), a.rows() + ghosts, a.values.extent_int(0),
                typename Matrix::values_type(a.values.data(), a.values.size()),
                typename Matrix::row_map_type(a.row_offsets.data(), a.row_offsets.size()),
                typename Matrix::index_type(a.columns.data(), a.columns.size())) {}
@@ -32,7 +32,8 @@ struct CsrProduct<Exec>::State {
 };
 
 template <class Exec>
-CsrProduct<Exec>::CsrProduct(const CsrMatrix<Exec>& a) : state_(std::make_unique<State>(a)) {}
+CsrProduct<Exec>::CsrProduct(const CsrMatrix<Exec>& a, std::int64_t ghosts)
+    : state_(std::make_unique<State>(a, ghosts)) {}
 
 template <class Exec>
 CsrProduct<Exec>::~CsrProduct() = default;

@@ -6,9 +6,11 @@ add_library(
   fem/element.cpp
   fem/mesh.cpp
   fem/model.cpp
+  fem/partition.cpp
   fem/probes.cpp
   fem/quadrature.cpp
   fem/refine.cpp
+  fem/subdomain.cpp
   fem/supports.cpp
   gp/gp.cpp
   gp/minimize.cpp
@@ -42,7 +44,7 @@ sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> engines.cpp space.cpp fem/fem.cpp
-                                 linear/layout.cpp linear/linear.cpp linear/sources.cpp)
+                                 linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)

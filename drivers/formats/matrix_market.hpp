@@ -27,6 +27,10 @@ struct MatrixMarketReadOptions {
   /// std::length_error, becomes an InputError at the line of the sizes.
   std::function<void(const MatrixMarketHeader&)> accept;
   FileProgress progress;
+  /// With the rows cut in `parts` even runs, a coordinate file's entries are dropped as they are
+  /// read unless their row or column lies in run `part`.
+  int part = 0;
+  int parts = 1;
 };
 
 /// Compressed rows: both triangles, columns from 0 and ascending.

@@ -184,6 +184,8 @@ ListedEntries parse_matrix_market(const std::filesystem::path& path,
                                   const MatrixMarketReadOptions& options) {
   Source source(path, options);
   ListedEntries result{.header = source.header};
+  const KeptRows kept = result.kept = {source.header.rows * options.part / options.parts,
+                                       source.header.rows * (options.part + 1) / options.parts};
   std::int64_t room = source.header.entries;
   for (; source.refill(); source.text = {}) {
     if (options.progress) options.progress(source.blocks.file().fraction());
@@ -206,6 +208,11 @@ ListedEntries parse_matrix_market(const std::filesystem::path& path,
       }
       room -= piece.entries;
       if (piece.entries == 0) continue;
+      if (options.parts > 1) {
+        std::erase_if(piece.triplets,
+                      [&](const Triplet& t) { return !kept.has(t.row) && !kept.has(t.column); });
+        piece.triplets.shrink_to_fit();
+      }
       result.triplets.push_back(std::move(piece.triplets));
       result.values.push_back(std::move(piece.values));
     }

@@ -72,14 +72,14 @@ bool sort_rows(SparseMatrix& a) {
   return repeats;
 }
 
-void add_repeats(SparseMatrix& a, bool mirrored) {
+void add_repeats(SparseMatrix& a, bool mirrored, detail::KeptRows counted) {
   int kept = 0;
   for (std::int64_t i = 0; i < a.header.rows; ++i) {
     const int first = std::exchange(a.row_offsets[i], kept);
     for (int k = first; k < a.row_offsets[i + 1]; ++k) {
       if (k > first && a.columns[k] == a.columns[kept - 1]) {
         a.values[kept - 1] += a.values[k];
-        a.repeats += !mirrored || a.columns[k] <= i ? 1 : 0;
+        a.repeats += counted.has(static_cast<int>(i)) && (!mirrored || a.columns[k] <= i) ? 1 : 0;
       } else {
         a.columns[kept] = a.columns[k];
         a.values[kept++] = a.values[k];
@@ -111,7 +111,7 @@ SparseMatrix compress(const std::filesystem::path& path, const ListedEntries& li
     a.columns[k] = j;
     a.values[k] = value;
   });
-  if (sort_rows(a)) add_repeats(a, mirror);
+  if (sort_rows(a)) add_repeats(a, mirror, listed.kept);
   return a;
 }
 

@@ -141,6 +141,26 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
   file.close();
 }
 
+void write_pvtu(const std::filesystem::path& path, const std::vector<std::string>& pieces,
+                const std::vector<VtuField>& fields) {
+  const auto array = [](std::string_view type, std::string_view name, int components) {
+    return fmt::format("<PDataArray type=\"{}\" Name=\"{}\" NumberOfComponents=\"{}\"/>\n", type,
+                       escape_markup(name), components);
+  };
+  std::string xml = R"(<?xml version="1.0"?>
+<VTKFile type="PUnstructuredGrid" version="1.0"><PUnstructuredGrid GhostLevel="0">
+<PPointData>
+)";
+  for (const VtuField& field : fields) xml += array("Float64", field.name, field.components);
+  xml += "</PPointData><PCellData>\n" + array("Int32", "group", 1) + "</PCellData><PPoints>\n" +
+         array("Float64", "points", 3) + "</PPoints>\n";
+  for (const std::string& piece : pieces)
+    xml += fmt::format("<Piece Source=\"{}\"/>\n", escape_markup(piece));
+  FileWriter file(path);
+  file.write(xml + "</PUnstructuredGrid></VTKFile>\n");
+  file.close();
+}
+
 void write_pvd(const std::filesystem::path& path, const std::vector<PvdStep>& steps) {
   FileWriter file(path);
   file.write(

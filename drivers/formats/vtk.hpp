@@ -29,6 +29,10 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
                const std::vector<VtuCells>& cells, const std::vector<VtuField>& fields,
                const FileProgress& progress = {});
 
+/// The index of pieces that write_vtu wrote with these fields, whose values are not read.
+void write_pvtu(const std::filesystem::path& path, const std::vector<std::string>& pieces,
+                const std::vector<VtuField>& fields);
+
 struct PvdStep {
   double time = 0;
   std::string file;

@@ -5,6 +5,7 @@
 #include "problems/solver_section.hpp"
 #include "report/image.hpp"
 #include "sheaf/formats/matrix_market.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/solvers/linear/linear.hpp"
 
 namespace sheaf::drivers {
@@ -77,7 +78,8 @@ class Inputs {
     const Value& input = job.input;
     const Value& matrix = input["matrix"];
     options = {storage_names().value(matrix["storage"].text()),
-               reorder_names().value(matrix["reorder"].text()), read_solver(input["solver"])};
+               reorder_names().value(matrix["reorder"].text()), read_solver(input["solver"]),
+               job.communicator, input["output"]["solution"].boolean()};
     if (matrix.has("file")) {
       read_matrix(matrix["file"]);
     } else {
@@ -121,18 +123,26 @@ class Inputs {
   }
 
   void read_matrix(const Value& file) {
-    const auto accept = [](const formats::MatrixMarketHeader& header) {
+    // The rank that writes the matrix out again needs all of it.
+    const bool whole = job_.leads() && job_.input["output"]["matrix"].boolean();
+    const Communicator ranks = whole ? Communicator() : job_.communicator;
+    const auto accept = [&](const formats::MatrixMarketHeader& header) {
       if (header.rows != header.columns) {
         throw std::invalid_argument(
             fmt::format("the matrix must be square, but is {} x {}", header.rows, header.columns));
       }
       // The entries as listed and as compressed rows, and the vectors of a solve.
-      const double bytes = (header.symmetric ? 40.0 : 28.0) * header.entries + 56.0 * header.rows;
-      require_memory(
-          Space::openmp, bytes,
-          fmt::format("a matrix of {} rows and {} entries", header.rows, header.entries));
+      const double bytes =
+          ((header.symmetric ? 40.0 : 28.0) * header.entries + 56.0 * header.rows) / ranks.size();
+      require_memory(Space::openmp, bytes,
+                     fmt::format("a matrix of {} rows and {} entries", header.rows, header.entries),
+                     ranks);
     };
-    matrix_ = formats::read_sparse_matrix(file.path(), {accept, job_.file_progress("read")});
+    matrix_ = formats::read_sparse_matrix(
+        file.path(), {accept, job_.file_progress("read"), ranks.rank(), ranks.size()});
+    const std::int64_t repeats =
+        detail::reduced(job_.communicator, detail::Reduce::sum, matrix_.repeats);
+    if (!whole) matrix_.repeats = repeats;
     record(file, matrix_.checksum, matrix_.unterminated);
     if (matrix_.repeats > 0) {
       job_.note(fmt::format("{} entries of {} repeat an earlier place, and were added to it",
@@ -223,10 +233,12 @@ void draw_matrix(run::Job& job, const LinearResult& result) {
   for (const std::uint8_t occupied : result.pattern) {
     image.pixels.push_back(occupied != 0 ? report::Colour{31, 111, 178} : report::Colour{});
   }
-  job.report.add_figure(
-      "Matrix", report::draw(image),
-      fmt::format("Where the {} nonzeros of {} rows lie, in {} order.", result.plan.nonzeros,
-                  result.plan.rows, result.plan.reordered ? "reverse Cuthill-McKee" : "the given"));
+  job.report.add_figure("Matrix", report::draw(image),
+                        fmt::format("Where the {} nonzeros of {} rows lie, in {} order.",
+                                    result.plan.nonzeros, result.plan.rows,
+                                    !result.plan.reordered         ? "the given"
+                                    : job.communicator.size() == 1 ? "reverse Cuthill-McKee"
+                                                                   : "breadth-first"));
 }
 
 void write_files(run::Job& job, run::Outputs& outputs, const Inputs& inputs,
@@ -261,6 +273,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.setup = result.setup_seconds;
   job.timings.solve = result.solve_seconds;
   job.failure = result.failure;
+  if (!job.leads()) return;
 
   const run::Stopwatch writing;
   record_solve(job, result.solve, inputs.options.solver, result.preconditioner);

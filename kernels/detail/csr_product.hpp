@@ -10,7 +10,8 @@ namespace sheaf::detail {
 template <class Exec>
 class CsrProduct {
  public:
-  explicit CsrProduct(const CsrMatrix<Exec>& a);
+  /// x may have `ghosts` more rows than A.
+  explicit CsrProduct(const CsrMatrix<Exec>& a, std::int64_t ghosts = 0);
   ~CsrProduct();
 
   /// The first call for a number of columns may allocate; later ones only launch kernels.

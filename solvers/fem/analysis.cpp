@@ -31,8 +31,10 @@ class Analysis {
         result_(result),
         components_(components_of(problem.physics)),
         discrete_(exec, mesh, problem, options, result),
-        u_(zeros<double>(exec, "sheaf::Fem::u", result.plan.unknowns)),
-        load_(zeros<double>(exec, "sheaf::Fem::load", result.plan.unknowns)) {
+        origin_(point_of(mesh.points, 0)),
+        u_(zeros<double>(exec, "sheaf::Fem::u", discrete_.mesh->host.nodes() * components_)),
+        load_(zeros<double>(exec, "sheaf::Fem::load", u_.size())) {
+    result.state.piece = discrete_.part->piece;
     result.probes.resize(problem.probes.size());
   }
 
@@ -64,7 +66,8 @@ class Analysis {
   void solve_steady() {
     report(monitor_, "set up", 0.3);
     discrete_.add_loads(0, 1, load_, result_);
-    system_.emplace(exec_, discrete_.matrix(0), discrete_.constraints->unknowns, options_, result_);
+    system_.emplace(exec_, discrete_.matrix(0), discrete_.part->nodes, discrete_.fixed, options_,
+                    result_);
     discrete_.release_pattern();
     report(monitor_, "set up", 0.6);
     prepare();
@@ -78,10 +81,9 @@ class Analysis {
           return boundary.convection && boundary.convection->coefficient.changes_in_time;
         });
     std::vector<double> start = evaluate(time.initial, discrete_.mesh->host.points, 0);
-    const std::vector<double> held = discrete_.constraints->values(0);
-    for (std::size_t k = 0; k < held.size(); ++k)
-      start[discrete_.constraints->unknowns[k]] = held[k];
     for (double& value : start) value -= discrete_.datum;
+    const std::vector<double> held = discrete_.fixed_values(0);
+    for (std::size_t k = 0; k < held.size(); ++k) start[discrete_.fixed[k]] = held[k];
     u_ = upload(exec_, "sheaf::Fem::u", start);
     observe(true);
 
@@ -102,7 +104,7 @@ class Analysis {
       if (step == 1 || matrix_changes) {
         system_.reset();
         system_.emplace(exec_, discrete_.matrix(now, time.theta, time.steps / time.end),
-                        discrete_.constraints->unknowns, options_, result_);
+                        discrete_.part->nodes, discrete_.fixed, options_, result_);
         prepare();
       }
       report(monitor_, "step", (step - 1.0) / time.steps);
@@ -121,13 +123,12 @@ class Analysis {
 
   void prepare() {
     const Kokkos::Timer timer;
-    result_.preconditioner = system_->prepare(discrete_.mesh->points, components_);
+    result_.preconditioner = system_->prepare(discrete_.mesh->points, origin_);
     result_.preconditioner_seconds += timer.seconds();
   }
 
   void advance(double time, const Monitor& monitor) {
-    std::vector<double> targets = discrete_.constraints->values(time);
-    for (double& value : targets) value -= discrete_.datum;
+    const std::vector<double> targets = discrete_.fixed_values(time);
     const Kokkos::Timer timer;
     result_.solve = system_->advance(load_, targets, u_, monitor);
     solving_ += timer.seconds();
@@ -146,36 +147,56 @@ class Analysis {
     for (double& value : result_.state.values) value += discrete_.datum;
   }
 
+  [[nodiscard]] int derived_count() const { return components_ == 1 ? 3 : 6; }
+
+  void derive() {
+    result_.state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
+    discrete_.part->nodes.fill(result_.state.derived, derived_count());
+  }
+
+  [[nodiscard]] std::vector<std::vector<double>> at_probes(const std::vector<double>& nodal,
+                                                           int count) const {
+    std::vector<double> all;
+    for (const Location& location : discrete_.probes)
+      std::ranges::copy(location.interpolate(nodal, count), std::back_inserter(all));
+    if (!all.empty()) reduce_all(discrete_.communicator(), Reduce::sum, all);
+    std::vector<std::vector<double>> each;
+    for (auto first = all.begin(); first != all.end(); first += count)
+      each.emplace_back(first, first + count);
+    return each;
+  }
+
   void observe(bool output) {
     output = output && options_.on_output;
     if (output || !result_.probes.empty()) fetch_values();
-    for (std::size_t p = 0; p < result_.probes.size(); ++p) {
-      result_.probes[p].history.push_back(
-          discrete_.probes[p].interpolate(result_.state.values, 1)[0]);
-    }
+    const std::vector<std::vector<double>> values = at_probes(result_.state.values, 1);
+    for (std::size_t p = 0; p < values.size(); ++p)
+      result_.probes[p].history.push_back(values[p][0]);
     if (!output) return;
-    result_.state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
+    derive();
     options_.on_output(result_.state);
   }
 
   void finish() {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::results");
-    const Constraints& constraints = *discrete_.constraints;
     const std::vector<double> reactions = system_->reactions();
     system_.reset();
     for (std::size_t k = 0; k < reactions.size(); ++k) {
-      result_.boundaries[constraints.owners[k]].reaction[constraints.unknowns[k] % components_] +=
+      result_.boundaries[discrete_.fixed_by[k]].reaction[discrete_.fixed[k] % components_] +=
           reactions[k];
     }
+    for (BoundaryResult& boundary : result_.boundaries)
+      reduce_all(discrete_.communicator(), Reduce::sum, boundary.reaction);
     FemState& state = result_.state;
     discrete_.integrate(state.time, u_, result_);
     fetch_values();
-    state.derived = recover(*discrete_.mesh, discrete_.around, problem_, u_);
+    derive();
+    const std::vector<std::vector<double>> values = at_probes(state.values, components_);
+    const std::vector<std::vector<double>> derived = at_probes(state.derived, derived_count());
     for (std::size_t p = 0; p < result_.probes.size(); ++p) {
-      const Location& location = discrete_.probes[p];
-      result_.probes[p].values = location.interpolate(state.values, components_);
-      result_.probes[p].derived = location.interpolate(state.derived, components_ == 1 ? 3 : 6);
-      result_.probes[p].outside = location.outside;
+      result_.probes[p].values = values[p];
+      result_.probes[p].derived = derived[p];
+      result_.probes[p].outside = discrete_.probes[p].outside;
     }
   }
 
@@ -186,6 +207,7 @@ class Analysis {
   FemResult& result_;
   int components_;
   Discretization<Exec> discrete_;
+  Point origin_;
   Vector<Exec> u_;
   Vector<Exec> load_;
   std::optional<ConstrainedSystem<Exec>> system_;

@@ -6,22 +6,32 @@
 
 namespace sheaf::detail {
 
-/// One of the two parts of a matrix, as a source of rows.
+enum class Entries {
+  free,    ///< Between the rank's own free unknowns, and the whole diagonal.
+  across,  ///< From those to the free unknowns of other ranks.
+  fixed,   ///< In the row or column of a fixed unknown.
+};
+
+/// Some entries of a rank's own rows, as a source.
 template <class Exec>
 struct MatrixPart {
   CsrMatrix<Exec> a;
   Vector<Exec> root;  ///< Of the diagonal; negative where the unknown is fixed.
-  bool free;
+  std::int64_t own_rows;
+  Entries wanted;
 
-  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return a.rows(); }
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return own_rows; }
 
   template <class Visit>
   KOKKOS_FUNCTION void for_each_in_row(std::int64_t i, Visit&& visit) const {
+    if (wanted == Entries::across && a.columns(a.row_offsets(i + 1) - 1) < own_rows) return;
     const double own = root(i);
     a.for_each_in_row(i, [&](std::int64_t j, double value) {
       const bool both_free = own > 0 && root(j) > 0;
       // On regular meshes many entries cancel to rounding: half of them on a box of tetrahedra.
-      if (free ? i == j || (both_free && Kokkos::abs(value) > 4e-16 * own * root(j)) : !both_free)
+      const bool kept = i == j || (both_free && Kokkos::abs(value) > 4e-16 * own * root(j));
+      if (wanted == Entries::fixed ? !both_free
+                                   : kept && (j < own_rows) == (wanted == Entries::free))
         visit(j, value);
     });
   }
@@ -43,8 +53,9 @@ Vector<Exec> signed_roots(const Exec& exec, const CsrMatrix<Exec>& a,
 /// A huge convection coefficient, or a far stiffer material, would fill the norm of b and let CG
 /// stop with the rest of the body unsolved. So no row counts as over 100 times the softest.
 template <class Exec>
-Vector<Exec> row_weights(const Exec& exec, const Vector<Exec>& root) {
-  const Range<Exec> rows(exec, 0, root.size());
+Vector<Exec> row_weights(const Exec& exec, const Vector<Exec>& root, std::int64_t own_rows,
+                         const Communicator& comm) {
+  const Range<Exec> rows(exec, 0, own_rows);
   using Extremes = Kokkos::MinMax<double>;
   Extremes::value_type roots;
   Kokkos::parallel_reduce(
@@ -54,9 +65,9 @@ Vector<Exec> row_weights(const Exec& exec, const Vector<Exec>& root) {
         range.max_val = Kokkos::max(range.max_val, root(i));
       },
       Extremes(roots));
-  const double cap = 10 * roots.min_val;
-  if (!(roots.max_val > cap)) return {};
-  const auto weights = allocate<double>(exec, "sheaf::Fem::row_weights", root.size());
+  const double cap = 10 * reduced(comm, Reduce::min, roots.min_val);
+  if (!(reduced(comm, Reduce::max, roots.max_val) > cap)) return {};
+  const auto weights = allocate<double>(exec, "sheaf::Fem::row_weights", own_rows);
   Kokkos::parallel_for(
       "sheaf::Fem::row_weights", rows, KOKKOS_LAMBDA(std::int64_t i) {
         weights(i) = Kokkos::min(1.0, (cap / root(i)) * (cap / root(i)));
@@ -77,18 +88,19 @@ Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
   return structure_from(download(exec, occupied), static_cast<double>(a.values.size()));
 }
 
-/// The translations and rotations, about the first node.
+/// The translations and rotations.
 template <class Exec>
-MultiVector<Exec> rigid_modes(const Exec& exec, const Vector<Exec, const double>& points, int n) {
-  const auto nodes = static_cast<std::int64_t>(points.size() / 3);
+MultiVector<Exec> rigid_modes(const Exec& exec, const Vector<Exec, const double>& points,
+                              std::int64_t nodes, const std::array<double, 3>& about, int n) {
+  const Kokkos::Array<double, 3> origin{about[0], about[1], about[2]};
   const auto modes = zeros<double>(exec, "sheaf::Fem::rigid_modes", nodes * n, n * (n + 1) / 2);
   Kokkos::parallel_for(
       "sheaf::Fem::rigid_modes", Range<Exec>(exec, 0, nodes), KOKKOS_LAMBDA(std::int64_t i) {
         for (int c = 0; c < n; ++c) modes(i * n + c, c) = 1;
         for (int c = 0; c < modes.extent_int(1) - n; ++c) {
           const int d = (c + 1) % n;
-          modes(i * n + c, n + c) = points(d) - points(3 * i + d);
-          modes(i * n + d, n + c) = points(3 * i + c) - points(c);
+          modes(i * n + c, n + c) = origin[d] - points(3 * i + d);
+          modes(i * n + d, n + c) = points(3 * i + c) - origin[c];
         }
       });
   return modes;
@@ -108,8 +120,8 @@ void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<E
 
 template <class Exec>
 ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a,
-                                           const std::vector<int>& fixed, const FemOptions& options,
-                                           FemResult& result)
+                                           const Ghosts& nodes, const std::vector<int>& fixed,
+                                           const FemOptions& options, FemResult& result)
     : exec_(exec),
       options_(options.solver),
       fixed_(upload(exec, "sheaf::Fem::fixed", fixed)),
@@ -117,14 +129,25 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
       reactions_(zeros<double>(exec, "sheaf::Fem::reactions", fixed.size())) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::constrain");
   const Vector<Exec> root = signed_roots(exec, a, fixed_);
-  row_weights_ = row_weights(exec, root);
-  coupling_ = to_csr(exec, MatrixPart<Exec>{a, root, false});
-  const CsrMatrix<Exec> free = to_csr(exec, MatrixPart<Exec>{a, root, true});
+  const Communicator& comm = nodes.communicator();
+  across_ = {nodes, static_cast<int>(a.rows() / (nodes.own() + nodes.count())), {}};
+  halo_ = Halo<Exec>(exec, nodes, across_.width);
+  halo_.fill(exec, root.data());
+  const std::int64_t own_rows = nodes.own() * across_.width;
+  const auto take = [&](Entries wanted) {
+    return to_csr(exec, MatrixPart<Exec>{a, root, own_rows, wanted});
+  };
+  row_weights_ = row_weights(exec, root, own_rows, comm);
+  coupling_ = take(Entries::fixed);
+  if (!nodes.alone()) across_.entries = take(Entries::across);
+  const CsrMatrix<Exec> free = take(Entries::free);
   const Structure structure = structure_on(exec, free);
   const bool multigrid =
       options_.method == Method::cg && options_.preconditioner == Preconditioning::amg;
-  result.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
-  result.half_bandwidth = structure.half_bandwidth;
+  result.nonzeros =
+      reduced(comm, Reduce::sum,
+              static_cast<std::int64_t>(free.values.size() + across_.entries.values.size()));
+  result.half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
   result.storage = multigrid && options.storage == Storage::automatic
                        ? Storage::csr
                        : choose_storage(space_of<Exec>, options.storage, free.rows(), structure);
@@ -133,21 +156,23 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
     return;
   }
   require_memory(space_of<Exec>, solve_bytes(result.storage, options_, free.rows(), structure, 1),
-                 "a band of " + std::to_string(structure.diagonals) + " diagonals");
+                 "a band of " + std::to_string(structure.diagonals) + " diagonals", comm);
   free_ = to_band(exec, free, structure.offsets,
                   result.storage == Storage::half_band ? BandLayout::half : BandLayout::full);
 }
 
 template <class Exec>
 const PreconditionerFacts& ConstrainedSystem<Exec>::prepare(
-    const Vector<Exec, const double>& points, int components) {
+    const Vector<Exec, const double>& points, const std::array<double, 3>& origin) {
+  const int components = across_.width;
   SystemHints<Exec> hints;
   hints.reorder = true;
   hints.row_weights = row_weights_;
   if (components > 1 && options_.preconditioner == Preconditioning::amg) {
-    hints.near_null_space = {components, rigid_modes(exec_, points, components)};
+    hints.near_null_space = {components,
+                             rigid_modes(exec_, points, across_.nodes.own(), origin, components)};
   }
-  solver_.emplace(exec_, free_, options_, hints);
+  solver_.emplace(exec_, free_, across_, options_, hints);
   lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
   rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
   exec_.fence();
@@ -179,8 +204,10 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
   Kokkos::parallel_for(
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
 
-  CgResult result = solver_->solve(exec_, MultiVector<Exec>(rhs.data(), rhs.size(), 1),
-                                   MultiVector<Exec>(change.data(), change.size(), 1), monitor);
+  const std::int64_t own_rows = coupling.rows();
+  CgResult result = solver_->solve(exec_, MultiVector<Exec>(rhs.data(), own_rows, 1),
+                                   MultiVector<Exec>(change.data(), own_rows, 1), monitor);
+  halo_.fill(exec_, change.data());
 
   Kokkos::parallel_for(
       "sheaf::Fem::clear_fixed", each_fixed,
@@ -190,11 +217,12 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
       KOKKOS_LAMBDA(std::int64_t i) { u(i) += change(i); });
   Kokkos::parallel_for(
       "sheaf::Fem::reactions", each_fixed, KOKKOS_LAMBDA(std::int64_t k) {
+        u(fixed(k)) = values(k);
+        if (fixed(k) >= own_rows) return;
         double sum = -load(fixed(k));
         coupling.for_each_in_row(
             fixed(k), [&](std::int64_t j, double value) { sum += value * (change(j) + lift(j)); });
         reactions(k) = sum;
-        u(fixed(k)) = values(k);
       });
   exec_.fence();
   return result;

@@ -7,6 +7,12 @@
 
 namespace sheaf::detail {
 
+inline double mesh_bytes(const Mesh& mesh) {
+  double bytes = 40 * static_cast<double>(mesh.nodes());
+  for (const CellBlock& block : mesh.blocks) bytes += 4 * static_cast<double>(block.nodes.size());
+  return bytes;
+}
+
 /// The mesh, the cells around each node, the assembled matrix, and the larger of two stages: the
 /// split of that matrix, or the solver's set-up.
 inline double peak_bytes(const Mesh& mesh, const FemProblem& problem, const FemOptions& options,
@@ -41,48 +47,84 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   }
   FemPlan& plan = result.plan;
   plan = {host.nodes(), host.cells(), host.nodes() * components_};
+  const Communicator& comm = options.communicator;
+  const Kokkos::Timer cutting;
+  const Mesh& own = part.emplace(host, comm).mesh();
+  result.partition_seconds = cutting.seconds();
+  for (std::size_t b = 0; b < own.blocks.size(); ++b) {
+    if (own.blocks[b].nodes.empty()) block_materials_[b] = -1;
+  }
   const auto check_size = [&](double entries) {
     const std::string what = "a problem of " + std::to_string(plan.unknowns) + " unknowns";
-    plan.bytes = peak_bytes(host, problem, options, entries);
-    require_memory(space_of<Exec>, plan.bytes, what);
+    const double whole_mesh = comm.size() > 1 ? mesh_bytes(host) : 0;
+    plan.bytes = reduced(comm, Reduce::max, peak_bytes(own, problem, options, entries));
+    require_memory(space_of<Exec>, plan.bytes += is_host<Exec> ? whole_mesh : 0, what, comm);
     if (entries > INT_MAX)
       throw std::length_error(what + " has more matrix entries than CSR storage holds, 2147483647");
   };
-  check_size(static_cast<double>(plan.unknowns) * components_ *
+  const int block = components_ * components_;
+  check_size(static_cast<double>(own.nodes()) * block *
              (host.dimension() == 2 ? 7 : 14));  // about the least
 
-  mesh.emplace(exec, host, block_materials_);
+  mesh.emplace(exec, own, block_materials_);
+  mesh->own_nodes = static_cast<int>(part->nodes.own());
   const Kokkos::Timer timer;
   around = cells_around_nodes(*mesh);
   graph_ = node_graph(*mesh, around);
-  exec.fence();
+  const int own_entries =
+      download(exec, Vector<Exec, const int>(graph_.offsets.data() + mesh->own_nodes, 1))[0];
   result.pattern_seconds = timer.seconds();
-  plan.entries = std::int64_t{graph_.entries()} * components_ * components_;
-  check_size(static_cast<double>(plan.entries));
+  plan.entries = reduced(comm, Reduce::sum, std::int64_t{own_entries} * block);
+  check_size(static_cast<double>(graph_.entries()) * block);
   const Kokkos::Timer expanding;
   pattern_ = expand_pattern(exec, graph_, components_);
   exec.fence();
   result.pattern_seconds += expanding.seconds();
 
-  std::vector<Patch> surface = exterior_faces(*mesh, around);
-  const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(host, problem, surface);
+  set_up_boundaries(host, result);
+  probes = locate(own, problem.probes, comm);
+}
+
+template <class Exec>
+void Discretization<Exec>::set_up_boundaries(const Mesh& whole, FemResult& result) {
+  std::vector<Patch> surface = part->whole_surface(exterior_faces(*mesh, around));
+  const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(whole, problem_, surface);
   for (Patch& patch : surface)
     result.surface.push_back({patch.element, std::move(patch.nodes), {}, {}});
-  constraints.emplace(host, problem, boundaries);
-  plan.fixed = std::ssize(constraints->unknowns);
-  datum = choose_datum(host, problem, boundaries, *constraints);
-  check_supports(host, problem, connected_pieces(exec, graph_), boundaries, *constraints);
-  probes = locate(host, problem.probes);
+  const Constraints& constraints = constraints_.emplace(whole, problem_, boundaries);
+  result.plan.fixed = std::ssize(constraints.unknowns);
+  for (int k = 0; k < result.plan.fixed; ++k) {
+    const int node = part->local(constraints.unknowns[k] / components_);
+    if (node < 0) continue;
+    fixed.push_back(node * components_ + constraints.unknowns[k] % components_);
+    fixed_by.push_back(constraints.owners[k]);
+    slots_.push_back(k);
+  }
+  std::ignore = constraints.values(0);  // finds conflicts
+  datum = choose_datum(whole, problem_, boundaries, constraints, mesh->host.points, communicator());
+  if (!problem_.time) {  // otherwise heat capacity holds every node
+    check_supports(whole, problem_, part->whole_pieces(connected_pieces(mesh->exec, graph_)),
+                   boundaries, constraints);
+  }
 
   sides_.resize(boundaries.size());
-  for (std::size_t b = 0; b < boundaries.size(); ++b) {
-    const Boundary& boundary = problem.boundaries[b];
+  for (int b = 0; b < std::ssize(boundaries); ++b) {
+    const Boundary& boundary = problem_.boundaries[b];
     if (boundary.traction.empty() && boundary.force.empty() && !boundary.pressure &&
         !boundary.convection)
       continue;
     for (const Patch& patch : boundaries[b])
-      sides_[b].push_back({mesh->add_cells(patch.element, patch.nodes), patch.outward});
+      sides_[b].push_back(
+          {mesh->add_cells(patch.element, part->local_cells(patch, b)), patch.outward});
   }
+}
+
+template <class Exec>
+std::vector<double> Discretization<Exec>::fixed_values(double time) const {
+  const std::vector<double> all = constraints_->values(time);
+  std::vector<double> values(slots_.size());
+  std::ranges::transform(slots_, values.begin(), [&](int slot) { return all[slot] - datum; });
+  return values;
 }
 
 inline Field not_negative(const Field& coefficient, int boundary) {
@@ -169,6 +211,7 @@ void Discretization<Exec>::add_loads(double time, double weight, const Vector<Ex
       if (!boundary.force.empty())
         measure += add_load(*mesh, side.cells, {Field(1), time, 1}, {nullptr, 1, 0})[0];
     }
+    if (!boundary.force.empty()) measure = reduced(communicator(), Reduce::sum, measure);
     for (const auto& [cells, outward] : sides_[b]) {
       for (int c = 0; c < std::ssize(boundary.traction); ++c)
         add(cells, boundary.traction[c], depth(cells), c, total);
@@ -178,16 +221,18 @@ void Discretization<Exec>::add_loads(double time, double weight, const Vector<Ex
       if (const auto& convection = boundary.convection)
         add(cells, inflow(*convection, datum), depth(cells), 0, total);
     }
+    if (!sides_[b].empty()) reduce_all(communicator(), Reduce::sum, total);
   }
+  reduce_all(communicator(), Reduce::sum, result.source);
 }
 
 template <class Exec>
-double dot(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>& b) {
+double dot(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>& b, const Ghosts& nodes) {
   double result = 0;
   Kokkos::parallel_reduce(
-      "sheaf::Fem::dot", Range<Exec>(exec, 0, a.size()),
+      "sheaf::Fem::dot", Range<Exec>(exec, 0, a.size() == 0 ? 0 : nodes.own()),
       KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += a(i) * b(i); }, result);
-  return result;
+  return reduced(nodes.communicator(), Reduce::sum, result);
 }
 
 template <class Exec>
@@ -197,14 +242,15 @@ void Discretization<Exec>::integrate(double time, const Vector<Exec>& u, FemResu
   const LoadTarget target{components_ == 1 ? weights.data() : nullptr, 1, 0};
   for (const Cells& cells : mesh->parts)
     result.measure += add_load(*mesh, cells, {Field(1), time, 1}, target)[0];
-  result.integral = dot(exec, weights, u) + datum * result.measure;
+  result.measure = reduced(communicator(), Reduce::sum, result.measure);
+  result.integral = dot(exec, weights, u, part->nodes) + datum * result.measure;
   for (std::size_t b = 0; b < sides_.size(); ++b) {
     const auto& convection = problem_.boundaries[b].convection;
     if (!convection) continue;
     fill(exec, weights, 0);
     for (const Side& side : sides_[b])
       add_load(*mesh, side.cells, {convection->coefficient, time, depth(side.cells)}, target);
-    result.boundaries[b].load[0] -= dot(exec, weights, u);
+    result.boundaries[b].load[0] -= dot(exec, weights, u, part->nodes);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -96,6 +97,8 @@ struct FemState {
   /// For each node, averaged over its cells: the flux x, y, z, or the stress xx, yy, zz, xy, yz,
   /// xz.
   std::vector<double> derived;
+  /// On several ranks, the nodes above are those of this piece. Otherwise null.
+  std::shared_ptr<const MeshPiece> piece;
 };
 
 struct FemOptions {
@@ -107,6 +110,8 @@ struct FemOptions {
   double rounding_allowance = 1e-4;
   /// Called at time 0, every TimeStepping::output_every steps, and at the end.
   std::function<void(const FemState&)> on_output;
+  /// All ranks give the whole mesh and get the same results, but for FemState.
+  Communicator communicator;
 };
 
 struct FemPlan {
@@ -115,7 +120,7 @@ struct FemPlan {
   std::int64_t unknowns = 0;
   std::int64_t fixed = 0;    ///< How many of the unknowns.
   std::int64_t entries = 0;  ///< Of the assembled matrix's pattern.
-  double bytes = 0;          ///< An estimate of the peak memory.
+  double bytes = 0;          ///< An estimate of the peak memory of one rank.
 };
 
 struct ProbeResult {
@@ -154,6 +159,7 @@ struct FemResult {
   double preconditioner_seconds = 0;  ///< Part of the set-up.
   double setup_seconds = 0;           ///< All but the linear solves.
   double solve_seconds = 0;
+  double partition_seconds = 0;  ///< Part of the set-up.
 };
 
 /// A fault in the mesh or the problem, and which part of it is at fault.

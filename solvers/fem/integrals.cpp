@@ -107,6 +107,7 @@ struct ScatterLoad {
   Batch batch;
   LoadTarget target;
   bool along_normal;
+  int own_nodes;
 
   KOKKOS_FUNCTION void operator()(std::int64_t cell, double& total) const {
     const int size = batch.cells.size;
@@ -117,9 +118,9 @@ struct ScatterLoad {
       if (batch.turns(q)) frame = batch.frame(cell, q);
       const double weight =
           batch.weight(cell, q) * (along_normal ? frame.normal[target.component] : frame.measure);
-      total += weight;
       for (int a = 0; a < size; ++a) sums[a] += weight * batch.rule.values[q * size + a];
     }
+    for (int a = 0; a < size; ++a) total += batch.nodes(cell)[a] < own_nodes ? sums[a] : 0;
     for (int a = 0; target.vector != nullptr && a < size; ++a) {
       Kokkos::atomic_add(
           target.vector + std::int64_t{batch.nodes(cell)[a]} * target.components + target.component,
@@ -171,7 +172,8 @@ std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const
       double total = 0;
       Kokkos::parallel_reduce(
           "sheaf::Fem::load", Range<Exec>(mesh.exec, 0, batch.cells.count),
-          ScatterLoad{batch, {target.vector, target.components, c}, along_normal}, total);
+          ScatterLoad{batch, {target.vector, target.components, c}, along_normal, mesh.own_nodes},
+          total);
       totals[c] += total;
     }
   });

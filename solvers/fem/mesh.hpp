@@ -57,6 +57,14 @@ struct Mesh {
   [[nodiscard]] std::int64_t cells() const;  ///< Of the body.
 };
 
+/// The part of a mesh that one of several ranks works on: its own nodes, the cells of the body
+/// that touch them, and those cells' other nodes. A cell belongs to the owner of its first node.
+struct MeshPiece {
+  Mesh mesh;
+  std::vector<int> nodes;  ///< The number of each in the whole mesh.
+  int own_nodes = 0;       ///< They come first.
+};
+
 struct Box {
   std::vector<double> size;  ///< Two or three lengths.
   std::vector<std::int64_t>

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/solvers/fem/detail/model.hpp"
 
 namespace sheaf::detail {
@@ -49,6 +50,19 @@ Location locate_in(const Mesh& mesh, const CellBlock& block, std::int64_t cell,
           std::max({0.0, beyond, -std::ranges::min(xi)})};
 }
 
+void keep_best_rank(std::vector<Location>& found, const Communicator& comm) {
+  std::vector<double> outside(found.size());
+  std::ranges::transform(found, outside.begin(), &Location::outside);
+  reduce_all(comm, Reduce::min, outside);
+  std::vector<std::int64_t> rank(found.size());
+  for (std::size_t p = 0; p < found.size(); ++p)
+    rank[p] = found[p].outside == outside[p] ? comm.rank() : comm.size();
+  reduce_all(comm, Reduce::min, rank);
+  for (std::size_t p = 0; p < found.size(); ++p) {
+    if (rank[p] != comm.rank()) found[p] = {{}, {}, outside[p]};
+  }
+}
+
 }  // namespace
 
 std::vector<double> Location::interpolate(const std::vector<double>& nodal, int count) const {
@@ -60,7 +74,8 @@ std::vector<double> Location::interpolate(const std::vector<double>& nodal, int 
   return result;
 }
 
-std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points) {
+std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
+                             const Communicator& comm) {
   std::vector<Location> best(points.size());
   const int body = mesh.dimension();
   // Sorted along their widest axis, so that a cell looks only at the points in its slab.
@@ -107,6 +122,7 @@ std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points)
       }
     }
   }
+  keep_best_rank(best, comm);
   for (int p = 0; p < std::ssize(points); ++p) {
     if (best[p].outside > furthest_outside) {
       throw FemError(FemError::Part::probe, p,

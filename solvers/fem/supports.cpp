@@ -86,7 +86,6 @@ std::string free_motion(const std::vector<Support>& supports, int components, do
 void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vector<int>& piece,
                     const std::vector<std::vector<Patch>>& boundaries,
                     const Constraints& constraints) {
-  if (problem.time) return;  // heat capacity holds every node
   const int components = components_of(problem.physics);
   std::map<int, std::vector<Support>> supports;
   double size = 0;

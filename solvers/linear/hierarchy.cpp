@@ -7,18 +7,25 @@
 #include "sheaf/kernels/detail/random.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
 #include "sheaf/solvers/linear/detail/coarsening.hpp"
+#include "sheaf/solvers/linear/detail/coupling.hpp"
 
 namespace sheaf::detail {
 
 constexpr std::int64_t largest_direct_solve = 400;
 constexpr std::size_t most_levels = 25;
 
+/// A level this small waits longer for its messages than each rank would take over all of it.
+inline bool worth_gathering(const Ghosts& nodes, int width, bool finest) {
+  const std::int64_t most = finest ? largest_direct_solve : 1000 + 64 * nodes.communicator().size();
+  return !nodes.alone() && nodes.total() * width <= most;
+}
+
 /// Scales `a` and the modes in place, and returns the blocks S of S A S'.
 template <int M, class Exec, int N>
-Vector<Exec> equilibrate(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
+Vector<Exec> equilibrate(const Exec& exec, const BlockMatrix<Exec, N, N>& a, const Ghosts& nodes,
                          const Vector<Exec>& modes, bool finest) {
   const int rows = a.graph.rows();
-  const auto scaling =
+  Vector<Exec> scaling =
       allocate<double>(exec, "sheaf::Multigrid::scaling", std::int64_t{rows} * N * N);
   std::int64_t failed = 0;
   Kokkos::parallel_reduce(
@@ -32,10 +39,12 @@ Vector<Exec> equilibrate(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
         (split.factor.transposed() * Small<N, M>::load(modes.data(), i)).store(modes.data(), i);
       },
       Kokkos::Min<std::int64_t>(failed));
-  if (failed < std::int64_t{rows} * N) {
+  agree_on_definiteness(nodes.communicator(), nodes.first() * N, [&] {
+    if (failed >= std::int64_t{rows} * N) return;
     throw finest ? NotPositiveDefinite("the pivot", failed)
                  : NotPositiveDefinite("a coarse multigrid level", -1);
-  }
+  });
+  scaling = with_ghosts(exec, nodes, scaling, N * N);
   for_each_entry(
       "sheaf::Multigrid::equilibrate", exec, a.graph, KOKKOS_LAMBDA(int i, int k) {
         using Block = Small<N, N>;
@@ -67,28 +76,35 @@ CompactMatrix<Exec> compact(const Exec& exec, const BlockMatrix<Exec, Height, Wi
 template <class Exec>
 double largest_eigenvalue(const Exec& exec, const Level<Exec>& level) {
   const Range<Exec> all(exec, 0, level.unknowns());
-  Vector<Exec> now = allocate<double>(exec, "sheaf::Multigrid::lanczos", level.unknowns());
-  Vector<Exec> next = allocate<double>(exec, "sheaf::Multigrid::lanczos", level.unknowns());
+  const std::int64_t size = std::int64_t{level.a.graph.column_count} * level.a.width;
+  Vector<Exec> now = allocate<double>(exec, "sheaf::Multigrid::lanczos", size);
+  Vector<Exec> next = allocate<double>(exec, "sheaf::Multigrid::lanczos", size);
+  const Halo<Exec> halo(exec, level.nodes, level.a.width);
+  const auto total = [&](double own) {
+    return reduced(level.nodes.communicator(), Reduce::sum, own);
+  };
+  const std::int64_t first = level.nodes.first() * level.a.width;
   double norm = 0;
   Kokkos::parallel_reduce(
       "sheaf::Multigrid::lanczos_start", all,
       KOKKOS_LAMBDA(std::int64_t i, double& sum) {
-        now(i) = keyed_uniform(0, 0, i) - 0.5;
+        now(i) = keyed_uniform(0, 0, first + i) - 0.5;
         sum += now(i) * now(i);
       },
       norm);
-  norm = std::sqrt(norm);
+  norm = std::sqrt(total(norm));
   // The vectors are left unnormalised: `now` has length `norm`, and `next` first holds the last
   // one.
   std::vector<double> diagonal;
   std::vector<double> beside;
   for (double last_norm = HUGE_VAL; diagonal.size() < 10;) {
+    halo.fill(exec, now.data());
     block_product(exec, level.a, now.data(), next.data(), {1 / norm, 0, -norm / last_norm});
     double dot = 0;
     Kokkos::parallel_reduce(
         "sheaf::Multigrid::lanczos_dot", all,
         KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += now(i) * next(i); }, dot);
-    const double weight = diagonal.emplace_back(dot / norm) / norm;
+    const double weight = diagonal.emplace_back(total(dot) / norm) / norm;
     last_norm = norm;
     Kokkos::parallel_reduce(
         "sheaf::Multigrid::lanczos_step", all,
@@ -97,7 +113,7 @@ double largest_eigenvalue(const Exec& exec, const Level<Exec>& level) {
           sum += next(i) * next(i);
         },
         norm);
-    norm = beside.emplace_back(std::sqrt(norm));
+    norm = beside.emplace_back(std::sqrt(total(norm)));
     if (!(norm > 1e-7)) break;
     std::swap(now, next);
   }
@@ -122,48 +138,99 @@ Vector<Exec> dense_inverse(const Exec& exec, const BlockMatrix<Exec, N, N>& a) {
   return upload(exec, "sheaf::Multigrid::inverse", host);
 }
 
+/// `m` followed by the rows of the ghosts among `rows`. `columns` gains those that they need.
+template <class Exec, int Height, int Width>
+BlockMatrix<Exec, Height, Width> extended(const Exec& exec,
+                                          const BlockMatrix<Exec, Height, Width>& m,
+                                          const Ghosts& rows, Ghosts& columns) {
+  const SpreadRows<Exec> all =
+      with_ghost_rows(exec, SpreadRows<Exec>{m.graph, m.values, Height * Width, columns}, rows);
+  columns = all.columns;
+  return {all.graph, all.values};
+}
+
+template <class Exec, int Height, int Width>
+BlockMatrix<Exec, Height, Width> first_rows(const Exec& exec,
+                                            const BlockMatrix<Exec, Height, Width>& m, int rows) {
+  if (rows == m.graph.rows()) return m;
+  const auto first = [](const auto& view, std::size_t count) {
+    return Kokkos::subview(view, std::pair<std::size_t, std::size_t>(0, count));
+  };
+  const std::size_t entries =
+      download(exec, Vector<Exec, const int>(m.graph.offsets.data() + rows, 1))[0];
+  return {Graph<Exec>{first(m.graph.offsets, rows + 1), first(m.graph.columns, entries),
+                      m.graph.column_count},
+          first(m.values, entries * Height * Width)};
+}
+
 /// Adds the level of the scaled matrix `a`, and those below it. Takes `a` to free it early.
 template <int M, class Exec, int N>
-void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, Vector<Exec> modes,
-                Hierarchy<Exec>& hierarchy) {
+void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, const Ghosts& nodes,
+                Vector<Exec> modes, Hierarchy<Exec>& hierarchy) {
+  const Communicator& comm = nodes.communicator();
+  const bool finest = hierarchy.levels.empty();
   Level<Exec>& level = hierarchy.levels.emplace_back();
   level.a = compact(exec, *a);
-  if (level.unknowns() <= largest_direct_solve) {
+  level.nodes = nodes;
+  if (worth_gathering(nodes, N, finest)) {
+    level.gathers = true;
+    const SpreadRows<Exec> all =
+        with_all_rows(exec, SpreadRows<Exec>{a->graph, a->values, N * N, nodes});
+    a.emplace(all.graph, all.values);
+    modes = upload(exec, "sheaf::Multigrid::modes", gathered(comm, download(exec, modes)));
+    return agree_on_definiteness(comm, 0,
+                                 [&] { add_levels<M>(exec, a, all.columns, modes, hierarchy); });
+  }
+  if (nodes.total() * N <= largest_direct_solve) {
     hierarchy.coarse_inverse = dense_inverse(exec, *a);
     return;
   }
   level.largest_eigenvalue = largest_eigenvalue(exec, level);
-  if (hierarchy.levels.size() == most_levels) return;
+  if (hierarchy.levels.size() >= most_levels) return;
 
   std::optional<BlockMatrix<Exec, N, M>> p;
   {
     // A higher threshold follows stretched cells better. Solids whose nodes have few neighbours
     // cannot afford it: their aggregates get small, and the coarse levels dense.
-    const bool selective = N == 2 || (N == 3 && a->graph.entries() / a->graph.rows() >= 20);
-    const double threshold = hierarchy.levels.size() > 1 ? 0.1 : selective ? 0.5 : 0.25;
-    const WeightedGraph<Exec> strong = without_weak(exec, *a, modes, threshold);
-    const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph);
-    if (aggregates.column_count == 0) return;
-    const auto t = tentative_prolongator<N, M>(exec, aggregates, modes);
+    const std::int64_t neighbours =
+        reduced<std::int64_t>(comm, Reduce::sum, a->graph.entries()) / nodes.total();
+    const bool selective = N == 2 || (N == 3 && neighbours >= 20);
+    const double threshold = !finest ? 0.1 : selective ? 0.5 : 0.25;
+    const WeightedGraph<Exec> strong = without_weak(exec, *a, nodes, modes, threshold);
+    const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph, nodes.alone());
+    level.coarse_nodes = Ghosts(comm, aggregates.column_count, {});
+    // Where most connections cross ranks, aggregates stay small and further levels only fill in.
+    const std::int64_t kept = level.coarse_nodes.total();
+    if (kept == 0 || (!nodes.alone() && 4 * kept > 3 * nodes.total())) return;
+    const auto t = extended(exec, tentative_prolongator<N, M>(exec, aggregates, modes), nodes,
+                            level.coarse_nodes);
     p = smoothed(exec, N == 1 ? BlockMatrix<Exec, N, N>(strong.graph, strong.weights) : *a, t,
                  4.0 / 3 / level.largest_eigenvalue);
   }
+  // An aggregate's column of P reaches no further than its rank's ghosts, so with their rows of P
+  // and A P, each rank forms its own rows of P' A P.
+  Ghosts coarse_nodes = level.coarse_nodes;
   std::optional<BlockMatrix<Exec, M, M>> coarse;
   {
-    const BlockMatrix<Exec, N, M> ap = multiply(exec, *a, *p);
+    std::optional wide = extended(exec, *p, nodes, coarse_nodes);
+    BlockMatrix<Exec, N, M> ap = multiply(exec, *a, *wide);
     a.reset();
-    const BlockMatrix<Exec, M, N> r = transpose(exec, *p);
+    const BlockMatrix<Exec, M, N> r =
+        first_rows(exec, transpose(exec, *wide), static_cast<int>(coarse_nodes.own()));
+    wide.reset();
+    ap = extended(exec, ap, nodes, coarse_nodes);
     coarse = multiply(exec, r, ap);
-    const Vector<Exec> scaling = equilibrate<M>(exec, *coarse, modes, false);
+    const Vector<Exec> scaling = equilibrate<M>(exec, *coarse, coarse_nodes, modes, false);
     level.restrict = compact(exec, r, scaling.data());
-    level.prolong = compact(exec, *p, nullptr, scaling.data());
+    const Vector<Exec> of_columns = with_ghosts(exec, level.coarse_nodes, scaling, M * M);
+    level.prolong = compact(exec, *p, nullptr, of_columns.data());
     p.reset();
   }
-  add_levels<M>(exec, std::exchange(coarse, std::nullopt), modes, hierarchy);
+  add_levels<M>(exec, std::exchange(coarse, std::nullopt), coarse_nodes, modes, hierarchy);
 }
 
 template <int N, int M, class Exec>
-Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a,
+Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                       const MultiVector<Exec, const double>& given) {
   const auto modes = allocate<double>(exec, "sheaf::Multigrid::modes", a.rows() * M);
   Kokkos::parallel_for(
@@ -172,14 +239,15 @@ Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a,
         for (int m = 0; m < M; ++m) modes(i * M + m) = given.size() == 0 ? 1 : given(i, m);
       });
   std::optional blocks = to_blocks<N>(exec, a);
+  blocks->graph.column_count += static_cast<int>(nodes.count());
   Hierarchy<Exec> hierarchy;
-  hierarchy.scaling = equilibrate<M>(exec, *blocks, modes, true);
-  add_levels<M>(exec, std::exchange(blocks, std::nullopt), modes, hierarchy);
+  hierarchy.scaling = equilibrate<M>(exec, *blocks, nodes, modes, true);
+  add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, hierarchy);
   return hierarchy;
 }
 
 template <class Exec>
-Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a,
+Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                 const NearNullSpace<Exec>& near_null_space) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Multigrid::setup");
   const int n = near_null_space.block_size;
@@ -190,12 +258,13 @@ Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a,
     throw std::invalid_argument("multigrid: blocks of 1, 2 or 3 unknowns need 1, 3 or 6 modes of " +
                                 std::to_string(a.rows()) + " rows");
   }
-  positive_diagonal(exec, a);
-  if (n == 1) return build<1, 1>(exec, a, modes);
-  return n == 2 ? build<2, 3>(exec, a, modes) : build<3, 6>(exec, a, modes);
+  agree_on_definiteness(nodes.communicator(), nodes.first() * n,
+                        [&] { positive_diagonal(exec, a); });
+  if (n == 1) return build<1, 1>(exec, a, nodes, modes);
+  return n == 2 ? build<2, 3>(exec, a, nodes, modes) : build<3, 6>(exec, a, nodes, modes);
 }
 
 template Hierarchy<Instance> build_hierarchy(const Instance&, const CsrMatrix<Instance>&,
-                                             const NearNullSpace<Instance>&);
+                                             const Ghosts&, const NearNullSpace<Instance>&);
 
 }  // namespace sheaf::detail

@@ -8,6 +8,7 @@
 
 #include "sheaf/kernels/detail/convert.hpp"
 #include "sheaf/kernels/detail/lapack.hpp"
+#include "sheaf/solvers/linear/detail/partition.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -52,10 +53,15 @@ CsrMatrix<Host> permuted(const CsrMatrix<Host>& a, std::span<const int> position
 
 /// Tries reverse Cuthill-McKee, and updates `layout` and `structure` if it is kept.
 void reorder(Space space, const LinearOptions& options, Layout& layout, Structure& structure) {
-  const auto* a = std::get_if<CsrMatrix<Host>>(&layout.rows);
+  auto* a = std::get_if<CsrMatrix<Host>>(&layout.rows);
   if (a == nullptr || options.reorder == Reorder::none) return;
   const bool direct = options.solver.method == Method::cholesky;
   const bool forced = options.reorder == Reorder::rcm;
+  if (options.communicator.size() > 1) {
+    layout.position = regroup(options.communicator, *a, forced);
+    if (!layout.position.empty()) structure = structure_of(*a);
+    return;
+  }
   // No order can do much for diagonals that are nearly full, and the search is serial.
   const double slots = (2.0 * (direct ? structure.half_bandwidth + 1 : structure.diagonals) - 1) *
                        static_cast<double>(a->rows());
@@ -72,6 +78,16 @@ void reorder(Space space, const LinearOptions& options, Layout& layout, Structur
     layout.position = std::move(position);
     structure = std::move(candidate);
   }
+}
+
+/// Narrows a structure to the block of `rows` rows that hold this share of its nonzeros.
+void keep_block(Structure& structure, std::int64_t rows, double share) {
+  std::erase_if(structure.offsets, [&](std::int64_t offset) { return offset >= rows; });
+  const bool full = structure.offsets.empty();
+  structure.half_bandwidth =
+      full ? std::min(structure.half_bandwidth, rows - 1) : structure.offsets.back();
+  structure.diagonals = full ? structure.half_bandwidth + 1 : std::ssize(structure.offsets);
+  structure.nonzeros *= share;
 }
 
 int count_right_hand_sides(const LinearProblem& problem, std::int64_t rows) {
@@ -137,31 +153,48 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
   LinearPlan& plan = layout.plan;
   plan.rows = std::visit([](const auto& a) { return a.rows(); }, layout.rows);
   plan.right_hand_sides = count_right_hand_sides(problem, plan.rows);
+  const Communicator& comm = options.communicator;
+  if (plan.rows < comm.size()) {
+    throw std::invalid_argument("the matrix has " + std::to_string(plan.rows) +
+                                " rows, fewer than the " + std::to_string(comm.size()) + " ranks");
+  }
+  layout.share = share_of(plan.rows, comm);
+  const std::int64_t rows = layout.share.size();
+  // The structure of a stored matrix is that of the rank's rows; of a generated one, of them all.
+  auto* stored = std::get_if<CsrMatrix<Host>>(&layout.rows);
+  if (stored != nullptr && comm.size() > 1) *stored = only_rows(*stored, layout.share);
   Structure structure = std::visit([](const auto& a) { return structure_of(a); }, layout.rows);
-  plan.given_half_bandwidth = structure.half_bandwidth;
+  plan.given_half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
 
   reorder(space, options, layout, structure);
   plan.reordered = !layout.position.empty();
-  plan.half_bandwidth = structure.half_bandwidth;
-  plan.diagonals = structure.diagonals;
-  plan.storage = choose_storage(space, options.storage, plan.rows, structure);
+  plan.half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
+  plan.diagonals = reduced(comm, Reduce::max, structure.diagonals);
+  const double nonzeros =
+      reduced(comm, stored != nullptr ? Reduce::sum : Reduce::max, structure.nonzeros);
+  keep_block(structure, rows, stored != nullptr ? 1 : 1.0 / comm.size());
+
+  plan.storage = choose_storage(space, options.storage, rows, structure);
   plan.bytes =
-      solve_bytes(plan.storage, options.solver, plan.rows, structure, plan.right_hand_sides);
+      reduced(comm, Reduce::max,
+              solve_bytes(plan.storage, options.solver, rows, structure, plan.right_hand_sides));
   require_memory(
       space, plan.bytes,
       "a solve of " + std::to_string(plan.rows) + " rows " +
           (plan.storage == Storage::csr ? "in CSR storage"
-                                        : "and " + std::to_string(plan.diagonals) + " diagonals"));
-  if (options.solver.method == Method::cholesky) check_band_size(plan.rows, plan.half_bandwidth);
-  plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
-  if (plan.storage == Storage::csr && plan.nonzeros > INT_MAX) {
+                                        : "and " + std::to_string(plan.diagonals) + " diagonals"),
+      comm);
+  if (options.solver.method == Method::cholesky) check_band_size(rows, structure.half_bandwidth);
+  plan.nonzeros = static_cast<std::int64_t>(nonzeros);
+  if (plan.storage == Storage::csr && structure.nonzeros > INT_MAX) {
     throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
-                            std::to_string(plan.nonzeros) + "; use a band storage");
+                            std::to_string(static_cast<std::int64_t>(structure.nonzeros)) +
+                            "; use a band storage");
   }
 
   layout.offsets = std::move(structure.offsets);
   if (layout.offsets.empty()) {
-    layout.offsets.resize(plan.diagonals);
+    layout.offsets.resize(structure.diagonals);
     std::iota(layout.offsets.begin(), layout.offsets.end(), 0);
   }
   return layout;

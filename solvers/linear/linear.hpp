@@ -64,6 +64,10 @@ struct LinearOptions {
   Storage storage = Storage::automatic;
   Reorder reorder = Reorder::automatic;
   SolverOptions solver;
+  /// Of P ranks, rank r takes the rows from n r / P, rounded down. All give the same problem, but
+  /// a CsrSpans may leave out the entries that are in none of the rank's rows and columns.
+  Communicator communicator;
+  bool keep_solution = true;  ///< Otherwise LinearResult::solution stays empty.
 };
 
 /// What a solve would do and need.
@@ -76,7 +80,7 @@ struct LinearPlan {
   std::int64_t half_bandwidth = 0;        ///< In the order that is solved.
   std::int64_t given_half_bandwidth = 0;  ///< In the order that was given.
   std::int64_t diagonals = 0;             ///< Occupied ones, on and above the main one.
-  double bytes = 0;                       ///< Memory for the matrix, preconditioner and vectors.
+  double bytes = 0;  ///< For the matrix, preconditioner and vectors of one rank.
 };
 
 struct LinearResult {
@@ -84,7 +88,7 @@ struct LinearResult {
   CgResult solve;
   PreconditionerFacts preconditioner;
   std::string failure;           ///< Why solve.converged is false, in words.
-  std::vector<double> solution;  ///< Column after column, in the given order.
+  std::vector<double> solution;  ///< Column after column, in the given order; on rank 0.
   std::optional<double> error;   ///< The largest difference from a known solution.
   int pattern_size = 0;
   std::vector<std::uint8_t> pattern;  ///< A square picture, by rows: 1 where entries fall.

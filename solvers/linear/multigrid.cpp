@@ -1,5 +1,6 @@
 #include "sheaf/solvers/linear/multigrid.hpp"
 
+#include "sheaf/kernels/detail/halo.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
 #include "sheaf/solvers/linear/detail/hierarchy.hpp"
 
@@ -64,12 +65,18 @@ template <class Exec>
 class VCycle final : public BuiltInPreconditioner<Exec> {
  public:
   VCycle(const Exec& exec, const Hierarchy<Exec>& hierarchy) : hierarchy_(hierarchy) {
+    std::int64_t ghosts_above = 0;
     for (const Level<Exec>& level : hierarchy.levels) {
       // Lanczos approaches the largest eigenvalue from below.
       const double high = 1.1 * level.largest_eigenvalue;
       const bool scalar = level.a.height == 1;
-      work_.push_back({allocate<double>(exec, "sheaf::Multigrid::work", level.unknowns(), 3),
-                       chebyshev_steps(scalar ? 2 : 3, high / (scalar ? 6 : 12), high)});
+      const std::int64_t ghosts = std::max(level.nodes.count(), ghosts_above) * level.a.width;
+      work_.push_back(
+          {allocate<double>(exec, "sheaf::Multigrid::work", level.unknowns() + ghosts, 3),
+           chebyshev_steps(scalar ? 2 : 3, high / (scalar ? 6 : 12), high),
+           {exec, level.nodes, level.a.width},
+           {exec, level.coarse_nodes, level.prolong.width}});
+      ghosts_above = level.coarse_nodes.count();
     }
   }
 
@@ -85,6 +92,8 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
   struct Work {
     MultiVector<Exec> vectors;
     std::vector<ChebyshevStep> steps;
+    Halo<Exec> halo;
+    Halo<Exec> coarse_halo;
 
     [[nodiscard]] double* b() const { return vectors.data(); }
   };
@@ -102,16 +111,33 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
       Kokkos::parallel_for(label, nodes, ApplyScaling<3>{blocks, x, y, transposed});
   }
 
+  /// Hands the whole right-hand side to the next level, and takes back this rank's part.
+  double* gather(const Exec& exec, std::size_t l, const double* b, double* x) const {
+    const Level<Exec>& level = hierarchy_.levels[l];
+    const Ghosts& nodes = level.nodes;
+    const int width = level.a.width;
+    const std::vector<double> own = download(exec, Vector<Exec, const double>(b, level.unknowns()));
+    std::vector<double> all(nodes.total() * width);
+    gather_items(nodes.communicator(), own.data(), all.data(), nodes.starts(),
+                 width * sizeof(double), every_rank);
+    Kokkos::deep_copy(exec, Vector<Exec>(work_[l + 1].b(), all.size()), as_view(std::span(all)));
+    exec.fence();
+    Kokkos::deep_copy(exec, Vector<Exec>(x, own.size()),
+                      Vector<Exec>(cycle(exec, l + 1) + nodes.first() * width, own.size()));
+    return x;
+  }
+
   /// Approximates the solution for level l's right-hand side, and returns where it is. Each step
   /// is one kernel, which writes the new iterate over the one before the current.
-  const double* cycle(const Exec& exec, std::size_t l) const {
+  double* cycle(const Exec& exec, std::size_t l) const {
     static const std::string label = "sheaf::Multigrid::coarse_solve";
     const Level<Exec>& level = hierarchy_.levels[l];
     const std::vector<ChebyshevStep>& steps = work_[l].steps;
     const Columns<double> vectors = work_[l].vectors;
-    const double* b = vectors[0];
+    double* b = vectors[0];
     double* x = vectors[1];
     double* other = vectors[2];
+    if (level.gathers) return gather(exec, l, b, x);
     const bool last = l + 1 == work_.size();
     if (last && hierarchy_.coarse_inverse.size() > 0) {
       Kokkos::parallel_for(label, Teams<Exec>(exec, level.unknowns(), 1, is_host<Exec> ? 1 : 32),
@@ -119,23 +145,29 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
       return x;
     }
 
+    const auto current = [&](double* values) {
+      work_[l].halo.fill(exec, values);
+      return values;
+    };
     // From zero, the first iterate is a multiple of b and need not be stored.
     const double first = steps[0].gain;
-    block_product(exec, level.a, b, x,
+    block_product(exec, level.a, current(b), x,
                   {-steps[1].gain * first, (1 + steps[1].momentum) * first + steps[1].gain});
     for (std::size_t s = 2; s < steps.size(); ++s, std::swap(x, other)) {
       const auto [momentum, gain] = steps[s];
-      block_product(exec, level.a, x, other,
+      block_product(exec, level.a, current(x), other,
                     {-gain, 1 + momentum, s == 2 ? 0 : -momentum,
                      s == 2 ? gain - momentum * first : gain, b});
     }
     if (!last) {
-      block_product(exec, level.a, x, other, {-1, 0, 0, 1, b});
-      block_product(exec, level.restrict, other, work_[l + 1].b(), {});
-      block_product(exec, level.prolong, cycle(exec, l + 1), x, {1, 0, 1});
+      block_product(exec, level.a, current(x), other, {-1, 0, 0, 1, b});
+      block_product(exec, level.restrict, current(other), work_[l + 1].b(), {});
+      double* correction = cycle(exec, l + 1);
+      work_[l].coarse_halo.fill(exec, correction);
+      block_product(exec, level.prolong, correction, x, {1, 0, 1});
     }
     for (const auto& [momentum, gain] : steps) {
-      block_product(exec, level.a, x, other, {-gain, 1 + momentum, -momentum, gain, b});
+      block_product(exec, level.a, current(x), other, {-gain, 1 + momentum, -momentum, gain, b});
       std::swap(x, other);
     }
     return x;
@@ -145,17 +177,30 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
   std::vector<Work> work_;
 };
 
+template <class Exec>
+Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
+                               const NearNullSpace<Exec>& near_null_space) {
+  const Hierarchy<Exec> hierarchy = build_hierarchy(exec, a, nodes, near_null_space);
+  Multigrid<Exec> result{std::make_shared<VCycle<Exec>>(exec, hierarchy), {}};
+  for (const Level<Exec>& level : hierarchy.levels) {
+    if (level.gathers) continue;
+    result.levels.push_back({level.nodes.total() * level.a.height,
+                             reduced(level.nodes.communicator(), Reduce::sum,
+                                     static_cast<std::int64_t>(level.a.values.size()))});
+  }
+  return result;
+}
+
+template Multigrid<Instance> make_multigrid(const Instance&, const CsrMatrix<Instance>&,
+                                            const Ghosts&, const NearNullSpace<Instance>&);
+
 }  // namespace detail
 
 template <class Exec>
 Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a,
                                const NearNullSpace<Exec>& near_null_space) {
-  const detail::Hierarchy<Exec> hierarchy = detail::build_hierarchy(exec, a, near_null_space);
-  Multigrid<Exec> result{std::make_shared<detail::VCycle<Exec>>(exec, hierarchy), {}};
-  for (const auto& level : hierarchy.levels) {
-    result.levels.push_back({level.unknowns(), static_cast<std::int64_t>(level.a.values.size())});
-  }
-  return result;
+  const detail::Ghosts nodes(a.rows() / std::max(1, near_null_space.block_size));
+  return detail::make_multigrid(exec, a, nodes, near_null_space);
 }
 
 using detail::Instance;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "sheaf/kernels/band_matrix.hpp"
+#include "sheaf/kernels/communicator.hpp"
 #include "sheaf/kernels/csr_matrix.hpp"
 #include "sheaf/kernels/views.hpp"
 
@@ -21,6 +22,9 @@ class Operator {
   /// Further entries after the owned ones in apply's x, which the operator fills with copies of
   /// values owned elsewhere. They take no part in dot products.
   [[nodiscard]] virtual std::int64_t ghosts() const { return 0; }
+
+  /// The processes that own the other entries. They all solve together.
+  [[nodiscard]] virtual Communicator communicator() const { return {}; }
 
   /// y = A x, in exec's order. x has rows() + ghosts() rows, of which only the ghosts may change.
   virtual void apply(const Exec& exec, const MultiVector<Exec>& x,

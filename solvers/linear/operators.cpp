@@ -1,6 +1,9 @@
 #include "sheaf/kernels/detail/band_product.hpp"
+#include "sheaf/kernels/detail/convert.hpp"
 #include "sheaf/kernels/detail/csr_product.hpp"
+#include "sheaf/kernels/detail/halo.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/coupling.hpp"
 
 namespace sheaf {
 namespace detail {
@@ -30,7 +33,8 @@ class BandOperator final : public BuiltInOperator<Exec> {
 template <class Exec>
 class CsrOperator final : public BuiltInOperator<Exec> {
  public:
-  explicit CsrOperator(const CsrMatrix<Exec>& a) : rows_(a.rows()), product_(a) {}
+  explicit CsrOperator(const CsrMatrix<Exec>& a, std::int64_t ghosts = 0)
+      : rows_(a.rows()), product_(a, ghosts) {}
 
   [[nodiscard]] std::int64_t rows() const override { return rows_; }
 
@@ -49,6 +53,117 @@ class CsrOperator final : public BuiltInOperator<Exec> {
   std::int64_t rows_;
   CsrProduct<Exec> product_;
 };
+
+/// Adds the ghosts' share to the rows that have one, and to the dot products.
+struct AddCoupled {
+  std::int64_t count;
+  const int* rows;
+  const int* offsets;
+  const int* columns;
+  const double* values;
+  Columns<const double> x;
+  Columns<double> y;
+  PartialSums dots;
+
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(const Part& part) const {
+    for (int c = 0; c < x.count; ++c) {
+      const SumPair added = part.sum_rows(count, [&](std::int64_t r, double& dot, double&) {
+        const int i = rows[r];
+        double sum = 0;
+        for (int k = offsets[i]; k < offsets[i + 1]; ++k) sum += values[k] * x[c][columns[k]];
+        y[c][i] += sum;
+        dot += x[c][i] * sum;
+      });
+      if (dots.data != nullptr && part.leads()) dots(part.index, c) += added.first;
+    }
+  }
+};
+
+template <class Exec>
+Vector<Exec, int> occupied_rows(const Exec& exec, const CsrMatrix<Exec>& a) {
+  const Range<Exec> all(exec, 0, a.rows());
+  const auto places = allocate<int>(exec, "sheaf::Coupling::places", a.rows() + 1);
+  Kokkos::parallel_for(
+      "sheaf::Coupling::mark_rows", all, KOKKOS_LAMBDA(std::int64_t i) {
+        places(i) = a.row_offsets(i) < a.row_offsets(i + 1) ? 1 : 0;
+      });
+  const auto rows = allocate<int>(exec, "sheaf::Coupling::rows", counts_to_offsets(exec, places));
+  Kokkos::parallel_for(
+      "sheaf::Coupling::list_rows", all, KOKKOS_LAMBDA(std::int64_t i) {
+        if (places(i) < places(i + 1)) rows(places(i)) = static_cast<int>(i);
+      });
+  return rows;
+}
+
+template <class Exec>
+class CoupledOperator final : public BuiltInOperator<Exec> {
+ public:
+  CoupledOperator(const Exec& exec, std::unique_ptr<BuiltInOperator<Exec>> own,
+                  const Coupling<Exec>& coupling)
+      : own_(std::move(own)),
+        comm_(coupling.nodes.communicator()),
+        ghosts_(coupling.nodes.count() * coupling.width),
+        entries_(coupling.entries),
+        rows_(occupied_rows(exec, entries_)),
+        halo_(exec, coupling.nodes, coupling.width) {}
+
+  [[nodiscard]] std::int64_t rows() const override { return own_->rows(); }
+  [[nodiscard]] std::int64_t ghosts() const override { return ghosts_; }
+  [[nodiscard]] Communicator communicator() const override { return comm_; }
+
+  void apply(const Exec& exec, const MultiVector<Exec>& x,
+             const MultiVector<Exec>& y) const override {
+    halo_.start(exec, x);
+    own_->apply(exec, x, y);
+    finish(exec, x, y, {nullptr, 0, max_parts(exec)});
+  }
+
+  void apply_and_dot(const Exec& exec, const MultiVector<Exec>& x, const MultiVector<Exec>& y,
+                     PartialSums& dots) const override {
+    halo_.start(exec, x);
+    own_->apply_and_dot(exec, x, y, dots);
+    finish(exec, x, y, dots);
+  }
+
+ private:
+  void finish(const Exec& exec, const MultiVector<Exec>& x, const MultiVector<Exec>& y,
+              const PartialSums& dots) const {
+    static const std::string label = "sheaf::Coupling::product";
+    halo_.finish(exec, x);
+    const auto count = static_cast<std::int64_t>(rows_.size());
+    launch_parts(label, exec, std::min(dots.parts, count_parts(exec, count, 8)),
+                 AddCoupled{count, rows_.data(), entries_.row_offsets.data(),
+                            entries_.columns.data(), entries_.values.data(), x, y, dots});
+  }
+
+  std::unique_ptr<BuiltInOperator<Exec>> own_;
+  Communicator comm_;
+  std::int64_t ghosts_;
+  CsrMatrix<Exec> entries_;
+  Vector<Exec, int> rows_;
+  Halo<Exec> halo_;
+};
+
+template <class Exec, class Matrix>
+std::shared_ptr<Operator<Exec>> make_operator(const Exec& exec, const Matrix& own,
+                                              const Coupling<Exec>& coupling) {
+  std::unique_ptr<BuiltInOperator<Exec>> block;
+  if constexpr (std::is_same_v<Matrix, CsrMatrix<Exec>>) {
+    block = std::make_unique<CsrOperator<Exec>>(own, coupling.nodes.count() * coupling.width);
+  } else {
+    block = std::make_unique<BandOperator<Exec>>(own);
+  }
+  if (coupling.nodes.alone()) return block;
+  return std::make_shared<CoupledOperator<Exec>>(exec, std::move(block), coupling);
+}
+
+template std::shared_ptr<Operator<Instance>> make_operator(const Instance&,
+                                                           const BandMatrix<Instance>&,
+                                                           const Coupling<Instance>&);
+template std::shared_ptr<Operator<Instance>> make_operator(const Instance&,
+                                                           const CsrMatrix<Instance>&,
+                                                           const Coupling<Instance>&);
 
 }  // namespace detail
 

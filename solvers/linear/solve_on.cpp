@@ -6,8 +6,10 @@
 #include <Kokkos_Timer.hpp>
 
 #include "sheaf/kernels/detail/convert.hpp"
+#include "sheaf/kernels/detail/parts.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/linear/detail/layout.hpp"
+#include "sheaf/solvers/linear/detail/partition.hpp"
 #include "sheaf/solvers/linear/detail/system_solver.hpp"
 
 namespace sheaf::detail {
@@ -16,15 +18,15 @@ namespace {
 template <class Exec, class Rows>
 AnyMatrix<Exec> store(const Exec& exec, const Rows& rows, const Layout& layout) {
   const Storage storage = layout.plan.storage;
+  const OwnBlock<Rows> block{rows, layout.share.begin, layout.share.size()};
   if (storage != Storage::csr) {
-    return to_band(exec, rows, layout.offsets,
+    return to_band(exec, block, layout.offsets,
                    storage == Storage::half_band ? BandLayout::half : BandLayout::full);
   }
   if constexpr (std::is_same_v<Rows, CsrMatrix<Exec>>) {
-    return rows;
-  } else {
-    return to_csr(exec, rows);
+    if (block.rows() == rows.rows()) return rows;
   }
+  return to_csr(exec, block);
 }
 
 template <class Exec>
@@ -46,70 +48,118 @@ double known_entry(const KnownSolution& known, std::int64_t row, int column) {
   return known.random ? 2 * keyed_uniform(~known.seed, row, column) - 1 : 1;
 }
 
-/// Moves vectors between the caller's order on the host and the solver's order in Exec. On the
-/// host x is the result's own array, so the solution is never held twice.
+template <class Exec>
+Coupling<Exec> couple(const Exec& exec, const Communicator& comm, const Layout& layout) {
+  const HostCoupling found = find_coupling(comm, layout.rows, layout.plan.half_bandwidth);
+  return {found.rows,
+          1,
+          {upload(exec, "sheaf::Coupling::row_offsets", found.entries.row_offsets),
+           upload(exec, "sheaf::Coupling::columns", found.entries.columns),
+           upload(exec, "sheaf::Coupling::values", found.entries.values)}};
+}
+
+std::vector<std::uint8_t> picture_of(const Communicator& comm, const HostRows& rows, int size) {
+  std::vector<std::uint8_t> picture = pattern_picture(rows, size);
+  if (comm.size() == 1) return picture;
+  std::vector<std::int64_t> marks(picture.begin(), picture.end());
+  reduce_all(comm, Reduce::max, marks);
+  return {marks.begin(), marks.end()};
+}
+
+/// Moves a rank's part of vectors between the caller's order on the host and the solver's order in
+/// Exec. On the host x becomes the result's own array, so the solution is never held twice.
 template <class Exec>
 class Vectors {
  public:
-  Vectors(const Exec& exec, const Layout& layout, std::vector<double>& solution)
-      : exec_(exec), position_(layout.position), solution_(solution) {
-    const LinearPlan& plan = layout.plan;
-    require_memory(Space::openmp, 8.0 * plan.rows * plan.right_hand_sides, "the solution");
-    solution.resize(plan.rows * plan.right_hand_sides);
-    host_ = MultiVector<Host>(solution.data(), plan.rows, plan.right_hand_sides);
+  Vectors(const Exec& exec, const Communicator& comm, const Layout& layout)
+      : exec_(exec), comm_(comm), layout_(layout), columns_(layout.plan.right_hand_sides) {
+    const Share share = layout.share;
+    require_memory(Space::openmp, 8.0 * share.size() * columns_, "the solution", comm);
+    values_.resize(share.size() * columns_);
+    host_ = MultiVector<Host>(values_.data(), share.size(), columns_);
     x = Kokkos::create_mirror_view(typename Exec::memory_space{}, host_);
-    b = allocate<double>(exec, "sheaf::linear::b", plan.rows, plan.right_hand_sides);
+    b = allocate<double>(exec, "sheaf::linear::b", share.size(), columns_);
+    if (!layout.position.empty()) given_.resize(share.size());
+    for (int i = 0; i < std::ssize(layout.position); ++i) {
+      if (const int to = layout.position[i]; to >= share.begin && to < share.end)
+        given_[to - share.begin] = i;
+    }
   }
 
+  /// value(row, column) counts rows in the caller's order.
   template <class Value>
   void set_x(const Value& value) const {
     exec_.fence();
     Kokkos::parallel_for("sheaf::linear::set", Range<Host>(0, host_.extent(0)),
                          [&](std::int64_t i) {
-                           for (int c = 0; c < host_.extent_int(1); ++c) {
-                             host_(position_.empty() ? i : position_[i], c) = value(i, c);
-                           }
+                           for (int c = 0; c < columns_; ++c) host_(i, c) = value(given(i), c);
                          });
     Kokkos::deep_copy(x, host_);
   }
 
   void set_x(std::span<const double> data) const {
-    set_x([&](std::int64_t i, int c) { return data.empty() ? 0 : data[c * host_.extent(0) + i]; });
+    set_x(
+        [&](std::int64_t i, int c) { return data.empty() ? 0 : data[c * layout_.plan.rows + i]; });
   }
 
-  void fetch_x() const {
-    Kokkos::deep_copy(host_, x);
-    if (position_.empty()) return;
-    const std::size_t rows = position_.size();
-    for (auto column = solution_.begin(); column != solution_.end(); column += rows) {
-      const std::vector<double> solved(column, column + rows);
-      for (std::size_t i = 0; i < rows; ++i) column[i] = solved[position_[i]];
+  void set_b_to_product(const Operator<Exec>& a) const {
+    if (a.ghosts() == 0) return a.apply(exec_, x, b);
+    const auto wide = allocate<double>(exec_, "sheaf::linear::x", a.rows() + a.ghosts(), columns_);
+    for (int c = 0; c < columns_; ++c) {
+      Kokkos::deep_copy(exec_, Vector<Exec>(Columns<double>(wide)[c], a.rows()),
+                        Vector<Exec>(Columns<double>(x)[c], a.rows()));
     }
+    a.apply(exec_, wide, b);
+    exec_.fence();
+  }
+
+  void fetch_x() const { Kokkos::deep_copy(host_, x); }
+
+  [[nodiscard]] double largest_error(const KnownSolution& known) const {
+    double error = 0;
+    Kokkos::parallel_reduce(
+        "sheaf::linear::error", Range<Host>(0, host_.extent(0)),
+        [&](std::int64_t i, double& most) {
+          for (int c = 0; c < columns_; ++c)
+            most = std::max(most, std::abs(host_(i, c) - known_entry(known, given(i), c)));
+        },
+        Kokkos::Max<double>(error));
+    return reduced(comm_, Reduce::max, error);
+  }
+
+  /// The whole of what fetch_x brought, on rank 0. Ends the use of x.
+  [[nodiscard]] std::vector<double> release_solution() {
+    const std::vector<int>& position = layout_.position;
+    if (comm_.size() == 1 && position.empty()) return std::move(values_);
+    const std::int64_t rows = comm_.rank() == 0 ? layout_.plan.rows : 0;
+    require_memory(Space::openmp, 8.0 * rows * columns_, "the solution");
+    std::vector<double> whole(rows * columns_);
+    for (int c = 0; c < columns_; ++c) {
+      const auto own = values_.begin() + c * layout_.share.size();
+      const std::vector<double> solved =
+          gathered(comm_, std::vector<double>(own, own + layout_.share.size()), 0);
+      for (std::int64_t i = 0; i < rows; ++i)
+        whole[c * rows + i] = solved[position.empty() ? i : position[i]];
+    }
+    return whole;
   }
 
   MultiVector<Exec> x;
   MultiVector<Exec> b;
 
  private:
+  [[nodiscard]] std::int64_t given(std::int64_t i) const {
+    return given_.empty() ? layout_.share.begin + i : given_[i];
+  }
+
   Exec exec_;
-  std::span<const int> position_;
-  std::vector<double>& solution_;
+  Communicator comm_;
+  const Layout& layout_;
+  int columns_;
+  std::vector<int> given_;  ///< The caller's row for each of this rank's; empty if none moved.
+  std::vector<double> values_;
   MultiVector<Host> host_;
 };
-
-double largest_error(const KnownSolution& known, std::span<const double> solution,
-                     std::int64_t rows) {
-  double error = 0;
-  Kokkos::parallel_reduce(
-      "sheaf::linear::error", Range<Host>(0, rows),
-      [&](std::int64_t i, double& most) {
-        for (int c = 0; c < known.columns; ++c) {
-          most = std::max(most, std::abs(solution[c * rows + i] - known_entry(known, i, c)));
-        }
-      },
-      Kokkos::Max<double>(error));
-  return error;
-}
 
 }  // namespace
 
@@ -117,22 +167,25 @@ template <class Exec>
 LinearResult solve_linear_on(const Exec& exec, const LinearProblem& problem,
                              const LinearOptions& options, const Monitor& monitor) {
   const Kokkos::Timer timer;
+  const Communicator& comm = options.communicator;
   report(monitor, "set up", 0);
   Layout layout = choose_layout(space_of<Exec>, problem, options);
   LinearResult result;
   result.plan = layout.plan;
   result.pattern_size = static_cast<int>(std::min<std::int64_t>(result.plan.rows, 256));
-  result.pattern = pattern_picture(layout.rows, result.pattern_size);
+  result.pattern = picture_of(comm, layout.rows, result.pattern_size);
 
   report(monitor, "set up", 0.25);
   const AnyMatrix<Exec> matrix = store(exec, layout);
+  const Coupling<Exec> coupling = couple(exec, comm, layout);
   layout.rows = {};
 
-  const Vectors<Exec> vectors(exec, layout, result.solution);
+  Vectors<Exec> vectors(exec, comm, layout);
   const auto* known = std::get_if<KnownSolution>(&problem.rhs);
   if (known != nullptr) {
     vectors.set_x([&](std::int64_t i, int c) { return known_entry(*known, i, c); });
-    std::visit([&](const auto& a) { make_operator(a)->apply(exec, vectors.x, vectors.b); }, matrix);
+    std::visit([&](const auto& a) { vectors.set_b_to_product(*make_operator(exec, a, coupling)); },
+               matrix);
   } else {
     vectors.set_x(std::get<std::span<const double>>(problem.rhs));
     Kokkos::deep_copy(exec, vectors.b, vectors.x);
@@ -141,7 +194,7 @@ LinearResult solve_linear_on(const Exec& exec, const LinearProblem& problem,
 
   report(monitor, "set up", 0.5);
   try {
-    SystemSolver<Exec> solver(exec, matrix, options.solver);
+    SystemSolver<Exec> solver(exec, matrix, coupling, options.solver);
     result.preconditioner = solver.facts();
     exec.fence();
     result.setup_seconds = timer.seconds();
@@ -158,8 +211,9 @@ LinearResult solve_linear_on(const Exec& exec, const LinearProblem& problem,
     result.setup_seconds = timer.seconds();
   }
   vectors.fetch_x();
+  if (known != nullptr) result.error = vectors.largest_error(*known);
+  if (options.keep_solution) result.solution = vectors.release_solution();
   result.solve_seconds = timer.seconds() - result.setup_seconds;
-  if (known != nullptr) result.error = largest_error(*known, result.solution, result.plan.rows);
   return result;
 }
 

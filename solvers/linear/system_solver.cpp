@@ -4,6 +4,7 @@
 #include "sheaf/kernels/detail/lapack.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/hierarchy.hpp"
 #include "sheaf/solvers/linear/detail/layout.hpp"
 
 namespace sheaf::detail {
@@ -104,24 +105,38 @@ class BandCholesky final : public Preconditioner<Exec> {
   Vector<Host> band_;
 };
 
-template <class Exec>
-CsrMatrix<Exec> as_csr(const Exec& exec, const AnyMatrix<Exec>& matrix) {
-  const auto* csr = std::get_if<CsrMatrix<Exec>>(&matrix);
-  return csr != nullptr ? *csr : to_csr(exec, std::get<BandMatrix<Exec>>(matrix));
+/// A rank's whole rows, as a source.
+template <class Exec, class Matrix>
+struct WholeRows {
+  Matrix own;
+  CsrMatrix<Exec> coupled;
+
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return own.rows(); }
+
+  template <class Visit>
+  KOKKOS_FUNCTION void for_each_in_row(std::int64_t row, Visit&& visit) const {
+    own.for_each_in_row(row, visit);
+    if (coupled.rows() > 0) coupled.for_each_in_row(row, visit);
+  }
+};
+
+template <class Exec, class Matrix>
+CsrMatrix<Exec> as_csr(const Exec& exec, const Matrix& own, const Coupling<Exec>& coupling) {
+  if constexpr (std::is_same_v<Matrix, CsrMatrix<Exec>>) {
+    if (coupling.nodes.alone()) return own;
+  }
+  return to_csr(exec, WholeRows<Exec, Matrix>{own, coupling.entries});
 }
 
 template <class Exec>
 SystemSolver<Exec>::SystemSolver(const Exec& exec, const AnyMatrix<Exec>& matrix,
-                                 const SolverOptions& options, const SystemHints<Exec>& hints) {
-  const auto set_up = [&](const auto& a) {
-    std::shared_ptr<Preconditioner<Exec>> m;
+                                 const Coupling<Exec>& coupling, const SolverOptions& options,
+                                 const SystemHints<Exec>& hints) {
+  const Communicator& comm = coupling.nodes.communicator();
+  std::shared_ptr<Preconditioner<Exec>> m;
+  const auto of_own_block = [&](const auto& a) {
     if (options.method == Method::cholesky) {
       m = exact_ = std::make_shared<BandCholesky<Exec>>(exec, a, hints.reorder);
-    } else if (options.preconditioner == Preconditioning::amg) {
-      const Multigrid<Exec> multigrid =
-          make_multigrid(exec, as_csr(exec, matrix), hints.near_null_space);
-      m = multigrid.preconditioner;
-      facts_.levels = multigrid.levels;
     } else if (options.preconditioner == Preconditioning::ic0) {
       const IncompleteCholesky<Exec> factors = make_incomplete_cholesky(exec, a);
       m = factors.preconditioner;
@@ -131,7 +146,20 @@ SystemSolver<Exec>::SystemSolver(const Exec& exec, const AnyMatrix<Exec>& matrix
     } else {
       positive_diagonal(exec, a);  // CG can converge on some indefinite matrices by luck
     }
-    cg_.emplace(exec, make_operator(a), m, CgOptions{options.tolerance, options.max_iterations});
+  };
+  const auto set_up = [&](const auto& a) {
+    if (options.method == Method::cg && options.preconditioner == Preconditioning::amg) {
+      const Multigrid<Exec> multigrid =
+          make_multigrid(exec, as_csr(exec, a, coupling), coupling.nodes, hints.near_null_space);
+      m = multigrid.preconditioner;
+      facts_.levels = multigrid.levels;
+    } else {
+      agree_on_definiteness(comm, coupling.nodes.first() * coupling.width,
+                            [&] { of_own_block(a); });
+      if (facts_.shift) facts_.shift = reduced(comm, Reduce::max, *facts_.shift);
+    }
+    cg_.emplace(exec, make_operator(exec, a, coupling), m,
+                CgOptions{options.tolerance, options.max_iterations});
   };
   std::visit(set_up, matrix);
   cg_->weigh_rows(hints.row_weights);

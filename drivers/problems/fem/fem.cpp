@@ -10,11 +10,13 @@ namespace {
 
 using input::Value;
 
-FemOptions read_options(const Value& input) {
+FemOptions read_options(const run::Job& job) {
+  const Value& input = job.input;
   FemOptions options{read_solver(input["solver"]),
                      storage_names().value(input["solver"]["storage"].text()),
                      input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
   if (input["solver"].given("tolerance")) options.rounding_allowance = 0;
+  options.communicator = job.communicator;
   return options;
 }
 
@@ -58,7 +60,7 @@ void check(run::Job& job) {
   const FemProblem problem = fem::read_problem(job);
   const Mesh mesh = fem::read_mesh(job);
   fem::record_plan(job, locating_faults(job.input, [&] {
-                     return plan_fem(job.space, mesh, problem, read_options(job.input));
+                     return plan_fem(job.space, mesh, problem, read_options(job));
                    }));
   for (const MeshGroup& group : mesh.groups) {
     constexpr std::array kinds{"points", "curves", "surfaces", "volumes"};
@@ -74,12 +76,13 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.read = reading.seconds();
 
   const bool write_solution = job.input["output"]["solution"].boolean();
-  FemOptions options = read_options(job.input);
+  FemOptions options = read_options(job);
   std::vector<formats::PvdStep> series;
   const auto write_step = [&](const FemState& state) {
     const run::Stopwatch writing;
-    series.push_back({state.time, fmt::format("solution_{:06}.vtu", state.step)});
-    fem::write_fields(outputs.stage(series.back().file), mesh, problem.physics, state, {});
+    series.push_back(
+        {state.time, fem::write_fields(job, outputs, fmt::format("solution_{:06}", state.step),
+                                       mesh, problem.physics, state, {})});
     job.timings.write += writing.seconds();
   };
   if (write_solution) options.on_output = write_step;
@@ -90,6 +93,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.parts = {{"pattern", result.pattern_seconds},
                        {"stiffness", result.assembly_seconds},
                        {"preconditioner", result.preconditioner_seconds}};
+  if (job.communicator.size() > 1) job.timings.parts["partition"] = result.partition_seconds;
   job.failure = result.failure;
 
   const run::Stopwatch writing;
@@ -98,10 +102,9 @@ void solve(run::Job& job, run::Outputs& outputs) {
                       {"nonzeros", result.nonzeros},
                       {"half_bandwidth", result.half_bandwidth}});
   fem::record_plan(job, result.plan);
-  if (!series.empty()) {
-    formats::write_pvd(outputs.stage("solution.pvd"), series);
-    outputs.supersede(R"(solution_\d{6,}\.vtu)");  // ParaView would join old steps to the new
-  }
+  if (!series.empty() && job.leads()) formats::write_pvd(outputs.stage("solution.pvd"), series);
+  // ParaView would join old steps and pieces to the new.
+  if (write_solution) outputs.supersede(R"(solution(_\d{6,})?(_rank\d+)?\.(p?vtu|pvd))");
   advise(job, options.solver, result.solve);
   if (result.solve.converged) {
     if (problem.time) {
@@ -112,7 +115,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
     }
     fem::record_fields(job, mesh, problem, result);
     if (write_solution)
-      fem::write_fields(outputs.stage("solution.vtu"), mesh, problem.physics, result.state,
+      fem::write_fields(job, outputs, "solution", mesh, problem.physics, result.state,
                         job.file_progress("write"));
   }
   job.timings.write += writing.seconds();

@@ -6,7 +6,7 @@
 #include "problems/fem/fem.hpp"
 #include "report/chart.hpp"
 #include "report/field_picture.hpp"
-#include "sheaf/formats/vtk.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::drivers::fem {
 namespace {
@@ -14,15 +14,17 @@ namespace {
 using run::Json;
 using Values = std::vector<double>;
 
-const char* scalar_name(Physics physics) { return physics == Physics::heat ? "temperature" : "u"; }
-
-/// One number for each node, from its `count` consecutive ones.
-template <class Reduce>
-Values per_node(const Values& values, std::size_t count, const Reduce& reduce) {
-  Values result(values.size() / count);
-  for (std::size_t i = 0; i < result.size(); ++i)
-    result[i] = reduce(std::span(values).subspan(i * count, count));
-  return result;
+/// The values at all nodes of the whole mesh, on the leading rank.
+Values on_whole_mesh(const run::Job& job, const FemState& state, Values values) {
+  if (!state.piece) return values;
+  const MeshPiece& piece = *state.piece;
+  values.resize(piece.own_nodes);
+  values = detail::gathered(job.communicator, std::move(values), 0);
+  const std::vector<int> nodes = detail::gathered(
+      job.communicator, std::vector(piece.nodes.begin(), piece.nodes.begin() + piece.own_nodes), 0);
+  Values whole(values.size());
+  for (std::size_t k = 0; k < nodes.size(); ++k) whole[nodes[k]] = values[k];
+  return whole;
 }
 
 double length(std::span<const double> v) {
@@ -112,28 +114,12 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
 
 }  // namespace
 
-void write_fields(const std::filesystem::path& file, const Mesh& mesh, Physics physics,
-                  const FemState& state, const formats::FileProgress& progress) {
-  std::vector<formats::VtuCells> cells;
-  for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) != mesh.dimension()) continue;
-    cells.push_back({static_cast<int>(block.element), block.nodes,
-                     block.groups.empty() ? 0 : mesh.groups[block.groups[0]].number});
-  }
-  const std::size_t components = components_of(physics);
-  if (components == 1) {
-    return formats::write_vtu(file, mesh.points, cells,
-                              {{scalar_name(physics), 1, state.values}, {"flux", 3, state.derived}},
-                              progress);
-  }
-  Values displacement(mesh.points.size(), 0.0);  // ParaView warps only by vectors of three
-  for (std::size_t k = 0; k < state.values.size(); ++k)
-    displacement[k / components * 3 + k % components] = state.values[k];
-  formats::write_vtu(file, mesh.points, cells,
-                     {{"displacement", 3, displacement},
-                      {"stress", 6, state.derived},
-                      {"von_mises", 1, per_node(state.derived, 6, von_mises)}},
-                     progress);
+Values per_node(const Values& values, std::size_t count,
+                double (*reduce)(std::span<const double>)) {
+  Values result(values.size() / count);
+  for (std::size_t i = 0; i < result.size(); ++i)
+    result[i] = reduce(std::span(values).subspan(i * count, count));
+  return result;
 }
 
 void record_plan(run::Job& job, const FemPlan& plan) {
@@ -149,22 +135,26 @@ void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
                    const FemResult& result) {
   const FemState& state = result.state;
   const int components = components_of(problem.physics);
+  const bool scalar = components == 1;
+  const Values field =
+      on_whole_mesh(job, state, scalar ? state.values : per_node(state.values, components, length));
+  const Values derived = on_whole_mesh(
+      job, state,
+      scalar ? per_node(state.derived, 3, length) : per_node(state.derived, 6, von_mises));
+  if (!job.leads()) return;
   job.results["measure"] = result.measure;
-  if (components == 1) {
-    const auto [low, high] = std::ranges::minmax(state.values);
+  if (scalar) {
+    const auto [low, high] = std::ranges::minmax(field);
     job.results.update({{"min", low}, {"max", high}, {"integral", result.integral}});
     const std::string when = problem.time ? fmt::format(" at t = {:g}", state.time) : "";
     draw_field(job, mesh, result,
-               (problem.physics == Physics::heat ? "Temperature" : "Solution") + when,
-               state.values);
-    draw_field(job, mesh, result, "Flux magnitude" + when, per_node(state.derived, 3, length));
+               (problem.physics == Physics::heat ? "Temperature" : "Solution") + when, field);
+    draw_field(job, mesh, result, "Flux magnitude" + when, derived);
   } else {
-    const Values stress = per_node(state.derived, 6, von_mises);
-    const Values displacement = per_node(state.values, components, length);
-    job.results.update({{"max_displacement", std::ranges::max(displacement)},
-                        {"max_von_mises", std::ranges::max(stress)}});
-    draw_field(job, mesh, result, "Von Mises stress", stress);
-    draw_field(job, mesh, result, "Displacement magnitude", displacement);
+    job.results.update({{"max_displacement", std::ranges::max(field)},
+                        {"max_von_mises", std::ranges::max(derived)}});
+    draw_field(job, mesh, result, "Von Mises stress", derived);
+    draw_field(job, mesh, result, "Displacement magnitude", field);
   }
   record_totals(job, problem, result);
   record_probes(job, result, mesh.dimension());
@@ -172,7 +162,7 @@ void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
 
 void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& time,
                       const FemResult& result) {
-  if (result.probes.empty()) return;
+  if (result.probes.empty() || !job.leads()) return;
   Values times(time.steps + 1);
   for (int step = 0; step <= time.steps; ++step) times[step] = time.end * step / time.steps;
   report::Chart chart{"time", "temperature"};

@@ -47,7 +47,8 @@ struct LoadTarget {
   int component;  ///< Or -1: along the normal of faces.
 };
 
-/// Adds the integral of the density times each shape function, and returns the total by component.
+/// Adds the integral of the density times each shape function, and returns the total by component
+/// over the rank's own nodes.
 template <class Exec>
 std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
                                const LoadTarget& target);

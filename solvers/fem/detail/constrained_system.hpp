@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "sheaf/kernels/detail/halo.hpp"
 #include "sheaf/solvers/fem/fem.hpp"
 #include "sheaf/solvers/linear/detail/system_solver.hpp"
 
@@ -14,23 +15,26 @@ void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<E
 
 /// A matrix split in two: the couplings among free unknowns, which are solved for, and those of
 /// the fixed ones, which move to the right-hand side and give the reactions. A fixed unknown keeps
-/// its diagonal entry, so that nodes stay whole blocks for multigrid.
+/// its diagonal entry, so that nodes stay whole blocks for multigrid. Vectors and `fixed` include
+/// the ghosts, whose rows of the matrix and the load are ignored.
 template <class Exec>
 class ConstrainedSystem {
  public:
   /// Keeps nothing of `a`. Records the storage in `result`.
-  ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a, const std::vector<int>& fixed,
-                    const FemOptions& options, FemResult& result);
+  ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
+                    const std::vector<int>& fixed, const FemOptions& options, FemResult& result);
 
-  /// Sets up the solver, from the nodes' positions. Throws NotPositiveDefinite.
-  const PreconditionerFacts& prepare(const Vector<Exec, const double>& points, int components);
+  /// Sets up the solver, from the nodes' positions and one that all ranks agree on. Throws
+  /// NotPositiveDefinite.
+  const PreconditionerFacts& prepare(const Vector<Exec, const double>& points,
+                                     const std::array<double, 3>& origin);
 
   /// Adds to u the change that solves A change = load and takes the fixed unknowns to `targets`.
   /// The last change is the guess.
   CgResult advance(const Vector<Exec>& load, const std::vector<double>& targets,
                    const Vector<Exec>& u, const Monitor& monitor);
 
-  /// Of the last advance, for each fixed unknown.
+  /// Of the last advance, for each fixed unknown; zero for a ghost.
   [[nodiscard]] std::vector<double> reactions() const;
 
  private:
@@ -38,6 +42,8 @@ class ConstrainedSystem {
   SolverOptions options_;
   Vector<Exec, int> fixed_;
   AnyMatrix<Exec> free_;
+  Coupling<Exec> across_;  ///< Between free unknowns of different ranks.
+  Halo<Exec> halo_;
   CsrMatrix<Exec> coupling_;
   Vector<Exec> row_weights_;
   Vector<Exec> change_;

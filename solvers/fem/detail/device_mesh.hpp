@@ -63,6 +63,7 @@ class DeviceMesh {
   const Mesh& host;
   int dimension;
   int node_count;
+  int own_nodes = node_count;  ///< The others are ghosts, which totals leave out.
   int cell_count = 0;
   Vector<Exec, const double> points;
   std::vector<Cells> parts;     ///< The body, one entry per element: at most three.

@@ -5,10 +5,12 @@
 #include <Kokkos_Timer.hpp>
 
 #include "sheaf/solvers/fem/detail/assembly.hpp"
+#include "sheaf/solvers/fem/detail/subdomain.hpp"
 
 namespace sheaf::detail {
 
-/// A problem on its mesh: validated, and able to assemble its matrices and loads at any time.
+/// A problem on its mesh: validated, and able to assemble its matrices and loads at any time. On
+/// several ranks it assembles a subdomain, in which only the rows of the own nodes are complete.
 template <class Exec>
 class Discretization {
  public:
@@ -28,9 +30,16 @@ class Discretization {
   /// Frees the pattern; matrix() may not be called again.
   void release_pattern() { graph_ = {}, pattern_ = {}; }
 
+  /// One for each of `fixed`, measured from the datum. Throws FemError if two boundaries disagree.
+  [[nodiscard]] std::vector<double> fixed_values(double time) const;
+
+  [[nodiscard]] const Communicator& communicator() const { return part->nodes.communicator(); }
+
+  std::optional<Subdomain> part;
   std::optional<DeviceMesh<Exec>> mesh;
   Graph<Exec> around;
-  std::optional<Constraints> constraints;
+  std::vector<int> fixed;     ///< Unknowns of the subdomain, ghosts too.
+  std::vector<int> fixed_by;  ///< The first boundary that fixes each.
   std::vector<Location> probes;
   double datum = 0;  ///< Loads, and the u of integrate, are measured from it; see choose_datum.
   double stiffness_seconds = 0;
@@ -46,11 +55,16 @@ class Discretization {
     return cells.dimension > 0 ? problem_.thickness : 1;
   }
 
+  /// Boundaries are small, so every rank resolves and checks them on the whole mesh.
+  void set_up_boundaries(const Mesh& whole, FemResult& result);
+
   const FemProblem& problem_;
   int quadrature_;
   int components_;
   std::vector<int> block_materials_;
   std::vector<std::vector<Side>> sides_;  ///< Of each boundary that carries a load.
+  std::optional<Constraints> constraints_;
+  std::vector<int> slots_;  ///< Where each of `fixed` is among the constraints.
   Graph<Exec> graph_;
   CsrMatrix<Exec> pattern_;
 };

@@ -73,9 +73,11 @@ class Constraints {
 
 /// The level from which a scalar field is measured during the solve: of those between its given
 /// values, the nearest to zero. A rise of 1 above 300 kelvin is then as accurate as one above 0.
+/// `points` are this rank's.
 double choose_datum(const Mesh& mesh, const FemProblem& problem,
                     const std::vector<std::vector<Patch>>& boundaries,
-                    const Constraints& constraints);
+                    const Constraints& constraints, std::span<const double> points,
+                    const Communicator& comm);
 
 /// Throws FemError, naming the motion, unless the constraints hold every piece of the body.
 /// `piece` gives each node the lowest node of its connected piece.
@@ -93,7 +95,9 @@ struct Location {
   [[nodiscard]] std::vector<double> interpolate(const std::vector<double>& nodal, int count) const;
 };
 
-/// Throws FemError for a point that is not in the mesh, or just beside it.
-std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points);
+/// Throws FemError for a point that is not in the mesh, or just beside it. Each rank gives
+/// its part of the mesh, and the point has nodes on only one of them.
+std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
+                             const Communicator& comm);
 
 }  // namespace sheaf::detail

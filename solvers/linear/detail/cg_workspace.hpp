@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "sheaf/kernels/detail/communicator.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
 #include "sheaf/solvers/linear/detail/cg_kernels.hpp"
@@ -18,6 +18,7 @@ class CgWorkspace {
  public:
   CgWorkspace(const Exec& exec, const Operator<Exec>& a, const Preconditioner<Exec>* m, int columns)
       : exec_(exec),
+        comm_(a.communicator()),
         a_(a),
         built_in_(dynamic_cast<const BuiltInOperator<Exec>*>(&a)),
         r_(zeros<double>(exec, "sheaf::Cg::r", a.rows(), columns)),
@@ -31,7 +32,8 @@ class CgWorkspace {
     v_ = {a.rows(),      {}, r_, p_, q_, own != nullptr ? own->weights() : nullptr, nullptr,
           device_.data()};
     general_ = v_.weights == nullptr ? m : nullptr;
-    replayable_ = Replay<Exec>::records && built_in_ != nullptr && (m == nullptr || own != nullptr);
+    replayable_ = Replay<Exec>::records && built_in_ != nullptr &&
+                  (m == nullptr || own != nullptr) && comm_.size() == 1;
     for (int slot = 0; PartialSums * sums : {&sums_.pq, &sums_.rr, &sums_.rz}) {
       *sums = {partials_.data() + partials_.stride(1) * slot++, stride(), parts_};
     }
@@ -61,7 +63,7 @@ class CgWorkspace {
           },
           Kokkos::Max<double>(result[c]));
     }
-    comm_.max(result);
+    reduce_all(comm_, Reduce::max, result);
     return result;
   }
 
@@ -123,8 +125,7 @@ class CgWorkspace {
     Kokkos::deep_copy(exec_, device_, host_);
     sums_.rr.parts = sums_.rz.parts = parts_;
     launch_parts("sheaf::Cg::true_residual", exec_, parts_, TrueResidual{v_, sums_, b});
-    comm_.sum(exec_, sums_.rr, v_.r.count);
-    comm_.sum(exec_, sums_.rz, v_.r.count);
+    sum_over_ranks({&sums_.rr, &sums_.rz});
     const std::vector<double> shares = download(exec_, Kokkos::subview(partials_, Kokkos::ALL, 1));
     std::vector<double> totals(v_.r.count);
     for (int c = 0; c < v_.r.count; ++c) {
@@ -134,12 +135,35 @@ class CgWorkspace {
     return totals;
   }
 
+  /// Replaces the parts of each sum by one: its total over all ranks.
+  void sum_over_ranks(std::initializer_list<PartialSums*> sums) {
+    if (comm_.size() == 1) return;
+    if (shares_.size() == 0)
+      shares_ = Kokkos::create_mirror_view(Kokkos::SharedHostPinnedSpace{}, partials_);
+    const auto on_host = [&](PartialSums sum) {
+      sum.data = shares_.data() + (sum.data - partials_.data());
+      return sum;
+    };
+    if (shares_.data() != partials_.data()) Kokkos::deep_copy(exec_, shares_, partials_);
+    if (!is_host<Exec>) exec_.fence();
+    totals_.clear();
+    for (const PartialSums* sum : sums) {
+      for (int c = 0; c < v_.r.count; ++c)
+        totals_.push_back(ThreadPart{0, 1}.totals(on_host(*sum), {}, c).first);
+    }
+    reduce_all(comm_, Reduce::sum, totals_);
+    for (auto total = totals_.begin(); PartialSums * sum : sums) {
+      sum->parts = 1;
+      for (int c = 0; c < v_.r.count; ++c) on_host (*sum)(0, c) = *total++;
+    }
+    if (shares_.data() != partials_.data()) Kokkos::deep_copy(exec_, partials_, shares_);
+  }
+
   void launch_iteration() {
-    const int columns = v_.r.count;
     if (general_ != nullptr) {
       general_->apply(exec_, r_, q_);
       partial_dot(exec_, v_.rows, r_, q_, sums_.rz);
-      comm_.sum(exec_, sums_.rz, columns);
+      sum_over_ranks({&sums_.rz});
       launch_parts(step_, exec_, parts_, Step<false, true>{v_, sums_, q_});
     }
     if (built_in_ != nullptr) {
@@ -148,15 +172,14 @@ class CgWorkspace {
       a_.apply(exec_, p_, q_);
       partial_dot(exec_, v_.rows, p_, q_, sums_.pq);
     }
-    comm_.sum(exec_, sums_.pq, columns);
+    sum_over_ranks({&sums_.pq});
     sums_.rr.parts = sums_.rz.parts = parts_;
     launch_parts(update_, exec_, parts_, UpdateResidual{v_, sums_});
-    comm_.sum(exec_, sums_.rr, columns);
+    sum_over_ranks({&sums_.rr, &sums_.rz});
     if (general_ != nullptr) {
       // The preconditioner waits for the next iteration, which may not come.
       launch_parts(step_, exec_, parts_, Step<true, false>{v_, sums_, q_});
     } else {
-      comm_.sum(exec_, sums_.rz, columns);
       launch_parts(step_, exec_, parts_, Step<true, true>{v_, sums_, r_});
     }
   }
@@ -172,6 +195,8 @@ class CgWorkspace {
   MultiVector<Exec> p_;
   MultiVector<Exec> q_;
   MultiVector<Exec> partials_;
+  Kokkos::View<double**, Kokkos::LayoutLeft, Kokkos::SharedHostPinnedSpace> shares_;
+  std::vector<double> totals_;
   Vector<Exec, CgScalars> device_;
   typename Vector<Exec, CgScalars>::host_mirror_type host_;
   int parts_;

@@ -3,6 +3,7 @@
 // From one level's matrix and modes to the prolongator. N unknowns per node, M modes.
 
 #include "sheaf/kernels/detail/block_matrix.hpp"
+#include "sheaf/kernels/detail/halo.hpp"
 
 namespace sheaf::detail {
 
@@ -10,8 +11,8 @@ namespace sheaf::detail {
 /// marks are symmetric even where the values are so only to rounding: aggregation relies on it.
 template <class Exec, int N>
 Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
-                                      double threshold) {
-  const auto strongest = allocate<double>(exec, "sheaf::Multigrid::strongest", a.graph.rows());
+                                      const Ghosts& nodes, double threshold) {
+  Vector<Exec> strongest = allocate<double>(exec, "sheaf::Multigrid::strongest", a.graph.rows());
   // Between scalars, only a negative entry says that the error is alike at both ends.
   const auto strength = KOKKOS_LAMBDA(int k) {
     return N == 1 && a.values(k) > 0 ? 0 : a[k].squared_norm();
@@ -25,6 +26,7 @@ Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, 
         }
         strongest(i) = most;
       });
+  strongest = with_ghosts(exec, nodes, strongest, 1);
   const auto strong = zeros<bool>(exec, "sheaf::Multigrid::strong", a.graph.entries());
   for_each_entry(
       "sheaf::Multigrid::strong", exec, a.graph, KOKKOS_LAMBDA(int i, int k) {
@@ -32,7 +34,7 @@ Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, 
         if (j <= i) return;
         if (!(strength(k) > threshold * threshold * Kokkos::min(strongest(i), strongest(j))))
           return;
-        const int mirror = a.find(j, i);
+        const int mirror = j < a.graph.rows() ? a.find(j, i) : k;
         if (mirror >= 0) strong(k) = strong(mirror) = true;
       });
   return strong;
@@ -42,8 +44,9 @@ Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, 
 /// so that the product with the mode stays the same. Of a block matrix, only the pattern is kept.
 template <class Exec, int N>
 WeightedGraph<Exec> without_weak(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
-                                 const Vector<Exec>& mode, double threshold) {
-  const Vector<Exec, bool> strong = strong_connections(exec, a, threshold);
+                                 const Ghosts& nodes, const Vector<Exec>& modes, double threshold) {
+  const Vector<Exec, bool> strong = strong_connections(exec, a, nodes, threshold);
+  const Vector<Exec> mode = N == 1 ? with_ghosts(exec, nodes, modes, 1) : modes;
   const Range<Exec> rows(exec, 0, a.graph.rows());
   const auto offsets = allocate<int>(exec, "sheaf::Multigrid::offsets", a.graph.rows() + 1);
   Kokkos::parallel_for(
@@ -73,22 +76,46 @@ WeightedGraph<Exec> without_weak(const Exec& exec, const BlockMatrix<Exec, N, N>
         }
         if (N == 1 && mode(i) != 0) values(diagonal) += weak / mode(i);
       });
-  return {{offsets, columns, a.graph.rows()}, values};
+  return {{offsets, columns, a.graph.column_count}, values};
+}
+
+/// The connections among a rank's own nodes, which come first in each row.
+template <class Exec>
+Graph<Exec> without_ghosts(const Exec& exec, const Graph<Exec>& graph) {
+  if (graph.column_count == graph.rows()) return graph;
+  const Range<Exec> rows(exec, 0, graph.rows());
+  const auto offsets = allocate<int>(exec, "sheaf::Multigrid::offsets", graph.rows() + 1);
+  Kokkos::parallel_for(
+      "sheaf::Multigrid::count_own", rows, KOKKOS_LAMBDA(std::int64_t i) {
+        int end = graph.offsets(i + 1);
+        while (graph.columns(end - 1) >= graph.rows()) --end;
+        offsets(i) = end - graph.offsets(i);
+      });
+  const auto columns =
+      allocate<int>(exec, "sheaf::Multigrid::columns", counts_to_offsets(exec, offsets));
+  Kokkos::parallel_for(
+      "sheaf::Multigrid::list_own", rows, KOKKOS_LAMBDA(std::int64_t i) {
+        for (int k = 0; k < offsets(i + 1) - offsets(i); ++k)
+          columns(offsets(i) + k) = graph.columns(graph.offsets(i) + k);
+      });
+  return {offsets, columns, graph.rows()};
 }
 
 /// The pattern of the tentative prolongator: each node's aggregate. A node without strong
-/// connections, such as a fixed one, joins none; the smoother settles it.
+/// connections, such as a fixed one, joins none; the smoother settles it. No aggregate spans two
+/// ranks. Where there are several, each one's first node joins one, so that none is left empty.
 template <class Exec>
-Graph<Exec> aggregate_nodes(const Exec& exec, const Graph<Exec>& strong) {
+Graph<Exec> aggregate_nodes(const Exec& exec, const Graph<Exec>& strong, bool alone) {
   int count = 0;
-  const Vector<Exec, int> group = aggregate(exec, strong, count);
+  const Vector<Exec, int> group = aggregate(exec, without_ghosts(exec, strong), count);
   const Range<Exec> nodes(exec, 0, strong.rows());
   const auto offsets = allocate<int>(exec, "sheaf::Multigrid::offsets", strong.rows() + 1);
   const auto first = allocate<int>(exec, "sheaf::Multigrid::first", count);
   fill(exec, first, INT_MAX);
   Kokkos::parallel_for(
       "sheaf::Multigrid::members", nodes, KOKKOS_LAMBDA(std::int64_t i) {
-        offsets(i) = strong.offsets(i + 1) - strong.offsets(i) > 1 && group(i) >= 0 ? 1 : 0;
+        const bool joins = strong.offsets(i + 1) - strong.offsets(i) > 1 || (i == 0 && !alone);
+        offsets(i) = joins && group(i) >= 0 ? 1 : 0;
         if (offsets(i) != 0) Kokkos::atomic_min(&first(group(i)), static_cast<int>(i));
       });
   // Aggregates are numbered by their first node, so that the next level keeps this one's locality.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "sheaf/kernels/detail/block_product.hpp"
+#include "sheaf/kernels/detail/ghosts.hpp"
 #include "sheaf/solvers/linear/multigrid.hpp"
 
 namespace sheaf::detail {
@@ -15,6 +16,9 @@ struct Level {
   CompactMatrix<Exec> prolong;  ///< From the next level; empty on the last.
   CompactMatrix<Exec> restrict;
   double largest_eigenvalue = 0;
+  Ghosts nodes;          ///< The columns of `a` and `restrict`.
+  Ghosts coarse_nodes;   ///< The columns of `prolong`.
+  bool gathers = false;  ///< It does no work: the next level is the whole of it, on every rank.
 
   [[nodiscard]] std::int64_t unknowns() const { return std::int64_t{a.graph.rows()} * a.height; }
 };
@@ -26,8 +30,14 @@ struct Hierarchy {
   Vector<Exec> coarse_inverse;  ///< Dense; empty if the last level is left to its smoother.
 };
 
+// In these, `a` is a rank's own rows, and its columns are the unknowns of `nodes`, ghosts too.
+
 template <class Exec>
-Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a,
+Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                 const NearNullSpace<Exec>& near_null_space);
+
+template <class Exec>
+Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
+                               const NearNullSpace<Exec>& near_null_space);
 
 }  // namespace sheaf::detail

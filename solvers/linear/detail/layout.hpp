@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/solvers/linear/detail/sources.hpp"
 
 namespace sheaf::detail {
@@ -10,7 +11,8 @@ namespace sheaf::detail {
 struct Layout {
   LinearPlan plan;
   HostRows rows;                      ///< In the order that is solved.
-  std::vector<std::int64_t> offsets;  ///< The occupied diagonals, from 0 upwards.
+  Share share;                        ///< This rank's rows, in that order.
+  std::vector<std::int64_t> offsets;  ///< The occupied diagonals of their block, from 0 upwards.
   std::vector<int> position;          ///< Where each given row went; empty if none moved.
 };
 

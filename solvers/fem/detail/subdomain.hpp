@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sheaf/kernels/detail/ghosts.hpp"
+#include "sheaf/solvers/fem/detail/model.hpp"
+
+namespace sheaf::detail {
+
+/// The rank of each node. All ranks call it, and each gets at least one. Throws FemError.
+std::vector<int> partition_nodes(const Mesh& mesh, const Communicator& comm);
+
+/// One rank's nodes and every cell that touches them, so that it can assemble their rows without
+/// a message. For a process that is alone, this is the whole mesh, and nothing is copied.
+class Subdomain {
+ public:
+  /// All ranks construct it together, from the same mesh.
+  Subdomain(const Mesh& whole, const Communicator& comm);
+
+  [[nodiscard]] const Mesh& mesh() const { return piece ? piece->mesh : whole_; }
+
+  /// A node's number here, given that in the whole mesh; -1 if it is not here.
+  [[nodiscard]] int local(int node) const;
+
+  /// The cells of a boundary that touch this rank's nodes. Throws FemError.
+  [[nodiscard]] std::vector<int> local_cells(const Patch& patch, int boundary) const;
+
+  // All ranks call these, with what they found in mesh(), and get the same for the whole mesh.
+  [[nodiscard]] std::vector<Patch> whole_surface(std::vector<Patch> surface) const;
+  [[nodiscard]] std::vector<int> whole_pieces(std::vector<int> lowest_connected) const;
+
+  std::shared_ptr<const MeshPiece> piece;  ///< Null for a process that is alone.
+  Ghosts nodes;
+
+ private:
+  const Mesh& whole_;
+  std::vector<int> ids_;  ///< Of each node of the whole mesh, when numbered rank after rank.
+};
+
+}  // namespace sheaf::detail
