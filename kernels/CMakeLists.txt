@@ -1,15 +1,15 @@
 # The sources that need no Kokkos stay clear of its compiler wrapper.
-add_library(sheaf_kernels_host OBJECT ghosts.cpp metis.cpp lapack.cpp host_memory.cpp host_sort.cpp)
+add_library(sheaf_kernels_host OBJECT block_cyclic.cpp ghosts.cpp metis.cpp lapack.cpp host_memory.cpp host_sort.cpp)
 sheaf_configure(sheaf_kernels_host)
 target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_LAPACKE_INCLUDE_DIR})
 target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
 if(SHEAF_ENABLE_MPI)
-  target_sources(sheaf_kernels_host PRIVATE communicator_mpi.cpp)
+  target_sources(sheaf_kernels_host PRIVATE communicator_mpi.cpp scalapack_mpi.cpp)
   target_link_libraries(sheaf_kernels_host PRIVATE MPI::MPI_CXX)
   set_source_files_properties(metis.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_MPI)
   target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_METIS_INCLUDE_DIR})
 else()
-  target_sources(sheaf_kernels_host PRIVATE communicator_alone.cpp)
+  target_sources(sheaf_kernels_host PRIVATE communicator_alone.cpp scalapack_alone.cpp)
 endif()
 
 add_library(sheaf_kernels STATIC $<TARGET_OBJECTS:sheaf_kernels_host>)

@@ -12,9 +12,13 @@ add_library(
   fem/refine.cpp
   fem/subdomain.cpp
   fem/supports.cpp
+  gp/evaluations.cpp
   gp/gp.cpp
+  gp/jitter.cpp
+  gp/memory.cpp
   gp/minimize.cpp
   gp/parameter_set.cpp
+  gp/rank_engine.cpp
   gp/scaled_data.cpp
   gp/state.cpp
   gp/survey.cpp
@@ -63,6 +67,7 @@ sheaf_add_per_space(
           fem/surface.cpp
           fem/topology.cpp
           gp/engine.cpp
+          gp/tiles.cpp
           kde/engine.cpp
           linear/cg.cpp
           linear/hierarchy.cpp

@@ -3,6 +3,7 @@
 #include "sheaf/kernels/detail/sphere_tree.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/gp/detail/engine.hpp"
+#include "sheaf/solvers/gp/detail/tiles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
@@ -17,6 +18,10 @@ std::unique_ptr<GpEngine> make_gp_engine(Space space, const GpPoints& points,
 
 double gp_engine_bytes(Space space, const GpSizes& sizes) {
   return dispatch(space, [&](const auto& exec) { return gp_engine_bytes_on(exec, sizes); });
+}
+
+std::unique_ptr<GpTiles> make_gp_tiles(Space space, const GpSizes& sizes) {
+  return dispatch(space, [&](const auto& exec) { return make_gp_tiles_on(exec, sizes); });
 }
 
 std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeData& data) {

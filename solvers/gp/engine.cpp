@@ -1,18 +1,14 @@
 #include "sheaf/solvers/gp/detail/engine.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "sheaf/kernels/detail/cholesky.hpp"
-#include "sheaf/kernels/detail/random.hpp"
 #include "sheaf/solvers/gp/detail/covariance_passes.hpp"
+#include "sheaf/solvers/gp/detail/jitter.hpp"
+#include "sheaf/solvers/gp/detail/keyed_normal.hpp"
 
 namespace sheaf::detail {
 namespace {
-
-std::int64_t padded(std::int64_t count) { return ceil_div(count, point_padding) * point_padding; }
 
 /// Columns start on cache lines, but not a power of two apart, where they would evict each other.
 std::int64_t stride_for(std::int64_t rows) {
@@ -54,38 +50,9 @@ struct DrawNormal {
   DenseBlock normals;
   std::uint64_t seed;
   KOKKOS_FUNCTION void operator()(std::int64_t point, std::int64_t draw) const {
-    normals(point, draw) =
-        Kokkos::sqrt(-2 * Kokkos::log(keyed_uniform(seed, draw, 2 * point))) *
-        Kokkos::cos(2 * std::numbers::pi * keyed_uniform(seed, draw, 2 * point + 1));
+    normals(point, draw) = keyed_normal(seed, point, draw);
   }
 };
-
-/// Calls attempt(jitter), with no jitter and then more and more, until it succeeds. `scale` is the
-/// mean variance, which the first attempt finds. Jitter is a power of ten, so that it stays put
-/// under a small change of the parameters, as the gradient assumes.
-template <class Attempt>
-double least_jitter(const double& scale, int first_power, const std::string& what,
-                    const Attempt& attempt) {
-  if (attempt(0.0)) return 0;
-  if (!std::isfinite(scale)) throw GpNumericsError(what + " overflows; scale the data");
-  for (int power = first_power; power <= -4; ++power) {
-    const double jitter = std::pow(10.0, std::floor(std::log10(scale)) + power);
-    if (attempt(jitter)) return jitter;
-  }
-  throw GpNumericsError(what + " is not positive definite, even with jitter");
-}
-
-/// A pivot no larger than the rounding error of its variance would give results that mean nothing.
-bool pivots_stand(std::span<const double> roots, std::span<const double> variances) {
-  const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::sqrt(roots.size());
-  return std::ranges::equal(roots, variances, [&](double root, double variance) {
-    return root * root > rounding * variance;
-  });
-}
-
-double mean_of(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
 
 template <class Exec>
 class Engine final : public GpEngine {
@@ -104,15 +71,16 @@ class Engine final : public GpEngine {
         alpha_(zeros<double>(exec, "sheaf::Gp::alpha", padded(rows_))),
         results_(allocate<double>(exec, "sheaf::Gp::results",
                                   rows_ + std::max<std::int64_t>(rows_, slots))),
-        slots_(slots) {}
+        slots_(slots),
+        kernel_(exec) {}
 
   Factor factor(const FlatKernel& kernel, double noise, bool vendor,
                 const Monitor& monitor) override {
-    store(kernel.steps, steps_);
-    store(kernel.axes, axes_);
-    std::vector<double> diagonals;
-    double scale = 0;
-    const double jitter = least_jitter(scale, -10, "the covariance matrix", [&](double added) {
+    kernel_.set(kernel);
+    std::vector<double> diagonals(results_.size());
+    const std::span<const double> variances = std::span(diagonals).first(rows_);
+    const std::span<const double> roots = std::span(diagonals).subspan(rows_, rows_);
+    const double jitter = least_data_jitter(variances, [&](double added) {
       report(monitor, "factor", 0);
       fill_covariance(exec_, items(points_, points_, matrix_, true));
       shift_diagonal(matrix_, noise_.data(), noise + added, results_.data());
@@ -123,14 +91,11 @@ class Engine final : public GpEngine {
         cholesky_.factor(matrix_, cholesky_.blocks_for(rows_), reporter(monitor, "factor"));
       }
       shift_diagonal(matrix_, nullptr, 0, results_.data() + rows_);
-      diagonals = download(exec_, results_);
-      const std::span<const double> variances = std::span(diagonals).first(rows_);
-      if (added == 0) scale = mean_of(variances);
-      return factored && pivots_stand(std::span(diagonals).subspan(rows_, rows_), variances);
+      Kokkos::deep_copy(exec_, as_view(std::span(diagonals)), results_);
+      exec_.fence();
+      return factored && pivots_stand(roots, variances);
     });
-    double log_determinant = 0;
-    for (std::int64_t i = 0; i < rows_; ++i) log_determinant += 2 * std::log(diagonals[rows_ + i]);
-    return {log_determinant, jitter};
+    return {log_determinant_of(roots), jitter};
   }
 
   void solve(std::span<double> columns, bool transposed) override {
@@ -148,17 +113,10 @@ class Engine final : public GpEngine {
   }
 
   Inverse invert(std::span<const double> alpha, const Monitor& monitor) override {
-    using Contract = ContractGradient<Exec>;
     Kokkos::deep_copy(exec_, Vector<Exec>(alpha_.data(), rows_), as_view(alpha));
     cholesky_.invert(matrix_, workspace_.data(), reporter(monitor, "invert"));
-    const std::int64_t workers =
-        std::min<std::int64_t>(is_host<Exec> ? exec_.concurrency() : exec_.concurrency() / 2,
-                               std::ssize(workspace_) / slots_ / Contract::spacing);
-    const std::int64_t height = workers * Contract::spacing;
-    const DenseBlock shares{workspace_.data(), height, slots_, height};
-    Kokkos::parallel_for("sheaf::Gp::gradient", Range<Exec>(exec_, 0, workers).set_chunk_size(1),
-                         Contract{items(points_, points_, matrix_, true), alpha_.data(), shares});
-    ColumnSums<Exec>{shares, false, results_.data() + rows_}.launch(exec_);
+    contract_gradient(exec_, items(points_, points_, matrix_, true), alpha_.data(), alpha_.data(),
+                      workspace_, slots_, results_.data() + rows_);
     shift_diagonal(matrix_, nullptr, 0, results_.data());
     const std::vector<double> all = download(exec_, results_);
     const auto split = all.begin() + rows_;
@@ -211,8 +169,7 @@ class Engine final : public GpEngine {
     const std::vector<double> prior = download(exec_, diagonal);
 
     GpSamples samples;
-    const double scale = std::max(mean_of(prior), 1e-100);
-    samples.jitter = least_jitter(scale, -15, "the samples' covariance matrix", [&](double added) {
+    samples.jitter = least_sample_jitter(prior, [&](double added) {
       fill_covariance(exec_, items(places, places, posterior, true));
       blas().syrk(-1, as_block(v), Form::transposed, posterior);
       shift_diagonal(posterior, nullptr, added, diagonal.data());
@@ -246,12 +203,6 @@ class Engine final : public GpEngine {
     return [&monitor, phase](double fraction) { report(monitor, phase, fraction); };
   }
 
-  template <class T>
-  void store(const std::vector<T>& items, Vector<Exec, T>& view) const {
-    if (view.size() != items.size()) view = allocate<T>(exec_, "sheaf::Gp::kernel", items.size());
-    Kokkos::deep_copy(exec_, view, as_view(std::span(items)));
-  }
-
   void copy_points(const GpPoints& from, std::int64_t first, std::int64_t count,
                    const Points& to) const {
     for (std::size_t d = 0; d < from.size(); ++d) {
@@ -268,13 +219,9 @@ class Engine final : public GpEngine {
     return to;
   }
 
-  [[nodiscard]] KernelArrays arrays() const {
-    return {steps_.data(), axes_.data(), steps_.extent_int(0)};
-  }
-
   [[nodiscard]] CovarianceItems<Exec> items(const Points& rows, const Points& columns,
                                             const DenseBlock& matrix, bool lower) const {
-    return {arrays(), as_block(rows), as_block(columns), matrix, lower};
+    return {kernel_.arrays(), as_block(rows), as_block(columns), matrix, lower};
   }
 
   void shift_diagonal(const DenseBlock& matrix, const double* each, double all,
@@ -285,7 +232,7 @@ class Engine final : public GpEngine {
 
   void solve_covariances(const Points& points, const DenseBlock& v, double* prior) const {
     Kokkos::parallel_for("sheaf::Gp::prior", Range<Exec>(exec_, 0, v.columns),
-                         PriorVariance{arrays(), as_block(points), prior});
+                         PriorVariance{kernel_.arrays(), as_block(points), prior});
     fill_covariance(exec_, items(points_, points, v, false));
     blas().trsm(matrix_, Form::plain, v);
   }
@@ -301,8 +248,7 @@ class Engine final : public GpEngine {
   Vector<Exec> alpha_;
   Vector<Exec> results_;  ///< Two short results side by side, to come to the host in one copy.
   int slots_;
-  Vector<Exec, KernelStep> steps_;
-  Vector<Exec, KernelAxis> axes_;
+  StoredKernel<Exec> kernel_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "sheaf/solvers/gp/detail/memory.hpp"
 #include "sheaf/solvers/gp/detail/state.hpp"
 
 namespace sheaf {
@@ -40,13 +41,15 @@ GpScores score_gp(const GpPrediction& prediction, std::span<const double> observ
   return {std::sqrt(sums.rmse / count), sums.log_predictive_density / count, sums.coverage / count};
 }
 
-GpPlan plan_gp(Space space, const GpData& data, const GpModel& model, const GpSampling& sampling) {
+GpPlan plan_gp(Space space, const GpData& data, const GpModel& model, const GpSampling& sampling,
+               const GpOptions& options) {
   const detail::ScaledData scaled(data, model);
   const detail::ParameterSet parameters(model, scaled);
   detail::check_mean(scaled, model.mean);
   const detail::GpSizes sizes{scaled.rows(), static_cast<int>(scaled.inputs.size()),
                               parameters.kernel().slots};
-  return {detail::require_gp_memory(space, sizes, sampling), parameters.list()};
+  return {detail::require_gp_memory(space, options.communicator, sizes, sampling),
+          parameters.list()};
 }
 
 GaussianProcess::GaussianProcess(Space space, const GpData& data, GpModel model,

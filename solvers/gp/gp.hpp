@@ -3,6 +3,7 @@
 // Exact Gaussian-process regression (Rasmussen and Williams, 2006, chapters 2 and 5).
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -16,11 +17,14 @@ namespace detail {
 class GpState;
 }
 
-/// Whose Cholesky: sheaf's, or LAPACK's or cuSOLVER's.
+/// Whose Cholesky: sheaf's, or LAPACK's or cuSOLVER's. Several ranks always use ScaLAPACK's.
 enum class GpFactorization { automatic, kokkos, vendor };
 
 struct GpOptions {
   GpFactorization factorization = GpFactorization::automatic;
+  /// The ranks that share the matrix. Each gives the same data and model, makes the same calls, and
+  /// gets the whole of each result. If one's monitor cancels, all throw.
+  Communicator communicator{};
 };
 
 /// A covariance matrix that no allowed jitter makes positive definite.
@@ -37,12 +41,24 @@ struct GpParameterValue {
   std::array<double, 2> bounds{};
 };
 
+/// What a training found at one set of parameters.
+struct GpEvaluation {
+  std::vector<double> parameters;
+  double log_likelihood = 0;         ///< Minus infinity where the numerics failed.
+  std::vector<double> log_gradient;  ///< Empty where it was not needed.
+};
+
 struct GpTrainingOptions {
   int max_iterations = 200;  ///< Of each start.
   /// Stop when a step raises the likelihood per row by less than this, relative to 1 or itself.
   double tolerance = 1e-9;
   int restarts = 0;  ///< Further starts, with each parameter moved by up to a factor of ten.
   std::uint64_t seed = 1;
+  /// Called after each new evaluation, with all that were made so far.
+  std::function<void(const std::vector<GpEvaluation>&)> on_evaluation{};
+  /// What that was last given in an interrupted training, of the same data and model. They are not
+  /// made again, and the result is that of an unbroken one. The first rank's list counts.
+  std::vector<GpEvaluation> resume{};
 };
 
 struct GpTraining {
@@ -50,6 +66,7 @@ struct GpTraining {
   int iterations = 0;      ///< Of all starts.
   int evaluations = 0;
   std::vector<std::vector<double>> histories;  ///< Each start's likelihood, by iteration.
+  int resumed_evaluations = 0;  ///< Those of `evaluations` that were taken from `resume`.
 };
 
 /// In the units of the target, or of its logarithm.
@@ -80,13 +97,13 @@ struct GpSampling {
 };
 
 struct GpPlan {
-  double bytes = 0;  ///< In the space's memory.
+  double bytes = 0;  ///< In the space's memory; with several ranks, in the host memory of each.
   std::vector<GpParameterValue> parameters;
 };
 
 /// Validates, and throws std::length_error, with the most rows that fit, if the data do not.
 [[nodiscard]] GpPlan plan_gp(Space space, const GpData& data, const GpModel& model,
-                             const GpSampling& sampling = {});
+                             const GpSampling& sampling = {}, const GpOptions& options = {});
 
 /// A process conditioned on data. It holds one matrix, which is the Cholesky factor for predictions
 /// and the inverse for the gradient and leave-one-out. Each is computed when first needed, so

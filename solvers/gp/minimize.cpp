@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "sheaf/kernels/detail/collectives.hpp"
+
 // The Fortran library has no header. The last two arguments are the lengths of its strings.
 extern "C" void setulb_(const int* n, const int* m, double* x, const double* lower,
                         const double* upper, const int* bounded, double* f, double* g,
@@ -15,7 +17,7 @@ extern "C" void setulb_(const int* n, const int* m, double* x, const double* low
 namespace sheaf::detail {
 
 void minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
-              double tolerance) {
+              double tolerance, const Communicator& ranks) {
   const auto n = static_cast<int>(x.size());
   constexpr int m = 20;  // steps remembered; they cost nothing beside an evaluation
   constexpr int silent = -1;
@@ -32,9 +34,13 @@ void minimize(const BoundedProblem& problem, std::vector<double> x, int max_iter
   std::string task = "START" + std::string(55, ' ');
   double value = 0;
   for (int iterations = 0; iterations < max_iterations;) {
-    setulb_(&n, &m, x.data(), problem.lower.data(), problem.upper.data(), bounded.data(), &value,
-            gradient.data(), &factr, &tolerance, wa.data(), iwa.data(), task.data(), &silent,
-            csave.data(), lsave.data(), isave.data(), dsave.data(), task.size(), csave.size());
+    if (ranks.rank() == 0) {
+      setulb_(&n, &m, x.data(), problem.lower.data(), problem.upper.data(), bounded.data(), &value,
+              gradient.data(), &factr, &tolerance, wa.data(), iwa.data(), task.data(), &silent,
+              csave.data(), lsave.data(), isave.data(), dsave.data(), task.size(), csave.size());
+    }
+    broadcast(ranks, task);
+    broadcast(ranks, x);
     if (task.starts_with("FG")) {
       value = problem.evaluate(x, gradient);
     } else if (task.starts_with("NEW_X")) {

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "sheaf/kernels/detail/lapack.hpp"
+#include "sheaf/solvers/gp/detail/memory.hpp"
+#include "sheaf/solvers/gp/detail/rank_engine.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -20,46 +22,7 @@ std::vector<double> orthonormalize(std::vector<double>& columns, std::int64_t ro
       {columns.data(), rows, static_cast<std::int64_t>(count), rows, false});
 }
 
-/// The solved covariances with the data, the points' own, and the normals, draws and their copy.
-double sample_bytes(std::int64_t rows, std::int64_t points, std::int64_t count) {
-  return sizeof(double) * static_cast<double>(points) *
-         static_cast<double>(rows + points + 3 * count);
-}
-
-/// The largest count below `too_many` whose bytes are available.
-template <class Bytes>
-std::string most_that_fit(std::int64_t too_many, double available, const Bytes& bytes) {
-  std::int64_t fits = 0;
-  while (too_many - fits > 1) {
-    const std::int64_t middle = std::midpoint(fits, too_many);
-    (bytes(middle) <= available ? fits : too_many) = middle;
-  }
-  return std::to_string(fits);
-}
-
 }  // namespace
-
-double require_gp_memory(Space space, const GpSizes& sizes, const GpSampling& sampling) {
-  const auto data_bytes = [&](std::int64_t rows) {
-    return gp_engine_bytes(space, {rows, sizes.inputs, sizes.slots});
-  };
-  const auto all_bytes = [&](std::int64_t points) {
-    return data_bytes(sizes.rows) + sample_bytes(sizes.rows, points, sampling.count);
-  };
-  const auto require = [&](std::int64_t count, const auto& bytes, const std::string& what,
-                           const std::string& unit) {
-    try {
-      require_memory(space, bytes(count), what + std::to_string(count) + unit);
-    } catch (const std::length_error& error) {
-      throw std::length_error(error.what() +
-                              ("; at most " + most_that_fit(count, available_bytes(space), bytes)) +
-                              unit + " fit");
-    }
-  };
-  require(sizes.rows, data_bytes, "an exact Gaussian process on ", " rows");
-  require(sampling.points, all_bytes, "sampling jointly at ", " points");
-  return all_bytes(sampling.points);
-}
 
 std::size_t check_mean(const ScaledData& data, GpMean mean) {
   if (mean != GpMean::linear) return mean == GpMean::constant ? 1 : 0;
@@ -83,13 +46,17 @@ std::size_t check_mean(const ScaledData& data, GpMean mean) {
 
 GpState::GpState(Space space, const GpData& data, GpModel model, const GpOptions& options)
     : space_(space),
+      ranks_(options.communicator),
       data_(data, model),
       parameters_(std::move(model), data_),
       basis_size_(check_mean(data_, parameters_.model().mean)),
-      vendor_(options.factorization == GpFactorization::vendor) {
+      vendor_(options.factorization == GpFactorization::vendor || ranks_.size() > 1) {
   const int slots = parameters_.kernel().slots;
-  require_gp_memory(space, {data_.rows(), static_cast<int>(data_.inputs.size()), slots}, {});
-  engine_ = make_gp_engine(space, data_.inputs, data_.noise, slots);
+  require_gp_memory(space, ranks_, {data_.rows(), static_cast<int>(data_.inputs.size()), slots},
+                    {});
+  engine_ = ranks_.size() == 1
+                ? make_gp_engine(space, data_.inputs, data_.noise, slots)
+                : make_gp_rank_engine(space, ranks_, data_.inputs, data_.noise, slots);
 }
 
 void GpState::set_parameters(std::span<const double> values) {
@@ -188,8 +155,7 @@ GpSamples GpState::sample(const GpPoints& points, int count, std::uint64_t seed,
                           const Monitor& monitor) {
   const std::int64_t size = std::ssize(points[0]);
   if (size == 0) return {std::vector<std::vector<double>>(count), 0};
-  require_memory(space_, sample_bytes(data_.rows(), size, count),
-                 "sampling jointly at " + std::to_string(size) + " points");
+  require_sample_memory(space_, ranks_, data_.rows(), {size, count});
   const Posterior centre = posterior(points, monitor);
   GpSamples samples = engine_->sample(points, centre.unexplained, count, seed, monitor);
   for (std::vector<double>& draw : samples.draws) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "sheaf/solvers/gp/detail/evaluations.hpp"
 #include "sheaf/solvers/gp/detail/minimize.hpp"
 #include "sheaf/solvers/gp/detail/state.hpp"
 
@@ -18,7 +19,8 @@ class Trainer {
         rows_(static_cast<double>(state.data().rows())),
         monitor_([this, &monitor](const Progress& /*step*/) {
           return !monitor || monitor({"train", progress()});
-        }) {
+        }),
+        evaluations_(state, options, monitor_) {
     for (std::size_t slot = 0; slot < list_.size(); ++slot) {
       if (list_[slot].fixed) continue;
       free_.push_back(slot);
@@ -48,6 +50,8 @@ class Trainer {
     }
     if (best_ != state_.parameters().values()) state_.set_parameters(best_);
     if (best_likelihood_ == -HUGE_VAL) state_.fit(monitor_);  // throws the reason
+    result_.evaluations = evaluations_.count();
+    result_.resumed_evaluations = evaluations_.recalled();
     return result_;
   }
 
@@ -60,20 +64,13 @@ class Trainer {
     return (static_cast<double>(result_.histories.size()) - 1 + share) / (options_.restarts + 1);
   }
 
-  /// Minus infinity where the numerics fail.
-  double likelihood_at(const std::vector<double>& values) {
-    state_.set_parameters(values);
-    ++result_.evaluations;
-    try {
-      const double likelihood = state_.fit(monitor_).likelihood;
-      if (likelihood > best_likelihood_) {
-        best_likelihood_ = likelihood;
-        best_ = values;
-      }
-      return likelihood;
-    } catch (const GpNumericsError&) {
-      return -HUGE_VAL;
+  const GpEvaluation& visit(const std::vector<double>& values, bool with_gradient) {
+    const GpEvaluation& found = evaluations_.next(values, with_gradient);
+    if (found.log_likelihood > best_likelihood_) {
+      best_likelihood_ = found.log_likelihood;
+      best_ = found.parameters;
     }
+    return found;
   }
 
   [[nodiscard]] double bounded(std::size_t slot, double value) const {
@@ -86,7 +83,7 @@ class Trainer {
     std::vector<double> values = best_;
     const double shortest = std::clamp(state_.parameters().spacing(), 1e-5, 0.3);
     for (double share = 1; share > shortest && !guessed.empty(); share /= 3) {
-      likelihood_at(values);
+      visit(values, false);
       for (const int slot : guessed) values[slot] = bounded(slot, values[slot] / 3);
     }
   }
@@ -100,7 +97,7 @@ class Trainer {
                   std::log(bounded(slot, values[slot] * std::pow(10.0, shift))));
     }
     result_.histories.emplace_back();
-    minimize(problem_, x, options_.max_iterations, options_.tolerance);
+    minimize(problem_, x, options_.max_iterations, options_.tolerance, state_.ranks());
   }
 
   /// L-BFGS-B also stops where it merely stalls, so the gradient decides.
@@ -118,13 +115,13 @@ class Trainer {
     std::vector<double> values = best_;
     for (std::size_t i = 0; i < x.size(); ++i)
       values[free_[i]] = bounded(free_[i], std::exp(x[i] / stiffness_[i]));
-    const double likelihood = likelihood_at(values);
+    const GpEvaluation& found = visit(values, true);
+    const double likelihood = found.log_likelihood;
     std::vector<double>& history = result_.histories.back();
     if (history.empty()) history.push_back(likelihood);
     if (std::isfinite(likelihood)) {
-      const std::vector<double>& slopes = state_.sensitivity(monitor_).log_gradient;
       for (std::size_t i = 0; i < x.size(); ++i)
-        gradient[i] = -slopes[free_[i]] / rows_ / stiffness_[i];
+        gradient[i] = -found.log_gradient[free_[i]] / rows_ / stiffness_[i];
       if (std::ranges::all_of(gradient, [](double g) { return std::isfinite(g); })) {
         if (likelihood >= best_likelihood_ - 1e-9 * rows_)
           result_.converged = is_level(x, gradient);
@@ -137,12 +134,13 @@ class Trainer {
   }
 
   GpState& state_;
-  GpTrainingOptions options_;
+  const GpTrainingOptions& options_;
   const std::vector<GpParameterValue>& list_;
   std::vector<double> best_;
   double best_likelihood_ = -HUGE_VAL;
   double rows_;
   Monitor monitor_;
+  Evaluations evaluations_;
   std::vector<std::size_t> free_;
   std::vector<double> stiffness_;  ///< The search is over the logarithms times these.
   BoundedProblem problem_;

@@ -25,11 +25,17 @@ int samples_wanted(const Value& input) {
   return input.has("predict") ? static_cast<int>(input["predict"]["samples"].integer()) : 0;
 }
 
+GpOptions read_options(const run::Job& job) {
+  return {gp::factorization_names().value(job.input["solver"]["factorization"].text()),
+          job.communicator};
+}
+
 GpPlan plan(run::Job& job, const Request& request) {
   const int count = samples_wanted(job.input);
   const GpSampling sampled{count > 0 ? request.predict->size() : 0, count};
   try {
-    GpPlan made = plan_gp(job.space, request.study.data, request.study.model, sampled);
+    GpPlan made =
+        plan_gp(job.space, request.study.data, request.study.model, sampled, read_options(job));
     job.results["memory_bytes"] = static_cast<std::int64_t>(made.bytes);
     return made;
   } catch (const GpModelError& error) {
@@ -97,6 +103,7 @@ void note_guesses(run::Job& job, const GaussianProcess& process) {
 /// The inputs, then the results. An input gives way to a result that has its name.
 void write_points(run::Job& job, const std::filesystem::path& path, const Study& study,
                   const GpPoints& points, const std::vector<formats::OutputColumn>& results) {
+  if (!job.leads()) return;
   const run::Stopwatch watch;
   std::vector<formats::OutputColumn> columns;
   for (std::size_t d = 0; d < points.size(); ++d) {
@@ -197,7 +204,7 @@ void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
            process.leave_one_out(monitor));
   }
   gp::draw_training(job, training);
-  if (output["model"].boolean() && !unchanged) {
+  if (output["model"].boolean() && !unchanged && job.leads()) {
     const run::Stopwatch watch;
     study.model = process.model();
     outputs.write("model.json", gp::model_text(study));
@@ -214,8 +221,9 @@ void solve(run::Job& job, run::Outputs& outputs) {
   Request request = gp::read_request(job);
   job.timings.read = watch.seconds();
   plan(job, request);
-  const GpOptions options{
-      gp::factorization_names().value(job.input["solver"]["factorization"].text())};
+  const GpOptions options = read_options(job);
+  if (options.factorization == GpFactorization::kokkos && job.communicator.size() > 1)
+    job.note("several ranks use ScaLAPACK's Cholesky, whatever solver.factorization says");
   GaussianProcess process(job.space, request.study.data, request.study.model, options);
   job.results["factorization"] = gp::factorization_names().name(process.factorization());
   job.timings.setup = watch.seconds() - job.timings.read;

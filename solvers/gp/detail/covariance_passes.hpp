@@ -2,6 +2,8 @@
 
 // The passes over a covariance matrix: filling it, and contracting its derivatives.
 
+#include <algorithm>
+
 #include "sheaf/kernels/detail/allocate.hpp"
 #include "sheaf/solvers/gp/detail/covariance_functions.hpp"
 
@@ -9,6 +11,37 @@ namespace sheaf::detail {
 
 /// Arrays with an entry per point are padded to a multiple of this.
 inline constexpr int point_padding = 32;
+
+inline std::int64_t padded(std::int64_t count) {
+  return ceil_div(count, point_padding) * point_padding;
+}
+
+/// A kernel in the space's memory.
+template <class Exec>
+class StoredKernel {
+ public:
+  explicit StoredKernel(const Exec& exec) : exec_(exec) {}
+
+  void set(const FlatKernel& kernel) {
+    store(kernel.steps, steps_);
+    store(kernel.axes, axes_);
+  }
+
+  [[nodiscard]] KernelArrays arrays() const {
+    return {steps_.data(), axes_.data(), steps_.extent_int(0)};
+  }
+
+ private:
+  template <class T>
+  void store(const std::vector<T>& items, Vector<Exec, T>& view) const {
+    if (view.size() != items.size()) view = allocate<T>(exec_, "sheaf::Gp::kernel", items.size());
+    Kokkos::deep_copy(exec_, view, as_view(std::span(items)));
+  }
+
+  Exec exec_;
+  Vector<Exec, KernelStep> steps_;
+  Vector<Exec, KernelAxis> axes_;
+};
 
 /// Cuts a matrix into work items. On the host one is a column, whose lanes run down it. On a device
 /// one is a few entries of a row, so that neighbouring threads touch neighbouring addresses.
@@ -22,7 +55,7 @@ struct CovarianceItems {
   DenseBlock row_points;
   DenseBlock column_points;
   DenseBlock matrix;
-  bool lower;  ///< Only the lower triangle is wanted.
+  bool lower;  ///< The matrix starts on a diagonal, and nothing above that is wanted.
 
   [[nodiscard]] KOKKOS_FUNCTION std::int64_t count() const {
     return down ? matrix.columns : matrix.rows * ceil_div(matrix.columns, lanes);
@@ -52,7 +85,8 @@ struct CovarianceItems {
       const std::int64_t column = item / matrix.rows * lanes;
       if (lower && column > row) return;
       body(Pairs(kernel, row_points, row, column_points, column),
-           Run{row, column, 0, within((lower ? row + 1 : matrix.columns) - column),
+           Run{row, column, 0,
+               within((lower && row < matrix.columns ? row + 1 : matrix.columns) - column),
                &matrix(row, column), matrix.stride});
     }
   }
@@ -95,7 +129,8 @@ struct ContractGradient {
   static constexpr int spacing = is_host<Exec> ? 16 : 1;  ///< Keeps threads off each other's lines.
 
   Items items;  ///< Over the inverse.
-  const double* alpha;
+  const double* row_alpha;
+  const double* column_alpha;
   DenseBlock shares;
 
   KOKKOS_FUNCTION void operator()(std::int64_t worker) const {
@@ -105,12 +140,14 @@ struct ContractGradient {
     const auto add = [&](int slot, double share) { shares(worker * spacing, slot) += share; };
     const auto contract = [&](const typename Items::Pairs& pairs, const typename Items::Run run) {
       double weights[Items::lanes];
-      const double own = alpha[run.one];
+      const double own = (Items::down ? column_alpha : row_alpha)[run.one];
+      const double* others = (Items::down ? row_alpha : column_alpha) + run.first;
+      const std::int64_t diagonal = items.lower ? run.one : -1;
       SHEAF_LANES
       for (int l = 0; l < Items::lanes; ++l) {
         const bool wanted = l >= run.begin && l < run.end;
-        weights[l] = wanted ? own * alpha[run.first + l] - run.entries[l * run.step] : 0;
-        if (run.first + l == run.one) weights[l] /= 2;  // the others stand for two entries
+        weights[l] = wanted ? own * others[l] - run.entries[l * run.step] : 0;
+        if (run.first + l == diagonal) weights[l] /= 2;  // the others stand for two entries
       }
       pairs.differentiate(weights, add);
     };
@@ -142,6 +179,22 @@ struct ColumnSums {
                          Teams<Exec>(exec, block.columns, is_host<Exec> ? 1 : 256), *this);
   }
 };
+
+/// Writes each slot's sum to `sums`. The workspace has at least 1024 doubles for each slot.
+template <class Exec>
+void contract_gradient(const Exec& exec, const CovarianceItems<Exec>& items,
+                       const double* row_alpha, const double* column_alpha,
+                       const Vector<Exec>& workspace, std::int64_t slots, double* sums) {
+  using Contract = ContractGradient<Exec>;
+  const std::int64_t workers =
+      std::min<std::int64_t>(is_host<Exec> ? exec.concurrency() : exec.concurrency() / 2,
+                             std::ssize(workspace) / slots / Contract::spacing);
+  const std::int64_t height = workers * Contract::spacing;
+  const DenseBlock shares{workspace.data(), height, slots, height};
+  Kokkos::parallel_for("sheaf::Gp::gradient", Range<Exec>(exec, 0, workers).set_chunk_size(1),
+                       Contract{items, row_alpha, column_alpha, shares});
+  ColumnSums<Exec>{shares, false, sums}.launch(exec);
+}
 
 struct PriorVariance {
   KernelArrays kernel;

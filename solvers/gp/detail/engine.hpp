@@ -11,7 +11,7 @@
 namespace sheaf::detail {
 
 /// The work of a Gaussian process that grows faster than its data, in scaled units. The matrix K
-/// stays in the space's memory. Thin matrices come and go as host arrays, column after column.
+/// stays where the engine keeps it. Thin matrices come and go as host arrays, column after column.
 class GpEngine {
  public:
   virtual ~GpEngine() = default;

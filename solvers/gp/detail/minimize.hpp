@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "sheaf/kernels/communicator.hpp"
+
 namespace sheaf::detail {
 
 struct BoundedProblem {
@@ -15,8 +17,9 @@ struct BoundedProblem {
 };
 
 /// L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995) from x, until it gains too little or its iterations
-/// run out. The caller keeps the best point that it has seen.
+/// run out. The caller keeps the best point that it has seen. The first rank chooses the steps for
+/// all.
 void minimize(const BoundedProblem& problem, std::vector<double> x, int max_iterations,
-              double tolerance);
+              double tolerance, const Communicator& ranks);
 
 }  // namespace sheaf::detail

@@ -13,6 +13,7 @@ class GpState {
 
   [[nodiscard]] const ScaledData& data() const { return data_; }
   [[nodiscard]] const ParameterSet& parameters() const { return parameters_; }
+  [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] bool uses_vendor() const { return vendor_; }
   void set_parameters(std::span<const double> values);
 
@@ -47,6 +48,7 @@ class GpState {
   [[nodiscard]] double basis(const GpPoints& points, std::size_t row, std::size_t index) const;
 
   Space space_;
+  Communicator ranks_;
   ScaledData data_;
   ParameterSet parameters_;
   std::size_t basis_size_;
@@ -56,9 +58,6 @@ class GpState {
   std::optional<Fit> fit_;
   std::optional<Sensitivity> sensitivity_;
 };
-
-/// The bytes that the data need. Throws std::length_error if they, or joint samples, do not fit.
-double require_gp_memory(Space space, const GpSizes& sizes, const GpSampling& sampling);
 
 /// The number of the mean's coefficients. Throws GpModelError if the data cannot settle them.
 std::size_t check_mean(const ScaledData& data, GpMean mean);
