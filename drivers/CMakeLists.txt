@@ -37,7 +37,7 @@ if(SHEAF_ENABLE_NETCDF)
   target_link_libraries(sheaf_formats PRIVATE PkgConfig::sheaf_netcdf)
 endif()
 
-# The YAML reader and the report.
+# The YAML reader, the report and the checkpoint's format.
 add_library(
   sheaf_text STATIC
   input/describe.cpp
@@ -56,11 +56,12 @@ add_library(
   report/image.cpp
   report/mollweide.cpp
   report/point_map.cpp
-  report/report.cpp)
+  report/report.cpp
+  run/checkpoint_file.cpp)
 sheaf_configure(sheaf_text)
 target_include_directories(sheaf_text PUBLIC .)
 target_link_libraries(sheaf_text PUBLIC sheaf::formats fmt::fmt nlohmann_json::nlohmann_json
-                      PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PNG::PNG yaml-cpp::yaml-cpp)
+                      PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PNG::PNG yaml-cpp::yaml-cpp ZLIB::ZLIB)
 
 add_library(sheaf_ranks OBJECT run/ranks.cpp)
 sheaf_configure(sheaf_ranks)
@@ -109,6 +110,7 @@ add_executable(
   problems/tracks/read.cpp
   problems/tracks/tracks.cpp
   problems/tracks/write.cpp
+  run/checkpoint.cpp
   run/job.cpp
   run/outputs.cpp
   run/request.cpp

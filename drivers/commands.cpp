@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "input/describe.hpp"
+#include "run/checkpoint.hpp"
 #include "run/runtime.hpp"
 #include "run/summary.hpp"
 #include "sheaf/formats/netcdf.hpp"
@@ -35,8 +36,16 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
   run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
   run::Job job{input.value, input.space, ranks.communicator(), terminal};
-  input.problem.run(job, outputs);
-  job.file_progress("write")(1);
+  try {
+    input.problem.run(job, outputs);
+    job.file_progress("write")(1);
+  } catch (const Cancelled&) {
+    const std::optional<std::filesystem::path> checkpoint = run::usable_checkpoint(job);
+    if (!checkpoint) throw;
+    throw std::runtime_error(
+        "interrupted; earlier results are untouched, and the same command resumes from " +
+        checkpoint->string());
+  }
   terminal.clear();
 
   const bool failed = !job.failure.empty();
@@ -45,6 +54,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   outputs.write("report.html", run::make_page(job, summary, request.file));
   outputs.write("summary.json", run::to_text(summary));
   const std::filesystem::path folder = outputs.publish(failed);
+  run::remove_checkpoint(job);
 
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));

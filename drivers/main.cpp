@@ -83,7 +83,7 @@ Ending attempt(int argc, char** argv, const run::Ranks& ranks) {
     return {commands::bad_input, "the problem is too large for the memory that is free"};
   } catch (const Cancelled&) {
     return {commands::other_error,
-            "interrupted; nothing was written, and earlier results are untouched"};
+            "interrupted; no results were written, and earlier ones are untouched"};
   } catch (const std::exception& error) {
     // Kokkos has no exception type of its own for this.
     const bool memory =

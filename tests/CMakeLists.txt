@@ -15,6 +15,7 @@ add_executable(
   solvers/linear_reference_test.cpp
   solvers/scan_test.cpp
   solvers/tracks_test.cpp
+  drivers/checkpoint_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
   drivers/gmsh_test.cpp
