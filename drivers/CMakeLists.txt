@@ -91,6 +91,7 @@ add_executable(
   problems/gp/keys.cpp
   problems/gp/model_file.cpp
   problems/gp/read.cpp
+  problems/gp/training.cpp
   problems/kde/figures.cpp
   problems/kde/kde.cpp
   problems/kde/keys.cpp

@@ -26,6 +26,12 @@ using Triangular = void(const char* side, const char* uplo, const char* trans, c
                         const int* jb, const int* descb);
 Triangular pdtrsm_;
 Triangular pdtrmm_;
+
+// The depth of the local products in PBLAS, which asks to be tuned by replacing this routine. Its
+// own 32 passes over the matrix four times for each block. A program's own definition wins.
+[[gnu::weak]] int pilaenv_(const int* /*context*/, const char* /*precision*/) {
+  return sheaf::detail::CyclicAxis::block;
+}
 }
 // NOLINTEND(readability-identifier-naming)
 

@@ -19,7 +19,9 @@ add_executable(
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
   drivers/gmsh_test.cpp
+  drivers/gp_checkpoint_test.cpp
   drivers/gp_driver_test.cpp
+  drivers/gp_ranks_test.cpp
   drivers/gp_reference_test.cpp
   drivers/input_test.cpp
   drivers/kde_driver_test.cpp

@@ -27,6 +27,23 @@ detail::Axis axis_of(const std::array<double, 2>& centres, int cells) {
   return axis;
 }
 
+/// Widens one axis until both have the same scale. Ranges of very different lengths are probably in
+/// different units, and each keeps the whole of its side.
+void keep_shape(Frame& frame) {
+  const double width = frame.x.high - frame.x.low;
+  const double height = frame.y.high - frame.y.low;
+  if (width > 4 * height || height > 4 * width) return;
+  const double shape = (frame.right - Frame::left) / (Frame::bottom - Frame::top);
+  const auto widen = [](detail::Axis& axis, double length) {
+    const double middle = axis.low / 2 + axis.high / 2;
+    axis.include(middle - length / 2);
+    axis.include(middle + length / 2);
+    axis.fit(0);
+  };
+  widen(frame.x, height * shape);
+  widen(frame.y, width / shape);
+}
+
 std::size_t cell_under(int pixel, int pixels, int cells, bool reversed) {
   const auto cell = static_cast<int>((pixel + 0.5) * cells / pixels);
   return reversed ? cells - 1 - cell : cell;
@@ -50,20 +67,24 @@ Html draw(const HeatMap& map) {
     }
   }
 
-  const Frame frame{456, axis_of(map.x_range, map.columns), axis_of(map.y_range, map.rows)};
+  const detail::Axis x = axis_of(map.x_range, map.columns);
+  const detail::Axis y = axis_of(map.y_range, map.rows);
+  Frame frame{456, x, y};
+  keep_shape(frame);
+  const detail::Point from = frame.place({x.low, y.high});
+  const detail::Point to = frame.place({x.high, y.low});
   std::vector<detail::Point> inside;
   for (const detail::Point& dot : detail::thinned(map.dots_x, map.dots_y, 1500)) {
-    if (dot.x >= frame.x.low && dot.x <= frame.x.high && dot.y >= frame.y.low &&
-        dot.y <= frame.y.high) {
+    if (dot.x >= x.low && dot.x <= x.high && dot.y >= y.low && dot.y <= y.high) {
       inside.push_back(frame.place(dot));
     }
   }
   return {fmt::format(
-      R"(<svg viewBox="0 0 570 400" role="img">{}<image x="{}" y="{}" width="{}" height="{}" )"
+      R"(<svg viewBox="0 0 570 400" role="img">{}<image x="{:.1f}" y="{:.1f}" )"
+      R"(width="{:.1f}" height="{:.1f}" )"
       R"(preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>{}{}</svg>)",
-      frame.axes(map.x_label, map.y_label), Frame::left, Frame::top, frame.right - Frame::left,
-      Frame::bottom - Frame::top, data_uri(image), detail::ringed_dots(inside),
-      scale.bar(470, 42, 300))};
+      frame.axes(map.x_label, map.y_label), from.x, from.y, to.x - from.x, to.y - from.y,
+      data_uri(image), detail::ringed_dots(inside), scale.bar(470, 42, 300))};
 }
 
 }  // namespace sheaf::report

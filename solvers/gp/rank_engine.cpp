@@ -15,7 +15,7 @@ namespace {
 /// the matrix. The factor travels once for each batch, so they should be wide.
 std::int64_t batch_for(std::int64_t rows, const GridShape& shape) {
   const std::int64_t round = std::int64_t{CyclicAxis::block} * shape.columns.ranks;
-  return round * std::max<std::int64_t>(rows / 8 / round, 4);
+  return round * std::max<std::int64_t>(rows / 8 / round, rows < 2048 ? 4 : 1);
 }
 
 class RankEngine final : public GpEngine {

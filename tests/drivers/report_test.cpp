@@ -95,6 +95,16 @@ TEST(Report, HeatMapsPutTheLowestRowAtTheBottom) {
   EXPECT_THROW(draw(map), std::invalid_argument);
 }
 
+TEST(Report, HeatMapsKeepTheirShapeUnlessTheRangesAreFarApart) {
+  const std::vector<double> values{0, 1, 2, 3};
+  const auto over = [&](double x, double y) {
+    return draw(HeatMap{"", "", {0, x}, {0, y}, 2, 2, values}).markup;
+  };
+  EXPECT_THAT(over(2, 1), HasSubstr(R"(width="374.0" height="187.0")"));
+  EXPECT_THAT(over(1, 2), HasSubstr(R"(width="162.0" height="324.0")"));
+  EXPECT_THAT(over(1000, 1), HasSubstr(R"(width="374.0" height="324.0")"));
+}
+
 TEST(Report, HistogramsCountEveryFiniteValue) {
   const Series steps = histogram("h", std::vector<double>{0, 0.5, 40, NAN, HUGE_VAL});
   EXPECT_EQ(steps.x[2], 1);

@@ -406,6 +406,36 @@ TEST_P(Gp, TrainingKeepsFixedValuesAndBoundsAndTheBestStart) {
               PlainProcess(random_data(50, 1), again.model()).likelihood, 1e-10);
 }
 
+TEST_P(Gp, ATrainingRetracesTheEvaluationsThatItIsGiven) {
+  std::vector<GpEvaluation> made;
+  int calls = 0;
+  GpTrainingOptions options{.restarts = 2};
+  options.on_evaluation = [&](const std::vector<GpEvaluation>& all) { made = all, ++calls; };
+  const auto trained = [&] {
+    GaussianProcess process(GetParam(), random_data(50, 1), {});
+    const GpTraining training = process.train(options);
+    return std::pair(training, process.log_marginal_likelihood());
+  };
+  const auto [whole, likelihood] = trained();
+  const std::vector<GpEvaluation> all = made;
+  ASSERT_EQ(std::ssize(all), whole.evaluations);
+  for (const int kept : {1, whole.evaluations / 2, whole.evaluations}) {
+    options.resume.assign(all.begin(), all.begin() + kept);
+    calls = 0;
+    const auto [resumed, again] = trained();
+    EXPECT_EQ(resumed.resumed_evaluations, kept);
+    EXPECT_EQ(calls, whole.evaluations - kept);
+    EXPECT_EQ(resumed.histories, whole.histories);
+    EXPECT_EQ(resumed.converged, whole.converged);
+    EXPECT_EQ(again, likelihood);
+  }
+  // From the first that the search does not ask for, the rest are made again.
+  options.resume[5].parameters[0] *= 1.001;
+  const GpTraining parted = trained().first;
+  EXPECT_EQ(parted.resumed_evaluations, 5);
+  EXPECT_EQ(parted.histories, whole.histories);
+}
+
 TEST_P(Gp, AnOversizedProblemIsRefusedWithTheLargestThatFits) {
   const auto plan = [&](std::size_t rows, std::int64_t sampled = 0) {
     return plan_gp(GetParam(), {{std::vector<double>(rows)}, std::vector<double>(rows)}, {},

@@ -70,6 +70,7 @@ void draw_maps(run::Job& job, const Request& request, GaussianProcess& process,
     counts.assign(2, std::lround(std::min(std::sqrt(std::max(n, 2e9 / n / n)), 120.0)));
     own = process.predict(make_grid(ranges, counts), {}, job.monitor());
   }
+  if (!job.leads()) return;
   const auto add = [&](const std::string& heading, const std::vector<double>& values) {
     job.report.add_figure(
         heading + request.study.modelled_name(),

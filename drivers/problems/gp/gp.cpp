@@ -45,19 +45,6 @@ GpPlan plan(run::Job& job, const Request& request) {
   }
 }
 
-std::optional<GpTrainingOptions> read_training(const Value& input) {
-  if (!input.has("train")) {
-    return input.has("model") ? std::nullopt : std::optional(GpTrainingOptions{});
-  }
-  const Value& train = input["train"];
-  if (train.type() == input::Key::Type::boolean) {
-    return train.boolean() ? std::optional(GpTrainingOptions{}) : std::nullopt;
-  }
-  return GpTrainingOptions{static_cast<int>(train["max_iterations"].integer()),
-                           train["tolerance"].real(), static_cast<int>(train["restarts"].integer()),
-                           static_cast<std::uint64_t>(train["seed"].integer())};
-}
-
 void record_parameters(run::Job& job, const std::vector<GpParameterValue>& parameters,
                        const std::vector<double>& gradient) {
   run::Json& list = job.results["parameters"] = run::Json::array();
@@ -66,28 +53,6 @@ void record_parameters(run::Job& job, const std::vector<GpParameterValue>& param
     if (!gradient.empty()) list.back()["log_gradient"] = gradient[i];
     if (parameters[i].fixed) list.back()["fixed"] = true;
   }
-}
-
-GpTraining train(run::Job& job, GaussianProcess& process, const GpTrainingOptions& options) {
-  const run::Stopwatch watch;
-  GpTraining training = process.train(options, job.monitor());
-  job.results["training"] = {{"converged", training.converged},
-                             {"iterations", training.iterations},
-                             {"evaluations", training.evaluations},
-                             {"seconds", watch.seconds()}};
-  if (!training.converged) {
-    job.note(training.iterations >= options.max_iterations
-                 ? "training reached train.max_iterations before it converged"
-                 : "training stalled before it converged; try other starting values, more noise or "
-                   "train.restarts");
-  }
-  for (const GpParameterValue& parameter : process.parameters()) {
-    const bool low = parameter.value <= parameter.bounds[0] * (1 + 1e-6);
-    if (parameter.fixed || (!low && parameter.value < parameter.bounds[1] * (1 - 1e-6))) continue;
-    job.note(fmt::format("{} ended at its {} bound, {:.6g}", parameter.name,
-                         low ? "lower" : "upper", parameter.value));
-  }
-  return training;
 }
 
 void note_guesses(run::Job& job, const GaussianProcess& process) {
@@ -172,8 +137,11 @@ void assess(run::Job& job, run::Outputs& outputs, const Study& study, const std:
 void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
                      GaussianProcess& process) {
   Study& study = request.study;
-  const std::optional<GpTrainingOptions> options = read_training(job.input);
-  const GpTraining training = options ? train(job, process, *options) : GpTraining{};
+  const std::optional<GpTrainingOptions> options = gp::read_training(job.input);
+  std::optional<run::Checkpoint>
+      checkpoint;  // lasts to the end, for an interrupt after the training
+  const GpTraining training =
+      options ? gp::train(job, process, *options, checkpoint.emplace(job)) : GpTraining{};
   if (!options) note_guesses(job, process);
   const Monitor monitor = job.monitor();
   job.results["log_marginal_likelihood"] = process.log_marginal_likelihood(monitor);
@@ -245,7 +213,8 @@ run::Problem gp_problem() {
       {input::boolean("model", "Write model.json, to predict from later").defaults_to("true"),
        input::boolean("diagnostics",
                       "The gradient and leave-one-out; true unless predicting from a saved model")
-           .example("false")},
+           .example("false"),
+       run::checkpoint_key()},
       check,
       solve};
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "run/checkpoint.hpp"
 #include "run/job.hpp"
 #include "sheaf/solvers/gp/gp.hpp"
 
@@ -56,6 +57,11 @@ GpPoints make_grid(const std::vector<std::array<double, 2>>& ranges,
 
 Study load_model(run::Job& job, const input::Value& file);
 std::string model_text(const Study& study);
+
+/// Nothing if the input asks for no training.
+std::optional<GpTrainingOptions> read_training(const input::Value& input);
+GpTraining train(run::Job& job, GaussianProcess& process, GpTrainingOptions options,
+                 run::Checkpoint& checkpoint);
 
 struct Predicted {
   GpPrediction prediction;

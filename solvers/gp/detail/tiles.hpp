@@ -10,7 +10,7 @@ namespace sheaf::detail {
 class GpTiles {
  public:
   using Panel = CyclicMatrix::Panel;
-  static constexpr std::int64_t most_rows = 4096;
+  static constexpr std::int64_t most_rows = 1024;
 
   virtual ~GpTiles() = default;
 
