@@ -122,6 +122,28 @@ target_link_libraries(sheaf PRIVATE sheaf_runtime sheaf_text CLI11::CLI11 PNG::P
 # Nothing here is hot, and this halves the time to compile it.
 target_compile_options(sheaf PRIVATE $<$<CONFIG:Release>:-O1>)
 
+add_library(
+  sheaf_scale OBJECT
+  scale/analysis.cpp
+  scale/answers.cpp
+  scale/command.cpp
+  scale/figures.cpp
+  scale/handoff.cpp
+  scale/keys.cpp
+  scale/machine.cpp
+  scale/measure.cpp
+  scale/plan.cpp
+  scale/process.cpp
+  scale/record.cpp
+  scale/runner.cpp
+  scale/study.cpp
+  scale/work.cpp
+  scale/write.cpp)
+sheaf_configure(sheaf_scale)
+target_link_libraries(sheaf_scale PRIVATE sheaf_text OpenMP::OpenMP_CXX ZLIB::ZLIB)
+target_compile_options(sheaf_scale PRIVATE -O0) # it only waits for other processes
+target_link_libraries(sheaf PRIVATE sheaf_scale)
+
 list(GET LAPACK_LIBRARIES 0 lapack)
 get_filename_component(lapack ${lapack} NAME_WE)
 target_compile_definitions(

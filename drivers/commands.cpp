@@ -8,12 +8,12 @@
 #include "run/checkpoint.hpp"
 #include "run/runtime.hpp"
 #include "run/summary.hpp"
+#include "scale/study.hpp"
 #include "sheaf/formats/netcdf.hpp"
 
 namespace sheaf::commands {
-namespace {
 
-void print_table(const report::Table& rows, std::FILE* out = stdout) {
+void print_table(const report::Table& rows, std::FILE* out) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -24,8 +24,6 @@ void print_table(const report::Table& rows, std::FILE* out = stdout) {
     fmt::print(out, "{}\n", row.back());
   }
 }
-
-}  // namespace
 
 Status run(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
@@ -98,7 +96,9 @@ Status check(const run::Request& request, const run::Ranks& ranks) {
 }
 
 Status init(const std::string& problem) {
-  fmt::print("{}", input::starter_input(run::all_keys(run::find_problem(problem, "init"))));
+  fmt::print("{}", input::starter_input(problem == "scale"
+                                            ? scale::study_keys()
+                                            : run::all_keys(run::find_problem(problem, "init"))));
   return done;
 }
 
@@ -108,28 +108,34 @@ Status keys() {
   for (const run::Problem& problem : run::problems()) {
     fmt::print("\n{}", input::key_reference(run::all_keys(problem)));
   }
+  fmt::print("\n{}", input::key_reference(scale::study_keys()));
   return done;
+}
+
+report::Table build_rows() {
+  return {{"sheaf", SHEAF_VERSION},
+          {"Kokkos", run::Runtime::kokkos_version()},
+          {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
+          {"LAPACK", SHEAF_LAPACK},
+          {"MPI", run::Ranks::library()},
+          {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
+          {"NetCDF", formats::has_netcdf() ? formats::netcdf_version() : "not built in"},
+          {"zlib", zlibVersion()},
+          {"libpng", png_get_libpng_ver(nullptr)},
+          {"compiler", SHEAF_COMPILER}};
 }
 
 Status info() {
   const run::Runtime runtime(0);
-  report::Table rows{{"sheaf", SHEAF_VERSION}};
+  const report::Table build = build_rows();
+  report::Table rows{build[0]};
   for (const Space space : built_spaces()) {
     rows.push_back(
         {"space " + to_string(space),
          fmt::format("{}, {}", device_name(space), format_bytes(available_bytes(space)))});
   }
-  rows.insert(rows.end(),
-              {{"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))},
-               {"Kokkos", run::Runtime::kokkos_version()},
-               {"KokkosKernels", run::Runtime::kokkos_kernels_version()},
-               {"LAPACK", SHEAF_LAPACK},
-               {"MPI", run::Ranks::library()},
-               {"yaml-cpp", SHEAF_YAML_CPP_VERSION},
-               {"NetCDF", formats::has_netcdf() ? formats::netcdf_version() : "not built in"},
-               {"zlib", zlibVersion()},
-               {"libpng", png_get_libpng_ver(nullptr)},
-               {"compiler", SHEAF_COMPILER}});
+  rows.push_back({"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))});
+  rows.insert(rows.end(), build.begin() + 1, build.end());
   print_table(rows);
   return done;
 }

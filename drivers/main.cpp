@@ -24,6 +24,19 @@ void add_input_options(CLI::App& command, run::Request& request) {
   command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
 }
 
+void add_study_options(CLI::App& command, commands::StudyRequest& request) {
+  command.add_option("study", request.files, "A YAML study; with --merge, scaling.json files")
+      ->required()
+      ->type_name("FILE");
+  command.add_flag("--merge", request.merge, "Make one report of finished studies");
+  command.add_option("--set", request.settings, "Override a key of the study or of its input")
+      ->type_name("KEY.PATH=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--output", request.output, "The folder for results")->type_name("DIR");
+  command.add_flag("--json", request.json, "Print JSON instead of a table");
+  command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
+}
+
 Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   CLI::App app("A solver suite for OpenMP and CUDA, run from short YAML files.", "sheaf");
   app.set_version_flag("--version", "sheaf " SHEAF_VERSION);
@@ -35,8 +48,17 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   CLI::App* check =
       app.add_subcommand("check", "Validate an input and its files; print sizes and memory");
   add_input_options(*check, request);
+  commands::StudyRequest study;
+  CLI::App* scale =
+      app.add_subcommand("scale", "Time an input over spaces, threads, ranks or sizes");
+  add_study_options(*scale, study);
+  std::string action;
+  CLI::App* point = app.add_subcommand("scale-point")->group("");  // for `scale` alone
+  point->add_option("action", action)->required();
+  point->add_option("request", request.file)->required();
   CLI::App* init = app.add_subcommand("init", "Print a commented input to start from");
-  init->add_option("problem", problem, "One of those that `sheaf info` lists")->required();
+  init->add_option("problem", problem, "One of those that `sheaf info` lists, or scale")
+      ->required();
   CLI::App* keys = app.add_subcommand("keys", "Print the reference of all YAML keys");
   CLI::App* info = app.add_subcommand("info", "Print the version, spaces, devices and libraries");
   try {
@@ -54,6 +76,8 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   }
   if (run->parsed()) return commands::run(request, ranks);
   if (check->parsed()) return commands::check(request, ranks);
+  if (scale->parsed()) return commands::scale(study, argc);
+  if (point->parsed()) return commands::scale_point(action, request.file, ranks);
   if (init->parsed()) return commands::init(problem);
   if (keys->parsed()) return commands::keys();
   if (info->parsed()) return commands::info();

@@ -52,6 +52,7 @@ add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> engines.cp
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
+target_sources(sheaf_solvers PRIVATE ceilings.cpp)
 target_link_libraries(sheaf_solvers PUBLIC sheaf::kernels PRIVATE Kokkos::kokkoskernels
                                                                  $<BUILD_INTERFACE:${SHEAF_LBFGSB_LIBRARY}>)
 

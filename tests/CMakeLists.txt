@@ -42,6 +42,13 @@ if(SHEAF_ENABLE_NETCDF)
   target_sources(sheaf_tests PRIVATE drivers/netcdf_test.cpp)
   target_link_libraries(sheaf_tests PRIVATE PkgConfig::sheaf_netcdf)
 endif()
+target_sources(sheaf_tests PRIVATE drivers/scale_test.cpp drivers/scale_merge_test.cpp labels_test.cpp)
+# A Kokkos Tools library, which the program loads.
+add_library(sheaf_label_tool MODULE support/label_tool.cpp)
+sheaf_configure(sheaf_label_tool)
+set_source_files_properties(labels_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                       SHEAF_LABEL_TOOL="$<TARGET_FILE:sheaf_label_tool>")
+add_dependencies(sheaf_tests sheaf_label_tool)
 add_dependencies(sheaf_tests sheaf)
 sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp kernels/cholesky_test.cpp
                                         solvers/cg_test.cpp solvers/multigrid_test.cpp

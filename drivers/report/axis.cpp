@@ -20,6 +20,14 @@ struct Ticks {
 
 /// Labels too long for the margin count from a round number, and the title says so.
 Ticks ticks_of(const Axis& axis, std::string_view title) {
+  if (!axis.marks.empty()) {
+    Ticks ticks{.title = std::string(title)};
+    for (const double mark : axis.marks) {
+      ticks.values.push_back(std::log10(mark));
+      ticks.labels.push_back(fmt::format("{:g}", mark));
+    }
+    return ticks;
+  }
   const double first = std::ceil(axis.low / axis.step - 1e-3);
   const int count = static_cast<int>(std::floor(axis.high / axis.step + 1e-3) - first) + 1;
   const double steps = std::max(std::abs(first), std::abs(first + count));
@@ -71,6 +79,31 @@ void Axis::round(double least_step) {
   fit(least_step);
   low = std::floor(low / step) * step;
   high = std::ceil(high / step) * step;
+}
+
+void Axis::mark(std::vector<double> numbers) {
+  if (low > high) low = high = 0;
+  if (high - low > 7) return round(1);
+  const double margin = std::max(0.04 * (high - low), 0.02);
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  const auto crowded = [&](double a, double b) { return std::log10(b / a) < 2.5 * margin; };
+  if (!numbers.empty() && std::ranges::adjacent_find(numbers, crowded) == numbers.end()) {
+    marks = std::move(numbers);
+    low -= margin, high += margin;
+    return;
+  }
+  const std::vector<double> digits = high - low > 3 ? std::vector{1.0} : std::vector{1.0, 2.0, 5.0};
+  for (int power = static_cast<int>(std::floor(low)) - 1; power <= high + 2; ++power) {
+    for (const double digit : digits) {
+      if (!marks.empty() && std::log10(marks.back()) > high) break;
+      const double number = digit * std::pow(10.0, power);
+      if (std::log10(number) <= low) marks.clear();
+      marks.push_back(number);
+    }
+  }
+  low = std::log10(marks.front());
+  high = std::log10(marks.back());
 }
 
 double Axis::place(double value, double from, double to) const {

@@ -20,7 +20,8 @@ struct Axis {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   double step = 1;
-  bool logarithmic = false;  ///< The values are powers of ten.
+  bool logarithmic = false;   ///< The values are powers of ten.
+  std::vector<double> marks;  ///< If not empty, the ticks, as they are labelled.
 
   /// Ignores what is not finite.
   void include(double value);
@@ -28,6 +29,10 @@ struct Axis {
   void fit(double least_step);
   /// Also widens the range to whole steps.
   void round(double least_step);
+
+  /// For a logarithmic axis: ticks at these numbers, or at round ones if there are none or too
+  /// many.
+  void mark(std::vector<double> numbers);
 
   /// Never outside [from, to].
   [[nodiscard]] double place(double value, double from, double to) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/format.h>
 
@@ -64,6 +65,33 @@ std::string coordinates(const std::vector<Point>& places) {
   return text;
 }
 
+const char* colour_of(const Series& series, std::size_t position) {
+  if (series.colour == grey) return "#8b939e";
+  return colours[(series.colour < 0 ? position : series.colour) % colours.size()];
+}
+
+/// Names in their colours, in as many rows as they need. The last row is just above the plot.
+struct Legend {
+  std::string markup;
+  double x = Frame::left;
+  int height = 0;  ///< Of the rows before the last.
+
+  void add(const std::string& name, const char* colour) {
+    if (name.empty()) return;
+    const double width = 7.5 * static_cast<double>(name.size());
+    if (x > Frame::left && x + width > 560) x = Frame::left, height += 17;
+    markup += detail::label(x, 18 + height, "start", name, fmt::format("fill=\"{}\"", colour));
+    x += 20 + width;
+  }
+
+  [[nodiscard]] Html above(const std::string& plot, int plot_height) const {
+    return {fmt::format(
+        R"svg(<svg viewBox="0 0 560 {}" role="img"{}>{}<g transform="translate(0 {})">{}</g></svg>)svg",
+        plot_height + height, plot_height + height > 460 ? R"( style="max-height:none")" : "",
+        markup, height, plot)};
+  }
+};
+
 }  // namespace
 
 Series histogram(std::string name, std::span<const double> values) {
@@ -87,32 +115,36 @@ Series histogram(std::string name, std::span<const double> values) {
 }
 
 Html draw(const Chart& chart) {
-  Frame frame{530, {}, {.logarithmic = chart.log_y}};
+  Frame frame{530, {.logarithmic = chart.log_x}, {.logarithmic = chart.log_y}};
   bool whole_x = true;
+  std::vector<double> given_x;
   std::vector<std::array<std::vector<Point>, 2>> shapes;
   for (const Series& series : chart.series) {
     shapes.push_back({visible_points(series, chart.log_y), band_outline(series, chart.log_y)});
-    for (const std::vector<Point>& shape : shapes.back()) {
-      for (const Point& point : shape) {
+    for (std::vector<Point>& shape : shapes.back()) {
+      if (chart.log_x) std::erase_if(shape, [](const Point& point) { return point.x <= 0; });
+      for (Point& point : shape) {
+        if (chart.log_x) point.x = std::log10(given_x.emplace_back(point.x));
         frame.x.include(point.x);
         frame.y.include(point.y);
         whole_x = whole_x && point.x == std::round(point.x);
       }
     }
   }
-  frame.x.round(whole_x ? 1 : 0);
-  frame.y.round(chart.log_y ? 1 : 0);
+  if (chart.from_zero) frame.y.include(0);
+  chart.log_x ? frame.x.mark(given_x) : frame.x.round(whole_x ? 1 : 0);
+  chart.log_x&& chart.log_y ? frame.y.mark({}) : frame.y.round(chart.log_y ? 1 : 0);
 
   std::string bands;
   std::string marks;
-  double legend = Frame::left;
+  Legend legend;
   for (std::size_t s = 0; s < shapes.size(); ++s) {
     for (std::vector<Point>& shape : shapes[s]) {
       for (Point& point : shape) point = frame.place(point);
     }
     const auto& [line, band] = shapes[s];
     const Series& series = chart.series[s];
-    const char* colour = colours[s % colours.size()];
+    const char* colour = colour_of(series, s);
     if (!band.empty()) {
       bands += fmt::format(R"(<polygon fill="{}" fill-opacity="0.2" points="{}"/>)", colour,
                            coordinates(band));
@@ -124,11 +156,73 @@ Html draw(const Chart& chart) {
           R"(<polyline fill="none" stroke="{}" stroke-width="1.6" stroke-linejoin="round" {} points="{}"/>)",
           colour, series.dashed ? R"(stroke-dasharray="6 4")" : "", coordinates(line));
     }
-    marks += detail::label(legend, 18, "start", series.name, fmt::format("fill=\"{}\"", colour));
-    legend += 20 + 7.5 * static_cast<double>(series.name.size());
+    for (const Point& point : series.marked ? line : std::vector<Point>()) {
+      marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="{}"/>)", point.x,
+                           point.y, colour);
+    }
+    legend.add(series.name, colour);
   }
-  return {fmt::format(R"(<svg viewBox="0 0 560 400" role="img">{}{}{}</svg>)", bands,
-                      frame.axes(chart.x_label, chart.y_label), marks)};
+  return legend.above(bands + frame.axes(chart.x_label, chart.y_label) + marks, 400);
+}
+
+Html draw(const BarChart& chart) {
+  constexpr int pitch = 24;
+  constexpr double right = 535;
+  detail::Axis axis;
+  axis.include(0);
+  std::size_t longest = 0;
+  for (const Bar& bar : chart.bars) {
+    axis.include(std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0));
+    axis.include(bar.most);
+    longest = std::max(longest, bar.name.size());
+  }
+  axis.round(axis.high / 5);
+  const double wanted = 7.2 * static_cast<double>(longest);
+  const double left = 12 + std::clamp(wanted, 70.0, 270.0);
+  const std::string size = fmt::format(R"(font-size="{:.1f}")", 13 * std::min(1.0, 270 / wanted));
+  const int bottom = static_cast<int>(Frame::top) + pitch * static_cast<int>(chart.bars.size());
+  const auto place = [&](double value) { return axis.place(value, left, right); };
+
+  std::string svg = detail::label((left + right) / 2, bottom + 40, "middle", chart.label);
+  for (int tick = 0; tick <= std::lround(axis.high / axis.step); ++tick) {
+    const double value = tick * axis.step;
+    svg += fmt::format(R"(<path d="M{:.1f} {}V{}" stroke="#e4e7eb"/>)", place(value), Frame::top,
+                       bottom + 5);
+    svg += detail::label(place(value), bottom + 18, "middle", fmt::format("{:g}", value));
+  }
+  double middle = Frame::top + pitch / 2.0;
+  for (const Bar& bar : chart.bars) {
+    svg += detail::label(left - 7, middle + 4, "end", bar.name, size);
+    double sum = 0;
+    for (std::size_t p = 0; p < bar.parts.size(); sum += bar.parts[p++]) {
+      svg +=
+          fmt::format(R"(<path d="M{:.1f} {}H{:.1f}" stroke-width="16" stroke="{}"/>)", place(sum),
+                      middle, place(sum + bar.parts[p]), colours[p % colours.size()]);
+    }
+    if (bar.most > bar.least) {
+      svg +=
+          fmt::format(R"(<path d="M{:.1f} {}v10m0 -5H{:.1f}m0 -5v10" fill="none" stroke="#111"/>)",
+                      place(bar.least), middle - 5, place(bar.most));
+    }
+    middle += pitch;
+  }
+  Legend legend;
+  for (std::size_t p = 0; p < chart.part_names.size(); ++p)
+    legend.add(chart.part_names[p], colours[p % colours.size()]);
+  return legend.above(svg, bottom + 46);
+}
+
+std::string standalone(const Html& chart, std::string_view title) {
+  const int height = std::stoi(chart.markup.substr(std::size("<svg viewBox=\"0 0 560")));
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="580" height="{0}" viewBox="0 0 580 {0}" )"
+      R"(font-family="system-ui, sans-serif" font-size="13" fill="#1c2430">)"
+      R"(<title>{1}</title><rect width="580" height="{0}" fill="#fff"/>{2})"
+      R"(<svg x="10" y="30" width="560" height="{3}"{4}</svg>)"
+      "\n",
+      height + 36, escape(title),
+      detail::label(290, 22, "middle", title, R"(font-size="15" font-weight="600")"), height,
+      chart.markup.substr(std::string_view("<svg").size()));
 }
 
 }  // namespace sheaf::report

@@ -16,13 +16,33 @@ struct Series {
   bool dashed = false;
   bool points = false;         ///< Dots instead of a line.
   std::vector<double> spread;  ///< If not empty, a band from y - spread to y + spread.
+  bool marked = false;         ///< A dot at each point of the line.
+  int colour = -1;             ///< Series of one number share a colour; by default, its position.
 };
+
+/// The colour of a line that only guides the eye.
+inline constexpr int grey = -2;
 
 struct Chart {
   std::string x_label;
   std::string y_label;
   bool log_y = false;
   std::vector<Series> series;
+  bool log_x = false;      ///< Also labels both logarithmic axes with plain numbers.
+  bool from_zero = false;  ///< The y axis includes 0.
+};
+
+struct Bar {
+  std::string name;
+  std::vector<double> parts;  ///< Laid end to end.
+  double least = 0;           ///< A whisker runs from here to `most`.
+  double most = 0;
+};
+
+struct BarChart {
+  std::string label;
+  std::vector<std::string> part_names;
+  std::vector<Bar> bars;
 };
 
 /// A stepped line of the counts of the finite values in 40 equal bins.
@@ -30,5 +50,11 @@ Series histogram(std::string name, std::span<const double> values);
 
 /// An SVG chart. Points that the axes cannot show are left out, and long series are thinned.
 Html draw(const Chart& chart);
+
+/// Horizontal bars, as tall as their number needs.
+Html draw(const BarChart& chart);
+
+/// A drawn chart as the content of an .svg file, with a title and a white ground.
+std::string standalone(const Html& chart, std::string_view title);
 
 }  // namespace sheaf::report

@@ -11,6 +11,7 @@ namespace {
 using input::Document;
 
 void apply_flags(Document& document, const Request& request) {
+  for (const auto& [key, value] : request.overrides) input::set_in_document(document, key, value);
   for (const std::string& setting : request.settings) {
     const std::string where = "--set " + setting;
     const std::size_t equals = setting.find('=');
@@ -76,7 +77,7 @@ const Problem& find_problem(const std::string& name, const std::string& where) {
                          input::suggest(name, problem_names()), fmt::join(problem_names(), ", ")));
 }
 
-LoadedInput load_input(const Request& request) {
+input::Value validate_input(const Request& request) {
   Document document = formats::detail::lowered(request.file).ends_with(".prm")
                           ? input::load_satscan_parameters(request.file)
                           : input::load_document(request.file);
@@ -91,8 +92,12 @@ LoadedInput load_input(const Request& request) {
                        fmt::format("the key 'problem' is missing; it takes one of {}",
                                    fmt::join(problem_names(), ", ")));
   }
-  const Problem& problem = find_problem(name->text, name->where);
-  input::Value value(document, all_keys(problem));
+  return {document, all_keys(find_problem(name->text, name->where))};
+}
+
+LoadedInput load_input(const Request& request) {
+  input::Value value = validate_input(request);
+  const Problem& problem = find_problem(value["problem"].text(), request.file);
   const input::Value& execution = value["execution"];
   const Space space = choose_space(execution["space"]);
   const int threads =

@@ -18,6 +18,8 @@ struct Request {
   std::optional<std::string> output;
   bool json = false;
   bool quiet = false;
+  /// Values by dotted key, which keep the place that they were written in. The flags come after.
+  std::vector<std::pair<std::string, input::Document>> overrides;
 };
 
 /// A problem's keys together with those that every input has.
@@ -35,7 +37,10 @@ struct LoadedInput {
   int threads;  ///< 0 for the default.
 };
 
-/// Reads the input, applies the flags, validates it and picks the space.
+/// Reads the input, applies the flags and validates it.
+input::Value validate_input(const Request& request);
+
+/// The same, and picks the space.
 LoadedInput load_input(const Request& request);
 
 }  // namespace sheaf::run

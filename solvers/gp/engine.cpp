@@ -76,6 +76,7 @@ class Engine final : public GpEngine {
 
   Factor factor(const FlatKernel& kernel, double noise, bool vendor,
                 const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::factor");
     kernel_.set(kernel);
     std::vector<double> diagonals(results_.size());
     const std::span<const double> variances = std::span(diagonals).first(rows_);
@@ -99,6 +100,7 @@ class Engine final : public GpEngine {
   }
 
   void solve(std::span<double> columns, bool transposed) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::solve");
     const std::int64_t most = std::ssize(workspace_) / rows_ * rows_;
     for (std::int64_t first = 0; first < std::ssize(columns); first += most) {
       const std::span<double> some =
@@ -113,6 +115,7 @@ class Engine final : public GpEngine {
   }
 
   Inverse invert(std::span<const double> alpha, const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::gradient");
     Kokkos::deep_copy(exec_, Vector<Exec>(alpha_.data(), rows_), as_view(alpha));
     cholesky_.invert(matrix_, workspace_.data(), reporter(monitor, "invert"));
     contract_gradient(exec_, items(points_, points_, matrix_, true), alpha_.data(), alpha_.data(),
@@ -125,6 +128,7 @@ class Engine final : public GpEngine {
 
   Projection project(const GpPoints& points, std::span<const double> columns,
                      const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::predict");
     const std::int64_t count = std::ssize(points[0]);
     const std::int64_t width = std::ssize(columns) / rows_;
     const std::int64_t stride = matrix_.stride;
@@ -157,6 +161,7 @@ class Engine final : public GpEngine {
 
   GpSamples sample(const GpPoints& points, std::span<const double> s, int count, std::uint64_t seed,
                    const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::sample");
     const std::int64_t size = std::ssize(points[0]);
     const std::int64_t height = std::ssize(s) / size;
     const Points places = upload_points(points);

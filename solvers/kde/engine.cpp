@@ -78,6 +78,7 @@ class Engine final : public KdeEngine {
 
   [[nodiscard]] KdeResult estimate(const KdeOptions& options, std::span<const double> null_weights,
                                    const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::estimate");
     const Tree targets = options.points.empty() ? place(options.grid) : read(options.points, {});
     const std::int64_t count = targets.sets().size;
     const Densities observed = room_for(targets, 1);
@@ -94,6 +95,7 @@ class Engine final : public KdeEngine {
   }
 
   [[nodiscard]] Neighbours neighbours() const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::neighbours");
     const SphereSets& all = samples_.sets();
     const Vector<Exec> found = allocate<double>(exec_, "sheaf::Kde::neighbours", all.padded);
     const Vector<Exec> real(found.data(), rows);
@@ -107,6 +109,7 @@ class Engine final : public KdeEngine {
 
   [[nodiscard]] std::vector<std::array<double, 2>> fisher_sums(
       double kappa, std::span<const double> nearest, const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::cross_validate");
     const SphereSets& all = samples_.sets();
     const Vector<Exec, const double> least = borrow(exec_, "sheaf::Kde::nearest", nearest);
     const Vector<Exec> sums = allocate<double>(exec_, "sheaf::Kde::sums", 2 * all.padded);
@@ -122,6 +125,7 @@ class Engine final : public KdeEngine {
 
   [[nodiscard]] std::vector<double> epanechnikov_scores(double step, int steps,
                                                         const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::cross_validate");
     const SphereSets& all = samples_.sets();
     const Vector<Exec> scores = zeros<double>(exec_, "sheaf::Kde::scores", steps);
     launch("sheaf::Kde::epanechnikov_scores", all.padded, 4 * pairs(all, step * steps),
@@ -156,6 +160,7 @@ class Engine final : public KdeEngine {
   }
 
   [[nodiscard]] Tree read(const KdeDirections& columns, std::span<const double> weights) const {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::index");
     const std::int64_t count = std::ssize(columns[0]);
     Tree tree(exec_, count, 1);
     // The columns pass through the array that the sort fills afterwards.

@@ -44,11 +44,13 @@ class Engine final : public ScanEngine {
         maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)) {}
 
   void list_neighbours(std::int64_t first) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::neighbours");
     if (first != first_center_) lists_ = neighbours_.find(exec_, first);
     first_center_ = first;
   }
 
   std::vector<BestCircle> scan_data(const std::function<void(double)>& progress) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::data");
     const std::int64_t windows = std::ssize(study_.windows);
     const auto best = allocate<BestCircle>(exec_, "sheaf::Scan::best", lists_.count * windows);
     for_layers([&](std::int64_t first, std::int64_t layers) {
@@ -63,6 +65,7 @@ class Engine final : public ScanEngine {
   }
 
   void draw(int first, int count, const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::draw");
     replicates_ = count;
     // A device's replicates pass through one run for each thread, which stays in the host's cache.
     const std::int64_t cells = std::ssize(case_tails_);
@@ -85,6 +88,7 @@ class Engine final : public ScanEngine {
   }
 
   void scan_replicates(const std::function<void(double)>& progress) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::replicates");
     for_layers([&](std::int64_t first, std::int64_t layers) {
       const auto part_done = [&](double share) {
         progress((first + share * layers) / static_cast<double>(study_.windows.size()));

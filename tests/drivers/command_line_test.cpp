@@ -134,6 +134,7 @@ TEST_F(CommandLine, InfoListsEverySpace) {
 TEST_F(CommandLine, EveryExampleAndEveryStarterRuns) {
   int examples = 0;
   for (const auto& problem : fs::directory_iterator(SHEAF_SOURCE_DIR "/inputs")) {
+    if (problem.path().filename() == "scaling") continue;  // studies, which scale_test.cpp runs
     std::vector<fs::path> files{
         folder.write("starter.yaml", sheaf("init " + problem.path().filename().string()).out)};
     for (const auto& entry : fs::directory_iterator(problem)) {
