@@ -24,7 +24,7 @@ Ticks ticks_of(const Axis& axis, std::string_view title) {
     Ticks ticks{.title = std::string(title)};
     for (const double mark : axis.marks) {
       ticks.values.push_back(std::log10(mark));
-      ticks.labels.push_back(fmt::format("{:g}", mark));
+      ticks.labels.push_back(fmt::format("{:.8g}", mark));
     }
     return ticks;
   }

@@ -53,7 +53,14 @@ void choose_size(Analysis& analysis) {
   for (Row& row : analysis.rows) row.size = row.point->size_setting;
 }
 
-/// The point of fewest workers that ran the same work on the same machine; on the host, if any did.
+/// Whether `other` ran the same work, or in weak scaling its share of it, on the same machine.
+bool comparable(const Record& record, const Point& point, const Point& other) {
+  return other.done() && other.machine == point.machine &&
+         (record.scaling == "weak" ? other.variant == point.variant
+                                   : other.problem == point.problem);
+}
+
+/// The comparable point of fewest workers; on the host, if there is one.
 const Row& baseline(const Analysis& analysis, const Row& row, bool same_space) {
   const Point& point = *row.point;
   const auto order = [](const Row& other) {
@@ -63,9 +70,7 @@ const Row& baseline(const Analysis& analysis, const Row& row, bool same_space) {
   const Row* best = &row;
   for (const Row& other : analysis.rows) {
     const Point& candidate = *other.point;
-    const bool same_work = analysis.record.scaling == "weak" ? candidate.variant == point.variant
-                                                             : candidate.problem == point.problem;
-    if (candidate.done() && candidate.machine == point.machine && same_work &&
+    if (comparable(analysis.record, point, candidate) &&
         (!same_space || candidate.placement.space == point.placement.space) &&
         order(other) < order(*best))
       best = &other;
@@ -74,6 +79,10 @@ const Row& baseline(const Analysis& analysis, const Row& row, bool same_space) {
 }
 
 void compare_times(const Analysis& analysis, Row& row) {
+  const auto is_peer = [&](const Row& other) {
+    return &other != &row && comparable(analysis.record, *row.point, *other.point);
+  };
+  if (std::ranges::none_of(analysis.rows, is_peer)) return;
   const Row& peer = baseline(analysis, row, true);
   const double more = 1.0 * row.point->placement.workers() / peer.point->placement.workers();
   if (analysis.record.scaling == "weak") {
@@ -144,15 +153,15 @@ void find_curves(Analysis& analysis) {
     return at.threads == 1 ? "ranks" : fmt::format("ranks of {} threads", at.threads);
   });
   std::set<std::size_t> placed;
-  const auto left_over = [&] {
+  const auto note_placed = [&] {
     for (const Curve& curve : analysis.curves) placed.insert(curve.rows.begin(), curve.rows.end());
   };
-  left_over();
+  note_placed();
   add_curves(analysis, 2, [&](std::size_t r, const Point& point) -> std::string {
     if (placed.contains(r) || !point.placement.on_host()) return "";
     return fmt::format("threads on {} ranks", point.placement.ranks);
   });
-  left_over();
+  note_placed();
   add_curves(analysis, 1, [&](std::size_t r, const Point& point) -> std::string {
     return placed.contains(r) ? "" : whole_name(r, point);
   });

@@ -4,7 +4,7 @@ namespace sheaf::scale {
 
 input::Key study_keys() {
   using namespace input;
-  const Key sweep = map("", "", list("", "", text("", "")).at_least(1));
+  const Key sweep = map("", "", list("", "", text("", "")));
   return section(
       "scale", "A scaling study, for `sheaf scale`: one input, run in several ways and timed.",
       {path("input", "The input to run").required().example("input.yaml"),

@@ -45,11 +45,22 @@ std::string identify(const input::Value& input, Fingerprints& files) {
   return digest(identity);
 }
 
+/// The last part of a key, unless another swept key ends in it too.
+std::string short_name(const Study& study, const std::string& key) {
+  const auto last = [](const std::string& path) { return path.substr(path.rfind('.') + 1); };
+  for (const Settings& point : study.points) {
+    for (const auto& [other, value] : point) {
+      if (other != key && last(other) == last(key)) return key;
+    }
+  }
+  return last(key);
+}
+
 void describe(const Study& study, const Settings& swept, Point& point) {
   for (const auto& [key, value] : swept) {
     if (is_execution(key)) continue;
     const std::string& text = point.settings[key] = flow_text(value);
-    const std::string name = key.substr(key.rfind('.') + 1);
+    const std::string name = short_name(study, key);
     const bool sizes = std::ranges::count(study.size_keys, key) > 0;
     std::string& label = sizes ? point.size_label : point.variant;
     label = joined({label, name + " " + text});

@@ -44,7 +44,13 @@ pid_t start(Command& command, const fs::path& out, const fs::path& err) {
   arguments.push_back(nullptr);
   const std::string refusal = "sheaf: cannot start " + command[0] + ": ";
   const pid_t parent = getpid();
+  // Until the child drops this process's handler, a SIGTERM would be lost in it.
+  sigset_t term{};
+  sigaddset(&term, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &term, nullptr);
   const pid_t child = fork();
+  if (child == 0) std::signal(SIGTERM, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &term, nullptr);
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   // A group of its own keeps Ctrl-C from it, and lets all that it starts be stopped at once.
   setpgid(child, child);

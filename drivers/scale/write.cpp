@@ -26,13 +26,16 @@ std::vector<std::pair<std::string, double>> numbers_of(const Row& row) {
     numbers.insert(numbers.end(),
                    {{phase + "_seconds", median}, {phase + "_min", least}, {phase + "_max", most}});
   }
-  numbers.insert(numbers.end(), {{"speedup", row.speedup},
-                                 {"efficiency", row.efficiency},
-                                 {"peak_host_bytes", spread(row, "peak_host_bytes").most},
-                                 {"bytes_per_second", row.bytes_per_second},
-                                 {"bytes_per_second_ceiling", row.bytes_ceiling},
-                                 {"flops_per_second", row.flops_per_second},
-                                 {"flops_per_second_ceiling", row.flops_ceiling}});
+  numbers.insert(numbers.end(),
+                 {{"speedup", row.speedup},
+                  {"efficiency", row.efficiency},
+                  {"peak_host_bytes", spread(row, "peak_host_bytes").most},
+                  {"planned_bytes",
+                   row.point->done() ? row.point->results.value("memory_bytes", double{NAN}) : NAN},
+                  {"bytes_per_second", row.bytes_per_second},
+                  {"bytes_per_second_ceiling", row.bytes_ceiling},
+                  {"flops_per_second", row.flops_per_second},
+                  {"flops_per_second_ceiling", row.flops_ceiling}});
   return numbers;
 }
 

@@ -168,7 +168,7 @@ TEST_F(ScaleMerge, UsersTextStaysText) {
   for (json& point : study["points"]) point["machine"] = "=<b>";
   ASSERT_EQ(merge({study, study}).status, 0);
   for (const char* file : {"all/report.html", "all/speedup.svg", "all/phases.svg"}) {
-    EXPECT_THAT(read_file(folder / file), HasSubstr("=&lt;b&gt;"));
+    EXPECT_THAT(read_file(folder / file), HasSubstr("=&#60;b&#62;"));
     EXPECT_THAT(read_file(folder / file), Not(HasSubstr("<b>")));
   }
   EXPECT_THAT(read_file(folder / "all/scaling.csv"), HasSubstr("\n'=<b>,"));

@@ -177,7 +177,8 @@ TEST_F(Scale, RanksStartThroughTheLauncher) {
           .wait();
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_EQ(run.json()["agreement"]["compared"], 1) << run.err;
-  EXPECT_THAT(run_on_ranks(2, folder, "scale case/study.yaml #").err, HasSubstr("without mpirun"));
+  EXPECT_THAT(Program(folder, "scale case/study.yaml", "", 2).wait().err,
+              HasSubstr("without mpirun"));
 
   const auto failure = [&](const std::string& launcher) {
     return scale("sweep: {execution.ranks: 2}\nlauncher: " + launcher).err;
@@ -208,7 +209,7 @@ TEST_F(Scale, PointsOfAnotherInputOrBuildAreNotKept) {
   folder.write("case/a.mtx", head + "1 1 2\n");
   folder.write("case/in.yaml", "problem: linear\nmatrix: {file: a.mtx}\nrhs: {solution: ones}\n");
   interrupt(SIGTERM);
-  json progress = json::parse(read_file(out / "progress.json"));
+  auto progress = nlohmann::ordered_json::parse(read_file(out / "progress.json"));
   const auto kept = [&](const std::string& flags = "") {
     folder.write("case/out/study/progress.json", progress.dump());
     return run_sheaf(folder, "scale case/study.yaml " + flags).err.find("kept") !=
@@ -230,11 +231,8 @@ TEST_F(Scale, ItStartsItselfAgainWhenALoaderStartedIt) {  // as an installed she
     if (std::stoull(line, nullptr, 16) == getauxval(AT_BASE)) loader = line.substr(line.find('/'));
   }
   write_study("sweep: {execution.threads: 1}\n");
-  const Finished run =
-      Program(
-          folder, "",
-          "'" + loader + "' --inhibit-rpath '' '" SHEAF_PROGRAM "' scale case/study.yaml --quiet;")
-          .wait();
+  const std::string launcher = "exec '" + loader + "' --library-path none '" SHEAF_PROGRAM "'";
+  EXPECT_EQ(Program(folder, "", launcher + " scale case/study.yaml --quiet;").wait().status, 0);
   EXPECT_EQ(json::parse(read_file(out / "scaling.json"))["points"][0]["results"]["rows"], 400);
 }
 

@@ -2,4 +2,4 @@
 problem: scan
 model: poisson
 data: {file: ../data/districts.csv, coordinate_system: cartesian}
-significance: {replicates: 9999, seed: 1, early_stop: false}
+significance: {replicates: 7999, seed: 1, early_stop: false}
