@@ -63,7 +63,7 @@ void describe(const Study& study, const Settings& swept, Point& point) {
     const std::string name = short_name(study, key);
     const bool sizes = std::ranges::count(study.size_keys, key) > 0;
     std::string& label = sizes ? point.size_label : point.variant;
-    label = joined({label, name + " " + text});
+    label = joined({label, fmt::format("{} {}", name, text)});
     if (sizes && key == study.size_keys[0] && std::isfinite(magnitude(value)))
       point.size_setting = magnitude(value);
   }

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <thread>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/auxv.h>
 
@@ -260,9 +261,10 @@ TEST_F(Scale, EveryExampleStudyRunsWhenMadeSmall) {
     // The launcher fails the points on ranks at once.
     const Finished run =
         Program(folder,
-                "scale scaling/" + problem + ".yaml --json --set warmup=0 --set repeats=1 " +
-                    "--set ceilings=no --set 'sweep.0.execution.threads=[1, 3]' " +
-                    "--set 'launcher=[false]' " + flags,
+                fmt::format(
+                    "scale scaling/{}.yaml --json --set warmup=0 --set repeats=1 --set ceilings=no "
+                    "--set 'sweep.0.execution.threads=[1, 2]' --set 'launcher=[false]' {}",
+                    problem, flags),
                 std::exchange(before, ""))
             .wait();
     ASSERT_EQ(run.status, 0) << problem << run.err;
