@@ -27,6 +27,7 @@ add_executable(
   drivers/kde_driver_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
+  drivers/ranks_test.cpp
   drivers/scan_driver_test.cpp
   drivers/table_test.cpp
   drivers/tracks_driver_test.cpp

@@ -15,9 +15,8 @@ constexpr std::int64_t largest_direct_solve = 400;
 constexpr std::size_t most_levels = 25;
 
 /// A level this small waits longer for its messages than each rank would take over all of it.
-inline bool worth_gathering(const Ghosts& nodes, int width, bool finest) {
-  const std::int64_t most = finest ? largest_direct_solve : 1000 + 64 * nodes.communicator().size();
-  return !nodes.alone() && nodes.total() * width <= most;
+inline bool worth_gathering(const Ghosts& nodes, int width) {
+  return !nodes.alone() && nodes.total() * width <= 1200 + 64 * nodes.communicator().size();
 }
 
 /// Scales `a` and the modes in place, and returns the blocks S of S A S'.
@@ -172,7 +171,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
   Level<Exec>& level = hierarchy.levels.emplace_back();
   level.a = compact(exec, *a);
   level.nodes = nodes;
-  if (worth_gathering(nodes, N, finest)) {
+  if (worth_gathering(nodes, N)) {
     level.gathers = true;
     const SpreadRows<Exec> all =
         with_all_rows(exec, SpreadRows<Exec>{a->graph, a->values, N * N, nodes});
