@@ -38,6 +38,22 @@ else()
   install(TARGETS sheaf)
 endif()
 
+# The program writes these. One for CUDA cannot start without a GPU's driver, and they are then left out.
+function(sheaf_install_output arguments file destination)
+  set(file ${PROJECT_BINARY_DIR}/printed/${file})
+  install(CODE "
+    execute_process(COMMAND \"$<TARGET_FILE:sheaf>\" ${arguments} OUTPUT_FILE \"${file}\" RESULT_VARIABLE status)
+    if(NOT status EQUAL 0)
+      file(REMOVE \"${file}\")
+      message(WARNING \"`sheaf ${arguments}` failed, so what it prints is not installed\")
+    endif()")
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DATADIR}/${destination} OPTIONAL)
+endfunction()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/printed)
+sheaf_install_output("schema" sheaf.schema.json sheaf)
+sheaf_install_output("completion bash" sheaf bash-completion/completions)
+sheaf_install_output("completion zsh" _sheaf zsh/site-functions)
+
 configure_package_config_file(cmake/sheafConfig.cmake.in sheafConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(sheafConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/sheafConfig.cmake ${PROJECT_BINARY_DIR}/sheafConfigVersion.cmake

@@ -46,6 +46,8 @@ add_library(
   input/file_pattern.cpp
   input/key.cpp
   input/satscan_parameters.cpp
+  input/schema.cpp
+  input/settings.cpp
   input/value.cpp
   report/axis.cpp
   report/chart.cpp
@@ -79,6 +81,8 @@ target_link_libraries(sheaf_runtime PRIVATE sheaf::solvers Kokkos::kokkoskernels
 
 add_executable(
   sheaf
+  assist/commands.cpp
+  assist/completion.cpp
   commands.cpp
   main.cpp
   problems/fem/fem.cpp

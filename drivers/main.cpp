@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "assist/commands.hpp"
 #include "commands.hpp"
 #include "run/runtime.hpp"
 
@@ -58,9 +59,11 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   point->add_option("request", request.file)->required();
   CLI::App* init = app.add_subcommand("init", "Print a commented input to start from");
   init->add_option("problem", problem, "One of those that `sheaf info` lists, or scale")
-      ->required();
+      ->required()
+      ->type_name("PROBLEM");
   CLI::App* keys = app.add_subcommand("keys", "Print the reference of all YAML keys");
   CLI::App* info = app.add_subcommand("info", "Print the version, spaces, devices and libraries");
+  assist::Commands assistance(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -81,6 +84,7 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   if (init->parsed()) return commands::init(problem);
   if (keys->parsed()) return commands::keys();
   if (info->parsed()) return commands::info();
+  if (assistance.run()) return commands::done;
   if (ranks.communicator().rank() == 0) std::fputs(app.help().c_str(), stderr);
   return commands::bad_input;
 }

@@ -69,7 +69,20 @@ foreach(threads 1 3 9)
   set_tests_properties(threads_${threads} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=${threads};OMP_WAIT_POLICY=passive")
 endforeach()
 
-add_test(NAME installed_package
-         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR}
-                 -DCOMPILER=${CMAKE_CXX_COMPILER} -DKOKKOS=${Kokkos_DIR} -DKERNELS=${KokkosKernels_DIR}
-                 -DBUNDLED=${SHEAF_BUNDLED_KOKKOS} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/run.cmake)
+# Tests of what surrounds the program: the docs, editors, shells and the installation.
+function(sheaf_has_modules found python)
+  execute_process(COMMAND ${python} -c "import jsonschema, yaml" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${found} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SHEAF_TEST_PYTHON python3 VALIDATOR sheaf_has_modules)
+if(NOT SHEAF_TEST_PYTHON)
+  message(STATUS "No python3 has jsonschema and yaml, so four tests are disabled. scripts/test installs them.")
+endif()
+set(environment PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} SHEAF_BUILD=${PROJECT_BINARY_DIR} SHEAF_PROGRAM=$<TARGET_FILE:sheaf>)
+foreach(test docs drivers/completion drivers/schema package/package)
+  get_filename_component(name ${test} NAME)
+  add_test(NAME ${name} COMMAND ${SHEAF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${test}_test.py)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" DISABLED $<NOT:$<BOOL:${SHEAF_TEST_PYTHON}>>)
+endforeach()
