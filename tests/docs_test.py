@@ -1,4 +1,5 @@
 """The docs' inputs run as printed. The schema's test checks the rest of their YAML, and the package's their C++."""
+import re
 import shutil
 import unittest
 
@@ -18,9 +19,7 @@ class Docs(Case):
                 with self.subTest(str(block)):
                     self.succeed(PROGRAM, "run", folder / "printed.yaml")
                 pages.add((block.page.stem, problem))
-        problems = self.succeed(PROGRAM, "complete", " sheaf init ").stdout.splitlines()[1:]
-        self.assertGreaterEqual(len(problems), 6)
-        for name in (line.split()[0] for line in problems):
+        for name in re.search(r"^problems +(.*)", self.succeed(PROGRAM, "info").stdout, re.M)[1].split(", "):
             self.assertIn((name, name), pages, "each problem's page has a whole input")
 
     def test_every_command_is_in_the_table(self) -> None:

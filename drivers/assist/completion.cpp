@@ -101,9 +101,7 @@ Completion complete_value(std::span<const Key> roots, const std::string& takes) 
   if (takes == "SPACE") return {.words = input::values_of(roots[0], "execution.space").words};
   Completion result;
   if (takes == "PROBLEM") {
-    for (const Key& root : roots) {
-      if (is_problem(root)) result.words.push_back({root.name, root.help});
-    }
+    for (const Key& root : roots) result.words.push_back({root.name, root.help});
   } else if (const std::size_t open = takes.find('{'); open != std::string::npos) {
     std::istringstream choices(takes.substr(open + 1, takes.find('}') - open - 1));
     for (std::string word; std::getline(choices, word, ',');) result.words.push_back({word, ""});

@@ -23,7 +23,7 @@ _sheaf() {
     inputs)
       compopt -o filenames -o plusdirs
       while IFS= read -r word; do
-        case $word in *.[yY][aA][mM][lL] | *.[yY][mM][lL] | *.[pP][rR][mM]) COMPREPLY+=("$word") ;; esac
+        case $word in *.[yY][aA][mM][lL] | *.[yY][mM][lL] | *.json | *.[pP][rR][mM]) COMPREPLY+=("$word") ;; esac
       done < <(compgen -f -- "$2")
       ;;
   esac
@@ -47,8 +47,8 @@ _sheaf() {
       _describe sheaf closed -- open -S ''
       ;;
     files) _files ;;
-    folders) _files -/ ;;
-    inputs) _files -g '(#i)*.(yaml|yml|prm)(-.)' ;;
+    folders) _path_files -/ ;;
+    inputs) _files -g '(#i)*.(yaml|yml|json|prm)(-.)' ;;
   esac
 }
 if [[ $funcstack[1] == _sheaf ]]; then _sheaf "$@"; else compdef _sheaf sheaf; fi

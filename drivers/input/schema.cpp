@@ -57,6 +57,7 @@ class Writer {
  public:
   /// The sections that hold lists of themselves.
   Json definitions = Json::object();
+  bool free_maps = false;  ///< Maps may hold anything.
 
   Json section(const Key& key, const std::string& path) {
     const Json reference{{"$ref", "#/definitions/" + path}};
@@ -120,8 +121,8 @@ class Writer {
             bounded({{"type", "array"}, {"items", item()}}, key, "minItems", "maxItems"));
         break;
       case Type::map:
-        forms.push_back(bounded({{"type", "object"}, {"additionalProperties", item()}}, key,
-                                "minProperties", "maxProperties"));
+        forms.push_back(bounded({{"type", "object"}}, key, "minProperties", "maxProperties"));
+        if (!free_maps) forms.back()["additionalProperties"] = item();
         break;
       case Type::either:
         for (const Key& alternative : key.children) add_forms(forms, alternative, path, enclosing);
@@ -150,8 +151,10 @@ std::string json_schema(std::span<const Key> roots) {
   std::vector<std::string> names;
   Writer writer;
   for (const Key& root : roots) {
+    const bool study = std::ranges::count(root.children, "problem", &Key::name) == 0;
+    writer.free_maps = study;
     const Json keys = writer.section(root, root.name);
-    if (std::ranges::count(root.children, "problem", &Key::name) == 0) {
+    if (study) {
       without_problem = keys;
       continue;
     }

@@ -29,7 +29,7 @@ CASES = {
     "run plate.yaml --set 'ph\the\t": "run|plate.yaml|--set|physics=heat",
     "run plate.yaml --set mesh.fi\tplate.m\t": "run|plate.yaml|--set|mesh.file=plate.msh",
     "run plate.yaml --set boundary.1\text\tt\t": "run|plate.yaml|--set|boundary.1.exterior=true",
-    "run plate.yaml --set probes.\t": "run|plate.yaml|--set|probes.tip=",
+    "run plate.yaml --set probes.\t": "run|plate.yaml|--set|probes.tip",
     "run plate.yaml --set ker\t": "run|plate.yaml|--set|ker",
     "run --set ph plate.yaml" + "\x02" * 11 + "\t": "run|--set|physics=|plate.yaml",
     "run 'my runs/gp.yaml' --set ker\tsum.0.ty\tper\t": "run|my runs/gp.yaml|--set|kernel.sum.0.type=periodic",

@@ -96,8 +96,9 @@ class Schema(Case):
 
     def test_the_docs_yaml_passes_whole_or_as_a_part_of_some_input(self) -> None:
         parts = [
-            jsonschema.Draft7Validator({**keys, "required": [], "definitions": self.schema["definitions"]})
-            for keys in self.problems.values()
+            jsonschema.Draft7Validator({**case["then"], "required": [], "definitions": self.schema["definitions"]})
+            for case in self.schema["allOf"]
+            if "properties" in case["then"]
         ]
         for block in blocks("yaml"):
             document = yaml.load(block.text, Loader)

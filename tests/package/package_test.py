@@ -46,7 +46,7 @@ class Package(Case):
         shipped = examples(prefix / "share/sheaf/inputs")
         self.assertEqual([file.name for file in shipped], [file.name for file in examples()])
         for file in shipped:
-            if problem_of(file.read_text()):
+            if problem_of(file.read_text()) == file.parent.name:  # studies, and their inputs, take minutes
                 with self.subTest(file.name):
                     self.succeed("./link", "run", file, "--output", file.stem)
                     self.assertTrue((self.folder / file.stem / "report.html").exists())

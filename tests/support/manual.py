@@ -39,7 +39,7 @@ def problem_of(text: str) -> str:
 
 
 def examples(inputs: pathlib.Path = ROOT / "inputs") -> list[pathlib.Path]:
-    return sorted(inputs.glob("*/*.yaml"))
+    return sorted(file for file in inputs.rglob("*.yaml") if "out" not in file.relative_to(inputs).parts)
 
 
 class Case(unittest.TestCase):
