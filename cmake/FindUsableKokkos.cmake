@@ -1,7 +1,10 @@
+# The one that scripts/setup fetches comes after CMAKE_PREFIX_PATH, and before the system's.
+set(_fetched "")
+if(NOT SHEAF_ENABLE_CUDA)
+  get_filename_component(_fetched ${CMAKE_CURRENT_LIST_DIR}/../.deps/kokkos ABSOLUTE)
+endif()
 # Kokkos's own version check accepts only one major version, so the range is tested here.
-# The one that scripts/setup fetches is the last resort.
-get_filename_component(_fetched ${CMAKE_CURRENT_LIST_DIR}/../.deps/kokkos ABSOLUTE)
-find_package(Kokkos QUIET PATHS ${_fetched})
+find_package(Kokkos QUIET HINTS ${_fetched})
 if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4.7 OR Kokkos_VERSION VERSION_GREATER_EQUAL 6
    OR NOT "OPENMP" IN_LIST Kokkos_DEVICES)
   set(_found "none")
@@ -12,4 +15,4 @@ if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4.7 OR Kokkos_VERSION VERSION
   message(FATAL_ERROR "sheaf needs Kokkos 4.7 to 5.x with OpenMP, and found ${_found}. "
                       "Run scripts/setup, or add your Kokkos to CMAKE_PREFIX_PATH (docs/building.md).")
 endif()
-find_package(KokkosKernels REQUIRED PATHS ${_fetched})
+find_package(KokkosKernels REQUIRED HINTS ${_fetched})

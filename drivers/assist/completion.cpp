@@ -47,7 +47,8 @@ struct Reading {
   [[nodiscard]] std::string next_argument() const {
     auto given = std::ssize(arguments);
     for (const auto& [takes, most] : command->arguments) {
-      if ((given -= most) < 0) return takes;
+      if (given < most) return takes;
+      given -= most;
     }
     return {};
   }
