@@ -7,6 +7,7 @@
 #include "assist/scripts.hpp"
 #include "input/schema.hpp"
 #include "run/request.hpp"
+#include "scale/study.hpp"
 
 namespace sheaf::assist {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 std::vector<input::Key> roots() {
   std::vector<input::Key> all;
   for (const run::Problem& problem : run::problems()) all.push_back(run::all_keys(problem));
+  all.push_back(scale::study_keys());
   return all;
 }
 

@@ -96,8 +96,9 @@ TEST_F(Ranks, EveryStorageAndMethodSolvesABand) {
     const json got = run(ranks = 5 - ranks, band, fmt::format("--set {}", setting));
     EXPECT_THAT(solution(), Pointwise(DoubleNear(1e-9), wanted));
     expect_same(got, one, {"rows", "nonzeros", "half_bandwidth", "diagonals"});
-    if (std::string_view(setting).starts_with("matrix"))
+    if (std::string_view(setting).starts_with("matrix")) {
       EXPECT_NEAR(got["iterations"], one["iterations"], 1);
+    }
   }
 }
 
@@ -117,7 +118,7 @@ TEST_F(Ranks, MultigridStaysEffectiveOnAFileInRandomOrder) {
     EXPECT_THAT(solution(), Pointwise(DoubleNear(1e-7), wanted));
     EXPECT_EQ(got["nonzeros"], one["nonzeros"]);
     EXPECT_EQ(got["reordered"], true);
-    EXPECT_GE(got["multigrid"]["levels"].size(), 3);
+    EXPECT_GE(got["multigrid"]["unknowns"].size(), 3);
     expect_similar_iterations(got, one);
   }
 }
