@@ -29,10 +29,12 @@ add_library(
   kde/kde.cpp
   kde/modes.cpp
   kde/moments.cpp
+  kde/replicates.cpp
   scan/census.cpp
   scan/clusters.cpp
   scan/counts.cpp
   scan/draws.cpp
+  scan/rounds.cpp
   scan/scan.cpp
   scan/sites.cpp
   scan/study.cpp

@@ -87,13 +87,6 @@ void detail::check_kernel(const KdeKernel& kernel) {
   }
 }
 
-std::int64_t detail::null_batch(Space space, std::int64_t sample_size, std::int64_t targets,
-                                std::int64_t replicates) {
-  const std::int64_t points = space == Space::openmp ? 1 << 19 : 1 << 23;
-  return std::clamp<std::int64_t>(points / std::max({sample_size, targets, std::int64_t{32}}), 1,
-                                  replicates);
-}
-
 double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptions& options,
                                   bool with_data) {
   check_kernel(options.kernel);
@@ -118,15 +111,21 @@ double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptio
     require(test->replicates > 0, "significance needs a replicate");
     require(size > 0 && size <= rows,
             "the effective size must be from 1 to the number of directions");
-    const std::int64_t batch = null_batch(space, size, targets, test->replicates);
+    const KdeState& resume = options.resume;
+    require(std::ssize(resume.maxima) <= test->replicates &&
+                std::ssize(resume.sums) == (resume.maxima.empty() ? 0 : null_sums * targets),
+            "the state to resume from is not of this test");
+    const std::int64_t batch =
+        null_batch(space, size, targets, test->replicates, options.communicator.size());
     bytes += sphere_tree_bytes(space, size, batch) + doubles((batch + 3) * targets + size);
     results += doubles(7 * targets + 2 * std::int64_t{test->replicates});
+    results += doubles(null_sums * targets + test->replicates);  // the state, while it is replaced
   }
   const std::string what = "a density of " + std::to_string(rows) + " directions at " +
                            std::to_string(targets) + " places";
   if (space == Space::openmp) bytes += results;
-  require_memory(space, bytes, what);
-  if (space != Space::openmp) require_memory(Space::openmp, results, what);
+  require_memory(space, bytes, what, options.communicator);
+  if (space != Space::openmp) require_memory(Space::openmp, results, what, options.communicator);
   return bytes;
 }
 

@@ -82,7 +82,7 @@ class Engine final : public KdeEngine {
     const Tree targets = options.points.empty() ? place(options.grid) : read(options.points, {});
     const std::int64_t count = targets.sets().size;
     const Densities observed = room_for(targets, 1);
-    evaluate(options, samples_, 1, targets, observed,
+    evaluate(options, samples_, 1, level_for(samples_, 1, targets), targets, observed,
              [&](double done) { report(monitor, "density", done); });
     const Vector<Exec> in_order = allocate<double>(exec_, "sheaf::Kde::density", count);
     Kokkos::parallel_for("sheaf::Kde::unsort", Range<Exec>(exec_, 0, count),
@@ -205,10 +205,8 @@ class Engine final : public KdeEngine {
     }
   }
 
-  template <class Report>
-  void evaluate(const KdeOptions& options, const Tree& samples, std::int64_t sets,
-                const Tree& targets, const Densities& out, const Report& progress) const {
-    const KdeKernel& kernel = options.kernel;
+  /// The level of the samples' tree whose nodes are searched apart. It sets the order of the sums.
+  [[nodiscard]] int level_for(const Tree& samples, std::int64_t sets, const Tree& targets) const {
     std::int64_t places = sets * targets.sets().padded;
     int level = 0;
     // Items should fill the space, and many times over if they are long, since most end at once.
@@ -218,6 +216,14 @@ class Engine final : public KdeEngine {
       return height > 3 && places < threads * (height > 5 ? 64 : 1);
     };
     for (; too_few(); places *= 4) ++level;
+    return level;
+  }
+
+  template <class Report>
+  void evaluate(const KdeOptions& options, const Tree& samples, std::int64_t sets, int level,
+                const Tree& targets, const Densities& out, const Report& progress) const {
+    const KdeKernel& kernel = options.kernel;
+    const std::int64_t places = (sets * targets.sets().padded) << (2 * level);
     if (level > 0) fill(exec_, out.values, 0);
     const auto sum = [&]<class Profile>(const Profile& profile) {
       launch("sheaf::Kde::sum", places,
@@ -248,31 +254,37 @@ class Engine final : public KdeEngine {
     const std::int64_t replicates = options.significance->replicates;
     const std::int64_t size = std::ssize(null_weights);
     const std::int64_t count = targets.sets().size;
-    const std::int64_t batch = null_batch(space, size, count, replicates);
+    const Communicator& comm = options.communicator;
+    const std::int64_t batch = null_batch(space, size, count, replicates, comm.size());
     const Tree draws(exec_, size, batch);
+    // As for a whole batch on one rank, so that a maximum does not depend on how they are shared.
+    const int level = level_for(draws, null_batch(space, size, count, replicates, 1), targets);
     const Densities null = room_for(targets, batch);
     const Vector<Exec, const double> weights = borrow(exec_, "sheaf::Kde::weights", null_weights);
     const Vector<Exec> tallies =
-        zeros<double>(exec_, "sheaf::Kde::tallies", Tally::columns * count);
-    result.null_size = size;
-    result.null_maxima.resize(replicates);
-    for (std::int64_t first = 0; first < replicates; first += batch) {
-      const std::int64_t sets = std::min(batch, replicates - first);
+        comm.rank() == 0 && !options.resume.sums.empty()
+            ? upload(exec_, "sheaf::Kde::tallies", options.resume.sums)
+            : zeros<double>(exec_, "sheaf::Kde::tallies", Tally::columns * count);
+    const auto run = [&](std::int64_t first, std::span<double> maxima,
+                         const std::function<void(double)>& progress) {
+      const auto sets = static_cast<std::int64_t>(maxima.size());
       Kokkos::parallel_for("sheaf::Kde::draw", Range<Exec>(exec_, 0, sets * size),
                            DrawUniform{draws.given().data(), weights.data(), size, first,
                                        options.significance->seed});
       draws.sort(exec_, sets, true);
       draws.bound(exec_, sets);
-      evaluate(options, draws, sets, targets, null, [&](double done) {
-        report(monitor, "replicates", (first + done * sets) / replicates);
-      });
+      evaluate(options, draws, sets, level, targets, null, progress);
       Kokkos::parallel_for(
           "sheaf::Kde::tally", Range<Exec>(exec_, 0, count * ceil_div(sets, Tally::run)),
           Tally{targets.sets(), observed.values.data(), null.values.data(), sets, tallies.data()});
-      Kokkos::deep_copy(exec_, as_view(std::span(result.null_maxima).subspan(first, sets)),
-                        Vector<Exec>(null.maxima.data(), sets));
-    }
-    const std::vector<double> sums = download(exec_, tallies);
+      Kokkos::deep_copy(exec_, as_view(maxima), Vector<Exec>(null.maxima.data(), sets));
+    };
+    KdeState state = run_replicates(
+        options, replicates,
+        {batch, run, [&] { exec_.fence(); }, [&] { return download(exec_, tallies); }}, monitor);
+    result.null_size = size;
+    result.null_maxima = std::move(state.maxima);
+    const std::vector<double>& sums = state.sums;
     const auto total = static_cast<double>(replicates);
     for (std::int64_t i = 0; i < count; ++i) {
       const double shift = sums[count + i] / total;

@@ -4,6 +4,7 @@
 // Angles are degrees.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -72,12 +73,24 @@ struct KdeSignificance {
   std::optional<std::int64_t> effective_size;
 };
 
+/// How far a test has come. The same data and options resume from it on any space, threads or
+/// ranks.
+struct KdeState {
+  std::vector<double> maxima;  ///< Of the replicates that are done.
+  std::vector<double> sums;    ///< Over them; three for each cell or point.
+};
+
 struct KdeOptions {
   KdeKernel kernel;
   KdeGrid grid;
   KdeDirections points;  ///< Instead of the grid, if not empty; they need analytic normalisation.
   KdeNormalization normalization = KdeNormalization::analytic;
   std::optional<KdeSignificance> significance;
+  /// Called now and then during a test, at its end, and before Cancelled is thrown.
+  std::function<void(const KdeState&)> save;
+  KdeState resume;
+  /// Its ranks share the replicates. Each gives all the data, and gets the whole result.
+  Communicator communicator;
 };
 
 /// Arrays have an entry for each cell, row after row, or for each point.

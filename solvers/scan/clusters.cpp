@@ -136,6 +136,13 @@ void offer_candidates(const ScanStudy& study, int center, std::span<const BestCi
   }
 }
 
+double most_candidates(const ScanStudy& study) {
+  // Each of a centre's windows is followed by a gap.
+  const int each =
+      time_separates(study) ? (study.intervals + 1) / (study.options.min_duration + 1) : 1;
+  return static_cast<double>(study.centers.size()) * each;
+}
+
 std::vector<ScanCluster> choose_clusters(const ScanStudy& study, std::vector<Candidate> candidates,
                                          double floor, const Monitor& monitor) {
   rank(candidates);

@@ -49,16 +49,18 @@ class Engine final : public ScanEngine {
     first_center_ = first;
   }
 
-  std::vector<BestCircle> scan_data(const std::function<void(double)>& progress) override {
+  std::vector<BestCircle> scan_data(Share centers,
+                                    const std::function<void(double)>& progress) override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::data");
+    const NeighbourLists lists = lists_.part(centers);
     const std::int64_t windows = std::ssize(study_.windows);
-    const auto best = allocate<BestCircle>(exec_, "sheaf::Scan::best", lists_.count * windows);
+    const auto best = allocate<BestCircle>(exec_, "sheaf::Scan::best", lists.count * windows);
     for_layers([&](std::int64_t first, std::int64_t layers) {
       progress(static_cast<double>(first) / static_cast<double>(windows));
       for_entries("sheaf::Scan::layers", exec_, layer_size(), layers,
                   MakeLayers<int>{tails(case_tails_, 1), windows_.data() + first, counts_.data()});
-      Kokkos::parallel_for("sheaf::Scan::data", Dynamic(exec_, 0, lists_.count * layers),
-                           ScanObserved{lists_, score_, counts_.data(), measures_.data(),
+      Kokkos::parallel_for("sheaf::Scan::data", Dynamic(exec_, 0, lists.count * layers),
+                           ScanObserved{lists, score_, counts_.data(), measures_.data(),
                                         layer_size(), layers, best.data() + first, windows});
     });
     return download(exec_, best);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include <Kokkos_Sort.hpp>
@@ -183,6 +184,33 @@ MultiVector<Exec> upload_points(const Exec& exec, const std::vector<ScanPoint>& 
   return view;
 }
 
+/// Completes lists of which each rank has its share. They move closer first, since a limit on the
+/// radius may leave most of the stride unused.
+template <class Exec>  // so that only the host compiles it
+NeighbourLists exchange_lists(const Communicator& comm, const NeighbourLists& found) {
+  if (comm.size() == 1) return found;
+  const Share own = share_of(found.count, comm);
+  const std::vector<int> lengths =
+      gathered(comm, std::vector<int>(found.lengths + own.begin, found.lengths + own.end));
+  std::copy(lengths.begin(), lengths.end(), found.lengths);
+  NeighbourLists all = found;
+  const int longest = std::max(*std::max_element(lengths.begin(), lengths.end()), 1);
+  all.stride = ceil_div(longest, neighbour_block) * neighbour_block;
+  const std::size_t bytes = sizeof(int) * all.stride;
+  for (std::int64_t c = own.begin; c < own.end && all.stride < found.stride; ++c)
+    std::memmove(all.sites + c * all.stride, found.sites + c * found.stride, bytes);
+  Transfers transfers(comm);
+  for (int step = 1; step < comm.size(); ++step) {
+    const int from = (comm.rank() + step) % comm.size();
+    const Share theirs = share_of(all.count, from, comm.size());
+    transfers.receive(from, all.part(theirs).sites, bytes * theirs.size());
+    transfers.send((comm.rank() + comm.size() - step) % comm.size(), all.part(own).sites,
+                   bytes * own.size());
+  }
+  transfers.wait();
+  return all;
+}
+
 /// Equality is allowed, whatever the rounding of the sum.
 double share_limit(const ScanStudy& study) {
   return study.options.max_population_fraction * study.total_measure * (1 + 1e-11);
@@ -217,19 +245,22 @@ void Neighbours<Exec>::cut(const Exec& exec, const NeighbourLists& lists) const 
 template <class Exec>
 NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) const {
   if constexpr (is_host<Exec>) {
-    const NeighbourLists lists = lists_from(first);
+    const NeighbourLists all = lists_from(first);
+    const Share own = share_of(all.count, study_.options.communicator);
+    const NeighbourLists lists = all.part(own);
     const Distances distances{as_block(points_), as_block(centers_), study_.max_distance};
-    const int parts = count_parts(exec, lists.count, study_.sites());
+    const int parts = count_parts(exec, std::max<std::int64_t>(lists.count, 1), study_.sites());
     std::vector<BucketSort<Exec>> sorts(parts, BucketSort<Exec>(study_.sites()));
     std::atomic<std::int64_t> next = 0;
     launch_threads("sheaf::Scan::sort", exec, parts, [&](const ThreadPart& part) {
       for (std::int64_t c = next++; c < lists.count; c = next++) {
-        sorts[part.index](distances, first + c, shares_.data(), share_limit(study_),
+        sorts[part.index](distances, first + own.begin + c, shares_.data(), share_limit(study_),
                           std::span(lists.sites + c * lists.stride, lists.stride));
       }
     });
     cut(exec, lists);
-    return lists;
+    exec.fence();
+    return exchange_lists<Exec>(study_.options.communicator, all);
   } else {
     return find_by_keys(exec, first, std::max<std::int64_t>(most_sort_keys / study_.sites(), 1));
   }

@@ -7,16 +7,16 @@
 
 #include <omp.h>
 
-#include "sheaf/solvers/scan/detail/clusters.hpp"
+#include "sheaf/solvers/detail/replicates.hpp"
+#include "sheaf/solvers/scan/detail/rounds.hpp"
 
 namespace sheaf {
 namespace {
 
+using detail::fewest_replicates;
 using detail::llr_tie;
 using detail::ScanSizes;
 using detail::ScanStudy;
-
-constexpr int fewest_replicates = 99;
 
 std::int64_t round_up(std::int64_t count, std::int64_t unit) {
   return (count + unit - 1) / unit * unit;
@@ -32,25 +32,19 @@ std::int64_t most_neighbours(const ScanStudy& study) {
 }
 
 ScanPlan describe_plan(Space space, const ScanStudy& study, const ScanSizes& sizes) {
+  const Communicator& comm = study.options.communicator;
   if (study.options.model == ScanModel::permutation && study.options.replicates > 0) {
     require_memory(Space::openmp, 8 * study.total_cases * omp_get_max_threads(),
-                   "permuting the cases on each thread");
+                   "permuting the cases on each thread", comm);
   }
-  require_memory(space, sizes.bytes, "a scan of " + std::to_string(study.sites()) + " locations");
+  const std::string what = "a scan of " + std::to_string(study.sites()) + " locations";
+  const double candidates =
+      sizeof(detail::Candidate) * detail::most_candidates(study) / comm.size();
+  const double bytes = sizes.bytes + (space == Space::openmp ? candidates : 0);
+  require_memory(space, bytes, what, comm);
+  if (space != Space::openmp) require_memory(Space::openmp, candidates, what, comm);
   return {study.sites(), std::ssize(study.centers), std::llround(study.total_cases),
-          std::ssize(study.windows), sizes.bytes};
-}
-
-/// Besag and Clifford (1991): the replicates so far, if enough of them exceed the best cluster.
-std::optional<std::size_t> early_stop(const ScanOptions& options, const std::vector<double>& maxima,
-                                      double best) {
-  if (!options.early_stop || options.replicates < fewest_replicates) return std::nullopt;
-  std::int64_t wanted = (options.replicates + std::int64_t{1}) / 20;
-  for (std::size_t m = 1; m <= maxima.size() && m < static_cast<std::size_t>(options.replicates);
-       ++m) {
-    if (maxima[m - 1] > best + llr_tie && --wanted == 0) return m;
-  }
-  return std::nullopt;
+          std::ssize(study.windows), bytes};
 }
 
 /// From the first two moments of the maxima (Abrams, Kleinman and Kulldorff, 2010).
@@ -112,14 +106,23 @@ ScanSizes detail::scan_sizes(Space space, const ScanStudy& study, double room) {
   ScanSizes sizes{round_up(most_neighbours(study) + 1, neighbour_block)};
   const double per_center =
       4.0 * static_cast<double>(sizes.list_stride) + 2 * sizeof(BestCircle) * windows;
-  sizes.centers = fitting(host ? 256 : 2048, per_center, std::ssize(study.centers));
+  // Ranks on the host share its memory and the sort, so each takes a part of one rank's room. Under
+  // a limit on the radius, most of the room for lists is never touched.
+  const int ranks = study.options.communicator.size();
+  const int sharing = host ? std::min(ranks, 16) : 1;
+  const std::int64_t centers = std::ssize(study.centers);
+  const double list_room = host ? 256 : 2048;
+  sizes.centers =
+      fitting(list_room / (study.options.max_radius ? 1 : sharing), per_center, centers);
   // With all the lists at hand, small batches cost nothing, and an early stop wastes little.
-  const bool small_batches = study.options.early_stop && sizes.centers == std::ssize(study.centers);
-  const std::int64_t groups = round_up(study.options.replicates, group) / group;
+  std::int64_t most_groups = 1024;
+  if (study.options.early_stop && fitting(list_room, per_center, centers) == centers)
+    most_groups = std::max((sizes.centers == centers ? 256 / ranks : 1024) / group, 1);
+  const std::int64_t groups =
+      round_up(study.options.replicates, std::int64_t{group} * ranks) / group / ranks;
   if (groups > 0) {
-    sizes.replicates =
-        group * fitting(1024, 4 * (cells + sites) * group,
-                        std::min<std::int64_t>(groups, small_batches ? 256 / group : 1024));
+    sizes.replicates = group * fitting(1024.0 / sharing, 4 * (cells + sites) * group,
+                                       std::min(groups, most_groups));
   }
   const double per_layer =
       sites * (4.0 * static_cast<double>(std::max<std::int64_t>(sizes.replicates, 1)) + 8);
@@ -138,45 +141,20 @@ ScanResult detail::solve_scan_in(Space space, const ScanStudy& study, const Scan
                                  const Monitor& monitor) {
   const ScanOptions& options = study.options;
   ScanResult result{describe_plan(space, study, sizes), {}, location_risks(study)};
-  const std::unique_ptr<ScanEngine> engine = make_scan_engine(space, study, sizes);
-  const std::int64_t centers = std::ssize(study.centers);
-  const std::size_t windows = study.windows.size();
-  std::vector<Candidate> candidates;
-  std::vector<double>& maxima = result.null_maxima;
-  double best = 0;
-  // The data are scanned along with the first batch, while each chunk's neighbours are at hand.
-  do {
-    const auto done = static_cast<int>(maxima.size());
-    const auto count =
-        static_cast<int>(std::min<std::int64_t>(sizes.replicates, options.replicates - done));
-    if (count > 0) engine->draw(done, count, monitor);
-    for (std::int64_t first = 0; first < centers; first += sizes.centers) {
-      const auto progress = [&](double share) {
-        const double passed = (first + share * std::min(sizes.centers, centers - first)) /
-                              static_cast<double>(centers);
-        report(monitor, "scan", count == 0 ? passed : (done + passed * count) / options.replicates);
-      };
-      engine->list_neighbours(first);
-      if (done == 0) {
-        const std::vector<BestCircle> circles =
-            engine->scan_data([&](double share) { progress(count == 0 ? share : 0); });
-        for (std::size_t c = 0; c < circles.size() / windows; ++c) {
-          offer_candidates(study, static_cast<int>(first + c),
-                           std::span(circles).subspan(c * windows, windows), candidates);
-        }
-        best = std::max(best, std::ranges::max(circles, {}, &BestCircle::llr).llr);
-      }
-      if (count > 0) engine->scan_replicates(progress);
-    }
-    if (count > 0) std::ranges::copy(engine->maxima(), std::back_inserter(maxima));
-    if (const std::optional<std::size_t> enough = early_stop(options, maxima, best)) {
-      maxima.resize(*enough);
-      result.stopped_early = true;
-    }
-  } while (!result.stopped_early && std::ssize(maxima) < options.replicates);
+  ScanFindings found =
+      scan_in_rounds(*make_scan_engine(space, study, sizes), study, sizes, monitor);
+  result.null_maxima = std::move(found.maxima);
+  result.stopped_early = found.stopped_early;
 
+  const std::vector<double>& maxima = result.null_maxima;
   const double floor = std::max(0.001, maxima.empty() ? 0 : std::ranges::min(maxima) + llr_tie);
-  result.clusters = choose_clusters(study, std::move(candidates), floor, monitor);
+  // Only those that may be listed travel. The margin keeps sets of equals whole.
+  const double least = std::min(floor, found.best) - 3 * llr_tie;
+  std::erase_if(found.candidates, [&](const Candidate& c) { return c.circle.llr < least; });
+  std::vector<Candidate> all = gathered(options.communicator, std::move(found.candidates));
+  cancel_together(options.communicator, [&] {
+    result.clusters = choose_clusters(study, std::move(all), floor, monitor);
+  });
   add_p_values(options, result);
   return result;
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -48,6 +49,14 @@ struct ScanData {
   bool stepwise_population = false;
 };
 
+/// How far the replicates have come. The same data and options resume from it on any space, threads
+/// or ranks.
+struct ScanState {
+  std::vector<double> maxima;         ///< Of each that was begun, so far.
+  std::vector<std::int64_t> centers;  ///< How many each has passed.
+  double fraction = 0;                ///< Of all the work on replicates.
+};
+
 struct ScanOptions {
   ScanModel model = ScanModel::poisson;
   ScanAnalysis analysis = ScanAnalysis::spatial;
@@ -66,6 +75,12 @@ struct ScanOptions {
   bool early_stop = true;  ///< Once (replicates + 1) / 20 exceed the best cluster.
   bool gumbel = true;      ///< For high rates, where fewer than 9 replicates reach a cluster.
   std::array<int, 2> satscan_version{10, 3};  ///< Selects the few rules that changed.
+
+  /// Called now and then during the replicates, at their end, and before Cancelled is thrown.
+  std::function<void(const ScanState&)> save;
+  ScanState resume;
+  /// Its ranks share the replicates. Each gives all the data, and gets the whole result.
+  Communicator communicator;
 };
 
 /// A fault in one row of the data, or in a whole part if the index is -1.
@@ -112,7 +127,7 @@ struct ScanPlan {
   std::int64_t centers = 0;
   std::int64_t cases = 0;
   std::int64_t time_windows = 0;
-  double bytes = 0;  ///< In the space's memory.
+  double bytes = 0;  ///< In the space's memory, for each rank.
 };
 
 struct ScanResult {

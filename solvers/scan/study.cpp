@@ -72,6 +72,14 @@ ScanStudy::ScanStudy(const ScanData& data, const ScanOptions& given)
   list_windows(data, *this);
   place_sites(data, *this);
   count_cases(data, *this);
+  const ScanState& resume = options.resume;
+  require(resume.maxima.size() == resume.centers.size() &&
+              std::ssize(resume.maxima) <= options.replicates &&
+              std::ranges::all_of(resume.centers,
+                                  [&](std::int64_t passed) {
+                                    return passed >= 0 && passed <= std::ssize(centers);
+                                  }),
+          "the state to resume from is not of this scan");
 }
 
 }  // namespace sheaf::detail

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "run/checkpoint.hpp"
 #include "sheaf/formats/table.hpp"
 
 namespace sheaf::drivers {
@@ -48,6 +49,7 @@ KdeOptions plan(run::Job& job, const Directions& data, const Directions& points)
                      points.spans(),
                      input["normalization"].text() == "grid" ? KdeNormalization::grid
                                                              : KdeNormalization::analytic};
+  options.communicator = job.communicator;
   if (input.has("significance")) {
     const Value& test = input["significance"];
     options.significance = {static_cast<int>(test["replicates"].integer()),
@@ -92,6 +94,7 @@ KdeKernel cross_validate(run::Job& job, run::Outputs& outputs, const SphericalKd
         "cross-validation has no finite optimum: no kernel scores above the widest. {} is used",
         type == Type::epanechnikov ? "The limit of 180 degrees" : "The flat limit, kappa 0,"));
   }
+  if (!job.leads()) return search.kernel;
   kde::draw_scores(job, search);
   formats::write_table(outputs.stage("cross_validation.csv"),
                        {{type == Type::epanechnikov ? "bandwidth" : "kappa", search.tried},
@@ -156,6 +159,19 @@ void check_grid(run::Job& job, const KdeOptions& options, const KdeResult& resul
       result.grid_integral));
 }
 
+void connect(run::Checkpoint& checkpoint, KdeOptions& options) {
+  if (!options.significance || !checkpoint.wanted()) return;
+  if (const auto& state = checkpoint.resumed())
+    options.resume = {state->at("maxima"), state->at("sums")};
+  options.save = [&checkpoint, all = options.significance->replicates](const KdeState& state) {
+    run::CheckpointState arrays;
+    arrays["maxima"] = state.maxima;
+    arrays["sums"] = state.sums;
+    checkpoint.offer(std::move(arrays),
+                     fmt::format("{} of {} replicates", state.maxima.size(), all));
+  };
+}
+
 void check(run::Job& job) {
   const Directions data = kde::read_data(job);
   plan(job, data, kde::read_points(job));
@@ -167,6 +183,8 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const Directions data = kde::read_data(job);
   const Directions points = kde::read_points(job);
   KdeOptions options = plan(job, data, points);
+  run::Checkpoint checkpoint(job);
+  connect(checkpoint, options);
   job.timings.read = lap();
 
   const SphericalKde kde(job.space,
@@ -188,7 +206,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.solve = lap();
   if (options.significance) job.results["significance"]["effective_size"] = result.null_size;
   check_grid(job, options, result);
-  if (!job.failure.empty()) return;
+  if (!job.failure.empty() || !job.leads()) return;
   const kde::Estimate estimate{data, points, options, result};
   kde::record_results(job, estimate);
   kde::write_files(job, outputs, estimate);
@@ -206,7 +224,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
 run::Problem kde_problem() {
   return {
       "spherical_kde", "The density of directions on the sphere, and whether its peaks are chance.",
-      kde::keys(),     {},
+      kde::keys(),     {run::checkpoint_key()},
       check,           solve};
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "run/checkpoint.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::drivers {
@@ -47,7 +48,8 @@ std::array<int, 2> read_version(const Value& value) {
   return version;
 }
 
-ScanOptions read_options(const Value& input, const Study& study) {
+ScanOptions read_options(const run::Job& job, const Study& study) {
+  const Value& input = job.input;
   const Value& test = input["significance"];
   ScanOptions options{.model = scan::model_names().value(input["model"].text()),
                       .analysis = scan::analysis_names().value(input["analysis"].text()),
@@ -58,7 +60,23 @@ ScanOptions read_options(const Value& input, const Study& study) {
                       .satscan_version = read_version(input["satscan_version"])};
   if (test.has("seed")) options.seed = test["seed"].integer();
   read_window(input["window"], study, options);
+  options.communicator = job.communicator;
   return options;
+}
+
+void connect(run::Checkpoint& checkpoint, ScanOptions& options) {
+  if (!checkpoint.wanted()) return;
+  if (const auto& state = checkpoint.resumed()) {
+    options.resume.maxima = state->at("maxima");
+    options.resume.centers.assign(state->at("centers").begin(), state->at("centers").end());
+  }
+  options.save = [&checkpoint](const ScanState& state) {
+    run::CheckpointState arrays;
+    arrays["maxima"] = state.maxima;
+    arrays["centers"].assign(state.centers.begin(), state.centers.end());
+    checkpoint.offer(std::move(arrays),
+                     fmt::format("{:.3g}% of the replicates", 100 * state.fraction));
+  };
 }
 
 /// Gives what the solver refuses its place in the user's files.
@@ -148,7 +166,7 @@ void note_oversized(run::Job& job, const Study& study, const ScanOptions& option
 
 void check(run::Job& job) {
   const Study study = scan::read_study(job);
-  const ScanOptions options = read_options(job.input, study);
+  const ScanOptions options = read_options(job, study);
   record_plan(job, study,
               located(job.input, study, [&] { return plan_scan(job.space, study.data, options); }));
 }
@@ -157,11 +175,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
   run::Stopwatch watch;
   const auto lap = [&] { return std::exchange(watch, {}).seconds(); };
   const Study study = scan::read_study(job);
-  const ScanOptions options = read_options(job.input, study);
+  ScanOptions options = read_options(job, study);
+  run::Checkpoint checkpoint(job);
+  connect(checkpoint, options);
   job.timings.read = lap();
   const ScanResult result = located(
       job.input, study, [&] { return solve_scan(job.space, study.data, options, job.monitor()); });
   job.timings.solve = lap();
+  if (!job.leads()) return;
 
   record_plan(job, study, result.plan);
   note_oversized(job, study, options, result);
@@ -187,7 +208,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
 
 run::Problem scan_problem() {
   return {"scan",       "Where, and when, cases cluster more than chance allows.",
-          scan::keys(), {},
+          scan::keys(), {run::checkpoint_key()},
           check,        solve};
 }
 

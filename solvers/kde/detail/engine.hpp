@@ -57,9 +57,26 @@ double sphere_tree_bytes(Space space, std::int64_t size, std::int64_t sets);
 template <class Exec>
 std::unique_ptr<KdeEngine> make_kde_engine_on(const Exec& exec, const KdeData& data);
 
-/// How many replicates are drawn and evaluated together.
+/// How many replicates each of the ranks draws and evaluates together.
 std::int64_t null_batch(Space space, std::int64_t sample_size, std::int64_t targets,
-                        std::int64_t replicates);
+                        std::int64_t replicates, int ranks);
+
+/// The sums of a test for each target: the replicates that reach the data, and two moments.
+inline constexpr int null_sums = 3;
+
+/// A rank's work on replicates.
+struct NullBatches {
+  std::int64_t size;
+  /// Starts on the replicates from a first one, and adds them to the rank's sums.
+  std::function<void(std::int64_t, std::span<double> maxima, const std::function<void(double)>&)>
+      run;
+  std::function<void()> wait;  ///< Until the maxima are there.
+  std::function<std::vector<double>()> sums;
+};
+
+/// The state once all are done. The first rank's sums must start from those of options.resume.
+KdeState run_replicates(const KdeOptions& options, std::int64_t replicates, const NullBatches& null,
+                        const Monitor& monitor);
 
 /// As plan_kde. The data's index is counted only `with_data`.
 double require_kde_memory(Space space, std::int64_t rows, const KdeOptions& options,

@@ -58,7 +58,7 @@ struct Summarize {
 
 /// For each target: the replicates that reach the data, and two moments about the uniform density.
 struct Tally {
-  static constexpr int columns = 3;
+  static constexpr int columns = null_sums;
   static constexpr int run = 64;  ///< The replicates of one work item.
 
   SphereSets targets;

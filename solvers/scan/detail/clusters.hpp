@@ -14,6 +14,9 @@ struct Candidate {
 void offer_candidates(const ScanStudy& study, int center, std::span<const BestCircle> circles,
                       std::vector<Candidate>& candidates);
 
+/// How many all the centres may offer.
+double most_candidates(const ScanStudy& study);
+
 /// The best that do not overlap. Those after the first must score above `floor`.
 std::vector<ScanCluster> choose_clusters(const ScanStudy& study, std::vector<Candidate> candidates,
                                          double floor, const Monitor& monitor);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/solvers/scan/detail/study.hpp"
 
 namespace sheaf::detail {
@@ -21,8 +22,8 @@ struct BestCircle {
 struct ScanSizes {
   std::int64_t list_stride;  ///< Room for one centre's neighbours.
   std::int64_t centers;
-  std::int64_t replicates;
-  std::int64_t layers;  ///< Time windows.
+  std::int64_t replicates;  ///< On each rank.
+  std::int64_t layers;      ///< Time windows.
   double bytes;
 };
 
@@ -31,12 +32,13 @@ class ScanEngine {
  public:
   virtual ~ScanEngine() = default;
 
-  /// Finds the neighbours of the centres from `first`, unless it holds them already.
+  /// Finds the neighbours of the centres from `first`, unless it holds them already. All ranks call
+  /// it together.
   virtual void list_neighbours(std::int64_t first) = 0;
 
-  /// For those centres, with the data's cases: each one's best circle in each time window.
+  /// For some of those centres, with the data's cases: each one's best circle in each time window.
   [[nodiscard]] virtual std::vector<BestCircle> scan_data(
-      const std::function<void(double)>& progress) = 0;
+      Share centers, const std::function<void(double)>& progress) = 0;
 
   /// Replaces the replicates by `count` from `first`, with maxima of 0.
   virtual void draw(int first, int count, const Monitor& monitor) = 0;

@@ -12,6 +12,10 @@ struct NeighbourLists {
   int* lengths;
   std::int64_t stride;
   std::int64_t count;
+
+  [[nodiscard]] NeighbourLists part(const Share& centers) const {
+    return {sites + centers.begin * stride, lengths + centers.begin, stride, centers.size()};
+  }
 };
 
 template <class Exec>
@@ -19,7 +23,8 @@ class Neighbours {
  public:
   Neighbours(const Exec& exec, const ScanStudy& study, const ScanSizes& sizes);
 
-  /// Of up to sizes.centers centres from `first`. They last until the next call.
+  /// Of up to sizes.centers centres from `first`. They last until the next call. On the host, the
+  /// ranks share the sort; a device sorts faster than it could fetch the lists of the others.
   NeighbourLists find(const Exec& exec, std::int64_t first) const;
 
   /// The same by a sort of keys, which devices use; `at_once` is how many centres.
