@@ -101,7 +101,9 @@ add_executable(
   problems/kde/keys.cpp
   problems/kde/read.cpp
   problems/kde/write.cpp
-  problems/linear.cpp
+  problems/linear/keys.cpp
+  problems/linear/linear.cpp
+  problems/linear/read.cpp
   problems/problems.cpp
   problems/scan/figures.cpp
   problems/scan/keys.cpp

@@ -1,7 +1,7 @@
 #include "problems/fem/fem.hpp"
 #include "problems/gp/gp.hpp"
 #include "problems/kde/kde.hpp"
-#include "problems/linear.hpp"
+#include "problems/linear/linear.hpp"
 #include "problems/scan/scan.hpp"
 #include "problems/tracks/tracks.hpp"
 

@@ -8,13 +8,13 @@
 namespace sheaf::report::detail {
 
 Colour colour_of(double share, double light) {
-  constexpr double stops[][3] = {
+  static constexpr double stops[][3] = {
       {48, 28, 110}, {44, 92, 170}, {30, 156, 150}, {124, 200, 84}, {250, 228, 60}};
   const double place = 4 * (share > 0 ? std::min(share, 1.0) : 0);
   const int low = std::min(static_cast<int>(place), 3);
   const auto channel = [&](int c) {
-    return static_cast<std::uint8_t>(light *
-                                     std::lerp(stops[low][c], stops[low + 1][c], place - low));
+    return static_cast<std::uint8_t>(
+        light * (stops[low][c] + (stops[low + 1][c] - stops[low][c]) * (place - low)));
   };
   return {channel(0), channel(1), channel(2)};
 }

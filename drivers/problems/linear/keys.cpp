@@ -1,0 +1,64 @@
+#include "problems/linear/linear.hpp"
+#include "problems/solver_section.hpp"
+
+namespace sheaf::drivers::linear {
+
+const input::Names<Reorder>& reorder_names() {
+  static const input::Names<Reorder> names{
+      {{"auto", Reorder::automatic}, {"none", Reorder::none}, {"rcm", Reorder::rcm}}};
+  return names;
+}
+
+std::vector<input::Key> keys() {
+  using namespace input;
+  const Key band = section(
+      "band", "A random band with every entry nonzero",
+      {integer("rows", "The size of the matrix").required().at_least(1).example("100000"),
+       integer("half_bandwidth", "Diagonals on each side of the main one")
+           .required()
+           .at_least(0)
+           .example("50"),
+       real("margin", "How far the diagonal outweighs its row; less is harder")
+           .above(0)
+           .defaults_to("0.001"),
+       integer("seed", "The same seed gives the same matrix").at_least(0).defaults_to("1")});
+  const Key stencil =
+      section("stencil", "The finite-difference Laplacian",
+              {list("grid", "Points along each axis", integer("", "").at_least(1))
+                   .required()
+                   .at_least(1)
+                   .at_most(3)
+                   .example("[200, 200]"),
+               boolean("corners", "Use 9 or 27 points instead of 5 or 7").defaults_to("false")})
+          .starter();
+  return {
+      section("matrix", "A, symmetric and positive definite",
+              {path("file", "Matrix Market, plain or gzipped").example("A.mtx"),
+               section("generate", "A test matrix, instead of a file", {band, stencil})
+                   .one_of({"band", "stencil"})
+                   .starter(),
+               choice("storage", "auto takes the one that moves the fewest bytes",
+                      storage_names().all())
+                   .defaults_to("auto"),
+               choice("reorder", "auto keeps reverse Cuthill-McKee only if it is better",
+                      reorder_names().all())
+                   .defaults_to("auto")})
+          .one_of({"file", "generate"})
+          .required(),
+      section("rhs", "b, the right-hand sides",
+              {path("file", "Matrix Market, one column for each").example("b.mtx"),
+               choice("solution", "Instead of a file, set b = Ax for a known x", {"ones", "random"})
+                   .starter("ones"),
+               integer("columns", "How many known solutions; 1 if left out")
+                   .at_least(1)
+                   .at_most(100000)
+                   .example("4"),
+               integer("seed", "For random solutions; 1 if left out").at_least(0).example("1")})
+          .one_of({"file", "solution"})
+          .required(),
+      section("initial_guess", "Where CG starts; zero if left out",
+              {path("file", "Matrix Market, shaped like b").required().example("x0.mtx")}),
+      solver_key(Preconditioning::jacobi)};
+}
+
+}  // namespace sheaf::drivers::linear
