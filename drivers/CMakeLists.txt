@@ -115,6 +115,7 @@ add_executable(
   problems/table_section.cpp
   problems/tracks/keys.cpp
   problems/tracks/read.cpp
+  problems/tracks/track_names.cpp
   problems/tracks/tracks.cpp
   problems/tracks/write.cpp
   run/checkpoint.cpp

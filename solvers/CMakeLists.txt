@@ -38,6 +38,7 @@ add_library(
   scan/scan.cpp
   scan/sites.cpp
   scan/study.cpp
+  tracks/parts.cpp
   tracks/routes.cpp
   tracks/store.cpp
   tracks/visits.cpp)

@@ -28,9 +28,11 @@ add_executable(
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
   drivers/ranks_test.cpp
+  drivers/replicate_ranks_test.cpp
   drivers/scan_driver_test.cpp
   drivers/table_test.cpp
   drivers/tracks_driver_test.cpp
+  drivers/tracks_ranks_test.cpp
   drivers/report_test.cpp)
 sheaf_configure(sheaf_tests)
 target_include_directories(sheaf_tests PRIVATE .)

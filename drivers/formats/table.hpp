@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sheaf/formats/file.hpp"
+#include "sheaf/formats/row_share.hpp"
 
 namespace sheaf::formats {
 
@@ -31,6 +32,7 @@ struct TableOptions {
   std::optional<char> separator;  ///< A space stands for runs of spaces and tabs.
   std::optional<char> decimal;    ///< Stating it also allows thousands marks.
   std::optional<bool> header;
+  RowShare share;  ///< Of the usable rows. All are still checked.
 };
 
 /// Holds numbers or texts, as requested; neither if it was not found.
@@ -46,6 +48,7 @@ struct TableColumn {
     return {characters.data() + begin, characters.data() + ends[row]};
   }
   void append(const TableColumn& more);
+  void thin(const RowShare& share);
 };
 
 struct Table {
@@ -56,6 +59,7 @@ struct Table {
   std::int64_t first_dropped_line = 0;
   std::string first_dropped_column;
   std::int64_t title_lines = 0;  ///< Skipped above the table, besides comments and blank lines.
+  std::int64_t left_out = 0;     ///< Usable rows of other shares.
 
   [[nodiscard]] std::int64_t rows() const { return std::ssize(lines); }
 };

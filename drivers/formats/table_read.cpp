@@ -26,6 +26,7 @@ class TableReader {
         at_{.lines = layout.lines,
             .decimal = {options.decimal.value_or(0), options.decimal.has_value()}} {
     table_.title_lines = layout.title_lines;
+    left_out_sums_.resize(requests.size());
     for (const ColumnRequest& request : requests) table_.columns.push_back({request.name});
     for (const auto& column : layout.columns) table_.columns[column.request] = {column.name, true};
   }
@@ -69,6 +70,7 @@ class TableReader {
       last_kept_ = piece.last_kept;
       last_kept_row_ = piece.last_kept_row;
     }
+    if (options.share.parts > 1) keep_share();
     gather(fraction);
     return unread;
   }
@@ -87,7 +89,8 @@ class TableReader {
           excerpt(decimal.number) +
               " could have a decimal mark or a thousands mark; set 'decimal' to point or comma");
     }
-    if (!options.last_row && table_.rows() > 1 && ends_in_totals()) {
+    const bool holds_last = usable() > 1 && options.share.after(usable() - 1).first() == 0;
+    if (!options.last_row && holds_last && ends_in_totals()) {
       throw InputError(parser_.path, table_.lines.back(),
                        fmt::format("{0} looks like a row of totals; set 'rows: {{to: N}}' to the "
                                    "last row of data, above all such rows. This is row {1}",
@@ -117,6 +120,26 @@ class TableReader {
     piece.table.first_dropped_line += at_.lines;
     for (std::int64_t& line : piece.table.lines) line += at_.lines;
     return true;
+  }
+
+  [[nodiscard]] std::int64_t usable() const { return table_.rows() + table_.left_out; }
+
+  void keep_share() {
+    RowShare share = parser_.options.share.after(usable());
+    for (TablePiece& piece : pieces_) {
+      Table& part = piece.table;
+      const std::int64_t rows = part.rows();
+      for (std::size_t c = 0; c < part.columns.size(); ++c) {
+        const std::vector<double>& x = part.columns[c].numbers;
+        double& sum = left_out_sums_[parser_.layout.columns[c].request];
+        sum += std::reduce(x.begin(), x.end());
+        part.columns[c].thin(share);
+        sum -= std::reduce(x.begin(), x.end());
+      }
+      share.thin(part.lines);
+      table_.left_out += rows - part.rows();
+      share = share.after(rows);
+    }
   }
 
   /// Appends the pieces to the table, a column to a thread.
@@ -162,11 +185,12 @@ class TableReader {
                                 "average", "summe",  "gesamt",      "median",   "std", "stdev",
                                 "sd",      "min",    "max",         "count"};
     if (std::ranges::find(labels, label) != labels.end()) return true;
-    return first != record.cells.begin() && table_.rows() > 3 &&
-           std::ranges::any_of(table_.columns, [](const TableColumn& column) {
+    return first != record.cells.begin() && usable() > 3 &&
+           std::ranges::any_of(table_.columns, [&](const TableColumn& column) {
+             const double others = left_out_sums_[&column - table_.columns.data()];
              const std::vector<double>& x = column.numbers;
              return !x.empty() && std::ranges::find(x, x.back()) == x.end() - 1 &&
-                    std::abs(std::reduce(x.begin(), x.end() - 1) - x.back()) <
+                    std::abs(std::reduce(x.begin(), x.end() - 1, others) - x.back()) <
                         1e-9 * std::abs(x.back());
            });
   }
@@ -175,6 +199,7 @@ class TableReader {
   TablePosition at_;
   Table table_;
   std::vector<TablePiece> pieces_;
+  std::vector<double> left_out_sums_;
   std::string last_kept_;
   std::int64_t last_kept_row_ = 0;
 };
@@ -185,6 +210,15 @@ void TableColumn::append(const TableColumn& more) {
   numbers.insert(numbers.end(), more.numbers.begin(), more.numbers.end());
   for (const std::int64_t end : more.ends) ends.push_back(std::ssize(characters) + end);
   characters += more.characters;
+}
+
+void TableColumn::thin(const RowShare& share) {
+  share.thin(numbers);
+  TableColumn kept;
+  for (std::int64_t row = share.first(); row < std::ssize(ends); row += share.parts)
+    kept.ends.push_back(std::ssize(kept.characters += text(row)));
+  characters = kept.characters;
+  ends = kept.ends;
 }
 
 Table read_table(const std::filesystem::path& path, const std::vector<ColumnRequest>& requests,

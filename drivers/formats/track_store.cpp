@@ -52,7 +52,8 @@ TrackFormat track_format(const std::filesystem::path& path) {
   return name.ends_with(".store") ? TrackFormat::store : TrackFormat::table;
 }
 
-TrackFile read_track_store(const std::filesystem::path& path, const FileProgress& progress) {
+TrackFile read_track_store(const std::filesystem::path& path, const FileProgress& progress,
+                           const RowShare& share) {
   detail::FileReader reader(path);
   const auto require = [&](bool holds, const std::string& cause) {
     if (!holds) throw InputError(path, 0, cause);
@@ -86,23 +87,33 @@ TrackFile read_track_store(const std::filesystem::path& path, const FileProgress
     read(file.names.emplace_back(length, ' ').data(), length);
 
   const auto points = static_cast<std::int64_t>(header.points);
-  each_column(file, [&](auto& column) { column.reserve(points); });
+  // A share passes through little room. The whole file is read in any case, for its checksum.
+  const std::int64_t piece = share.parts == 1 ? block_points : block_points / 16;
+  each_column(file, [&](auto& column) {
+    column.reserve(std::min(points, points / share.parts + piece + 1));
+  });
   bool in_range = true;
   for (std::int64_t first = 0; first < points; first += block_points) {
     if (progress) progress(reader.fraction());
     const std::int64_t end = std::min(first + block_points, points);
+    const std::size_t kept = file.time.size();
     each_column(file, [&](auto& column) {
-      column.resize(end);
-      read(&column[first], end - first);
+      for (std::int64_t at = first; at < end; at += piece) {
+        const std::size_t from = column.size();
+        column.resize(from + std::min(piece, end - at));
+        read(&column[from], column.size() - from);
+        share.after(at).thin(column, from);
+      }
     });
     std::uint32_t track = 0;
     std::uint32_t number = 0;
-    for (std::int64_t i = first; i < end; ++i) {
+    for (std::size_t i = kept; i < file.time.size(); ++i) {
       track = std::max(track, static_cast<std::uint32_t>(file.track[i]));
       number = std::max(number, file.number[i]);
     }
     in_range = in_range && track < header.tracks && number < header.points;
   }
+  file.left_out = points - std::ssize(file.time);
   const std::uint32_t found = reader.checksum().crc32;
   std::uint32_t stated = 0;
   read(&stated, 1);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "sheaf/formats/row_share.hpp"
 #include "sheaf/formats/table.hpp"
 #include "sheaf/formats/timestamp.hpp"
 
@@ -25,6 +26,7 @@ struct TrackFile {
   std::vector<std::int64_t> lines;    ///< Only GPX has these.
   Checksum checksum;
   std::vector<std::int64_t> segments;  ///< GPX: the points in each.
+  std::int64_t left_out = 0;           ///< The points of other shares.
 };
 
 enum class TrackFormat { table, gpx, store };
@@ -34,7 +36,8 @@ TrackFormat track_format(const std::filesystem::path& path);
 
 TrackFile read_gpx(const std::filesystem::path& path, const FileProgress& progress = {});
 
-TrackFile read_track_store(const std::filesystem::path& path, const FileProgress& progress = {});
+TrackFile read_track_store(const std::filesystem::path& path, const FileProgress& progress = {},
+                           const RowShare& share = {});
 
 /// `block(first, count)` gives the five columns of those points.
 void write_track_store(const std::filesystem::path& path, std::int64_t points,

@@ -44,7 +44,8 @@ formats::TableOptions read_options(const input::Value& section) {
 
 void report_skipped(run::Job& job, const input::Value& file, const formats::Table& table) {
   const std::string column = excerpt(table.first_dropped_column);
-  if (table.rows() == 0) {
+  const std::int64_t usable = table.rows() + table.left_out;
+  if (usable == 0) {
     throw InputError(file.path(), table.first_dropped_line,
                      table.dropped == 0
                          ? "the table has no data rows"
@@ -57,10 +58,9 @@ void report_skipped(run::Job& job, const input::Value& file, const formats::Tabl
                          table.title_lines, table.title_lines == 1 ? "" : "s"));
   }
   if (table.dropped > 0) {
-    job.note(
-        fmt::format("{}: dropped {} of {} rows for a missing value; the first is on line {}, in {}",
-                    file.text(), table.dropped, table.dropped + table.rows(),
-                    table.first_dropped_line, column));
+    job.note(fmt::format(
+        "{}: dropped {} of {} rows for a missing value; the first is on line {}, in {}",
+        file.text(), table.dropped, table.dropped + usable, table.first_dropped_line, column));
   }
 }
 
@@ -106,10 +106,12 @@ LoadedTable load_values(const input::Value& section,
 }
 
 LoadedTable load_files(run::Job& job, const input::Value& section,
-                       const std::vector<formats::ColumnRequest>& columns) {
+                       const std::vector<formats::ColumnRequest>& columns,
+                       const formats::RowShare& share) {
   if (!section.has("file"))
     section.fail("the key 'file' is missing; it takes a path, or a list of paths");
-  const formats::TableOptions options = read_options(section);
+  formats::TableOptions options = read_options(section);
+  options.share = share;
   LoadedTable loaded;
   for (const input::Value& file : input::matching_files(section["file"])) {
     formats::Table table =
@@ -127,6 +129,7 @@ LoadedTable load_files(run::Job& job, const input::Value& section,
       loaded.columns[c].append(table.columns[c]);
     }
     if (loaded.sources.empty()) loaded.columns = std::move(table.columns);
+    options.share.before += table.rows() + table.left_out;
     loaded.rows += table.rows();
     loaded.dropped += table.dropped;
     loaded.sources.push_back({file.path(), std::move(table.lines)});
@@ -182,9 +185,10 @@ void LoadedTable::fail(std::int64_t row, const std::string& cause) const {
 }
 
 LoadedTable load_table(run::Job& job, const input::Value& section,
-                       const std::vector<formats::ColumnRequest>& columns) {
-  LoadedTable loaded =
-      section.has("values") ? load_values(section, columns) : load_files(job, section, columns);
+                       const std::vector<formats::ColumnRequest>& columns,
+                       const formats::RowShare& share) {
+  LoadedTable loaded = section.has("values") ? load_values(section, columns)
+                                             : load_files(job, section, columns, share);
   const auto number = [&](std::size_t c) { return formats::detail::to_integer(columns[c].name); };
   for (std::size_t c = 0; c < columns.size(); ++c) {
     for (std::size_t other = 0; other < c; ++other) {

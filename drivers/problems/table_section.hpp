@@ -34,8 +34,10 @@ struct LoadedTable {
 };
 
 /// Reads the section's files, one after another. Each must have a usable row, and an optional
-/// column must be in all of them or in none. No column may be asked for twice.
+/// column must be in all of them or in none. No column may be asked for twice. `share` is for
+/// files, whose other rows are then left out of all that is returned.
 LoadedTable load_table(run::Job& job, const input::Value& section,
-                       const std::vector<formats::ColumnRequest>& columns);
+                       const std::vector<formats::ColumnRequest>& columns,
+                       const formats::RowShare& share = {});
 
 }  // namespace sheaf::drivers

@@ -71,7 +71,7 @@ void check(const TrackRoutes& routes) {
   require(routes.start > TrackPoints::no_time && length < 9.2e18 &&
               static_cast<double>(routes.start) + length < 9.2e18,
           "the routes would end after the year 2261");
-  static_cast<void>(plan_tracks(Space::openmp, routes.points));
+  static_cast<void>(plan_tracks(Space::openmp, routes.points, routes.communicator));
 }
 
 }  // namespace
@@ -79,10 +79,16 @@ void check(const TrackRoutes& routes) {
 TrackPoints make_routes(const TrackRoutes& routes) {
   check(routes);
   TrackPoints points;
-  points.latitude.resize(routes.points);
-  points.longitude.resize(routes.points);
-  points.time.resize(routes.points);
-  points.track.resize(routes.points);
+  const int rank = routes.communicator.rank();
+  const int ranks = routes.communicator.size();
+  const std::int64_t own = (routes.points + ranks - 1 - rank) / ranks;
+  points.latitude.resize(own);
+  points.longitude.resize(own);
+  points.time.resize(own);
+  points.track.resize(own);
+  points.number.resize(ranks > 1 ? own : 0);
+  for (std::size_t i = 0; i < points.number.size(); ++i)
+    points.number[i] = static_cast<std::uint32_t>(i * ranks + rank);
   const double stride = routes.speed * static_cast<double>(routes.interval) * 1e-9 / earth_radius;
   const double cosine = std::cos(stride);
   const double sine = std::sin(stride);
@@ -95,15 +101,20 @@ TrackPoints make_routes(const TrackRoutes& routes) {
     const std::int64_t size = std::min(fleet, tracks - first);
     for (std::int64_t k = 0; k < size; ++k) walkers[k] = start_route(routes, random);
     for (std::int64_t step = 0, at = first; at < routes.points; ++step, at += tracks) {
-      for (std::int64_t k = 0; k < std::min(size, routes.points - at); ++k) {
-        Walker& walker = walkers[k];
-        const auto [x, y, z] = walker.place;
-        points.latitude[at + k] =
+      // Every rank walks all the routes, which is quick, and places only its own points.
+      const std::int64_t walking = std::min(size, routes.points - at);
+      std::int64_t i = (at + ranks - 1 - rank) / ranks;
+      for (std::int64_t k = i * ranks + rank - at; k < walking; k += ranks, ++i) {
+        const auto [x, y, z] = walkers[k].place;
+        points.latitude[i] =
             std::clamp(degrees * std::atan2(z, std::sqrt(x * x + y * y)), -90.0, 90.0);
-        points.longitude[at + k] = degrees * std::atan2(y, x);
-        points.time[at + k] =
+        points.longitude[i] = degrees * std::atan2(y, x);
+        points.time[i] =
             routes.start + step * routes.interval + routes.interval / tracks * (first + k);
-        points.track[at + k] = static_cast<std::int32_t>(first + k);
+        points.track[i] = static_cast<std::int32_t>(first + k);
+      }
+      for (std::int64_t k = 0; k < walking; ++k) {
+        Walker& walker = walkers[k];
         const double half = 0.2 * (uniform(random) - 0.5);  // the tangent of half the turn
         walker.turn((1 - half * half) / (1 + half * half), 2 * half / (1 + half * half));
         walker.advance(cosine, sine);

@@ -3,8 +3,10 @@
 #include <numeric>
 #include <sstream>
 
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/kernels/detail/host_sort.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
+#include "sheaf/solvers/tracks/detail/parts.hpp"
 
 namespace sheaf {
 namespace {
@@ -33,14 +35,35 @@ std::vector<T> gather(const std::vector<T>& column, std::span<const std::uint32_
   return gathered;
 }
 
-void sort_by_time(TrackPoints& points) {
-  if (std::ranges::is_sorted(points.time)) return;
-  const std::vector<std::uint32_t> order = detail::rising_order(points.time);
-  points.latitude = gather(points.latitude, order);
-  points.longitude = gather(points.longitude, order);
-  points.time = gather(points.time, order);
-  points.track = gather(points.track, order);
-  points.number = gather(points.number, order);
+void reorder(TrackPoints& points, std::span<const std::uint32_t> order) {
+  detail::each_column(points, [&](auto& column) { column = gather(column, order); });
+}
+
+/// By time, and then by number: the order of a store on several ranks.
+std::vector<std::uint32_t> order_of(const TrackPoints& points) {
+  if (std::ranges::is_sorted(points.number)) return detail::rising_order(points.time);
+  const std::vector<std::uint32_t> by_number =
+      detail::rising_order(std::vector<std::int64_t>(points.number.begin(), points.number.end()));
+  return gather(by_number, detail::rising_order(gather(points.time, by_number)));
+}
+
+bool is_in_order(const TrackPoints& points) {
+  for (std::size_t i = 1; i < points.time.size(); ++i) {
+    if (std::pair(points.time[i], points.number[i]) <
+        std::pair(points.time[i - 1], points.number[i - 1]))
+      return false;
+  }
+  return true;
+}
+
+/// Brings all ranks' points to the first, in order. Returns that order, for further columns.
+std::vector<std::uint32_t> bring_together(const Communicator& comm, TrackPoints& points) {
+  detail::each_column(points,
+                      [&](auto& column) { column = detail::gathered(comm, std::move(column), 0); });
+  std::vector<std::uint32_t> order =
+      points.time.empty() ? std::vector<std::uint32_t>() : order_of(points);
+  reorder(points, order);
+  return order;
 }
 
 TrackPoints points_at(const TrackPoints& host, const detail::TrackEngine& engine,
@@ -86,42 +109,62 @@ void check_track_query(const TrackQuery& query) {
   }
 }
 
-double plan_tracks(Space space, std::int64_t points) {
+double plan_tracks(Space space, std::int64_t points, const Communicator& communicator) {
   if (points > std::numeric_limits<std::uint32_t>::max()) {
     throw std::length_error("more than 4,294,967,295 points are beyond the limit of a store");
   }
   const std::string what = "a store of " + std::to_string(points) + " points";
-  const auto size = static_cast<double>(points);
-  require_memory(Space::openmp, 32 * size, what);
-  if (space != Space::openmp) require_memory(space, 16.5 * size, what);
+  const auto size = std::ceil(static_cast<double>(points) / communicator.size());
+  require_memory(Space::openmp, 32 * size, what, communicator);
+  if (space != Space::openmp) require_memory(space, 16.5 * size, what, communicator);
   return 32.5 * size;  // with room for one point in 32 to be a hit
 }
 
-TrackStore::TrackStore(Space space, TrackPoints points) : host_(std::move(points)) {
+TrackStore::TrackStore(Space space, TrackPoints points, Communicator communicator)
+    : host_(std::move(points)), comm_(std::move(communicator)) {
   check_track_points(host_);
-  static_cast<void>(plan_tracks(space, size()));
+  const std::vector<std::int64_t> starts = detail::starts_of(comm_, std::ssize(host_.time));
+  size_ = starts.back();
+  static_cast<void>(plan_tracks(space, size_, comm_));
   if (host_.number.empty()) {
-    host_.number.resize(size());
-    std::iota(host_.number.begin(), host_.number.end(), 0U);
+    host_.number.resize(host_.time.size());
+    std::iota(host_.number.begin(), host_.number.end(),
+              static_cast<std::uint32_t>(starts[comm_.rank()]));
   }
-  sort_by_time(host_);
+  if (comm_.size() > 1) {
+    if (!is_in_order(host_)) reorder(host_, order_of(host_));
+  } else if (!std::ranges::is_sorted(host_.time)) {
+    reorder(host_, detail::rising_order(host_.time));
+  }
   engine_ = detail::make_track_engine(space, std::move(host_.latitude), std::move(host_.longitude));
 }
 TrackStore::TrackStore(TrackStore&& other) noexcept = default;
 TrackStore& TrackStore::operator=(TrackStore&& other) noexcept = default;
 TrackStore::~TrackStore() = default;
 
-std::int64_t TrackStore::size() const { return std::ssize(host_.time); }
+std::int64_t TrackStore::size() const { return size_; }
 
 TrackPoints TrackStore::points(std::int64_t first, std::int64_t count, std::int64_t step) const {
   if (first < 0 || count < 0 || step < 1 ||
       (count > 0 && (first >= size() || count - 1 > (size() - 1 - first) / step))) {
     throw std::invalid_argument("the points asked for are not all in the store");
   }
-  std::vector<std::uint32_t> positions(count);
-  for (std::int64_t i = 0; i < count; ++i)
-    positions[i] = static_cast<std::uint32_t>(first + i * step);
-  return points_at(host_, *engine_, positions);
+  // The starts and ends of runs of points, in the whole and then in this rank's part.
+  std::vector<std::int64_t> ends;
+  if (step == 1) ends = {first, first + count};
+  for (std::int64_t i = 0; i < count && step > 1; ++i)
+    ends.insert(ends.end(), {first + i * step, first + i * step + 1});
+  if (comm_.size() > 1) ends = detail::points_before(comm_, host_, ends);
+  std::vector<std::uint32_t> positions;
+  positions.reserve(count / comm_.size());
+  for (std::size_t k = 0; k < ends.size(); k += 2) {
+    positions.resize(positions.size() + ends[k + 1] - ends[k]);
+    std::iota(positions.end() - (ends[k + 1] - ends[k]), positions.end(),
+              static_cast<std::uint32_t>(ends[k]));
+  }
+  TrackPoints points = points_at(host_, *engine_, positions);
+  if (comm_.size() > 1) bring_together(comm_, points);
+  return points;
 }
 
 TrackCounts TrackStore::search(const TrackQuery& query) {
@@ -134,7 +177,11 @@ TrackCounts TrackStore::search(const TrackQuery& query) {
   const auto first = std::ranges::lower_bound(time, earliest);
   const auto end = query.to ? std::upper_bound(first, time.end(), *query.to) : time.end();
   TrackCounts counts = engine_->search(query.targets, first - time.begin(), end - time.begin());
-  counts.selected = end - first;
+  using detail::Reduce;
+  counts.selected = detail::reduced<std::int64_t>(comm_, Reduce::sum, end - first);
+  counts.hits = detail::reduced(comm_, Reduce::sum, counts.hits);
+  counts.distance_sum = detail::reduced(comm_, Reduce::sum, counts.distance_sum);
+  detail::reduce_all(comm_, Reduce::sum, std::span(counts.hits_per_target));
   return counts;
 }
 
@@ -153,6 +200,10 @@ TrackHits TrackStore::hits() const {
     hits.distance[i] = hit.distance;
   }
   hits.points = points_at(host_, *engine_, positions);
+  if (comm_.size() == 1) return hits;
+  const std::vector<std::uint32_t> order = bring_together(comm_, hits.points);
+  hits.target = gather(detail::gathered(comm_, std::move(hits.target), 0), order);
+  hits.distance = gather(detail::gathered(comm_, std::move(hits.distance), 0), order);
   return hits;
 }
 

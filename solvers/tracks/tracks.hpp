@@ -98,21 +98,27 @@ struct TrackRoutes {
   double speed = 10;                         ///< Metres a second.
   std::int64_t start = 1767225600000000000;  ///< 2026-01-01
   std::int64_t interval = 1000000000;        ///< Between a track's points.
+  Communicator communicator;  ///< Its ranks get the points in turn, with their numbers.
 };
 
 /// In order of time. Throws std::invalid_argument, or std::length_error if they do not fit.
 [[nodiscard]] TrackPoints make_routes(const TrackRoutes& routes);
 
 /// The bytes of a store, on the host and in the space together. Throws std::length_error if it does
-/// not fit, or has more than 2^32 - 1 points.
-[[nodiscard]] double plan_tracks(Space space, std::int64_t points);
+/// not fit, or has more than 2^32 - 1 points. With ranks, it is of an even share of them.
+[[nodiscard]] double plan_tracks(Space space, std::int64_t points,
+                                 const Communicator& communicator = {});
 
 /// Points in order of time, with their places in the space's memory. Use it from one thread at a
 /// time, and destroy it before Kokkos is finalised.
+///
+/// With ranks, each holds a part, and all make the same calls. Counts are of the whole, and only
+/// the first rank receives points and hits. Numbers must be distinct, for they order equal times;
+/// if left empty, they run through the parts in the order of the ranks.
 class TrackStore {
  public:
   /// Throws as check_track_points and plan_tracks do. Points already in order are not sorted again.
-  TrackStore(Space space, TrackPoints points);
+  TrackStore(Space space, TrackPoints points, Communicator communicator = {});
   TrackStore(TrackStore&& other) noexcept;
   TrackStore& operator=(TrackStore&& other) noexcept;
   ~TrackStore();
@@ -131,6 +137,8 @@ class TrackStore {
  private:
   TrackPoints host_;  ///< All but the places.
   std::unique_ptr<detail::TrackEngine> engine_;
+  Communicator comm_;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace sheaf

@@ -216,6 +216,25 @@ TEST_P(Kde, AHeavyRowStaysInASmallerNull) {
   EXPECT_NEAR(SphericalKde(GetParam(), data.data()).score(fisher(0)), -std::log(4 * pi), 1e-12);
 }
 
+TEST_P(Kde, ResumesFromTheStateSavedOnCancellation) {
+  const Sample data = scatter(50, 1);
+  const SphericalKde kde(GetParam(), data.data());
+  KdeOptions options{.significance = {{GetParam() == Space::openmp ? 120 : 2000}}};
+  const KdeResult whole = kde.estimate(options);
+  KdeState state;
+  options.save = [&](const KdeState& latest) { state = latest; };
+  EXPECT_THROW((void)kde.estimate(options, [&](auto&) { return state.maxima.empty(); }), Cancelled);
+  EXPECT_LT(state.maxima.size(), whole.null_maxima.size());
+  options.resume = state;
+  options.resume.maxima[0] = 99;  // which shows that it is not computed again
+  const KdeResult resumed = kde.estimate(options);
+  EXPECT_EQ(resumed.p_cell, whole.p_cell);
+  EXPECT_EQ(resumed.null_maxima[0], 99);
+  EXPECT_NEAR(resumed.null_maxima.back(), whole.null_maxima.back(), 1e-14);
+  options.grid = {3, 3};
+  EXPECT_THROW((void)kde.estimate(options), std::invalid_argument);
+}
+
 TEST_P(Kde, ScoresMatchAllPairs) {
   for (unsigned seed = 1; seed <= 6; ++seed) {
     const Sample data = varied(20 * static_cast<int>(seed) + 3, seed, seed % 2 == 0 ? 0.05 : 0.3);

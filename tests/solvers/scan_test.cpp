@@ -229,6 +229,47 @@ TEST_P(Scan, ChunksBatchesAndSpacesChangeNothing) {
   }
 }
 
+TEST_P(Scan, ResumesFromAnyChunkInOtherBatches) {
+  int within_a_batch = 0;
+  for (unsigned seed = 100; seed < 109; ++seed) {
+    auto [data, options] = random_study(seed);
+    options.replicates = 599;
+    options.early_stop = seed % 2 == 0;
+    const ScanResult whole = solve_scan(GetParam(), data, options);
+    ScanState state;
+    options.save = [&](const ScanState& latest) { state = latest; };
+    for (const int reports : {7, 40, 25}) {
+      const ScanStudy study(data, options);
+      detail::ScanSizes sizes = detail::scan_sizes(GetParam(), study, 2e-6);
+      sizes.replicates *= reports == 7 ? 2 : 1;
+      sizes.centers = std::min<std::int64_t>(reports == 7 ? 1 : 3, std::ssize(study.centers));
+      int left = reports;
+      thrown_by<Cancelled>([&] {
+        return detail::solve_scan_in(GetParam(), study, sizes, [&](auto&) { return --left > 0; });
+      });
+      options.resume = state;
+      within_a_batch +=
+          !state.centers.empty() && state.centers.back() < std::ssize(study.centers) ? 1 : 0;
+    }
+    const ScanResult resumed = solve_scan(GetParam(), data, options);
+    EXPECT_EQ(resumed.null_maxima, whole.null_maxima);
+    ASSERT_EQ(resumed.clusters.size(), whole.clusters.size());
+    for (std::size_t k = 0; k < whole.clusters.size(); ++k)
+      EXPECT_EQ(resumed.clusters[k].p_value, whole.clusters[k].p_value);
+  }
+  EXPECT_GT(within_a_batch, 0);
+}
+
+TEST(ScanPlans, CountTheWindowsThatEachCentreMayOffer) {
+  ScanData data = line({1, 2, 3, 4}, {9, 9, 9, 9});
+  data.boundaries.resize(100);
+  std::iota(data.boundaries.begin(), data.boundaries.end(), 0);
+  ScanOptions options{.analysis = ScanAnalysis::retrospective};
+  const double bytes = plan_scan(Space::openmp, data, options).bytes;
+  options.satscan_version = {10, 1};  // one window a centre, against every other of 99 intervals
+  EXPECT_EQ(bytes - plan_scan(Space::openmp, data, options).bytes, 32 * 4 * (50 - 1));
+}
+
 TEST(ScanDraws, KeepTheTotalsAndHaveTheExpectedMeans) {
   for (unsigned seed = 0; seed < 12; ++seed) {
     auto [data, options] = random_study(seed);

@@ -7,6 +7,7 @@
 #include "problems/table_section.hpp"
 #include "problems/tracks/tracks.hpp"
 #include "sheaf/formats/tracks.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::drivers::tracks {
 namespace {
@@ -15,6 +16,19 @@ using formats::TrackFormat;
 using input::Value;
 
 static_assert(formats::no_time == TrackPoints::no_time);
+
+formats::RowShare share_of(const run::Job& job) {
+  return {job.communicator.rank(), job.communicator.size()};
+}
+
+/// Of a file's or a table's points, before they have numbers.
+template <class Points>
+void keep_share(const formats::RowShare& share, Points& points) {
+  share.thin(points.latitude);
+  share.thin(points.longitude);
+  share.thin(points.time);
+  share.thin(points.track);
+}
 
 void refuse_table_keys(const Value& section) {
   for (const char* key : {"latitude", "longitude", "time", "time_format", "time_unit", "track",
@@ -32,6 +46,7 @@ Data generate(const run::Job& job, const Value& keys) {
   routes.seed = keys["seed"].integer();
   routes.center = {keys["center"].items()[0].real(), keys["center"].items()[1].real()};
   routes.spread = keys["spread"].real();
+  routes.communicator = job.communicator;
   routes.speed = keys["speed"].real();
   routes.start = blaming(keys["start"], [&] {
     return formats::TimeReader({"UTC"}).read_bound(keys["start"].text(), false);
@@ -39,7 +54,7 @@ Data generate(const run::Job& job, const Value& keys) {
   routes.interval =
       blaming(keys["interval"], [&] { return formats::parse_duration(keys["interval"].text()); });
   Data data{blaming(keys, [&] {
-    static_cast<void>(plan_tracks(job.space, routes.points));
+    static_cast<void>(plan_tracks(job.space, routes.points, job.communicator));
     return make_routes(routes);
   })};
   for (std::int64_t k = 1; k <= std::min<std::int64_t>(routes.tracks, routes.points); ++k)
@@ -77,7 +92,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
   } else {
     for (const char* name : {"track", "vehicle"}) requests.push_back({name, text, true, true});
   }
-  LoadedTable table = load_table(job, section, requests);
+  LoadedTable table = load_table(job, section, requests, share_of(job));
   job.results["dropped_rows"] = table.dropped;
 
   Data data{{std::move(table.columns[0].numbers), std::move(table.columns[1].numbers)}};
@@ -96,6 +111,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
     formats::number_tracks(std::span(table.columns).subspan(3), numbered);
     data.points.track = std::move(numbered.track);
     data.names = std::move(numbered.names);
+    if (!files.empty()) unite_tracks(job.communicator, std::span(table.columns).subspan(3), data);
   } else {
     job.note(
         "there is no column 'track' or 'vehicle', so each file is one track; set data.track if "
@@ -110,6 +126,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
   }
   for (auto& [file, lines] : table.sources)
     data.sources.push_back({file, std::ssize(lines), std::move(lines)});
+  if (files.empty()) keep_share(share_of(job), data.points);
   return data;
 }
 
@@ -123,14 +140,21 @@ Data read_files(run::Job& job, const std::vector<Value>& files, TrackFormat form
   Data data;
   std::unordered_map<std::string, std::int32_t> known;
   const bool gpx = format == TrackFormat::gpx;
+  formats::RowShare share = share_of(job);
   for (const Value& file : files) {
     const auto progress = job.file_progress("reading " + file.path().filename().string());
-    formats::TrackFile part =
-        (gpx ? formats::read_gpx : formats::read_track_store)(file.path(), progress);
+    formats::TrackFile part = gpx ? formats::read_gpx(file.path(), progress)
+                                  : formats::read_track_store(file.path(), progress, share);
+    const std::int64_t count = std::ssize(part.time) + part.left_out;
+    if (gpx) {
+      keep_share(share, part);
+      share.thin(part.lines);
+      part.lines.shrink_to_fit();
+    }
     job.record_checksum(file, part.checksum);
     for (const std::int64_t points : part.segments)
       job.results["points_per_segment"].push_back(points);
-    if (part.time.empty())
+    if (count == 0)
       job.note(file.text() + " has no track points; waypoints and routes do not count");
 
     // Every GPX track stands alone, but a name in two stores is one track.
@@ -148,8 +172,9 @@ Data read_files(run::Job& job, const std::vector<Value>& files, TrackFormat form
     TrackPoints& all = data.points;
     if (earlier > 0) {
       for (std::int32_t& track : part.track) track = numbers[track];
-      for (std::uint32_t& number : part.number) number += all.time.size();
+      for (std::uint32_t& number : part.number) number += share.before;
     }
+    share = share.after(count);
     data.sources.push_back({file.path(), std::ssize(part.time), std::move(part.lines)});
     append(all.latitude, part.latitude);
     append(all.longitude, part.longitude);
@@ -189,7 +214,15 @@ Data read_data(run::Job& job) {
   job.results["points"] = 0;  // to stand first
   Data data = read_any(job, section);
   const std::vector<std::int64_t>& times = data.points.time;
-  if (times.empty()) section.fail("there are no track points");
+  const Communicator& comm = job.communicator;
+  const auto total = detail::reduced<std::int64_t>(comm, detail::Reduce::sum, std::ssize(times));
+  if (total == 0) section.fail("there are no track points");
+  if (std::vector<std::uint32_t>& numbers = data.points.number;
+      comm.size() > 1 && numbers.empty()) {
+    numbers.resize(times.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = static_cast<std::uint32_t>(i * comm.size() + comm.rank());
+  }
   std::int64_t untimed = 0;
   std::int64_t first = INT64_MAX;
   std::int64_t last = formats::no_time;
@@ -198,25 +231,29 @@ Data read_data(run::Job& job) {
     first = std::min(first, time == formats::no_time ? first : time);
     last = std::max(last, time);
   }
+  untimed = detail::reduced(comm, detail::Reduce::sum, untimed);
+  first = detail::reduced(comm, detail::Reduce::min, first);
+  last = detail::reduced(comm, detail::Reduce::max, last);
   job.results.update(
-      {{"points", times.size()}, {"points_without_time", untimed}, {"tracks", data.names.size()}});
+      {{"points", total}, {"points_without_time", untimed}, {"tracks", data.names.size()}});
   if (first <= last)
     job.results.update(
         {{"first_time", formats::format_time(first)}, {"last_time", formats::format_time(last)}});
   if (untimed > 0) {
     job.note(fmt::format("{} of the {} points have no time; they are in no period and no visit",
-                         untimed, times.size()));
+                         untimed, total));
   }
   return data;
 }
 
-void fail_at(const Value& section, const Data& data, const TrackRowError& error) {
+void fail_at(const run::Job& job, const Data& data, const TrackRowError& error) {
   std::int64_t row = error.row();
   for (const auto& [file, points, lines] : data.sources) {
     if (row < points) throw formats::InputError(file, lines.empty() ? 0 : lines[row], error.what());
     row -= points;
   }
-  section.fail(fmt::format("row {}: {}", row + 1, error.what()));
+  row = row * job.communicator.size() + job.communicator.rank();
+  job.input["data"].fail(fmt::format("row {}: {}", row + 1, error.what()));
 }
 
 }  // namespace sheaf::drivers::tracks

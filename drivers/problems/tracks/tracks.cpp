@@ -120,7 +120,7 @@ auto located(const run::Job& job, const Data& data, const Work& work) {
     try {
       return work();
     } catch (const TrackRowError& error) {
-      fail_at(job.input["data"], data, error);
+      fail_at(job, data, error);
     }
   });
 }
@@ -132,7 +132,8 @@ void check(run::Job& job) {
   job.results["queries"] = queries.size();
   job.results["memory_bytes"] = located(job, data, [&] {
     check_track_points(data.points);
-    return static_cast<std::int64_t>(plan_tracks(job.space, std::ssize(data.points.time)));
+    return static_cast<std::int64_t>(
+        plan_tracks(job.space, job.results["points"].get<std::int64_t>(), job.communicator));
   });
 }
 
@@ -143,13 +144,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
   Data data = read_data(job);
   require_times(job, queries);
   job.timings.read = lap();
-  TrackStore store =
-      located(job, data, [&] { return TrackStore(job.space, std::move(data.points)); });
+  TrackStore store = located(
+      job, data, [&] { return TrackStore(job.space, std::move(data.points), job.communicator); });
   data.sources.clear();
   job.timings.setup = lap();
 
   if (job.input["output"]["store"].boolean()) write_store(job, outputs, store, data.names);
-  const Labels labels = make_labels(data.names);
+  const Labels labels = job.leads() ? make_labels(data.names) : Labels();
+  const Backdrop backdrop = sample_points(job, store);
   job.results["queries"] = run::Json::array();
   job.timings.write = lap();
   for (std::size_t k = 0; k < queries.size(); ++k) {
@@ -162,13 +164,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
       answer.visits = find_visits(answer.hits, query.max_gap);
     });
     job.timings.solve += lap();
+    if (!job.leads()) continue;
     if (answer.counts.selected == 0) job.note(query.name + ": no point is in the period");
     record_answer(job, query, answer);
     write_answer(job, outputs, labels, query, answer);
-    if (k < most_maps) draw_map(job, store, query, answer.hits);
+    if (k < most_maps) draw_map(job, backdrop, query, answer.hits);
     job.timings.write += lap();
   }
-  if (queries.empty()) draw_map(job, store, {"the points"}, {});
+  if (queries.empty() && job.leads()) draw_map(job, backdrop, {"the points"}, {});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "run/job.hpp"
 #include "sheaf/formats/place_records.hpp"
+#include "sheaf/formats/table.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
 
 namespace sheaf::drivers {
@@ -10,6 +11,7 @@ run::Problem tracks_problem();
 
 namespace tracks {
 
+/// The ranks hold the points in turn. Sources count only this rank's, and names are of all.
 struct Data {
   struct Source {
     std::filesystem::path file;
@@ -59,8 +61,11 @@ inline std::string column_name(const input::Value& section, const std::string& k
 
 /// Also records the counts of points and tracks. The solver checks the coordinates.
 Data read_data(run::Job& job);
-[[noreturn]] void fail_at(const input::Value& section, const Data& data,
-                          const TrackRowError& error);
+[[noreturn]] void fail_at(const run::Job& job, const Data& data, const TrackRowError& error);
+
+/// Renumbers the tracks that each rank found in its rows of these columns, as one rank would.
+void unite_tracks(const Communicator& comm, std::span<const formats::TableColumn> columns,
+                  Data& data);
 
 Labels make_labels(const std::vector<std::string>& names);
 void record_answer(run::Job& job, const Query& query, const Answer& answer);
@@ -68,7 +73,16 @@ void write_answer(run::Job& job, run::Outputs& outputs, const Labels& tracks, co
                   const Answer& answer);
 void write_store(run::Job& job, run::Outputs& outputs, const TrackStore& store,
                  const std::vector<std::string>& names);
-void draw_map(run::Job& job, const TrackStore& store, const Query& query, const TrackHits& hits);
+
+/// The points behind every map: one in `step`.
+struct Backdrop {
+  std::int64_t step;
+  TrackPoints points;
+};
+
+/// All ranks call this and write_store.
+Backdrop sample_points(const run::Job& job, const TrackStore& store);
+void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const TrackHits& hits);
 
 }  // namespace tracks
 }  // namespace sheaf::drivers

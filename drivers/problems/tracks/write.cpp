@@ -5,6 +5,7 @@
 #include "problems/tracks/tracks.hpp"
 #include "report/point_map.hpp"
 #include "sheaf/formats/tracks.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::drivers::tracks {
 namespace {
@@ -15,6 +16,13 @@ using Row = std::vector<formats::RecordValue>;
 constexpr std::size_t most_queries_shown = 20;
 constexpr std::int64_t most_points_drawn = 20000;
 constexpr std::int64_t most_circles = 50;
+
+/// Tracks take turns in order of time, so a step that shares a factor with their number skips some.
+std::int64_t step_for(const run::Job& job, std::int64_t count) {
+  std::int64_t step = count / most_points_drawn + 1;
+  while (std::gcd(step, job.results["tracks"].get<std::int64_t>()) > 1) ++step;
+  return step;
+}
 
 }  // namespace
 
@@ -107,28 +115,37 @@ void write_answer(run::Job& job, run::Outputs& outputs, const Labels& tracks, co
 
 void write_store(run::Job& job, run::Outputs& outputs, const TrackStore& store,
                  const std::vector<std::string>& names) {
+  // The leading rank tells the others each block that it wants, and then none.
+  const auto agree = [&](std::vector<std::int64_t> range) {
+    detail::broadcast(job.communicator, range);
+    return range;
+  };
+  if (!job.leads()) {
+    for (auto range = agree({}); !range.empty(); range = agree({}))
+      static_cast<void>(store.points(range[0], range[1]));
+    return;
+  }
   const auto block = [&](std::int64_t first, std::int64_t count) {
+    agree({first, count});
     TrackPoints part = store.points(first, count);
     return formats::TrackFile{std::move(part.latitude), std::move(part.longitude),
                               std::move(part.time), std::move(part.track), std::move(part.number)};
   };
   formats::write_track_store(outputs.stage("tracks.store"), store.size(), names, block,
                              job.file_progress("writing tracks.store"));
+  agree({});
 }
 
-void draw_map(run::Job& job, const TrackStore& store, const Query& query, const TrackHits& hits) {
-  // Tracks take turns in order of time, so a step that shares a factor with their number skips
-  // some.
-  const auto step_for = [tracks = job.results["tracks"].get<std::int64_t>()](std::int64_t count) {
-    std::int64_t step = count / most_points_drawn + 1;
-    while (std::gcd(step, tracks) > 1) ++step;
-    return step;
-  };
-  const std::int64_t step = step_for(store.size());
-  const TrackPoints sample = store.points(0, (store.size() + step - 1) / step, step);
+Backdrop sample_points(const run::Job& job, const TrackStore& store) {
+  const std::int64_t step = step_for(job, store.size());
+  return {step, store.points(0, (store.size() + step - 1) / step, step)};
+}
+
+void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const TrackHits& hits) {
+  const TrackPoints& sample = backdrop.points;
   report::PointMap map{earth_radius, sample.longitude, sample.latitude,
                        std::vector<double>(sample.time.size(), NAN)};
-  const std::int64_t hit_step = step_for(std::ssize(hits.target));
+  const std::int64_t hit_step = step_for(job, std::ssize(hits.target));
   for (std::int64_t i = 0; i < std::ssize(hits.target); i += hit_step) {
     map.x.push_back(hits.points.longitude[i]);
     map.y.push_back(hits.points.latitude[i]);
@@ -144,7 +161,7 @@ void draw_map(run::Job& job, const TrackStore& store, const Query& query, const 
                                               : name});
   }
   const auto share = [](std::int64_t n) { return n == 1 ? "all" : fmt::format("1 in {} of", n); };
-  std::string caption = fmt::format("Grey is {} the points, at any time.", share(step));
+  std::string caption = fmt::format("Grey is {} the points, at any time.", share(backdrop.step));
   if (targets > 0) {
     caption += fmt::format(
         " Colour is the distance in metres of {} the hits. Circles are {} targets.",

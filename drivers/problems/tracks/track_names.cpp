@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "problems/tracks/tracks.hpp"
+#include "sheaf/kernels/detail/collectives.hpp"
+
+namespace sheaf::drivers::tracks {
+
+void unite_tracks(const Communicator& comm, std::span<const formats::TableColumn> columns,
+                  Data& data) {
+  if (comm.size() == 1) return;
+  // Each track's first row in the whole, and its texts, which tell more apart than its name does.
+  std::vector<std::int64_t> rows;
+  std::vector<std::int64_t> lengths;
+  std::vector<char> texts;
+  std::vector<std::int32_t>& track = data.points.track;
+  for (std::int64_t row = 0; row < std::ssize(track); ++row) {
+    if (track[row] < std::ssize(rows)) continue;
+    std::string key(columns[0].text(row));
+    for (const formats::TableColumn& column : columns.subspan(1)) (key += '\0') += column.text(row);
+    rows.push_back(row * comm.size() + comm.rank());
+    lengths.push_back(std::ssize(key));
+    texts.insert(texts.end(), key.begin(), key.end());
+  }
+  const std::int64_t own = detail::starts_of(comm, std::ssize(rows))[comm.rank()];
+  rows = detail::gathered(comm, std::move(rows));
+  lengths = detail::gathered(comm, std::move(lengths));
+  texts = detail::gathered(comm, std::move(texts));
+  std::vector<std::int64_t> starts(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), std::int64_t{0});
+  std::vector<std::size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t k) { return rows[k]; });
+
+  std::unordered_map<std::string_view, std::int32_t> known;
+  std::vector<std::int32_t> numbers(rows.size());
+  data.names.clear();
+  for (const std::size_t k : order) {
+    const std::string_view key(texts.data() + starts[k], lengths[k]);
+    const auto [entry, added] = known.try_emplace(key, static_cast<std::int32_t>(known.size()));
+    if (added) std::ranges::replace(data.names.emplace_back(key), '\0', '/');
+    numbers[k] = entry->second;
+  }
+  for (std::int32_t& number : track) number = numbers[own + number];
+}
+
+}  // namespace sheaf::drivers::tracks
