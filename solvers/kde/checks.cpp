@@ -119,7 +119,7 @@ double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptio
         null_batch(space, size, targets, test->replicates, options.communicator.size());
     bytes += sphere_tree_bytes(space, size, batch) + doubles((batch + 3) * targets + size);
     results += doubles(7 * targets + 2 * std::int64_t{test->replicates});
-    results += doubles(null_sums * targets + test->replicates);  // the state, while it is replaced
+    results += doubles(null_sums * targets + (options.save ? test->replicates : 0));  // the state
   }
   const std::string what = "a density of " + std::to_string(rows) + " directions at " +
                            std::to_string(targets) + " places";
