@@ -50,24 +50,13 @@ std::string read_for(const Job& job) {
   return bytes;
 }
 
-/// Each other rank that stops first removes a new output folder, if that is still empty.
-std::FILE* open_draft(const fs::path& file, int ranks) {
-  std::FILE* draft = std::fopen(draft_of(file).c_str(), "wb");
-  for (int rank = 1; rank < ranks && draft == nullptr && errno == ENOENT; ++rank) {
-    std::error_code ignored;
-    fs::create_directories(file.parent_path(), ignored);
-    draft = std::fopen(draft_of(file).c_str(), "wb");
-  }
-  return draft;
-}
-
 /// After a kill or a power cut, the file is either the old one or the new one.
-void replace_durably(const fs::path& file, std::string_view bytes, int ranks) {
+void replace_durably(const fs::path& file, std::string_view bytes) {
   const auto require = [](bool holds) {
     if (!holds) throw std::system_error(errno, std::generic_category());
   };
   using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-  const Stream draft(open_draft(file, ranks), std::fclose);
+  const Stream draft(std::fopen(draft_of(file).c_str(), "wb"), std::fclose);
   require(draft && std::fwrite(bytes.data(), 1, bytes.size(), draft.get()) == bytes.size() &&
           std::fflush(draft.get()) == 0 && fsync(fileno(draft.get())) == 0 &&
           std::rename(draft_of(file).c_str(), file.c_str()) == 0);
@@ -119,7 +108,7 @@ void Checkpoint::write() {
   // The run itself may still succeed, so a failure here does not end it.
   try {
     if (latest_.run.empty()) latest_.run = describe_run(job_);
-    replace_durably(file_of(job_), encode(latest_), job_.communicator.size());
+    replace_durably(file_of(job_), encode(latest_));
     unwritten_ = false;
   } catch (const std::exception& error) {
     std::error_code ignored;
