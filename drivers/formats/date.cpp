@@ -1,4 +1,4 @@
-#include "sheaf/formats/date.hpp"
+#include "sheaf/formats/detail/date.hpp"
 
 #include <chrono>
 #include <vector>
@@ -7,11 +7,10 @@
 
 #include "sheaf/formats/detail/fields.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 namespace chrono = std::chrono;
-using detail::excerpt;
 
 struct Part {
   int value = 0;
@@ -20,14 +19,14 @@ struct Part {
 
 std::optional<Part> to_part(std::string_view word) {
   if (word.size() <= 4 && word.find_first_not_of("0123456789") == std::string_view::npos) {
-    return Part{static_cast<int>(detail::to_integer(word).value_or(0)), word.size()};
+    return Part{static_cast<int>(to_integer(word).value_or(0)), word.size()};
   }
   int month = 0;
   for (const std::string_view name :
        {"january", "february", "march", "april", "may", "june", "july", "august", "september",
         "october", "november", "december"}) {
     ++month;
-    if (word.size() >= 3 && name.starts_with(detail::lowered(word))) return Part{month, 0};
+    if (word.size() >= 3 && name.starts_with(lowered(word))) return Part{month, 0};
   }
   return std::nullopt;
 }
@@ -123,4 +122,4 @@ std::int64_t add_months(std::int64_t day, int months) {
   return number_of(date.ok() ? date : date.year() / date.month() / chrono::last);
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

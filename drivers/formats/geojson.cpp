@@ -1,4 +1,4 @@
-#include "sheaf/formats/geojson.hpp"
+#include "sheaf/formats/detail/geojson.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "sheaf/formats/detail/file_writer.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 constexpr double pi = std::numbers::pi;
@@ -131,7 +131,7 @@ std::vector<GeoPolygon> circle_polygons(GeoPosition center, double radius,
 
 void write_geojson(const std::filesystem::path& path, const std::vector<GeoFeature>& features,
                    std::optional<double> sphere_radius) {
-  detail::FileWriter file(path);
+  FileWriter file(path);
   file.write(R"({"type":"FeatureCollection","features":[)");
   const auto put = [&](std::int64_t begin, std::int64_t end, fmt::memory_buffer& out) {
     for (std::int64_t i = begin; i < end; ++i) {
@@ -145,4 +145,4 @@ void write_geojson(const std::filesystem::path& path, const std::vector<GeoFeatu
   file.close();
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -6,6 +6,7 @@
 
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/table_cells.hpp"
+#include "sheaf/formats/detail/timestamp.hpp"
 #include "sheaf/formats/tracks.hpp"
 
 namespace sheaf::formats {
@@ -151,7 +152,7 @@ class GpxReader {
   std::filesystem::path path_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_{XML_ParserCreateNS(nullptr, ' '),
                                                                   XML_ParserFree};
-  TimeReader times_{TimeRules{"UTC"}};
+  detail::TimeReader times_{detail::TimeRules{"UTC"}};
   std::exception_ptr error_;
   std::string space_;  ///< The root's namespace.
   std::vector<In> open_;

@@ -1,4 +1,4 @@
-#include "sheaf/formats/place_records.hpp"
+#include "sheaf/formats/detail/place_records.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 
 #include "sheaf/formats/detail/csv_text.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
-#include "sheaf/formats/timestamp.hpp"
+#include "sheaf/formats/detail/timestamp.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 using namespace std::string_view_literals;
@@ -22,7 +22,7 @@ void put(const RecordValue& value, bool json, fmt::memory_buffer& out) {
   } else if (const auto* real = std::get_if<double>(&value)) {
     end = std::to_chars(end, end + text.size(), *real).ptr;
   } else if (const auto* label = std::get_if<const RecordLabel*>(&value)) {
-    json ? out.append((*label)->json) : detail::put_csv_text((*label)->text, out);
+    json ? out.append((*label)->json) : put_csv_text((*label)->text, out);
   } else if (const std::int64_t time = std::get<RecordTime>(value).nanoseconds; time != no_time) {
     if (json) *end++ = '"';
     end = put_time(time, end);
@@ -37,7 +37,7 @@ template <class PutRow>
 void write_rows(const std::filesystem::path& path, const PlaceRecords& records,
                 std::string_view head, std::string_view foot, const FileProgress& progress,
                 const PutRow& put_row) {
-  detail::FileWriter file(path);
+  FileWriter file(path);
   file.write(head);
   const auto put_rows = [&](std::int64_t begin, std::int64_t end, fmt::memory_buffer& out) {
     std::vector<RecordValue> values(records.columns.size());
@@ -92,4 +92,4 @@ void write_records_geojson(const std::filesystem::path& path, const PlaceRecords
       });
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -1,11 +1,11 @@
-#include "sheaf/formats/satscan.hpp"
+#include "sheaf/formats/detail/satscan.hpp"
 
 #include <fmt/format.h>
 
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 constexpr std::size_t most_fields = 1000;
@@ -13,7 +13,7 @@ constexpr std::size_t most_fields = 1000;
 /// False if a quote is left open.
 bool split(std::string_view line, std::vector<std::string_view>& fields) {
   fields.clear();
-  for (std::string_view field; !(field = detail::take_field(line)).empty();) {
+  for (std::string_view field; !(field = take_field(line)).empty();) {
     if (field.starts_with('"')) {
       line = {field.data() + 1, line.data() + line.size()};
       const std::size_t end = line.find('"');
@@ -31,24 +31,24 @@ bool split(std::string_view line, std::vector<std::string_view>& fields) {
 Table read_satscan_file(const std::filesystem::path& path, int least_fields,
                         const FileProgress& progress) {
   Table table;
-  detail::LineBlocks blocks(path);
+  LineBlocks blocks(path);
   std::vector<std::string_view> fields;
   std::int64_t number = 0;
   const auto fail = [&](const std::string& cause) { throw InputError(path, number, cause); };
   for (std::string_view block; !(block = blocks.next_with_any_ends(0)).empty();) {
-    if (number == 0) block = detail::without_bom(block);
+    if (number == 0) block = without_bom(block);
     while (!block.empty()) {
-      const std::string_view line = detail::take_line(block);
+      const std::string_view line = take_line(block);
       ++number;
       if (line.find('\0') != std::string_view::npos) fail("this is not plain text; save as UTF-8");
-      if (line.size() >= detail::LineBlocks::longest_line)
+      if (line.size() >= LineBlocks::longest_line)
         fail("the line is longer than the limit of 1 MiB");
       if (!split(line, fields)) fail("a quote is not closed");
       if (fields.empty()) continue;
       if (std::ssize(fields) < least_fields || fields.size() > most_fields) {
         fail(fmt::format(
             "expected {} to {} fields between spaces or tabs, with no title, but found {}",
-            least_fields, most_fields, detail::excerpt(line)));
+            least_fields, most_fields, excerpt(line)));
       }
       if (table.lines.empty()) table.columns.resize(fields.size(), {.found = true});
       if (fields.size() != table.columns.size()) {
@@ -70,4 +70,4 @@ Table read_satscan_file(const std::filesystem::path& path, int least_fields,
   return table;
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -1,4 +1,4 @@
-#include "sheaf/formats/timestamp.hpp"
+#include "sheaf/formats/detail/timestamp.hpp"
 
 #include <array>
 #include <chrono>
@@ -7,14 +7,13 @@
 
 #include <cctz/time_zone.h>
 
-#include "sheaf/formats/date.hpp"
+#include "sheaf/formats/detail/date.hpp"
 #include "sheaf/formats/detail/table_cells.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 namespace chrono = std::chrono;
-using detail::excerpt;
 
 constexpr std::int64_t giga = 1000000000;
 constexpr std::int64_t day = 86400;
@@ -132,7 +131,7 @@ std::optional<std::int64_t> to_unix(std::string_view text, std::int64_t stated) 
 
 bool is_missing(std::string_view text) {
   constexpr std::array usual{"", "na", "n/a", "nan", "nat", "null", "#n/a"};
-  return text.size() <= 4 && std::ranges::find(usual, detail::lowered(text)) != usual.end();
+  return text.size() <= 4 && std::ranges::find(usual, lowered(text)) != usual.end();
 }
 
 [[noreturn]] void explain(std::string_view text) {
@@ -187,7 +186,7 @@ struct TimeReader::Zone {
 
 TimeReader::TimeReader(const TimeRules& rules) : unit_(rules.unit) {
   if (const std::string& name = rules.zone; !name.empty()) {
-    Zone zone{detail::lowered(name) == "utc" ? 0 : Cursor{name}.offset(), {}};
+    Zone zone{lowered(name) == "utc" ? 0 : Cursor{name}.offset(), {}};
     // CCTZ would also take a path, or the machine's own zone.
     const bool plain = name[0] >= 'A' && name[0] <= 'Z' && name.find('.') == std::string::npos;
     if (!zone.offset && !(plain && cctz::load_time_zone(name, &zone.named)))
@@ -236,7 +235,7 @@ std::int64_t TimeReader::read_formatted(std::string_view text) const {
 }
 
 std::int64_t TimeReader::read(std::string_view text) const {
-  text = detail::trimmed(text);
+  text = trimmed(text);
   if (is_missing(text)) return no_time;
   if (!format_.empty()) return read_formatted(text);
   if (const std::optional<Written> iso = to_iso(text)) {
@@ -267,9 +266,8 @@ std::int64_t TimeReader::read_bound(std::string_view text, bool last) const {
 
 std::int64_t parse_duration(std::string_view text) {
   const std::size_t split = std::min(text.find_first_not_of("0123456789."), text.size());
-  const std::optional<double> count =
-      split == 0 ? std::nullopt : detail::to_real(text.substr(0, split));
-  const std::string word = " " + detail::lowered(detail::trimmed(text.substr(split))) + " ";
+  const std::optional<double> count = split == 0 ? std::nullopt : to_real(text.substr(0, split));
+  const std::string word = " " + lowered(trimmed(text.substr(split))) + " ";
   constexpr std::array<std::pair<std::string_view, double>, 5> units{
       {{" ms millisecond milliseconds ", 1e6},
        {" s sec secs second seconds ", 1e9},
@@ -307,4 +305,4 @@ std::string format_time(std::int64_t time) {
   return {text.data(), put_time(time, text.data())};
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

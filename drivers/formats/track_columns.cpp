@@ -1,12 +1,13 @@
+#include "sheaf/formats/detail/track_columns.hpp"
+
 #include <algorithm>
 #include <unordered_map>
 
 #include <omp.h>
 
 #include "sheaf/formats/detail/large_arrays.hpp"
-#include "sheaf/formats/tracks.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 /// Numbers texts in order of appearance.
@@ -28,7 +29,7 @@ std::vector<std::int64_t> read_times(
     const std::function<void(std::int64_t, const std::string&)>& fail) {
   const std::int64_t rows = std::ssize(column.ends);
   std::vector<std::int64_t> times;
-  detail::reserve_large(times, rows);
+  reserve_large(times, rows);
   times.resize(rows);
   std::int64_t bad = rows;
 #pragma omp parallel for schedule(static) reduction(min : bad)
@@ -53,7 +54,7 @@ std::vector<std::int64_t> read_times(
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = omp_get_max_threads();
-  detail::reserve_large(into.track, rows);
+  reserve_large(into.track, rows);
   into.track.resize(rows);
   std::vector<Numbering> own(parts);
 #pragma omp parallel for
@@ -97,4 +98,4 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
     std::ranges::replace(into.names.emplace_back(*text), '\0', '/');
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

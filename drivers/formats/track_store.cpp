@@ -6,7 +6,7 @@
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
-#include "sheaf/formats/tracks.hpp"
+#include "sheaf/formats/detail/track_columns.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -37,7 +37,7 @@ void each_column(TrackFile& file, const Visit& visit) {
 
 }  // namespace
 
-TrackFormat track_format(const std::filesystem::path& path) {
+detail::TrackFormat detail::track_format(const std::filesystem::path& path) {
   std::array<char, 256> start{};
   std::error_code unknown;  // a pipe can be read only once
   const std::size_t size =

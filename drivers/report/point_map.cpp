@@ -7,7 +7,7 @@
 
 #include "report/axis.hpp"
 #include "report/colour_scale.hpp"
-#include "sheaf/formats/geojson.hpp"
+#include "sheaf/formats/detail/geojson.hpp"
 
 namespace sheaf::report {
 namespace {
@@ -85,13 +85,13 @@ Html draw(const PointMap& map) {
   for (const double x : map.x) frame.x.include(unwrap(x));
   for (const double y : map.y) frame.y.include(y);
   const double latitude = sphere && !map.y.empty() ? (frame.y.low + frame.y.high) / 2 : 0;
-  std::vector<std::vector<formats::GeoRing>> outlines;
+  std::vector<std::vector<formats::detail::GeoRing>> outlines;
   for (const PointMap::Circle& circle : map.circles) {
     outlines.emplace_back();
     // About the map's middle, so that the cut falls on the far side of the sphere.
-    for (formats::GeoPolygon& polygon : formats::circle_polygons(
+    for (formats::detail::GeoPolygon& polygon : formats::detail::circle_polygons(
              {circle.x - middle, circle.y}, circle.radius, map.sphere_radius)) {
-      for (formats::GeoRing& ring : polygon) {
+      for (formats::detail::GeoRing& ring : polygon) {
         for (auto& [x, y] : ring) {
           frame.x.include(x += middle);
           frame.y.include(y);
@@ -120,7 +120,7 @@ Html draw(const PointMap& map) {
     const Point center = frame.place({unwrap(circle.x), circle.y});
     double top = center.y;
     std::string path;
-    for (const formats::GeoRing& ring : outlines[k]) {
+    for (const formats::detail::GeoRing& ring : outlines[k]) {
       for (std::size_t i = 0; i < ring.size(); ++i) {
         const Point at = frame.place({ring[i][0], ring[i][1]});
         path += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', at.x, at.y);

@@ -5,9 +5,9 @@
 
 #include "input/satscan_parameters.hpp"
 #include "report/point_map.hpp"
-#include "sheaf/formats/date.hpp"
-#include "sheaf/formats/geojson.hpp"
-#include "sheaf/formats/satscan.hpp"
+#include "sheaf/formats/detail/date.hpp"
+#include "sheaf/formats/detail/geojson.hpp"
+#include "sheaf/formats/detail/satscan.hpp"
 #include "support/mutate.hpp"
 #include "support/program.hpp"
 #include "support/spaces.hpp"
@@ -252,13 +252,13 @@ TEST_F(ScanDriver, ParsersSurviveMutation) {
   std::mt19937 random(6);
   for (int round = 0; round < 300; ++round) {
     thrown_by<formats::InputError>(
-        [&] { formats::read_satscan_file(folder.write("f", mutate(cases, random)), 2); });
+        [&] { formats::detail::read_satscan_file(folder.write("f", mutate(cases, random)), 2); });
     thrown_by<input::Error>(
         [&] { input::load_satscan_parameters(folder.write("f", mutate(parameters, random))); });
     for (const char* date : {"2001-11-03", "25/12/99", "Nov 3, 2001"}) {
       thrown_by<std::invalid_argument>([&] {
-        const auto [first, last] = formats::parse_date(
-            mutate(date, random), {formats::DateOrder::day_first, {{1990, 2010}}});
+        const auto [first, last] = formats::detail::parse_date(
+            mutate(date, random), {formats::detail::DateOrder::day_first, {{1990, 2010}}});
         EXPECT_THAT(last - first, testing::AllOf(testing::Ge(0), testing::Lt(366)));
       });
     }
@@ -267,8 +267,8 @@ TEST_F(ScanDriver, ParsersSurviveMutation) {
 
 TEST(Dates, SpansCenturiesAndOrders) {
   const auto read = [](const std::string& text) {
-    const auto [first, last] = formats::parse_date(text, {.years = {{1973, 2005}}});
-    return formats::format_date(first) + " " + formats::format_date(last);
+    const auto [first, last] = formats::detail::parse_date(text, {.years = {{1973, 2005}}});
+    return formats::detail::format_date(first) + " " + formats::detail::format_date(last);
   };
   for (const auto& [text, span] : Pairs{{"70", "1970-01-01 1970-12-31"},
                                         {"08", "2008-01-01 2008-12-31"},
@@ -288,8 +288,9 @@ TEST(GeoJson, CirclesKeepTheirAreaAcrossTheDateLineAndThePoles) {
     for (const double latitude : {0.0, 60.0, -75.0, 90.0}) {
       for (const double angle : {0.2, 0.9, 2.0, 2.9}) {
         double area = 0;  // signed, so that a ring the wrong way round shows
-        for (const auto& polygon : formats::circle_polygons({longitude, latitude}, angle, 1)) {
-          for (const formats::GeoRing& ring : polygon) {
+        for (const auto& polygon :
+             formats::detail::circle_polygons({longitude, latitude}, angle, 1)) {
+          for (const formats::detail::GeoRing& ring : polygon) {
             for (std::size_t i = 0; i < ring.size(); ++i) {
               const auto [a, b] = std::pair{ring[i], ring[(i + 1) % ring.size()]};
               ASSERT_TRUE(std::abs(a[0]) <= 180 && std::abs(a[1]) <= 90);

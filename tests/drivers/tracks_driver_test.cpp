@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "sheaf/formats/tracks.hpp"
+#include "sheaf/formats/detail/track_columns.hpp"
 #include "support/mutate.hpp"
 #include "support/program.hpp"
 #include "support/spaces.hpp"
@@ -9,8 +9,8 @@
 namespace sheaf::test {
 namespace {
 
-using formats::TimeReader;
-using formats::TimeRules;
+using formats::detail::TimeReader;
+using formats::detail::TimeRules;
 using nlohmann::json;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -43,17 +43,18 @@ TEST(TrackTimes, EverySpellingGivesItsInstant) {
       {"20180319224910", {"UTC", "%Y%m%d%H%M%S"}},
       {"Mar 19 2018 03:49:10.0 PM -0700", {"", "%b %d %Y %I:%M:%S.%f %p %z"}}};
   for (const auto& [text, rules] : same)
-    EXPECT_EQ(formats::format_time(TimeReader(rules).read(text)), "2018-03-19T22:49:10Z") << text;
+    EXPECT_EQ(formats::detail::format_time(TimeReader(rules).read(text)), "2018-03-19T22:49:10Z")
+        << text;
   const TimeReader plain(TimeRules{});
   for (const char* text : {"1969-12-31T23:59:59.250Z", "2024-02-29T00:00:00.000000001Z"}) {
-    EXPECT_EQ(formats::format_time(plain.read(text)), text);
+    EXPECT_EQ(formats::detail::format_time(plain.read(text)), text);
     EXPECT_EQ(TimeReader({"UTC", "%FT%TZ"}).read(text), plain.read(text));
   }
   EXPECT_EQ(plain.read("1521499750.25"), 1521499750250000000);
   const TimeReader london({"Europe/London"});
   EXPECT_EQ(london.read_bound("2026-03-29", false), plain.read("2026-03-29T00:00Z"));
   EXPECT_EQ(london.read_bound("2026-03-29", true), plain.read("2026-03-29T23:00Z") - 1);
-  EXPECT_EQ(formats::parse_duration("1.5 Hours"), formats::parse_duration("5400s"));
+  EXPECT_EQ(formats::detail::parse_duration("1.5 Hours"), formats::detail::parse_duration("5400s"));
 }
 
 TEST(TrackTimes, DoubtIsAnError) {
@@ -106,7 +107,7 @@ TEST(TrackFuzz, DamagedInputIsRefusedOrWellFormed) {
         continue;
       }
       if (time == formats::no_time) continue;
-      ASSERT_EQ(free_form.read(formats::format_time(time)), time);
+      ASSERT_EQ(free_form.read(formats::detail::format_time(time)), time);
     }
   }
 }

@@ -7,8 +7,8 @@
 namespace sheaf::drivers::scan {
 namespace {
 
-using formats::DateOrder;
-using formats::DateSpan;
+using formats::detail::DateOrder;
+using formats::detail::DateSpan;
 using formats::detail::excerpt;
 using formats::detail::lowered;
 
@@ -25,7 +25,7 @@ std::string_view without_time_of_day(std::string_view text) {
 
 Period::Period(DateSpan days)
     : boundaries_{days.first, days.last + 1},
-      years_({formats::year_of(days.first), formats::year_of(days.last)}) {}
+      years_({formats::detail::year_of(days.first), formats::detail::year_of(days.last)}) {}
 
 Period::Period(const input::Value& section, bool temporal, DateOrder order) {
   if (section.has("step")) {
@@ -43,7 +43,7 @@ Period::Period(const input::Value& section, bool temporal, DateOrder order) {
   const std::int64_t first = read("from").first;
   const std::int64_t last = read("to").last;
   if (last < first) section["to"].fail("the period ends before it starts");
-  if (!generic()) years_ = {formats::year_of(first), formats::year_of(last)};
+  if (!generic()) years_ = {formats::detail::year_of(first), formats::detail::year_of(last)};
   std::vector<std::int64_t> starts{last + 1};
   boundaries_ = {first, last + 1};
   if (!temporal) return;
@@ -82,12 +82,12 @@ std::int64_t Period::back(const Length& length, std::int64_t times) const {
   const std::int64_t count = length.count * times;
   if (length.unit != Unit::month) return boundaries_.back() - count;
   // 20,000 years reach before any date, and stay within the calendar's range.
-  return formats::add_months(boundaries_.back(),
-                             -static_cast<int>(std::min<std::int64_t>(count, 240000)));
+  return formats::detail::add_months(boundaries_.back(),
+                                     -static_cast<int>(std::min<std::int64_t>(count, 240000)));
 }
 
 std::string Period::format(std::int64_t time) const {
-  return generic() ? std::to_string(time) : formats::format_date(time);
+  return generic() ? std::to_string(time) : formats::detail::format_date(time);
 }
 
 DateSpan Period::span(std::string_view text, DateOrder order) const {
@@ -98,8 +98,8 @@ DateSpan Period::span(std::string_view text, DateOrder order) const {
         excerpt(text) + " is not a whole number within 1e12; for dates, give period.step a unit");
   }
   try {
-    return formats::parse_date(without_time_of_day(text), {order, years_});
-  } catch (const formats::AmbiguousDate& error) {
+    return formats::detail::parse_date(without_time_of_day(text), {order, years_});
+  } catch (const formats::detail::AmbiguousDate& error) {
     throw std::invalid_argument(
         fmt::format("{}; set data.date_order to day_first or month_first", error.what()));
   }
@@ -123,7 +123,7 @@ std::int64_t Period::census_time(std::string_view text, DateOrder order) const {
   if (lowered(text) == "unspecified") return boundaries_.front();
   const auto [first, last] = span(text, order);
   if (first == last) return first;
-  return last - first > 31 ? formats::add_months(first, 6) : first + 14;
+  return last - first > 31 ? formats::detail::add_months(first, 6) : first + 14;
 }
 
 int Period::intervals_in(const input::Value& duration, bool round_up) const {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "input/value.hpp"
-#include "sheaf/formats/date.hpp"
+#include "sheaf/formats/detail/date.hpp"
 
 namespace sheaf::drivers::scan {
 
@@ -18,9 +18,9 @@ class Period {
   /// One interval that holds the time 0.
   Period() = default;
   /// One interval.
-  explicit Period(formats::DateSpan days);
+  explicit Period(formats::detail::DateSpan days);
   /// From the `period` section; in intervals of its step, if `temporal`.
-  Period(const input::Value& section, bool temporal, formats::DateOrder order);
+  Period(const input::Value& section, bool temporal, formats::detail::DateOrder order);
 
   [[nodiscard]] const std::vector<std::int64_t>& boundaries() const { return boundaries_; }
   /// Whether the first interval is longer than a step.
@@ -29,10 +29,13 @@ class Period {
   [[nodiscard]] std::string format(std::int64_t time) const;
 
   // These three throw std::invalid_argument.
-  [[nodiscard]] formats::DateSpan span(std::string_view text, formats::DateOrder order) const;
+  [[nodiscard]] formats::detail::DateSpan span(std::string_view text,
+                                               formats::detail::DateOrder order) const;
   /// The date must lie within one interval.
-  [[nodiscard]] std::int64_t case_time(std::string_view text, formats::DateOrder order) const;
-  [[nodiscard]] std::int64_t census_time(std::string_view text, formats::DateOrder order) const;
+  [[nodiscard]] std::int64_t case_time(std::string_view text,
+                                       formats::detail::DateOrder order) const;
+  [[nodiscard]] std::int64_t census_time(std::string_view text,
+                                         formats::detail::DateOrder order) const;
 
   /// A length or a percentage, in whole intervals.
   [[nodiscard]] int intervals_in(const input::Value& duration, bool round_up) const;

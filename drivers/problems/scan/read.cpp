@@ -6,13 +6,13 @@
 #include "problems/scan/scan.hpp"
 #include "report/point_map.hpp"
 #include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/satscan.hpp"
+#include "sheaf/formats/detail/satscan.hpp"
 
 namespace sheaf::drivers::scan {
 namespace {
 
-using formats::DateOrder;
 using formats::TableColumn;
+using formats::detail::DateOrder;
 using formats::detail::excerpt;
 using input::Value;
 using Part = ScanDataError::Part;
@@ -132,9 +132,9 @@ class Reader {
 
   /// A population that changes needs a period to be summed over.
   void take_period_from(const LoadedTable& table, const TableColumn& dates) {
-    formats::DateSpan all{INT64_MAX, INT64_MIN};
+    formats::detail::DateSpan all{INT64_MAX, INT64_MIN};
     for (std::int64_t row = 0; row < table.rows; ++row) {
-      const formats::DateSpan span = at_row(table, row, [&] {
+      const formats::detail::DateSpan span = at_row(table, row, [&] {
         return study_.period.span(dates.text(row), order_of(dates.text(row)));
       });
       all = {std::min(all.first, span.first), std::max(all.last, span.last)};
@@ -142,7 +142,8 @@ class Reader {
     study_.period = Period(all);
     timed_ = true;
     job_.note(fmt::format("no period is given, so it is that of the cases: {} to {}",
-                          formats::format_date(all.first), formats::format_date(all.last)));
+                          formats::detail::format_date(all.first),
+                          formats::detail::format_date(all.last)));
   }
 
   /// SaTScan puts the month first, but has no dates with dots.
@@ -168,7 +169,7 @@ class Reader {
   LoadedTable load_file(const std::string& key, Part part, int least_fields) {
     if (!data_.has(key)) data_.fail(fmt::format("the key '{}' is missing; it takes a path", key));
     const Value& file = data_[key];
-    formats::Table table = formats::read_satscan_file(
+    formats::Table table = formats::detail::read_satscan_file(
         file.path(), least_fields,
         job_.file_progress("reading " + file.path().filename().string()));
     job_.record_checksum(file, table.checksum);
@@ -341,7 +342,7 @@ class Reader {
       data_.fail("with dates or covariates, the key 'id' must name the column of locations");
     for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown;
          ++row)
-      order_ = formats::order_shown(dates->text(row));
+      order_ = formats::detail::order_shown(dates->text(row));
     if (dates != nullptr && !timed_) take_period_from(table, *dates);
     for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population})
       keep_origin(part, table);

@@ -2,7 +2,7 @@
 
 #include "problems/scan/scan.hpp"
 #include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/geojson.hpp"
+#include "sheaf/formats/detail/geojson.hpp"
 
 namespace sheaf::drivers::scan {
 namespace {
@@ -187,14 +187,15 @@ void write_files(run::Job& job, run::Outputs& outputs, const Study& study,
   write_clusters(outputs.stage("clusters.csv"), study, clusters);
   write_locations(outputs.stage("locations.csv"), study, result);
   formats::write_table(outputs.stage("null_maxima.csv"), {{"llr", result.null_maxima}});
-  std::vector<formats::GeoFeature> features;
+  std::vector<formats::detail::GeoFeature> features;
   features.reserve(result.clusters.size());
   for (const ScanCluster& cluster : result.clusters) {
     features.push_back(
         {study.on_map(study.center(cluster)), cluster.radius,
          clusters[features.size()].dump(-1, ' ', false, Json::error_handler_t::replace)});
   }
-  formats::write_geojson(outputs.stage("clusters.geojson"), features, study.sphere_radius());
+  formats::detail::write_geojson(outputs.stage("clusters.geojson"), features,
+                                 study.sphere_radius());
 }
 
 }  // namespace sheaf::drivers::scan

@@ -6,12 +6,12 @@
 #include "input/file_pattern.hpp"
 #include "problems/table_section.hpp"
 #include "problems/tracks/tracks.hpp"
-#include "sheaf/formats/tracks.hpp"
+#include "sheaf/formats/detail/track_columns.hpp"
 
 namespace sheaf::drivers::tracks {
 namespace {
 
-using formats::TrackFormat;
+using formats::detail::TrackFormat;
 using input::Value;
 
 static_assert(formats::no_time == TrackPoints::no_time);
@@ -34,10 +34,10 @@ Data generate(const run::Job& job, const Value& keys) {
   routes.spread = keys["spread"].real();
   routes.speed = keys["speed"].real();
   routes.start = blaming(keys["start"], [&] {
-    return formats::TimeReader({"UTC"}).read_bound(keys["start"].text(), false);
+    return formats::detail::TimeReader({"UTC"}).read_bound(keys["start"].text(), false);
   });
-  routes.interval =
-      blaming(keys["interval"], [&] { return formats::parse_duration(keys["interval"].text()); });
+  routes.interval = blaming(
+      keys["interval"], [&] { return formats::detail::parse_duration(keys["interval"].text()); });
   Data data{blaming(keys, [&] {
     static_cast<void>(plan_tracks(job.space, routes.points));
     return make_routes(routes);
@@ -47,24 +47,24 @@ Data generate(const run::Job& job, const Value& keys) {
   return data;
 }
 
-formats::TimeReader time_reader(const Value& section) {
-  formats::TimeRules rules;
+formats::detail::TimeReader time_reader(const Value& section) {
+  formats::detail::TimeRules rules;
   if (section.has("time_zone")) {
     rules.zone = section["time_zone"].text();
-    blaming(section["time_zone"], [&] { return formats::TimeReader(rules); });
+    blaming(section["time_zone"], [&] { return formats::detail::TimeReader(rules); });
   }
   if (section.has("time_unit")) {
     if (section.has("time_format")) section.fail("give 'time_unit' or 'time_format', but not both");
     const std::string& unit = section["time_unit"].text();
     rules.unit = unit == "s" ? 1000000000 : unit == "ms" ? 1000000 : unit == "us" ? 1000 : 1;
   }
-  if (!section.has("time_format")) return formats::TimeReader(rules);
+  if (!section.has("time_format")) return formats::detail::TimeReader(rules);
   rules.format = section["time_format"].text();
-  return blaming(section["time_format"], [&] { return formats::TimeReader(rules); });
+  return blaming(section["time_format"], [&] { return formats::detail::TimeReader(rules); });
 }
 
 Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& files) {
-  const formats::TimeReader reader = time_reader(section);
+  const formats::detail::TimeReader reader = time_reader(section);
   constexpr auto text = formats::ColumnRequest::Kind::text;
   const bool timed = section.has("time") || section.has("time_zone") ||
                      section.has("time_format") || section.has("time_unit");
@@ -82,7 +82,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
 
   Data data{{std::move(table.columns[0].numbers), std::move(table.columns[1].numbers)}};
   if (table.columns[2].found) {
-    data.points.time = formats::read_times(
+    data.points.time = formats::detail::read_times(
         std::exchange(table.columns[2], {}), reader,
         [&](std::int64_t row, const std::string& cause) { table.fail(row, cause); });
   } else {
@@ -93,7 +93,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
     table.columns.erase(table.columns.begin() + (table.columns[3].found ? 4 : 3));
   if (table.columns[3].found) {
     formats::TrackFile numbered;
-    formats::number_tracks(std::span(table.columns).subspan(3), numbered);
+    formats::detail::number_tracks(std::span(table.columns).subspan(3), numbered);
     data.points.track = std::move(numbered.track);
     data.names = std::move(numbered.names);
   } else {
@@ -167,12 +167,12 @@ Data read_any(run::Job& job, const Value& section) {
     return generate(job, section["generate"]);
   }
   const std::vector<Value> files = input::matching_files(section["file"]);
-  const TrackFormat format = formats::track_format(files[0].path());
+  const TrackFormat format = formats::detail::track_format(files[0].path());
   std::set<std::filesystem::path> seen;
   for (const Value& file : files) {
     if (!seen.insert(file.path().lexically_normal()).second)
       file.fail(file.text() + " is named twice");
-    if (formats::track_format(file.path()) != format) {
+    if (formats::detail::track_format(file.path()) != format) {
       file.fail(fmt::format("{} and {} differ in kind; give only GPX, only tables or only stores",
                             files[0].text(), file.text()));
     }
@@ -201,8 +201,8 @@ Data read_data(run::Job& job) {
   job.results.update(
       {{"points", times.size()}, {"points_without_time", untimed}, {"tracks", data.names.size()}});
   if (first <= last)
-    job.results.update(
-        {{"first_time", formats::format_time(first)}, {"last_time", formats::format_time(last)}});
+    job.results.update({{"first_time", formats::detail::format_time(first)},
+                        {"last_time", formats::detail::format_time(last)}});
   if (untimed > 0) {
     job.note(fmt::format("{} of the {} points have no time; they are in no period and no visit",
                          untimed, times.size()));

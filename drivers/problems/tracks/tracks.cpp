@@ -6,7 +6,7 @@
 
 #include "problems/table_section.hpp"
 #include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/timestamp.hpp"
+#include "sheaf/formats/detail/timestamp.hpp"
 
 namespace sheaf::drivers {
 namespace {
@@ -64,11 +64,11 @@ void read_targets(run::Job& job, const Value& keys, Query& query) {
 
 void read_period(const Value& period, const Value& data, TrackQuery& search) {
   const Value& zoned = period.has("time_zone") ? period : data;
-  const formats::TimeReader reader =
+  const formats::detail::TimeReader reader =
       zoned.has("time_zone")
           ? blaming(zoned["time_zone"],
-                    [&] { return formats::TimeReader({zoned["time_zone"].text()}); })
-          : formats::TimeReader(formats::TimeRules{});
+                    [&] { return formats::detail::TimeReader({zoned["time_zone"].text()}); })
+          : formats::detail::TimeReader(formats::detail::TimeRules{});
   const auto bound = [&](const char* key, bool last) -> std::optional<std::int64_t> {
     if (!period.has(key)) return {};
     return blaming(period[key], [&] { return reader.read_bound(period[key].text(), last); });
@@ -98,8 +98,8 @@ std::vector<Query> read_queries(run::Job& job) {
     }
     if (!taken.insert(lower).second) keys.fail("an earlier query is also named " + query.name);
     if (keys.has("period")) read_period(keys["period"], input["data"], query.search);
-    query.max_gap =
-        blaming(keys["max_gap"], [&] { return formats::parse_duration(keys["max_gap"].text()); });
+    query.max_gap = blaming(
+        keys["max_gap"], [&] { return formats::detail::parse_duration(keys["max_gap"].text()); });
     read_targets(job, keys, query);
   }
   return queries;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "run/job.hpp"
-#include "sheaf/formats/place_records.hpp"
+#include "sheaf/formats/detail/place_records.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
 
 namespace sheaf::drivers {
@@ -35,7 +35,7 @@ struct Answer {
   std::vector<TrackVisit> visits;
 };
 
-using Labels = std::vector<formats::RecordLabel>;
+using Labels = std::vector<formats::detail::RecordLabel>;
 
 std::vector<input::Key> keys();
 std::vector<input::Key> output_keys();

@@ -9,8 +9,8 @@
 namespace sheaf::drivers::tracks {
 namespace {
 
-using formats::RecordTime;
-using Row = std::vector<formats::RecordValue>;
+using formats::detail::RecordTime;
+using Row = std::vector<formats::detail::RecordValue>;
 
 constexpr std::size_t most_queries_shown = 20;
 constexpr std::int64_t most_points_drawn = 20000;
@@ -56,12 +56,12 @@ void record_answer(run::Job& job, const Query& query, const Answer& answer) {
 void write_answer(run::Job& job, run::Outputs& outputs, const Labels& tracks, const Query& query,
                   const Answer& answer) {
   const input::Value& wanted = job.input["output"];
-  const auto write = [&](const std::string& kind, const formats::PlaceRecords& records) {
+  const auto write = [&](const std::string& kind, const formats::detail::PlaceRecords& records) {
     const std::string stem = query.name + "." + kind;
     const formats::FileProgress progress = job.file_progress("writing " + stem);
-    formats::write_records_csv(outputs.stage(stem + ".csv"), records, progress);
+    formats::detail::write_records_csv(outputs.stage(stem + ".csv"), records, progress);
     if (wanted["geojson"].boolean())
-      formats::write_records_geojson(outputs.stage(stem + ".geojson"), records, progress);
+      formats::detail::write_records_geojson(outputs.stage(stem + ".geojson"), records, progress);
   };
   const Labels targets = make_labels(query.target_names);
   const TrackHits& hits = answer.hits;

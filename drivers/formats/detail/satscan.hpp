@@ -6,7 +6,7 @@
 
 #include "sheaf/formats/table.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 
 /// Reads rows of fields between spaces or tabs, plain or gzipped, as columns of text. There is no
 /// header, and all rows have the same number of fields, at least `least_fields`. Double quotes hold
@@ -14,4 +14,4 @@ namespace sheaf::formats {
 Table read_satscan_file(const std::filesystem::path& path, int least_fields,
                         const FileProgress& progress = {});
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

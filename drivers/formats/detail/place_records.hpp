@@ -12,7 +12,7 @@
 
 #include "sheaf/formats/file.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 
 struct RecordTime {
   std::int64_t nanoseconds;  ///< May be no_time.
@@ -37,4 +37,4 @@ void write_records_csv(const std::filesystem::path& path, const PlaceRecords& re
 void write_records_geojson(const std::filesystem::path& path, const PlaceRecords& records,
                            const FileProgress& progress = {});
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 
 using GeoPosition = std::array<double, 2>;  ///< Longitude and latitude in degrees, or x and y.
 using GeoRing = std::vector<GeoPosition>;   ///< Its first position is not repeated.
@@ -29,4 +29,4 @@ struct GeoFeature {
 void write_geojson(const std::filesystem::path& path, const std::vector<GeoFeature>& features,
                    std::optional<double> sphere_radius);
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 
 /// Of a date in digits that ends in its year.
 enum class DateOrder { unknown, day_first, month_first };
@@ -47,4 +47,4 @@ int year_of(std::int64_t day);
 /// The same day of another month, or that month's last.
 std::int64_t add_months(std::int64_t day, int months);
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

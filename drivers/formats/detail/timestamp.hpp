@@ -3,14 +3,13 @@
 // Instants as people write them. Times are nanoseconds since 1970 in UTC, from 1678 to 2261.
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
 
-namespace sheaf::formats {
+#include "sheaf/formats/tracks.hpp"
 
-inline constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
+namespace sheaf::formats::detail {
 
 struct TimeRules {
   std::string zone;       ///< Of times without an offset: UTC, +05:30 or Europe/London.
@@ -47,4 +46,4 @@ std::int64_t parse_duration(std::string_view text);
 char* put_time(std::int64_t time, char* out);
 std::string format_time(std::int64_t time);
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail
