@@ -1,5 +1,6 @@
 add_library(
   sheaf_formats STATIC
+  formats/cf_time.cpp
   formats/date.cpp
   formats/fields.cpp
   formats/file_reader.cpp
@@ -18,6 +19,7 @@ add_library(
   formats/table_read.cpp
   formats/table_rows.cpp
   formats/table_sample.cpp
+  formats/table_subtotals.cpp
   formats/table_write.cpp
   formats/timestamp.cpp
   formats/track_columns.cpp
@@ -111,6 +113,7 @@ add_executable(
   run/job.cpp
   run/outputs.cpp
   run/request.cpp
+  run/staging.cpp
   run/summary.cpp
   run/terminal.cpp)
 sheaf_configure(sheaf)

@@ -46,6 +46,11 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   outputs.write("summary.json", run::to_text(summary));
   const std::filesystem::path folder = outputs.publish(failed);
 
+  if (const auto& old = outputs.set_aside(); !old.empty()) {
+    terminal.note(fmt::format("moved {}{} of an earlier run to {}", old[0],
+                              old.size() > 1 ? fmt::format(" and {} more", old.size() - 1) : "",
+                              (folder / "earlier").string()));
+  }
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {

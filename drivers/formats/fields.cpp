@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <locale>
 
 namespace sheaf::formats::detail {
 
@@ -27,6 +28,26 @@ std::optional<std::int64_t> to_unusual_integer(std::string_view field) {
   return static_cast<std::int64_t>(*value);
 }
 
+std::string with_plain_spaces(std::string_view name) {
+  while (name.starts_with(no_break_space)) name.remove_prefix(no_break_space.size());
+  while (name.ends_with(no_break_space)) name.remove_suffix(no_break_space.size());
+  std::string plain;
+  for (std::size_t at = 0; (at = name.find(no_break_space)) != std::string_view::npos;) {
+    plain.append(name.substr(0, at)).push_back(' ');
+    name.remove_prefix(at + no_break_space.size());
+  }
+  return plain += name;
+}
+
+bool is_utf8(std::string_view text) {
+  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  const std::u8string bytes(text.begin(), text.end());
+  std::mbstate_t state{};
+  return std::use_facet<Decoder>(std::locale::classic())
+             .length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) ==
+         std::ssize(bytes);
+}
+
 std::string lowered(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -34,11 +55,16 @@ std::string lowered(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return "UTF-16 text (save the file as UTF-8)";
   constexpr std::size_t longest = 60;
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  std::string shown(text.substr(0, longest));
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
+  std::string shown;
+  for (const char c : text.substr(0, longest)) {
+    const bool control = static_cast<unsigned char>(c) < ' ' || c == 127;
+    if (control && !is_space(c)) shown += '^';  // as in ^Z
+    shown += is_space(c) ? ' ' : control ? static_cast<char>(c ^ 64) : c;
+  }
   return "'" + shown + (text.size() > longest ? "...'" : "'");
 }
 

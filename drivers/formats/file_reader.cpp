@@ -11,6 +11,10 @@ namespace sheaf::formats::detail {
 namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
+constexpr std::size_t small_file = 8192;
+// Real data shrinks some 3 to 30 times, and gzip's fastest level shrinks nothing 250 times.
+constexpr std::int64_t most_expansion = 250;
+constexpr std::int64_t expands_freely = 16 * mebibyte;
 
 void add_to_checksum(Checksum& checksum, std::span<const char> data) {
   std::vector<uLong> pieces((data.size() + mebibyte - 1) / mebibyte);
@@ -48,7 +52,26 @@ std::size_t FileReader::read(std::span<char> buffer) {
         status == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
   }
   add_to_checksum(checksum_, buffer.first(count));
+  if (checksum_.bytes > expands_freely) {
+    const std::int64_t stored = gzoffset(file_.get());  // -1 for a pipe
+    if (stored > 0 && checksum_.bytes > most_expansion * stored) {
+      throw InputError(path_, 0,
+                       "the gzip data expands beyond the limit of 250 times its size; if that is "
+                       "meant, unpack it first");
+    }
+  }
   return count;
+}
+
+std::optional<std::string> FileReader::read_all(std::size_t most) {
+  std::string text;
+  for (std::size_t step = small_file; text.size() <= most; step = std::min(2 * step, mebibyte)) {
+    const std::size_t before = text.size();
+    text.resize(before + step);
+    text.resize(before + read({text.data() + before, step}));
+    if (text.size() < before + step && text.size() <= most) return text;
+  }
+  return std::nullopt;
 }
 
 double FileReader::fraction() const {
@@ -58,10 +81,17 @@ double FileReader::fraction() const {
 std::string_view LineBlocks::refill() {
   std::copy(buffer_.begin() + used_, buffer_.begin() + filled_, buffer_.begin());
   filled_ -= used_;
+  if (buffer_.empty()) {
+    buffer_.resize(small_file);
+    filled_ = reader_.read(buffer_);
+    finished_ = filled_ < buffer_.size();
+  }
+  if (finished_) return {buffer_.data(), filled_};
   // Small files get a small buffer; large ones a few mebibytes for each thread.
   const std::size_t most = 4 * mebibyte * std::min(omp_get_max_threads(), 32);
   buffer_.resize(std::clamp(4 * buffer_.size(), longest_line, most));
   filled_ += reader_.read(std::span(buffer_).subspan(filled_));
+  finished_ = filled_ < buffer_.size();
   return {buffer_.data(), filled_};
 }
 
@@ -81,7 +111,7 @@ std::string_view LineBlocks::next_with_any_ends(std::size_t unread) {
   char* bytes = buffer_.data();
   // A CR in the last byte waits for the next block, which may start with its LF.
   for (std::size_t i = text.find('\r'); i < text.size() - 1; ++i) {
-    bytes[i] = (bytes[i] == '\r') & (bytes[i + 1] != '\n') ? '\n' : bytes[i];
+    bytes[i] = ((bytes[i] == '\r') & (bytes[i + 1] != '\n')) ? '\n' : bytes[i];
   }
   used_ = text.rfind('\n') + 1;
   if (finished() || filled_ - used_ >= longest_line) used_ = filled_;

@@ -11,6 +11,10 @@ namespace {
 
 using namespace detail;
 
+// Each bounds work that is done again for every later section or block.
+constexpr int most_node_sections = 100;
+constexpr std::size_t most_groups = 256;
+
 class Parser {
  public:
   Parser(const std::filesystem::path& path, std::string_view content, const FileProgress& progress)
@@ -42,6 +46,8 @@ class Parser {
     if (version_ == 0) in_.fail("$MeshFormat must come first");
     if (name == "entities") return read_entities();
     if (name == "elements") return version_ == 2 ? read_elements_2() : read_elements_4();
+    if (++node_sections_ > most_node_sections)
+      in_.fail("there are more $Nodes sections than the limit of 100");
     version_ == 2 ? read_nodes_2() : read_nodes_4();
     if (out_.node_tags.size() >= INT_MAX)
       in_.fail("there are more nodes than the limit of 2147483646");
@@ -100,6 +106,8 @@ class Parser {
         // A sign on a physical tag only reverses the entity.
         for (std::int64_t k = in_.count(); k > 0; --k)
           groups.push_back(out_.group(dimension, std::abs(in_.integer())));
+        if (groups.size() > most_groups)
+          in_.fail("the entity is in more physical groups than the limit of 256");
         for (std::int64_t k = dimension == 0 ? 0 : in_.count(); k > 0; --k) in_.integer();
         in_.end_line();
       }
@@ -233,6 +241,7 @@ class Parser {
   GmshBuilder out_;
   const FileProgress& progress_;
   int version_ = 0;
+  int node_sections_ = 0;
   bool binary_ = false;
   std::int64_t items_ = 0;
   std::map<std::pair<int, int>, std::vector<int>> entities_;  ///< The groups of each.

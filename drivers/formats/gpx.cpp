@@ -17,7 +17,7 @@ using detail::trimmed;
 
 constexpr std::size_t deepest = 64;
 constexpr std::size_t longest_text = 4096;
-constexpr std::int64_t longest_markup = 16 << 20;
+constexpr std::int64_t longest_markup = 1 << 20;
 
 class GpxReader {
  public:
@@ -32,7 +32,7 @@ class GpxReader {
 
   TrackFile read(const FileProgress& progress) {
     detail::FileReader reader(path_);
-    std::vector<char> buffer(1 << 18);
+    std::vector<char> buffer(1 << 16);
     for (bool last = false; !last;) {
       if (progress) progress(reader.fraction());
       const std::size_t size = reader.read(buffer);
@@ -40,11 +40,10 @@ class GpxReader {
       const XML_Status status =
           XML_Parse(parser_.get(), buffer.data(), static_cast<int>(size), last ? 1 : 0);
       if (error_) std::rethrow_exception(error_);
-      if (status != XML_STATUS_OK)
-        fail(std::string("broken XML: ") + XML_ErrorString(XML_GetErrorCode(parser_.get())));
+      if (status != XML_STATUS_OK) refuse_xml(XML_GetErrorCode(parser_.get()));
       const std::int64_t done = XML_GetCurrentByteIndex(parser_.get());
       if (done >= 0 && reader.checksum().bytes - done > longest_markup)
-        fail("a tag or comment is longer than the limit of 16 MiB");
+        fail("a tag or comment is longer than the limit of 1 MiB");
     }
     file_.checksum = reader.checksum();
     return std::move(file_);
@@ -69,6 +68,16 @@ class GpxReader {
     return static_cast<std::int64_t>(XML_GetCurrentLineNumber(parser_.get()));
   }
   [[noreturn]] void fail(const std::string& cause) const { throw InputError(path_, line(), cause); }
+
+  [[noreturn]] void refuse_xml(XML_Error code) const {
+    const bool encoding =
+        code == XML_ERROR_UNKNOWN_ENCODING || code == XML_ERROR_INCORRECT_ENCODING;
+    const bool cut = code == XML_ERROR_NO_ELEMENTS || code == XML_ERROR_UNCLOSED_TOKEN;
+    fail(std::string("broken XML: ") + XML_ErrorString(code) +
+         (encoding ? "; save the file as UTF-8, and say so in its first line"
+          : cut    ? "; the file is empty or truncated"
+                   : ""));
+  }
 
   void refuse_doctype(const char*, const char*, const char*, int) {
     fail("GPX has no DOCTYPE, and entities are not expanded; remove it");

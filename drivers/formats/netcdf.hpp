@@ -33,6 +33,9 @@ struct GriddedSeries {
   Checksum checksum;
   /// The variable, its units and its place on further axes, such as "z in m at level 500".
   std::string description;
+  /// The lowest and highest time, if the file gives any. Those of one `time_scale` are comparable.
+  std::optional<std::pair<double, double>> period;
+  std::string time_scale;
 };
 
 struct SeriesOptions {

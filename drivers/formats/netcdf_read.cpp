@@ -1,9 +1,12 @@
 #include <algorithm>
-#include <cctype>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "sheaf/formats/detail/cf_time.hpp"
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/netcdf_file.hpp"
 #include "sheaf/formats/netcdf.hpp"
@@ -11,6 +14,7 @@
 namespace sheaf::formats {
 namespace {
 
+using detail::lowered;
 using detail::NetcdfFile;
 using Variable = detail::NetcdfVariable;
 
@@ -24,23 +28,17 @@ struct Axis {
   const Variable* coordinates = nullptr;
 };
 
-std::string lower(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 bool among(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
 
 std::string listed(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + word;
-  return text;
+  const std::span shown(words.data(), std::min<std::size_t>(words.size(), 100));
+  return fmt::format("{}{}", fmt::join(shown, ", "), shown.size() < words.size() ? ", ..." : "");
 }
 
 Role role_by_name(const std::string& given) {
-  const std::string name = lower(given);
+  const std::string name = lowered(given);
   if (among(name, {"lat", "lats", "latitude"})) return Role::latitude;
   if (among(name, {"lon", "lons", "long", "longitude"})) return Role::longitude;
   if (among(name, {"t", "time", "times", "valid_time", "date"})) return Role::time;
@@ -50,9 +48,9 @@ Role role_by_name(const std::string& given) {
 }
 
 Role role_of(const NetcdfFile& file, const Variable& variable) {
-  const std::string units = lower(file.text(variable, "units"));
+  const std::string units = lowered(file.text(variable, "units"));
   const std::string standard = file.text(variable, "standard_name");
-  const std::string axis = lower(file.text(variable, "axis"));
+  const std::string axis = lowered(file.text(variable, "axis"));
   if (standard.starts_with("grid_") || standard.starts_with("projection_")) return Role::other;
   const auto degrees = [&](const std::string& way) {
     return among(units, {"degrees_" + way, "degree_" + way}) ||
@@ -80,26 +78,31 @@ Role role_of(const NetcdfFile& file, const Variable& variable) {
 class Catalogue {
  public:
   explicit Catalogue(const NetcdfFile& file) : file_(file), variables_(file.variables()) {
-    for (const Variable& variable : variables_) roles_.push_back(role_of(file, variable));
+    for (const Variable& variable : variables_) {
+      const Role role = role_of(file, variable);
+      if (variable.dimensions.size() > 1 && role == Role::latitude)
+        curved_latitudes_.insert(variable.name);
+      for (const int id : variable.dimensions) {
+        if (axes_.contains(id)) continue;
+        const auto [name, length] = file.dimension(id);
+        const Role named = role_by_name(name);
+        axes_[id] = {name, length, named < Role::latitude ? named : Role::other};
+      }
+      if (variable.dimensions.size() != 1) continue;
+      Axis& axis = axes_[variable.dimensions[0]];
+      const bool own = variable.name == axis.name;
+      if (!own && role < Role::latitude) continue;
+      if (axis.role < Role::latitude || (own && role >= Role::latitude)) {
+        axis.role = role;
+        axis.coordinates = &variable;
+      }
+    }
   }
 
   [[nodiscard]] std::vector<Axis> axes_of(const Variable& variable) const {
     std::vector<Axis> axes;
-    for (const int id : variable.dimensions) {
-      const auto [name, length] = file_.dimension(id);
-      const Role named = role_by_name(name);
-      Axis axis{name, length, named < Role::latitude ? named : Role::other};
-      for (std::size_t v = 0; v < variables_.size(); ++v) {
-        const Variable& other = variables_[v];
-        if (other.dimensions.size() != 1 || other.dimensions[0] != id) continue;
-        const bool own = other.name == name;
-        if (!own && roles_[v] < Role::latitude) continue;
-        if (axis.role < Role::latitude || (own && roles_[v] >= Role::latitude)) {
-          axis = {name, length, roles_[v], &other};
-        }
-      }
-      axes.push_back(axis);
-    }
+    axes.reserve(variable.dimensions.size());
+    for (const int id : variable.dimensions) axes.push_back(axes_.at(id));
     return axes;
   }
 
@@ -136,17 +139,17 @@ class Catalogue {
     // Beside latitudes in two dimensions, an axis Y without units only numbers the rows.
     const Axis& rows = *std::ranges::find(axes, Role::latitude, &Axis::role);
     if (!file_.text(*rows.coordinates, "units").empty()) return true;
-    const std::string auxiliary = " " + file_.text(variable, "coordinates") + " ";
-    return std::ranges::none_of(variables_, [&](const Variable& other) {
-      return other.dimensions.size() > 1 &&
-             auxiliary.find(" " + other.name + " ") != std::string::npos &&
-             role_of(file_, other) == Role::latitude;
-    });
+    const std::string auxiliary = file_.text(variable, "coordinates");
+    for (std::string_view rest = auxiliary; !rest.empty();) {
+      if (curved_latitudes_.contains(std::string(detail::take_field(rest)))) return false;
+    }
+    return true;
   }
 
   const NetcdfFile& file_;
   std::vector<Variable> variables_;
-  std::vector<Role> roles_;
+  std::map<int, Axis> axes_;  ///< By dimension.
+  std::set<std::string> curved_latitudes_;
 };
 
 /// Leaves exactly one time axis, adding one of length 1 if need be. Where none is marked, the first
@@ -225,6 +228,18 @@ std::vector<std::size_t> find_level(const NetcdfFile& file, const std::string& n
   return start;
 }
 
+void find_period(const NetcdfFile& file, const Axis& time, GriddedSeries& series) {
+  if (time.coordinates == nullptr) return;
+  const std::string units = file.text(*time.coordinates, "units");
+  std::vector<double> times = coordinates_of(file, time);
+  std::erase_if(times, [](double value) { return std::isnan(value); });
+  if (units.empty() || times.empty()) return;  // they may just count the maps of this file
+  const detail::TimeScale scale =
+      detail::parse_time_units(units, file.text(*time.coordinates, "calendar"));
+  series.period = {scale.seconds(std::ranges::min(times)), scale.seconds(std::ranges::max(times))};
+  series.time_scale = scale.name;
+}
+
 Checksum checksum_of(const std::filesystem::path& path, const FileProgress& progress) {
   detail::FileReader reader(path);
   std::vector<char> buffer(std::min<std::uintmax_t>(std::filesystem::file_size(path), 1U << 23U));
@@ -282,6 +297,7 @@ GriddedSeries read_gridded_series(const std::filesystem::path& path, const Serie
     series.description +=
         fmt::format(" at {} {:g}", axes[a].name, coordinates_of(file, axes[a])[start[a]]);
   }
+  find_period(file, axes[t], series);
   series.values.resize(times * rows * columns);
   std::vector<double> buffer(in_order ? 0 : block * rows * columns);
   std::vector<std::size_t> count(axes.size(), 1);

@@ -19,6 +19,10 @@ std::optional<std::size_t> column_number(std::string_view name) {
   return digits ? to_integer(name) : std::nullopt;
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 128; });
+}
+
 void refuse_binary(const std::filesystem::path& path, std::string_view text) {
   if (text.starts_with("PK\x03\x04") || text.starts_with("\xD0\xCF\x11\xE0")) {
     throw InputError(path, 0,
@@ -94,6 +98,13 @@ class Sniffer {
         layout.cells = names.size();
     }
     choose_columns(layout, names, header != nullptr ? header->line : first->line);
+    const auto passes = [&](const TableLayout::Column& column) {
+      return !column.numeric || to_decimal(trimmed(column.heading));
+    };
+    if (header != nullptr && header->line >= rows[0].line &&
+        std::ranges::all_of(layout.columns, passes)) {
+      layout.header_like_data = trimmed(header->text);
+    }
     layout.decimal = evident_decimal(data);
     layout.starts_with_text = !holds_values_[0];
     return layout;
@@ -252,16 +263,26 @@ class Sniffer {
       }
       const std::size_t number =
           found.empty() ? column_number(request.name).value_or(0) : found[0] + 1;
-      if (number < 1 || number > layout.width) {
-        if (request.optional) continue;
+      const bool absent = number < 1 || number > layout.width;
+      if (absent && request.optional) continue;
+      // Other bytes match no name in an input, and would not survive in JSON.
+      if (absent ? !is_ascii(request.name) && !std::ranges::all_of(names, is_utf8)
+                 : !is_utf8(request.name)) {
+        throw InputError(path_, line,
+                         "the header is not UTF-8; save the table as CSV UTF-8, or give the "
+                         "number of the column " +
+                             excerpt(request.name));
+      }
+      if (absent) {
         throw InputError(path_, line,
                          fmt::format("there is no column {}; {}", excerpt(request.name),
                                      list_columns(names, layout.width)));
       }
-      const bool named = !names.empty() && !names[number - 1].empty();
+      const std::string heading = names.empty() ? "" : names[number - 1];
+      const bool named = !heading.empty() && is_utf8(heading);
       layout.columns.push_back({r, number - 1, request.kind == ColumnRequest::Kind::number,
-                                named ? names[number - 1] : fmt::format("column {}", number),
-                                request.may_be_empty});
+                                named ? heading : fmt::format("column {}", number),
+                                request.may_be_empty, heading});
     }
   }
 

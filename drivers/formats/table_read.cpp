@@ -11,6 +11,7 @@
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/large_arrays.hpp"
 #include "sheaf/formats/detail/table_rows.hpp"
+#include "sheaf/formats/detail/table_subtotals.hpp"
 #include "sheaf/formats/table.hpp"
 
 namespace sheaf::formats {
@@ -58,6 +59,7 @@ class TableReader {
         parser_.parse({texts[i].data() - unread, texts[i].size() + unread}, at_,
                       final && i + 1 == texts.size(), piece);
       }
+      refuse_repeated_header({texts[i].data() - unread, texts[i].size() + unread}, piece.table);
       at_ = piece.end;
       unread = piece.unread;
       if (table_.dropped == 0 && piece.table.dropped > 0) {
@@ -65,11 +67,15 @@ class TableReader {
         table_.first_dropped_column = piece.table.first_dropped_column;
       }
       table_.dropped += piece.table.dropped;
+      // A table with subtotals has one near its start, so the rest of it costs nothing.
+      if (first_block_ && i + 1 == texts.size()) subtotal_ = find_subtotal(parser_.layout, pieces_);
       if (piece.table.lines.empty()) continue;
+      if (!first_block_ && subtotal_) subtotal_->followed = true;
       last_kept_ = piece.last_kept;
       last_kept_row_ = piece.last_kept_row;
     }
     gather(fraction);
+    first_block_ = false;
     return unread;
   }
 
@@ -93,11 +99,28 @@ class TableReader {
                                    "last row of data, above all such rows. This is row {1}",
                                    excerpt(last_kept_), last_kept_row_));
     }
+    if (subtotal_ && (subtotal_->followed || !options.last_row)) {
+      throw InputError(parser_.path, subtotal_->line,
+                       excerpt(subtotal_->text) +
+                           " looks like a total of other rows; delete all such rows, or if it is "
+                           "data, give it another label");
+    }
     table_.checksum = checksum;
     return std::move(table_);
   }
 
  private:
+  /// Only for the few tables whose header passes for data. `text` starts at the present line.
+  void refuse_repeated_header(std::string_view text, const Table& kept) const {
+    const std::string& header = parser_.layout.header_like_data;
+    for (std::int64_t line = at_.lines + 1; !header.empty() && !text.empty(); ++line) {
+      if (trimmed(without_bom(take_line(text))) == header &&
+          std::ranges::binary_search(kept.lines, line)) {
+        throw InputError(parser_.path, line, repeated_header);
+      }
+    }
+  }
+
   /// Renumbers a piece that was parsed on a guess, `rows` too early; false if the guess was wrong.
   bool move_into_place(TablePiece& piece, std::int64_t rows) const {
     TablePosition& end = piece.end;
@@ -122,7 +145,8 @@ class TableReader {
   /// Appends the pieces to the table, a column to a thread.
   void gather(double fraction) {
     // Room for the whole file, by the share read so far, saves copying; a pipe has no such share.
-    const double growth = fraction > 0.001 && fraction < 1 ? std::max(1.1 / fraction, 1.25) : 2;
+    const bool more = fraction < 1 && at_.rows != parser_.options.last_row;
+    const double growth = fraction > 0.001 && more ? std::max(1.1 / fraction, 1.25) : 2;
     const auto make_room = [&](auto& all, const auto& part) {
       std::size_t size = all.size();
       for (const TablePiece& piece : pieces_) size += part(piece.table).size();
@@ -177,6 +201,8 @@ class TableReader {
   std::vector<TablePiece> pieces_;
   std::string last_kept_;
   std::int64_t last_kept_row_ = 0;
+  bool first_block_ = true;
+  std::optional<Subtotal> subtotal_;
 };
 
 }  // namespace
@@ -192,6 +218,8 @@ Table read_table(const std::filesystem::path& path, const std::vector<ColumnRequ
   if (options.first_row < 1 || options.last_row.value_or(options.first_row) < options.first_row) {
     throw InputError(path, 0, "'rows' must start at 1 or later, and not end before it starts");
   }
+  if (options.missing.size() > 100)
+    throw InputError(path, 0, "'missing' lists more values than the limit of 100");
   LineBlocks blocks(path);
   const std::string_view start = blocks.next_with_any_ends(0);
   const TableLayout layout = find_layout(path, start, blocks.finished(), requests, options);

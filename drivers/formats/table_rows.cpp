@@ -117,6 +117,11 @@ double RowParser::read_unusual_number(std::string_view field, std::size_t column
   if (missing.has_number(field)) return NAN;
   const std::optional<double> value = to_decimal(field);
   if (!value) {
+    // Files that were joined keep their headers, and the byte-order mark before a quote.
+    std::string_view bare = without_bom(field);
+    if (bare.size() > 2 && bare.front() == '"') bare = bare.substr(1, bare.size() - 2);
+    if (!bare.empty() && bare == trimmed(layout.columns[column].heading))
+      throw InputError(path, line, repeated_header);
     const bool grouped = !options.decimal && (to_grouped(field, '.') || to_grouped(field, ','));
     fail(line, column,
          excerpt(field) + (grouped ? " has thousands marks; set 'decimal' to point or comma"

@@ -5,6 +5,7 @@
 
 #include <omp.h>
 
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/large_arrays.hpp"
 
 namespace sheaf::formats::detail {
@@ -21,6 +22,15 @@ struct Numbering {
     return at->second;
   }
 };
+
+std::string plain_key(std::string_view key) {
+  std::string plain;
+  for (std::size_t end = 0; (end = key.find('\0')) != std::string_view::npos;) {
+    plain.append(with_plain_spaces(key.substr(0, end))).push_back('\0');
+    key.remove_prefix(end + 1);
+  }
+  return plain += with_plain_spaces(key);
+}
 
 }  // namespace
 
@@ -86,7 +96,7 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   Numbering all;
   std::vector<std::vector<std::int32_t>> renumbered(parts);
   for (int p = 0; p < parts; ++p) {
-    for (const std::string* text : own[p].texts) renumbered[p].push_back(all(*text));
+    for (const std::string* text : own[p].texts) renumbered[p].push_back(all(plain_key(*text)));
   }
 #pragma omp parallel for
   for (int p = 0; p < parts; ++p) {

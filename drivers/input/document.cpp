@@ -6,7 +6,8 @@
 
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
 
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
@@ -15,103 +16,152 @@ namespace sheaf::input {
 namespace {
 
 using formats::detail::excerpt;
+using formats::detail::no_break_space;
 
 constexpr std::size_t most_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_expanded_bytes = 16 * most_bytes;
 constexpr int most_nodes = 250000;
 constexpr int deepest = 64;
 
-/// Copies yaml-cpp's graph into a tree. Aliases expand here, so this is where the limits apply.
-struct Copier {
-  std::string source;
-  bool has_lines;
-  std::filesystem::path base;
-  int nodes = 0;
-  std::size_t bytes = 0;
+constexpr auto too_deep = "nested deeper than the limit of 64 levels";
+constexpr auto pasted_spaces =
+    "; replace the no-break spaces, which come from pasting, with spaces";
+constexpr auto too_large =
+    "with its aliases expanded, the input passes the limit of 250000 values or 16 MiB";
 
-  [[nodiscard]] std::string where(const YAML::Mark& mark) const {
-    return has_lines && mark.line >= 0 ? source + ":" + std::to_string(mark.line + 1) : source;
+/// Collects yaml-cpp's events in a graph, which takes less time than its own nodes do,
+/// and copies that into a tree. Aliases expand there.
+class Reader final : YAML::EventHandler {
+ public:
+  Reader(std::string source, bool has_lines, std::filesystem::path base)
+      : source_(std::move(source)), has_lines_(has_lines), base_(std::move(base)) {}
+
+  Document parse(const std::string& text) {
+    std::istringstream stream(text);
+    try {
+      for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
+      }
+    } catch (const YAML::DeepRecursion& error) {
+      throw Error(where(error.mark.line), too_deep);
+    } catch (const YAML::Exception& error) {
+      const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+      throw Error(where(error.mark.line), "not valid YAML: " + excerpt(error.msg) +
+                                              (has("\n\t") ? "; indent with spaces, not tabs"
+                                               : has(no_break_space) ? pasted_spaces
+                                                                     : ""));
+    }
+    if (nodes_.empty()) return {.where = source_, .base = base_};
+    values_ = 0;
+    return copy(nodes_[0], nodes_[0].line, 0);
   }
 
-  Document copy(const YAML::Node& node, const YAML::Mark& mark, int depth) {
-    Document result{.where = where(mark), .base = base};
-    if (depth > deepest) throw Error(result.where, "nested deeper than the limit of 64 levels");
-    if (++nodes > most_nodes || bytes > most_expanded_bytes) {
-      throw Error(
-          result.where,
-          "with its aliases expanded, the input passes the limit of 250000 values or 16 MiB");
+ private:
+  using Kind = Document::Kind;
+  using Mark = YAML::Mark;
+  using Text = const std::string&;
+
+  struct Node {
+    Kind kind;
+    int line;  ///< From 0.
+    std::string text;
+    std::vector<std::size_t> children;  ///< A map's keys and values take turns.
+  };
+
+  [[nodiscard]] std::string where(int line) const {
+    return has_lines_ && line >= 0 ? source_ + ":" + std::to_string(line + 1) : source_;
+  }
+
+  [[noreturn]] void refuse_further_document() const {
+    if (nodes_[0].kind == Kind::scalar) {
+      throw Error(where(nodes_[0].line), "expected 'key: value', but found " +
+                                             excerpt(nodes_[0].text) + "; put # before a title");
     }
-    if (node.IsScalar()) {
-      result.kind = Document::Kind::scalar;
-      result.text = node.Scalar();
-      bytes += result.text.size();
-    } else if (node.IsSequence()) {
-      result.kind = Document::Kind::list;
-      for (const YAML::Node& item : node)
-        result.children.push_back(copy(item, item.Mark(), depth + 1));
-    } else if (node.IsMap()) {
-      result.kind = Document::Kind::map;
-      std::map<std::string, int> lines;
-      for (const auto& pair : node) {
-        const YAML::Mark at = pair.first.Mark();
-        if (!pair.first.IsScalar()) throw Error(where(at), "a key must be a plain name");
-        const std::string& name = pair.first.Scalar();
-        bytes += name.size();
-        if (const auto [first, added] = lines.emplace(name, at.line + 1); !added) {
-          throw Error(where(at), "the key " + excerpt(name) + " is repeated; it is first on line " +
-                                     std::to_string(first->second));
-        }
-        result.children.push_back(copy(pair.second, at, depth + 1));
-        result.children.back().name = name;
+    throw Error(where(document_line_),
+                "a second YAML document starts here, but an input is one; check the indentation, "
+                "and for a stray '---' or comma");
+  }
+
+  void attach(std::size_t node, int line) {
+    if (open_.empty()) return;
+    Node& parent = nodes_[open_.back()];
+    parent.children.push_back(node);
+    const bool key = parent.kind == Kind::map && parent.children.size() % 2 == 1;
+    if (!key && ++values_ > most_nodes) throw Error(where(line), too_large);
+  }
+
+  void add(Kind kind, const Mark& mark, YAML::anchor_t anchor, Text text = {}) {
+    if (documents_ > 1 && kind == Kind::scalar) refuse_further_document();
+    const std::size_t node = nodes_.size();
+    nodes_.push_back({kind, mark.line, text, {}});
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    attach(node, mark.line);
+    if (kind == Kind::list || kind == Kind::map) open_.push_back(node);
+  }
+
+  void OnDocumentStart(const Mark& mark) override {
+    document_line_ = mark.line;
+    if (++documents_ > 2) refuse_further_document();  // a stray comma starts them without end
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark& mark, YAML::anchor_t anchor) override { add(Kind::empty, mark, anchor); }
+  void OnAlias(const Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw Error(where(mark.line), "the alias stands for nothing");
+    attach(found->second, mark.line);
+  }
+  void OnScalar(const Mark& mark, Text, YAML::anchor_t anchor, Text value) override {
+    add(Kind::scalar, mark, anchor, value);
+  }
+  void OnSequenceStart(const Mark& mark, Text, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    add(Kind::list, mark, anchor);
+  }
+  void OnSequenceEnd() override { open_.pop_back(); }
+  void OnMapStart(const Mark& mark, Text, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    add(Kind::map, mark, anchor);
+  }
+  void OnMapEnd() override { open_.pop_back(); }
+
+  Document copy(const Node& node, int line, int depth) {
+    Document result{.kind = node.kind, .text = node.text, .where = where(line), .base = base_};
+    if (depth > deepest) throw Error(result.where, too_deep);
+    bytes_ += node.text.size();
+    if (++values_ > most_nodes || bytes_ > most_expanded_bytes)
+      throw Error(result.where, too_large);
+    if (node.kind == Kind::list) {
+      for (const std::size_t item : node.children)
+        result.children.push_back(copy(nodes_[item], nodes_[item].line, depth + 1));
+      return result;
+    }
+    std::map<std::string_view, int> lines;
+    for (std::size_t k = 0; k + 1 < node.children.size(); k += 2) {
+      const Node& key = nodes_[node.children[k]];
+      if (key.kind != Kind::scalar) throw Error(where(key.line), "a key must be a plain name");
+      if (key.text.starts_with(no_break_space) || key.text.find(":\xC2\xA0") != std::string::npos)
+        throw Error(where(key.line), excerpt(key.text) + " is not a key" + pasted_spaces);
+      bytes_ += key.text.size();
+      if (const auto [first, added] = lines.emplace(key.text, key.line + 1); !added) {
+        throw Error(where(key.line), "the key " + excerpt(key.text) +
+                                         " is repeated; it is first on line " +
+                                         std::to_string(first->second));
       }
+      result.children.push_back(copy(nodes_[node.children[k + 1]], key.line, depth + 1));
+      result.children.back().name = key.text;
     }
     return result;
   }
 
-  Document parse(const std::string& text) {
-    try {
-      refuse_further_documents(text);
-      const YAML::Node root = YAML::Load(text);
-      return copy(root, root.Mark(), 0);
-    } catch (const YAML::DeepRecursion& error) {
-      throw Error(where(error.mark), "nested deeper than the limit of 64 levels");
-    } catch (const YAML::Exception& error) {
-      const bool tabs = text.find("\n\t") != std::string::npos;
-      throw Error(where(error.mark), "not valid YAML: " + excerpt(error.msg) +
-                                         (tabs ? "; indent with spaces, not tabs" : ""));
-    }
-  }
-
-  /// Load ignores what follows the first document, and LoadAll loops forever on a stray comma.
-  void refuse_further_documents(const std::string& text) const {
-    struct Starts final : YAML::EventHandler {
-      YAML::Mark last;
-      bool content = false;
-      void OnDocumentStart(const YAML::Mark& mark) override { last = mark, content = false; }
-      void OnDocumentEnd() override {}
-      void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
-      void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
-      void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                    const std::string&) override {
-        content = true;
-      }
-      void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                           YAML::EmitterStyle::value) override {}
-      void OnSequenceEnd() override {}
-      void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                      YAML::EmitterStyle::value) override {}
-      void OnMapEnd() override {}
-    } starts;
-    std::istringstream stream(text);
-    YAML::Parser parser(stream);
-    for (int count = 1; parser.HandleNextDocument(starts); ++count) {
-      if (count > 2 || (count == 2 && starts.content)) {
-        throw Error(where(starts.last),
-                    "a second YAML document starts here, but an input is one; check the "
-                    "indentation, and for a stray '---' or comma");
-      }
-    }
-  }
+  std::string source_;
+  bool has_lines_;
+  std::filesystem::path base_;
+  std::vector<Node> nodes_;
+  std::vector<std::size_t> open_;
+  std::map<YAML::anchor_t, std::size_t> anchors_;
+  int documents_ = 0;
+  int document_line_ = 0;
+  int values_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace
@@ -123,22 +173,18 @@ const Document* Document::find(const std::string& key) const {
 }
 
 Document load_document(const std::filesystem::path& file) {
-  std::string text(most_bytes + 1, '\0');
-  text.resize(formats::detail::FileReader(file).read(text));
-  if (text.size() > most_bytes) {
-    throw Error(file.string(), "larger than the limit of 1 MiB for a YAML input");
-  }
-  return Copier{file.string(), true, file.parent_path()}.parse(text);
+  std::optional<std::string> text = formats::detail::FileReader(file).read_all(most_bytes);
+  if (!text) throw Error(file.string(), "larger than the limit of 1 MiB for a YAML input");
+  if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
+  return Reader(file.string(), true, file.parent_path()).parse(*text);
 }
 
 Document parse_document(const std::string& text, const std::string& where) {
-  return Copier{where, false, {}}.parse(text);
+  return Reader(where, false, {}).parse(text);
 }
 
 void set_in_document(Document& root, const std::string& path, Document value) {
-  if (std::count(path.begin(), path.end(), '.') > deepest) {
-    throw Error(value.where, "nested deeper than the limit of 64 levels");
-  }
+  if (std::count(path.begin(), path.end(), '.') > deepest) throw Error(value.where, too_deep);
   Document* node = &root;
   std::istringstream names(path + ".");
   for (std::string name; std::getline(names, name, '.');) {

@@ -98,11 +98,10 @@ class Translator {
  public:
   explicit Translator(const std::filesystem::path& file)
       : root_{.kind = Document::Kind::map, .where = file.string(), .base = file.parent_path()} {
-    std::string content((std::size_t{1} << 20) + 1, '\0');
-    const std::size_t size = formats::detail::FileReader(file).read(content);
-    if (size == content.size()) throw Error(root_.where, "larger than the limit of 1 MiB");
-    std::string_view text = formats::detail::without_bom({content.data(), size});
-    if (text.find('\n') == std::string_view::npos) std::ranges::replace(content, '\r', '\n');
+    std::optional<std::string> content = formats::detail::FileReader(file).read_all(1U << 20U);
+    if (!content) throw Error(root_.where, "larger than the limit of 1 MiB");
+    std::string_view text = formats::detail::without_bom(*content);
+    if (text.find('\n') == std::string_view::npos) std::ranges::replace(*content, '\r', '\n');
     for (int number = 1; !text.empty(); ++number) {
       const std::string line = trimmed(formats::detail::take_line(text));
       if (line.empty() || line.find_first_of(";#[") == 0) continue;
@@ -113,7 +112,11 @@ class Translator {
       const std::string name = trimmed(line.substr(0, equals));
       if (!positions_.emplace(lowered(name), settings_.size()).second)
         throw Error(where, "the setting " + excerpt(name) + " is repeated");
-      settings_.push_back({name, trimmed(line.substr(equals + 1)), where + ": " + excerpt(name)});
+      std::string value = trimmed(line.substr(equals + 1));
+      // Windows copies a path with quotes.
+      if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
+        value = value.substr(1, value.size() - 2);
+      settings_.push_back({name, value, where + ": " + excerpt(name)});
     }
   }
 

@@ -178,7 +178,8 @@ std::span<const Value> Value::one_or_more() const {
 }
 
 std::string Value::child_path(const std::string& key) const {
-  return path_.empty() ? key : path_ + "." + key;
+  const std::string shown = key.substr(0, 100);  // every value below it keeps a copy
+  return path_.empty() ? shown : path_ + "." + shown;
 }
 
 std::string Value::where() const { return path_.empty() ? where_ : where_ + ": " + path_; }

@@ -1,5 +1,7 @@
 #include "problems/table_section.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "input/file_pattern.hpp"
@@ -185,13 +187,13 @@ LoadedTable load_table(run::Job& job, const input::Value& section,
                        const std::vector<formats::ColumnRequest>& columns) {
   LoadedTable loaded =
       section.has("values") ? load_values(section, columns) : load_files(job, section, columns);
-  const auto number = [&](std::size_t c) { return formats::detail::to_integer(columns[c].name); };
+  // Columns of one name differ only if each is given by its number.
+  std::map<std::string_view, std::set<std::optional<std::int64_t>>> used;
   for (std::size_t c = 0; c < columns.size(); ++c) {
-    for (std::size_t other = 0; other < c; ++other) {
-      const bool apart = number(c) && number(other) && number(c) != number(other);
-      if (!apart && loaded.columns[other].name == loaded.columns[c].name) {
-        section.fail("the column " + excerpt(loaded.columns[c].name) + " is used twice");
-      }
+    auto& numbers = used[loaded.columns[c].name];
+    if (!numbers.insert(formats::detail::to_integer(columns[c].name)).second ||
+        (numbers.size() > 1 && numbers.contains(std::nullopt))) {
+      section.fail("the column " + excerpt(loaded.columns[c].name) + " is used twice");
     }
   }
   return loaded;

@@ -19,8 +19,10 @@ void Job::note(const std::string& text) {
 }
 
 void Job::record_checksum(const input::Value& file, const formats::Checksum& checksum) {
-  checksums[file.text()] = {{"bytes", checksum.bytes},
-                            {"crc32", fmt::format("{:08x}", checksum.crc32)}};
+  // operator[] would search all the names. The summary drops those that repeat.
+  checksums.get_ref<Json::object_t&>().emplace_back(
+      file.text(),
+      Json{{"bytes", checksum.bytes}, {"crc32", fmt::format("{:08x}", checksum.crc32)}});
 }
 
 }  // namespace sheaf::run

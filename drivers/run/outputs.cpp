@@ -1,17 +1,42 @@
 #include "run/outputs.hpp"
 
-#include <cerrno>
-#include <cstdlib>
+#include <fstream>
 #include <regex>
 #include <set>
-#include <system_error>
+
+#include <nlohmann/json.hpp>
 
 #include "sheaf/formats/detail/file_writer.hpp"
 #include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::run {
+namespace {
 
 namespace fs = std::filesystem;
+using nlohmann::json;
+
+/// Null if the folder has no summary, or that has no such part.
+json summary_part(const fs::path& folder, const char* pointer) {
+  std::ifstream file(folder / "summary.json");
+  const json summary = json::parse(file, nullptr, false);
+  if (!summary.contains("sheaf_version")) return {};
+  return summary.value(json::json_pointer(pointer), json());
+}
+
+/// Those of `others` that the earlier summary lists, unless this run read one of that name.
+std::vector<std::string> outdated(std::set<std::string> others, const fs::path& target,
+                                  const fs::path& staging) {
+  if (others.empty()) return {};
+  const json read = summary_part(staging, "/input/checksums");
+  for (const auto& file : read.items()) others.erase(fs::path(file.key()).filename());
+  std::vector<std::string> found;
+  for (const json& name : summary_part(target, "/files")) {
+    if (name.is_string() && others.erase(name.get<std::string>()) > 0) found.push_back(name);
+  }
+  return found;
+}
+
+}  // namespace
 
 Outputs::Outputs(const fs::path& directory, const Communicator& ranks) : directory_(directory) {
   std::error_code error;
@@ -21,24 +46,25 @@ Outputs::Outputs(const fs::path& directory, const Communicator& ranks) : directo
   }
   // No rank may look for the folders after the first has made them.
   detail::barrier(ranks);
-  std::string name = directory / ".sheaf-XXXXXX";
-  if (ranks.rank() == 0) {
-    fs::create_directories(directory, error);
-    if (!error && mkdtemp(name.data()) == nullptr) error = {errno, std::generic_category()};
-    if (error)
-      throw std::system_error(error, "cannot write to the output folder " + directory.string());
-  }
+  if (ranks.rank() == 0) staging_ = make_staging(directory);
+  std::string name = staging_.folder;
   detail::broadcast(ranks, name);
-  staging_ = name;
+  staging_.folder = name;
 }
 
 Outputs::~Outputs() {
+  if (!staging_.folder.empty()) discard(staging_.folder);
+  if (staging_.lock.number() >= 0) {
+    staging_.lock = {};
+    discard(staging_.folder);  // NFS keeps an open file, and so its folder
+  }
   std::error_code ignored;
-  fs::remove_all(staging_, ignored);
   for (const fs::path& folder : created_) fs::remove(folder, ignored);  // only if it is empty
 }
 
-fs::path Outputs::stage(const std::string& name) { return staging_ / names_.emplace_back(name); }
+fs::path Outputs::stage(const std::string& name) {
+  return staging_.folder / names_.emplace_back(name);
+}
 
 void Outputs::write(const std::string& name, std::string_view text) {
   formats::detail::FileWriter file(stage(name));
@@ -48,18 +74,33 @@ void Outputs::write(const std::string& name, std::string_view text) {
 
 fs::path Outputs::publish(bool failed) {
   fs::path target = failed ? directory_ / "failed" : directory_;
-  fs::create_directories(target);
-  std::set<std::string> stale;
+  std::error_code error;
+  fs::create_directories(target, error);
+  if (error) throw std::system_error(error, "cannot write to the folder " + target.string());
+  const Descriptor turn = take_turn(directory_);
+
+  const std::set<std::string> written(names_.begin(), names_.end());
   const std::regex pattern(superseded_);
+  std::vector<std::string> superseded;
+  std::set<std::string> others;
   for (const fs::directory_entry& entry : fs::directory_iterator(target)) {
-    if (const std::string name = entry.path().filename(); std::regex_match(name, pattern))
-      stale.insert(name);
+    const std::string name = entry.path().filename();
+    if (written.contains(name) || !entry.is_regular_file(error)) continue;
+    if (std::regex_match(name, pattern)) {
+      superseded.push_back(name);
+    } else {
+      others.insert(name);
+    }
   }
-  for (const std::string& name : names_) {
-    fs::rename(staging_ / name, target / name);
-    stale.erase(name);
+  const std::vector<std::string> old = outdated(std::move(others), target, staging_.folder);
+  move_into_place(staging_.folder, failed, names_, superseded);
+
+  // One may be a model that took hours, so none is deleted. The run has succeeded in any case.
+  if (!old.empty()) fs::create_directory(target / "earlier", error);
+  for (const std::string& name : old) {
+    fs::rename(target / name, target / "earlier" / name, error);
+    if (!error) set_aside_.push_back(name);
   }
-  for (const std::string& name : stale) fs::remove(target / name);
   return target;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "run/staging.hpp"
 #include "sheaf/kernels/communicator.hpp"
 
 namespace sheaf::run {
@@ -29,18 +30,21 @@ class Outputs {
   void supersede(const std::string& pattern) { superseded_ = pattern; }
 
   /// Moves the files into the folder, or under its failed/, in the order they were staged.
-  /// Returns where they went.
+  /// Returns where they went. If this throws, the earlier results are whole.
   std::filesystem::path publish(bool failed);
+  /// The files of the earlier summary that this run neither wrote nor read, now under earlier/.
+  [[nodiscard]] const std::vector<std::string>& set_aside() const { return set_aside_; }
 
   /// Leaves the hidden folder to the rank that publishes.
-  void leave() { staging_.clear(), created_.clear(); }
+  void leave() { staging_.folder.clear(), created_.clear(); }
 
  private:
   std::filesystem::path directory_;
-  std::filesystem::path staging_;
+  Staging staging_;
   std::vector<std::filesystem::path> created_;
   std::vector<std::string> names_;
   std::string superseded_;
+  std::vector<std::string> set_aside_;
 };
 
 }  // namespace sheaf::run

@@ -68,6 +68,7 @@ TEST(Gmsh, FaultsNameTheirLineAndCause) {
     return thrown_by<InputError>([&] { (void)read_gmsh(folder.write("a.msh", text)); });
   };
   EXPECT_THAT(refusal("Point(1) = {0, 0, 0};"), HasSubstr("a.msh:1: expected a Gmsh mesh"));
+  EXPECT_THAT(refusal(std::string("\xFF\xFE$\0M\0", 6)), HasSubstr("but found UTF-16 text"));
   EXPECT_THAT(refusal(replaced(text_4, "4.1", "4")),
               HasSubstr("a.msh:2: this is version 4 of the format"));
   EXPECT_THAT(refusal(replaced(text_2, "2 1 0 0", "2 1 0")),

@@ -40,6 +40,20 @@ predict: {points: [[0.5, 1], [9, 9]]}
   Folder folder;
 };
 
+TEST_F(GpDriver, AModelFindsColumnsWhoseHeadersAreNotUtf8) {
+  folder.write("d.csv",
+               "H\xF6he,\xB0"
+               "C\n0,1\n1,2\n2,4\n");
+  folder.write("a.yaml",
+               "problem: gp\ndata: {file: d.csv, inputs: [1], target: 2, header: true}\n"
+               "kernel: {type: matern32}\npredict: {file: d.csv, header: true}\n");
+  ASSERT_EQ(run("", "a.yaml").status, 0);
+  const std::vector<double> trained = column("mean");
+  const Finished again = run("--set data= --set kernel= --set model.file=out/model.json", "a.yaml");
+  ASSERT_EQ(again.status, 0) << again.err;
+  EXPECT_THAT(column("mean"), Pointwise(DoubleNear(1e-9), trained));
+}
+
 TEST_F(GpDriver, NamesItsParametersAndCountsDroppedRows) {
   const auto results = run().results();
   EXPECT_EQ(results["rows"], 4);

@@ -42,6 +42,8 @@ TEST_F(Input, FillsDefaultsAndReadsNumbersByTheirDeclaredType) {
   EXPECT_EQ(value["data"]["file"].path(), folder / "a.mtx");
   EXPECT_FALSE(value["solver"].given("tolerance"));
   EXPECT_EQ(load("count: 1\nsize: 2")["size"].real(), 2);
+  EXPECT_EQ(load("# old\rcount: 1\rsize: 2\r")["size"].real(), 2);
+  EXPECT_EQ(load("size: &s [&n 3, 4]\ncount: *n")["count"].integer(), 3);
 }
 
 TEST_F(Input, FaultsNameFileLineAndCause) {
@@ -73,6 +75,10 @@ TEST_F(Input, FaultsNameFileLineAndCause) {
       {"count: 1\nsolver: [\n", "not valid YAML"},
       {"count: 1\n---\ncount: 2\n", "in.yaml:2: a second YAML document"},
       {",", "stray"},
+      {"My run\n# first\ncount: 1\n", "in.yaml:1: expected 'key: value', but found 'My run'"},
+      {"count: \"\\x1a\"\n", "but found '^Z'"},
+      {"count:\u00A01\nsize: 2\n", "replace the no-break spaces"},
+      {"solver:\n\u00A0\u00A0on: true\n", "in.yaml:2: '\u00A0\u00A0on' is not a key; replace"},
       {"a: &a [*a]\n", "limit of 64 levels"},
       {std::string(100000, '['), "limit of 64 levels"},
       {std::string(2 << 20, '#'), "limit of 1 MiB"},

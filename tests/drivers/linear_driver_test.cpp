@@ -101,9 +101,10 @@ TEST_F(LinearDriver, AGeneratedMatrixCanBeSavedAndSolvedAgain) {
                          .results();
   const auto second = run(rhs + "--set matrix.file=out/matrix.mtx.gz").results();
   EXPECT_EQ(first["nonzeros"], second["nonzeros"]);
-  EXPECT_THAT(solution(), testing::Pointwise(
-                              DoubleNear(1e-6),
-                              formats::read_dense_matrix(folder / "out/solution.mtx.gz").values));
+  EXPECT_THAT(solution(),
+              testing::Pointwise(
+                  DoubleNear(1e-6),
+                  formats::read_dense_matrix(folder / "out/earlier/solution.mtx.gz").values));
 }
 
 TEST_F(LinearDriver, PeakMemoryOfAGeneratedSolveIsThatOfItsMatrixAndVectors) {

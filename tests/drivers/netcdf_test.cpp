@@ -3,8 +3,9 @@
 #include <gmock/gmock.h>
 #include <netcdf.h>
 
+#include "sheaf/formats/detail/cf_time.hpp"
 #include "sheaf/formats/netcdf.hpp"
-#include "support/files.hpp"
+#include "support/program.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -133,6 +134,47 @@ TEST_F(Netcdf, FindsAxesInAnyOrderAndSelectsALevel) {
   EXPECT_THAT(series.values, ElementsAre(4, 12, 5, 13, 6, 14, 7, 15));
   EXPECT_THAT(refusal(), HasSubstr("needs a level; 'b' has 0.1, 0.7"));
   EXPECT_THAT(refusal({.level = 5}), HasSubstr("has no level 5"));
+}
+
+TEST_F(Netcdf, TimesFromOtherOriginsAreComparable) {
+  const auto day = [](const char* units, const char* calendar = "") {
+    return detail::parse_time_units(units, calendar).seconds(24) / 86400;
+  };
+  EXPECT_EQ(day("hours since 1970-1-1 00:00:0.0"), 1);
+  EXPECT_EQ(day("Days since 1970-02-01T12:00:00Z", "gregorian"), 55.5);
+  EXPECT_EQ(day("hours since 1970-01-01 00:00 -6:00"), 1.25);
+  for (const auto& [calendar, days] :
+       {std::pair{"standard", 366}, {"noleap", 365}, {"360_day", 360}}) {
+    EXPECT_EQ(day("days since 2001-1-1", calendar) - day("days since 2000-1-1", calendar), days);
+  }
+  EXPECT_NE(detail::parse_time_units("months since 2000-1-1", "").name,
+            detail::parse_time_units("months since 2001-1-1", "").name);
+}
+
+TEST_F(Netcdf, AListOfFilesMustBeInTimeOrder) {
+  int count = 0;
+  for (const char* units : {"days since 2000-01-01", "hours since 2000-01-04",
+                            "days since 2000-01-03", "months since 2000-01-01"}) {
+    path = folder / (std::to_string(++count) + ".nc");
+    create(0);
+    const int time = axis("time", {0, 1, 2});
+    text("units", units);
+    Numbers values = counting(12);
+    for (double& value : values) value = std::sin(count * value * value);
+    variable("z", NC_DOUBLE, {time, axis("lat", {0, 9}), axis("lon", {0, 9})}, values);
+    close();
+  }
+  const auto check = [&](const std::string& files) {
+    folder.write("in.yaml",
+                 "problem: spherical_kde\nkernel: {type: epanechnikov, bandwidth: 9}\n"
+                 "data: {file: " +
+                     files + "}");
+    return test::run_sheaf(folder, "check in.yaml --json");
+  };
+  EXPECT_EQ(check("'[12].nc'").json()["points"], 6);
+  EXPECT_THAT(check("[2.nc, 1.nc]").err, HasSubstr("1.nc: its times do not follow those of 2.nc"));
+  EXPECT_THAT(check("[1.nc, 3.nc]").err, HasSubstr("3.nc: its times do not follow those of 1.nc"));
+  EXPECT_THAT(check("[1.nc, 4.nc]").err, HasSubstr("their order is not checked"));
 }
 
 TEST_F(Netcdf, UnpacksAndMasks) {

@@ -241,7 +241,7 @@ TEST_F(ScanDriver, AParameterFileIsRefusedBySettingAndLine) {
     folder.write("s.prm", parameters + line);
     expect_refusal(run_sheaf(folder, "check s.prm"), "s.prm:17: " + message);
   }
-  folder.write("s.prm", parameters + "PValueReportType=1\nVersion=9.4.4");
+  folder.write("s.prm", parameters + "PValueReportType=1\nVersion=\"9.4.4\"");
   const Json input = run_sheaf(folder, "run s.prm --json --set rates=both").json()["input"];
   EXPECT_EQ(input["significance"]["early_stop"], false);
   EXPECT_EQ(input["satscan_version"], "9.4.4");

@@ -101,6 +101,10 @@ TEST(Table, ColumnsRowsAndMissingValues) {
       {"x;y\n1.234;5\n1.234.567,5;6\n", "1234 5|1234567.5 6", named, {.decimal = ','}},
       {"x,y\n\"1,234\",1.234\n", "1234 1.234", named, {.decimal = '.'}},
       {"x;y\n1,234;0,5\n", "1.234 0.5"},
+      {"id,x\na,1\nb,2\nTotal Wine,9\nSum,5\nc,1\n", "1|2|9|5|1", {{"x"}}},
+      {"id,x\na,1\nb,2\nTotal,3\n", "1|2", {{"x"}}, {.last_row = 2}},
+      {"id,x\na,1\nb,2\nTotal,9\n", "1|2|9", {{"x"}}, {.last_row = 3}},
+      {"id,x,y\na,1,2\nb,2,2\nSubtotal,3,\nc,1,1\n", "1 2|2 2|1 1|dropped 1"},
       {"x,y\n", ""}};
   for (const Case& c : cases) EXPECT_EQ(outcome(c), c.expected) << c.text;
 }
@@ -128,6 +132,20 @@ TEST(Table, FaultsNameTheirPlaceAndCause) {
       {"x,y\n1,2\nNA,inf\n", ":3: column 2 ('y'): 'inf' is not finite"},
       {"id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "above all such rows. This is row 3"},
       {"id,x,y\na,1,2\nb,3,4\nTotal,4,6\nStdev,1,1\n", "row of totals"},
+      {"id,x,y\na,1,2\n\nSubtotal A,1,2\nb,3,4\n", ":4: 'Subtotal A,1,2' looks like a total"},
+      {"id,x,y\n\"TOTAL\",4,6\na,1,2\nb,3,4\n", ":2: '\"TOTAL\",4,6' looks like a total"},
+      {"n,id,x,y\n1,a,1,2\n2,a,3,4\n3,a Total,4,3\n4,b,1,1\n", ":4: '3,a Total,4,3' looks like"},
+      {"id;x;y\na;1;2\nb;3;4\nNorth mean;2;3\nc;1;1\n", ":4: 'North mean;2;3' looks like"},
+      {"id,x,y\na,1,2\nb,3,4\n,4,6\nc,1,1\n", ":4: ',4,6' looks like a total"},
+      {"id,x,y\na,1,2\nTotal,1,2\nb,3,4\nTotal,3,4\n", ":3: 'Total,1,2'", named, {.last_row = 3}},
+      {"x,y\n1,2\nx,y\n3,4\n", ":3: this row repeats the header"},
+      {"x,y\n1,2\n\xEF\xBB\xBF\"x\",\"y\"\n3,4\n", ":3: this row repeats the header"},
+      {"id,2020\na,1\nid,2020\r\nb,2\n",
+       ":3: this row repeats the header",
+       {{"2020"}},
+       {.header = true}},
+      {"H\xF6he,y\n1,2\n", ":1: the header is not UTF-8", {{"H\u00F6he"}}},
+      {"H\xF6he,y\n1,2\n", ":1: the header is not UTF-8", {{"H\xF6he"}}},
       {"day;x;y\n12.03;1;1.234\n13.03;2;987\n", "could have a decimal mark or a thousands mark"},
       {"id,x,y\na,1,2\nb,3,4\nc,1,1\n,5,7\n", ":5: ',5,7' looks like a row of totals"},
       {"id,x\na,1\n#b,2\n", ":3: column 1: '#b' could start a comment or a row", labelled},
@@ -189,6 +207,10 @@ TEST(Table, LateRowsKeepTheirLinesAndTheFirstFaultWins) {
   const std::string start = "x;y;z\r" + rows;
   EXPECT_THAT(outcome({start + "0,5;1;\r" + rows + "0.5;1;\r" + rows + "bad\r"}),
               HasSubstr(":80003: column 1 ('x'): '0.5' and '0,5' on line 40002 mix"));
+  EXPECT_THAT(outcome({"x;2020;z\r" + rows + rows + "x;2020;z\r" + rows, "", {{"2020"}}}),
+              HasSubstr(":80002: this row repeats the header"));
+  EXPECT_THAT(outcome({start.substr(0, 6 + 30 * 9000) + "9000;18000;sum\r" + rows}),
+              HasSubstr(":9002: '9000;18000;sum' looks like a total"));
   const Folder folder;
   const Table table =
       read_table(folder.write("a.csv", start + "1,234;;\r" + rows + "0,5;;\r"), named);

@@ -79,6 +79,15 @@ TEST(TrackTimes, DoubtIsAnError) {
   }
 }
 
+TEST(TrackNames, ANoBreakSpaceMakesNoOtherTrack) {
+  const formats::TableColumn names{.characters = "van 1van\u00A01van 1\u00A0van 2",
+                                   .ends = {5, 11, 18, 23}};
+  formats::TrackFile file;
+  formats::detail::number_tracks(std::array{names, names}, file);
+  EXPECT_THAT(file.track, ElementsAre(0, 0, 0, 1));
+  EXPECT_THAT(file.names, ElementsAre("van 1/van 1", "van 2/van 2"));
+}
+
 TEST(TrackFuzz, DamagedInputIsRefusedOrWellFormed) {
   const Folder folder;
   std::mt19937 random(1);

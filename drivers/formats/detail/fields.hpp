@@ -53,6 +53,13 @@ inline std::optional<std::int64_t> to_integer(std::string_view field) {
   return to_unusual_integer(field);
 }
 
+inline constexpr std::string_view no_break_space = "\xC2\xA0";
+
+/// A name as it looks: its no-break spaces become plain ones, or go if they are at an end.
+std::string with_plain_spaces(std::string_view name);
+
+bool is_utf8(std::string_view text);
+
 std::string lowered(std::string_view text);
 
 /// Text from a file, quoted, shortened and safe to print.

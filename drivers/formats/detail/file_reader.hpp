@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +22,9 @@ class FileReader {
 
   /// Fills `buffer`, or as much of it as the file still has, and returns that number of bytes.
   std::size_t read(std::span<char> buffer);
+
+  /// All the rest, unless that is more than `most` bytes.
+  std::optional<std::string> read_all(std::size_t most);
 
   /// Of what has been read.
   [[nodiscard]] Checksum checksum() const { return checksum_; }
@@ -48,7 +53,7 @@ class LineBlocks {
   std::string_view next_with_any_ends(std::size_t unread);
 
   /// Whether the latest block is the last.
-  [[nodiscard]] bool finished() const { return filled_ < buffer_.size(); }
+  [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const FileReader& file() const { return reader_; }
 
  private:
@@ -59,6 +64,7 @@ class LineBlocks {
   std::vector<char> buffer_;
   std::size_t used_ = 0;
   std::size_t filled_ = 0;
+  bool finished_ = false;
 };
 
 /// Cuts text into up to `each` pieces per thread, at line ends.

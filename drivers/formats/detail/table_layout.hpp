@@ -19,6 +19,7 @@ struct TableLayout {
     bool numeric;
     std::string name;
     bool may_be_empty;
+    std::string heading;  ///< As it is written.
   };
 
   char separator = ',';
@@ -28,6 +29,7 @@ struct TableLayout {
   std::string_view data;        ///< The text from the first data row on.
   std::int64_t lines = 0;       ///< Before `data`.
   std::int64_t title_lines = 0;
+  std::string header_like_data;   ///< The header, if its used cells would also pass for data.
   char decimal = 0;               ///< The mark that the first rows show beyond doubt, if any.
   bool starts_with_text = false;  ///< The first column, so a leading # could be data.
 };

@@ -13,6 +13,9 @@
 
 namespace sheaf::formats::detail {
 
+inline constexpr auto repeated_header =
+    "this row repeats the header; delete it, or give the parts as a list of files";
+
 /// The decimal mark in use, and the first number that had it.
 struct DecimalMark {
   char mark = 0;

@@ -90,7 +90,7 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
     const ProbeResult& probe = result.probes[p];
     const std::string& name = job.input["probes"].items()[p].name();
     const Values& s = probe.derived;
-    job.results["probes"][name] =
+    Json values =
         probe.values.size() == 1
             ? Json{{"value", probe.values[0]}, {"flux", Values(s.begin(), s.begin() + dimension)}}
             : Json{{"displacement", probe.values},
@@ -102,6 +102,9 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
                      {"yz", s[4]},
                      {"xz", s[5]}}},
                    {"von_mises", von_mises(s)}};
+    if (p == 0) job.results["probes"] = Json::object();
+    // The names are unique, and operator[] would search them all.
+    job.results["probes"].get_ref<Json::object_t&>().emplace_back(name, std::move(values));
     if (probe.outside > 1e-4) {
       job.note(fmt::format(
           "the probe {} lies outside the mesh by {:.2g}% of a cell, and is extrapolated", name,
@@ -115,8 +118,9 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
 void write_fields(const std::filesystem::path& file, const Mesh& mesh, Physics physics,
                   const FemState& state, const formats::FileProgress& progress) {
   std::vector<formats::VtuCells> cells;
+  const int dimension = mesh.dimension();  // it visits every block
   for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) != mesh.dimension()) continue;
+    if (dimension_of(block.element) != dimension) continue;
     cells.push_back({static_cast<int>(block.element), block.nodes,
                      block.groups.empty() ? 0 : mesh.groups[block.groups[0]].number});
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "input/file_pattern.hpp"
 #include "problems/kde/kde.hpp"
 #include "problems/table_section.hpp"
 #include "sheaf/formats/detail/fields.hpp"
@@ -59,11 +60,11 @@ formats::GriddedSeries read_series(run::Job& job, const Value& data) {
   if (data.has("level")) options.level = data["level"].real();
   formats::GriddedSeries all;
   std::set<std::pair<std::int64_t, std::uint32_t>> seen;
-  for (const Value& file : data["file"].one_or_more()) {
+  const std::vector<Value> files = input::matching_files(data["file"]);
+  for (const Value& file : files) {
     // Joining files may hold the maps twice.
-    options.memory_limit =
-        available_bytes(Space::openmp) / (data["file"].one_or_more().size() > 1 ? 2 : 1) -
-        sizeof(double) * static_cast<double>(all.values.size());
+    options.memory_limit = available_bytes(Space::openmp) / (files.size() > 1 ? 2 : 1) -
+                           sizeof(double) * static_cast<double>(all.values.size());
     formats::GriddedSeries series =
         formats::read_gridded_series(file.path(), options, job.file_progress("read"));
     job.record_checksum(file, series.checksum);
@@ -84,6 +85,15 @@ formats::GriddedSeries read_series(run::Job& job, const Value& data) {
       refuse(fmt::format("its {} are not those of the first file, in the same order",
                          series.latitudes != all.latitudes ? "latitudes" : "longitudes"));
     }
+    if (all.period && series.period && all.time_scale != series.time_scale) {
+      job.note(file.text() +
+               " has other units of time than the file before, so their order is not checked");
+    } else if (all.period && series.period && series.period->first <= all.period->second) {
+      refuse("its times do not follow those of " + (&file - 1)->text() +
+             "; list the files in time order, without overlap");
+    }
+    all.period = series.period;
+    all.time_scale = series.time_scale;
     all.times += series.times;
     all.values.insert(all.values.end(), series.values.begin(), series.values.end());
   }
@@ -155,7 +165,7 @@ Directions read_data(run::Job& job) {
   job.results["points"] = 0;  // to stand first
   const bool gridded =
       data.has("file") &&
-      (data.has("variable") || formats::is_netcdf(data["file"].one_or_more()[0].path()));
+      (data.has("variable") || formats::is_netcdf(input::matching_files(data["file"])[0].path()));
   if (!gridded)
     refuse_keys(data, {"variable", "level", "components"},
                 "this is for a NetCDF file, not for a table");

@@ -14,6 +14,7 @@ namespace {
 using formats::TableColumn;
 using formats::detail::DateOrder;
 using formats::detail::excerpt;
+using formats::detail::with_plain_spaces;
 using input::Value;
 using Part = ScanDataError::Part;
 using Columns = std::span<const TableColumn>;
@@ -126,7 +127,8 @@ class Reader {
   /// Numbered as they first appear.
   int stratum(Columns covariates, std::int64_t row) {
     std::string key;
-    for (const TableColumn& column : covariates) key.append(column.text(row)).push_back('\0');
+    for (const TableColumn& column : covariates)
+      key.append(with_plain_spaces(column.text(row))).push_back('\0');
     return strata_.try_emplace(key, static_cast<int>(strata_.size())).first->second;
   }
 
@@ -351,7 +353,7 @@ class Reader {
       ScanPoint point{};
       for (int d = 0; d < study_.dimensions; ++d) point[d] = columns[d].numbers[row];
       const std::string name =
-          columns[id].found ? std::string(columns[id].text(row)) : std::to_string(row + 1);
+          columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(row + 1);
       const auto [place, added] = ids_.try_emplace(name, static_cast<int>(ids_.size()));
       if (added) {
         add_location(row, name, point);
