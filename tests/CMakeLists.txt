@@ -6,6 +6,8 @@ add_executable(
   support/files.cpp
   support/mutate.cpp
   support/program.cpp
+  fuzz/seeded_test.cpp
+  fuzz/targets.cpp
   layers_test.cpp
   solvers/fem_elements_test.cpp
   solvers/fem_test.cpp
@@ -22,21 +24,24 @@ add_executable(
   drivers/gp_reference_test.cpp
   drivers/input_test.cpp
   drivers/kde_driver_test.cpp
+  drivers/limits_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
+  drivers/outputs_test.cpp
   drivers/scan_driver_test.cpp
   drivers/table_test.cpp
   drivers/tracks_driver_test.cpp
   drivers/report_test.cpp)
 sheaf_configure(sheaf_tests)
 target_include_directories(sheaf_tests PRIVATE .)
-target_link_libraries(sheaf_tests PRIVATE sheaf_runtime sheaf_text GTest::gmock)
+target_link_libraries(sheaf_tests PRIVATE sheaf_runtime sheaf_text GTest::gmock ZLIB::ZLIB)
 target_compile_definitions(sheaf_tests PRIVATE SHEAF_PROGRAM="$<TARGET_FILE:sheaf>"
                                                SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(sheaf_tests PRIVATE -O0) # the time is in compiling them, not in running them
 if(SHEAF_ENABLE_NETCDF)
   target_sources(sheaf_tests PRIVATE drivers/netcdf_test.cpp)
+  set_source_files_properties(fuzz/seeded_test.cpp fuzz/targets.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_NETCDF)
   target_link_libraries(sheaf_tests PRIVATE PkgConfig::sheaf_netcdf)
 endif()
 add_dependencies(sheaf_tests sheaf)
