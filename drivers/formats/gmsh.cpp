@@ -251,6 +251,8 @@ class Parser {
 
 GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& options) {
   FileReader file(path);
+  std::error_code unknown;  // a pipe has no size
+  const std::uintmax_t stored = std::filesystem::file_size(path, unknown);
   std::string content;
   for (std::size_t step = 1U << 16U;; step = std::min<std::size_t>(2 * step, 1U << 24U)) {
     const std::size_t before = content.size();
@@ -266,7 +268,8 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
         content.find('\r') != std::string::npos) {
       throw InputError(path, 1, "lines end in a bare carriage return; save them with LF or CRLF");
     }
-    if (static_cast<double>(content.size()) > options.most_bytes) {
+    if (static_cast<double>(std::max<std::uintmax_t>(content.size(), unknown ? 0 : stored)) >
+        options.most_bytes) {
       throw InputError(
           path, 0,
           fmt::format("too large for memory: it holds more than {:.0f} bytes", options.most_bytes));

@@ -98,6 +98,8 @@ TEST_F(Limits, CountsInFiles) {
     folder.write("a.msh", text);
     expect_refusal(poisson + "mesh: {file: a.msh}", message);
   }
+  std::filesystem::resize_file(folder / "a.msh", std::uintmax_t{1} << 40);  // sparse
+  expect_refusal(poisson + "mesh: {file: a.msh}", "a.msh: too large for memory");
   folder.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 999999999999\n");
   expect_refusal("problem: linear\nmatrix: {file: a.mtx}\nrhs: {solution: ones}", "of memory");
   expect_refusal(density + "data: {file: a.mtx, missing: [" + repeated("{},", 101) + "]}",

@@ -164,6 +164,11 @@ TEST(Table, FaultsNameTheirPlaceAndCause) {
   for (const Case& c : cases) EXPECT_THAT(outcome(c), HasSubstr(c.expected));
 }
 
+TEST(Table, AFileMayEndWhereABlockDoes) {
+  for (const int size : {8191, 8192, 8193, (1 << 20) - 1, 1 << 20, (1 << 20) + 1})
+    EXPECT_EQ(outcome({"x,y\n1,2\n#" + std::string(size - 13, ' ') + "\n3,4"}), "1 2|3 4") << size;
+}
+
 TEST(Table, WrittenTextStaysText) {
   const Folder folder;
   const std::vector<std::string> texts{"=1+1", "a,\"b\"", "\tc"};
