@@ -11,6 +11,10 @@ namespace {
 
 using namespace detail;
 
+// Each bounds work that is done again for every later section or block.
+constexpr int most_node_sections = 100;
+constexpr std::size_t most_groups = 256;
+
 class Parser {
  public:
   Parser(const std::filesystem::path& path, std::string_view content, const FileProgress& progress)
@@ -42,6 +46,8 @@ class Parser {
     if (version_ == 0) in_.fail("$MeshFormat must come first");
     if (name == "entities") return read_entities();
     if (name == "elements") return version_ == 2 ? read_elements_2() : read_elements_4();
+    if (++node_sections_ > most_node_sections)
+      in_.fail("there are more $Nodes sections than the limit of 100");
     version_ == 2 ? read_nodes_2() : read_nodes_4();
     if (out_.node_tags.size() >= INT_MAX)
       in_.fail("there are more nodes than the limit of 2147483646");
@@ -100,6 +106,8 @@ class Parser {
         // A sign on a physical tag only reverses the entity.
         for (std::int64_t k = in_.count(); k > 0; --k)
           groups.push_back(out_.group(dimension, std::abs(in_.integer())));
+        if (groups.size() > most_groups)
+          in_.fail("the entity is in more physical groups than the limit of 256");
         for (std::int64_t k = dimension == 0 ? 0 : in_.count(); k > 0; --k) in_.integer();
         in_.end_line();
       }
@@ -233,6 +241,7 @@ class Parser {
   GmshBuilder out_;
   const FileProgress& progress_;
   int version_ = 0;
+  int node_sections_ = 0;
   bool binary_ = false;
   std::int64_t items_ = 0;
   std::map<std::pair<int, int>, std::vector<int>> entities_;  ///< The groups of each.
@@ -242,6 +251,8 @@ class Parser {
 
 GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& options) {
   FileReader file(path);
+  std::error_code unknown;  // a pipe has no size
+  const std::uintmax_t stored = std::filesystem::file_size(path, unknown);
   std::string content;
   for (std::size_t step = 1U << 16U;; step = std::min<std::size_t>(2 * step, 1U << 24U)) {
     const std::size_t before = content.size();
@@ -257,7 +268,8 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
         content.find('\r') != std::string::npos) {
       throw InputError(path, 1, "lines end in a bare carriage return; save them with LF or CRLF");
     }
-    if (static_cast<double>(content.size()) > options.most_bytes) {
+    if (static_cast<double>(std::max<std::uintmax_t>(content.size(), unknown ? 0 : stored)) >
+        options.most_bytes) {
       throw InputError(
           path, 0,
           fmt::format("too large for memory: it holds more than {:.0f} bytes", options.most_bytes));

@@ -1,12 +1,14 @@
+#include "sheaf/formats/detail/track_columns.hpp"
+
 #include <algorithm>
 #include <unordered_map>
 
 #include <omp.h>
 
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/large_arrays.hpp"
-#include "sheaf/formats/tracks.hpp"
 
-namespace sheaf::formats {
+namespace sheaf::formats::detail {
 namespace {
 
 /// Numbers texts in order of appearance.
@@ -21,6 +23,15 @@ struct Numbering {
   }
 };
 
+std::string plain_key(std::string_view key) {
+  std::string plain;
+  for (std::size_t end = 0; (end = key.find('\0')) != std::string_view::npos;) {
+    plain.append(with_plain_spaces(key.substr(0, end))).push_back('\0');
+    key.remove_prefix(end + 1);
+  }
+  return plain += with_plain_spaces(key);
+}
+
 }  // namespace
 
 std::vector<std::int64_t> read_times(
@@ -28,7 +39,7 @@ std::vector<std::int64_t> read_times(
     const std::function<void(std::int64_t, const std::string&)>& fail) {
   const std::int64_t rows = std::ssize(column.ends);
   std::vector<std::int64_t> times;
-  detail::reserve_large(times, rows);
+  reserve_large(times, rows);
   times.resize(rows);
   std::int64_t bad = rows;
 #pragma omp parallel for schedule(static) reduction(min : bad)
@@ -53,7 +64,7 @@ std::vector<std::int64_t> read_times(
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = omp_get_max_threads();
-  detail::reserve_large(into.track, rows);
+  reserve_large(into.track, rows);
   into.track.resize(rows);
   std::vector<Numbering> own(parts);
 #pragma omp parallel for
@@ -85,7 +96,7 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   Numbering all;
   std::vector<std::vector<std::int32_t>> renumbered(parts);
   for (int p = 0; p < parts; ++p) {
-    for (const std::string* text : own[p].texts) renumbered[p].push_back(all(*text));
+    for (const std::string* text : own[p].texts) renumbered[p].push_back(all(plain_key(*text)));
   }
 #pragma omp parallel for
   for (int p = 0; p < parts; ++p) {
@@ -97,4 +108,4 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
     std::ranges::replace(into.names.emplace_back(*text), '\0', '/');
 }
 
-}  // namespace sheaf::formats
+}  // namespace sheaf::formats::detail

@@ -77,8 +77,9 @@ struct Link {
 std::vector<Link> find_links(const Mesh& mesh, const std::vector<int>& box,
                              const Communicator& comm) {
   std::unordered_map<std::int64_t, int> counts;
+  const int body = mesh.dimension();
   for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) != mesh.dimension()) continue;
+    if (dimension_of(block.element) != body) continue;
     const Reference& element = reference(block.element);
     const Share share = share_of(block.cells(), comm);
     for (std::int64_t cell = share.begin; cell < share.end; ++cell) {

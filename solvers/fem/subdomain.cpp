@@ -46,8 +46,9 @@ Subdomain::Subdomain(const Mesh& whole, const Communicator& comm)
   const Share own{ids_[made.nodes.front()], ids_[made.nodes.back()] + 1};
 
   std::vector<std::pair<int, int>> others;
+  const int dimension = whole.dimension();
   for (const CellBlock& block : whole.blocks) {
-    const bool body = dimension_of(block.element) == whole.dimension();
+    const bool body = dimension_of(block.element) == dimension;
     made.mesh.blocks.push_back(body ? cells_touching(block, ids_, own)
                                     : CellBlock{block.element, {}, {}, {}});
     for (const int node : made.mesh.blocks.back().nodes) {

@@ -92,7 +92,7 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
     const ProbeResult& probe = result.probes[p];
     const std::string& name = job.input["probes"].items()[p].name();
     const Values& s = probe.derived;
-    job.results["probes"][name] =
+    Json values =
         probe.values.size() == 1
             ? Json{{"value", probe.values[0]}, {"flux", Values(s.begin(), s.begin() + dimension)}}
             : Json{{"displacement", probe.values},
@@ -104,6 +104,9 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
                      {"yz", s[4]},
                      {"xz", s[5]}}},
                    {"von_mises", von_mises(s)}};
+    if (p == 0) job.results["probes"] = Json::object();
+    // The names are unique, and operator[] would search them all.
+    job.results["probes"].get_ref<Json::object_t&>().emplace_back(name, std::move(values));
     if (probe.outside > 1e-4) {
       job.note(fmt::format(
           "the probe {} lies outside the mesh by {:.2g}% of a cell, and is extrapolated", name,

@@ -21,8 +21,9 @@ void write_piece(const std::filesystem::path& file, const Mesh& mesh, const Mesh
                  const formats::FileProgress& progress) {
   std::vector<std::vector<int>> kept;
   std::vector<formats::VtuCells> cells;
+  const int body = mesh.dimension();
   for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) != mesh.dimension()) continue;
+    if (dimension_of(block.element) != body) continue;
     cells.push_back(
         {static_cast<int>(block.element),
          piece == nullptr ? block.nodes : kept.emplace_back(own_cells(block, piece->own_nodes)),
