@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,9 @@ struct ColumnRequest {
   Kind kind = Kind::number;
   bool optional = false;      ///< The file may lack it.
   bool may_be_empty = false;  ///< A missing value gives NaN or no text, and keeps the row.
+  /// For text: gives TableColumn::integers instead, so that the texts are never stored. Several
+  /// threads call it. A std::invalid_argument becomes an InputError at the row's line.
+  std::function<std::int64_t(std::string_view)> convert;
 };
 
 /// What is left unset is found from the file.
@@ -35,13 +39,14 @@ struct TableOptions {
   RowShare share;  ///< Of the usable rows. All are still checked.
 };
 
-/// Holds numbers or texts, as requested; neither if it was not found.
+/// Holds numbers, texts or integers, as requested; none if it was not found.
 struct TableColumn {
   std::string name;  ///< As in the header, or "column N".
   bool found = false;
   std::vector<double> numbers;
   std::string characters;          ///< All the texts, end to end.
   std::vector<std::int64_t> ends;  ///< Of each text in `characters`.
+  std::vector<std::int64_t> integers;
 
   [[nodiscard]] std::string_view text(std::int64_t row) const {
     const std::int64_t begin = row == 0 ? 0 : ends[row - 1];

@@ -282,7 +282,7 @@ class Sniffer {
       const bool named = !heading.empty() && is_utf8(heading);
       layout.columns.push_back({r, number - 1, request.kind == ColumnRequest::Kind::number,
                                 named ? heading : fmt::format("column {}", number),
-                                request.may_be_empty, heading});
+                                request.may_be_empty, heading, request.convert});
     }
   }
 

@@ -183,6 +183,7 @@ class TableReader {
       make_room(column.numbers, [c](const Table& t) -> auto& { return t.columns[c].numbers; });
       make_room(column.characters,
                 [c](const Table& t) -> auto& { return t.columns[c].characters; });
+      make_room(column.integers, [c](const Table& t) -> auto& { return t.columns[c].integers; });
       make_room(column.ends, [c](const Table& t) -> auto& { return t.columns[c].ends; });
     }
 #pragma omp parallel for schedule(dynamic) if (pieces_.size() > 1)
@@ -234,12 +235,16 @@ class TableReader {
 
 void TableColumn::append(const TableColumn& more) {
   numbers.insert(numbers.end(), more.numbers.begin(), more.numbers.end());
-  for (const std::int64_t end : more.ends) ends.push_back(std::ssize(characters) + end);
+  integers.insert(integers.end(), more.integers.begin(), more.integers.end());
+  const std::int64_t before = std::ssize(characters);
+  const auto added = ends.insert(ends.end(), more.ends.begin(), more.ends.end());
+  std::for_each(added, ends.end(), [before](std::int64_t& end) { end += before; });
   characters += more.characters;
 }
 
 void TableColumn::thin(const RowShare& share) {
   share.thin(numbers);
+  share.thin(integers);
   TableColumn kept;
   for (std::int64_t row = share.first(); row < std::ssize(ends); row += share.parts)
     kept.ends.push_back(std::ssize(kept.characters += text(row)));

@@ -22,6 +22,7 @@ class OwnColumns {
       column.numbers.clear();
       column.characters.clear();
       column.ends.clear();
+      column.integers.clear();
     }
     table.lines.clear();
     table.dropped = 0;
@@ -234,6 +235,13 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       TableColumn& column = own[c].column;
       if (layout.columns[c].numeric) {
         column.numbers.push_back(own[c].value);
+      } else if (const auto& convert = layout.columns[c].convert) {
+        try {
+          column.integers.push_back(
+              convert(own[c].value == 0 ? record.cells[layout.columns[c].cell].text : ""));
+        } catch (const std::invalid_argument& error) {
+          throw InputError(path, at.lines + 1, error.what());
+        }
       } else {
         if (own[c].value == 0) record.cells[layout.columns[c].cell].append_to(column.characters);
         column.ends.push_back(std::ssize(column.characters));

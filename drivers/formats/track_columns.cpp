@@ -34,33 +34,6 @@ std::string plain_key(std::string_view key) {
 
 }  // namespace
 
-std::vector<std::int64_t> read_times(
-    const TableColumn& column, const TimeReader& reader,
-    const std::function<void(std::int64_t, const std::string&)>& fail) {
-  const std::int64_t rows = std::ssize(column.ends);
-  std::vector<std::int64_t> times;
-  reserve_large(times, rows);
-  times.resize(rows);
-  std::int64_t bad = rows;
-#pragma omp parallel for schedule(static) reduction(min : bad)
-  for (std::int64_t row = 0; row < rows; ++row) {
-    if (row > bad) continue;
-    try {
-      times[row] = reader.read(column.text(row));
-    } catch (...) {  // nothing may leave an OpenMP region; it is thrown again below
-      bad = row;
-    }
-  }
-  for (; bad < rows; ++bad) {
-    try {
-      times[bad] = reader.read(column.text(bad));
-    } catch (const std::invalid_argument& error) {
-      fail(bad, error.what());
-    }
-  }
-  return times;
-}
-
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = omp_get_max_threads();

@@ -67,8 +67,16 @@ void report_skipped(run::Job& job, const input::Value& file, const formats::Tabl
 }
 
 void append_value(formats::TableColumn& column, const input::Value& item,
-                  formats::ColumnRequest::Kind kind) {
-  if (kind == formats::ColumnRequest::Kind::text) {
+                  const formats::ColumnRequest& request) {
+  if (request.convert) {
+    try {
+      column.integers.push_back(request.convert(item.text()));
+    } catch (const std::invalid_argument& error) {
+      item.fail(error.what());
+    }
+    return;
+  }
+  if (request.kind == formats::ColumnRequest::Kind::text) {
     column.characters += item.text();
     column.ends.push_back(std::ssize(column.characters));
     return;
@@ -98,7 +106,7 @@ LoadedTable load_values(const input::Value& section,
     column = {.name = request.name, .found = values.has(request.name)};
     if (column.found) {
       for (const input::Value& item : values[request.name].items())
-        append_value(column, item, request.kind);
+        append_value(column, item, request);
     } else if (!request.optional) {
       values.fail(fmt::format("there is no column {}; the columns are {}", excerpt(request.name),
                               fmt::join(names, ", ")));

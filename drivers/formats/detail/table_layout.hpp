@@ -20,6 +20,7 @@ struct TableLayout {
     std::string name;
     bool may_be_empty;
     std::string heading;  ///< As it is written.
+    std::function<std::int64_t(std::string_view)> convert;
   };
 
   char separator = ',';

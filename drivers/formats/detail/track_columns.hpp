@@ -13,11 +13,6 @@ enum class TrackFormat { table, gpx, store };
 /// By the first bytes, or else by the name.
 TrackFormat track_format(const std::filesystem::path& path);
 
-/// Calls `fail`, which must throw, with the first bad row and its cause.
-std::vector<std::int64_t> read_times(
-    const TableColumn& column, const TimeReader& reader,
-    const std::function<void(std::int64_t, const std::string&)>& fail);
-
 /// Sets `track` and `names`: a track for each combination of the texts, in order of appearance.
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into);
 

@@ -83,9 +83,11 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
   constexpr auto text = formats::ColumnRequest::Kind::text;
   const bool timed = section.has("time") || section.has("time_zone") ||
                      section.has("time_format") || section.has("time_unit");
-  std::vector<formats::ColumnRequest> requests{{column_name(section, "latitude")},
-                                               {column_name(section, "longitude")},
-                                               {column_name(section, "time"), text, !timed, true}};
+  std::vector<formats::ColumnRequest> requests{
+      {column_name(section, "latitude")},
+      {column_name(section, "longitude")},
+      {column_name(section, "time"), text, !timed, true,
+       [&](std::string_view time) { return reader.read(time); }}};
   if (section.has("track")) {
     for (const Value& name : section["track"].one_or_more())
       requests.push_back({name.text(), text, false, true});
@@ -97,9 +99,7 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
 
   Data data{{std::move(table.columns[0].numbers), std::move(table.columns[1].numbers)}};
   if (table.columns[2].found) {
-    data.points.time = formats::detail::read_times(
-        std::exchange(table.columns[2], {}), reader,
-        [&](std::int64_t row, const std::string& cause) { table.fail(row, cause); });
+    data.points.time = std::move(table.columns[2].integers);
   } else {
     job.note("there is no column 'time'; set data.time if another holds the times");
     data.points.time.assign(table.rows, formats::no_time);
