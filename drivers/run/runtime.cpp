@@ -5,6 +5,9 @@
 
 #include "sheaf/kernels/detail/device.hpp"
 
+// Null unless the BLAS is OpenBLAS.
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+
 namespace sheaf::run {
 namespace {
 
@@ -23,6 +26,8 @@ Runtime::Runtime(int threads) {
   auto settings = Kokkos::InitializationSettings().set_disable_warnings(true);
   if (threads > 0) settings.set_num_threads(threads);
   Kokkos::initialize(settings);
+  // Its pthreads build would otherwise take all the cores for each rank.
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(Kokkos::OpenMP().concurrency());
 }
 
 Runtime::~Runtime() { Kokkos::finalize(); }

@@ -23,6 +23,17 @@ std::int64_t peak_host_bytes() {
   return 1024 * kibibytes;
 }
 
+/// On the first rank. The others do not wait for it: they would spin while it writes the report.
+std::int64_t largest_peak(const Communicator& ranks) {
+  std::vector<std::int64_t> peaks(ranks.size(), peak_host_bytes());
+  detail::Transfers transfers(ranks);
+  if (ranks.rank() > 0) transfers.send(0, peaks.data(), sizeof peaks[0]);
+  for (int rank = 1; ranks.rank() == 0 && rank < ranks.size(); ++rank)
+    transfers.receive(rank, &peaks[rank], sizeof peaks[0]);
+  transfers.wait();
+  return std::ranges::max(peaks);
+}
+
 std::string readable(const Json& value) {
   if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
   if (value.is_string()) return value.get<std::string>();
@@ -71,8 +82,7 @@ Json make_summary(const Job& job, int threads, const std::vector<std::string>& f
                  {"threads", threads},
                  {"ranks", job.communicator.size()},
                  {"device", device_name(job.space)},
-                 {"peak_host_bytes",
-                  detail::reduced(job.communicator, detail::Reduce::max, peak_host_bytes())}}},
+                 {"peak_host_bytes", largest_peak(job.communicator)}}},
                {"input", input},
                {"results", job.results},
                {"timings",

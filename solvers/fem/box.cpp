@@ -2,6 +2,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "sheaf/kernels/detail/host_memory.hpp"
 #include "sheaf/solvers/fem/detail/element.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 
@@ -37,26 +38,39 @@ std::vector<std::vector<Index>> cells_of_unit_cube(const Reference& element) {
   return cells;
 }
 
+/// Page faults would otherwise take longer than making the mesh.
+template <class T>
+void resize_large(std::vector<T>& values, std::size_t size) {
+  values.reserve(size);
+  detail::prefer_huge_pages(values.data(), size * sizeof(T));
+  values.resize(size);
+}
+
 struct Lattice {
   int order;
   Index cubes{1, 1, 1};
   Index nodes{1, 1, 1};
 
+  [[nodiscard]] std::int64_t number(const Index& at) const {
+    return at[0] + nodes[0] * (at[1] + nodes[1] * at[2]);
+  }
+
   /// Appends a copy of `pattern` for each cube in [first, last).
   void repeat(const std::vector<Index>& pattern, const Index& first, const Index& last,
               std::vector<int>& out) const {
     const Index count{last[0] - first[0], last[1] - first[1], last[2] - first[2]};
-    out.resize(count[0] * count[1] * count[2] * pattern.size());
+    resize_large(out, count[0] * count[1] * count[2] * pattern.size());
+    std::vector<int> steps;
+    steps.reserve(pattern.size());
+    for (const Index& step : pattern) steps.push_back(static_cast<int>(number(step)));
 #pragma omp parallel for if (out.size() > 100000)
     for (std::int64_t line = 0; line < count[1] * count[2]; ++line) {
       const std::int64_t y = order * (first[1] + line % count[1]);
       const std::int64_t z = order * (first[2] + line / count[1]);
       int* next = &out[line * count[0] * pattern.size()];
       for (std::int64_t x = order * first[0]; x < order * last[0]; x += order) {
-        for (const Index& step : pattern) {
-          *next++ =
-              static_cast<int>(x + step[0] + nodes[0] * (y + step[1] + nodes[1] * (z + step[2])));
-        }
+        const auto corner = static_cast<int>(number({x, y, z}));
+        for (const int step : steps) *next++ = corner + step;
       }
     }
   }
@@ -112,15 +126,21 @@ Mesh make_box(const Box& box) {
     lattice.nodes[d] = box.cells[d] * element.order + 1;
   }
   Mesh mesh;
-  mesh.points.resize(3 * static_cast<std::size_t>(nodes));
-#pragma omp parallel for if (nodes > 100000)
-  for (std::int64_t node = 0; node < mesh.nodes(); ++node) {
-    std::int64_t rest = node;
-    for (std::size_t d = 0; d < dimension; rest /= lattice.nodes[d++]) {
-      const double share =
-          static_cast<double>(rest % lattice.nodes[d]) / static_cast<double>(lattice.nodes[d] - 1);
-      mesh.points[3 * node + d] = (box.origin.empty() ? 0 : box.origin[d]) + box.size[d] * share;
+  resize_large(mesh.points, 3 * static_cast<std::size_t>(nodes));
+  std::array<std::vector<double>, 3> levels{{{}, {}, {0.0}}};
+  for (std::size_t d = 0; d < dimension; ++d) {
+    levels[d].resize(lattice.nodes[d]);
+    for (std::int64_t k = 0; k < lattice.nodes[d]; ++k) {
+      const double share = static_cast<double>(k) / static_cast<double>(lattice.nodes[d] - 1);
+      levels[d][k] = (box.origin.empty() ? 0 : box.origin[d]) + box.size[d] * share;
     }
+  }
+#pragma omp parallel for if (nodes > 100000)
+  for (std::int64_t line = 0; line < lattice.nodes[1] * lattice.nodes[2]; ++line) {
+    const double y = levels[1][line % lattice.nodes[1]];
+    const double z = levels[2][line / lattice.nodes[1]];
+    for (double* next = &mesh.points[3 * line * lattice.nodes[0]]; const double x : levels[0])
+      next = std::ranges::copy(Point{x, y, z}, next).out;
   }
 
   for (int side = 0; side < 2 * element.dimension; ++side)

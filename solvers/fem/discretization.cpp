@@ -32,7 +32,7 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
     : problem_(problem),
       quadrature_(options.quadrature),
       components_(components_of(problem.physics)),
-      block_materials_(assign_materials(host, problem)) {
+      block_materials_(assign_materials(host, problem, options.communicator)) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::mesh");
   for (const CellBlock& block : host.blocks) {
     const int least = exact_points(reference(block.element));

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 #include "sheaf/solvers/space.hpp"
 
@@ -38,17 +39,29 @@ void detail::require_mesh_fits(double nodes, double references) {
   }
 }
 
-void detail::check_indices(const Mesh& mesh) {
-  const auto finite = [](double x) { return std::isfinite(x); };
-  if (mesh.points.size() % 3 != 0 || !std::ranges::all_of(mesh.points, finite)) {
+void detail::check_indices(const Mesh& mesh, const Communicator& comm) {
+  const auto own = [&](const auto& all) {
+    const Share share = share_of(std::ssize(all), comm);
+    return std::span(all).subspan(share.begin, share.size());
+  };
+  std::vector<std::int64_t> highest;  // node of each block, then whether a coordinate is bad
+  for (const CellBlock& block : mesh.blocks) {
+    const std::span nodes = own(block.nodes);
+    unsigned most = 0;
+#pragma omp parallel for reduction(max : most) if (nodes.size() > 100000)
+    for (const int node : nodes) most = std::max(most, static_cast<unsigned>(node));
+    highest.push_back(most);
+  }
+  highest.push_back(
+      std::ranges::all_of(own(mesh.points), [](double x) { return std::isfinite(x); }) ? 0 : 1);
+  reduce_all(comm, Reduce::max, highest);
+  if (mesh.points.size() % 3 != 0 || highest.back() != 0) {
     throw std::invalid_argument("the mesh needs three finite coordinates for each node");
   }
-  for (const CellBlock& block : mesh.blocks) {
-    unsigned highest = 0;
-#pragma omp parallel for reduction(max : highest) if (block.nodes.size() > 100000)
-    for (const int node : block.nodes) highest = std::max(highest, static_cast<unsigned>(node));
+  for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
+    const CellBlock& block = mesh.blocks[b];
     const auto known = [&](int group) { return group >= 0 && group < std::ssize(mesh.groups); };
-    if ((!block.nodes.empty() && highest >= mesh.nodes()) ||
+    if ((!block.nodes.empty() && highest[b] >= mesh.nodes()) ||
         block.nodes.size() % nodes_of(block.element) != 0 ||
         !std::ranges::all_of(block.groups, known) ||
         (!block.tags.empty() && std::ssize(block.tags) != block.cells())) {

@@ -51,10 +51,10 @@ void check_solids_conform(const Mesh& mesh) {
   }
 }
 
-void check_body(const Mesh& mesh, const FemProblem& problem) {
+void check_body(const Mesh& mesh, const FemProblem& problem, const Communicator& comm) {
   const auto fail = [](const std::string& cause) { throw FemError(Part::mesh, -1, cause); };
   try {
-    check_indices(mesh);
+    check_indices(mesh, comm);
   } catch (const std::invalid_argument& error) {
     fail(error.what());
   }
@@ -173,8 +173,9 @@ int find_group(const Mesh& mesh, const std::string& wanted, Part part, int index
   return matches[0];
 }
 
-std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem) {
-  check_body(mesh, problem);
+std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
+                                  const Communicator& comm) {
+  check_body(mesh, problem, comm);
   check_time(problem);
   int fallback = -1;
   std::vector<int> of_group(mesh.groups.size(), -1);

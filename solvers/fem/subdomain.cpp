@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <unordered_map>
+#include <utility>
 
 namespace sheaf::detail {
 namespace {
@@ -18,21 +20,51 @@ std::vector<int> number_by_rank(std::vector<int>& ranks, const Communicator& com
   return own;
 }
 
-/// The cells of a block that have a node with an id in `own`.
-CellBlock cells_touching(const CellBlock& block, const std::vector<int>& ids, Share own) {
-  CellBlock found{block.element, {}, block.groups, {}};
-  const int size = nodes_of(block.element);
-  const auto count = static_cast<std::uint32_t>(own.size());
-  for (std::int64_t cell = 0, cells = block.cells(); cell < cells; ++cell) {
-    const int* nodes = &block.nodes[cell * size];
-    std::uint32_t least = count;  // an id before the share wraps round to far beyond it
-    for (int a = 0; a < size; ++a)
-      least = std::min(least, static_cast<std::uint32_t>(ids[nodes[a]] - own.begin));
-    if (least == count) continue;
-    found.nodes.insert(found.nodes.end(), nodes, nodes + size);
-    found.tags.push_back(block.tags.empty() ? cell + 1 : block.tags[cell]);
+/// The cells of the body that have a node of this rank. Each rank looks through a share of them.
+std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ranks,
+                                  const Communicator& comm) {
+  struct Place {
+    int block;
+    int cell;
+  };
+  std::vector<std::vector<Place>> lists(comm.size());
+  std::vector<CellBlock> blocks;
+  const int body = whole.dimension();
+  for (int b = 0; b < std::ssize(whole.blocks); ++b) {
+    const CellBlock& block = whole.blocks[b];
+    blocks.push_back({block.element, {}, block.groups, {}});
+    if (dimension_of(block.element) != body) continue;
+    const std::int64_t size = nodes_of(block.element);
+    const Share share = share_of(block.cells(), comm);
+    for (auto cell = static_cast<int>(share.begin); cell < share.end; ++cell) {
+      for (int a = 0, last = -1; a < size; ++a) {
+        const int rank = ranks[block.nodes[cell * size + a]];
+        if (std::exchange(last, rank) == rank) continue;
+        std::vector<Place>& list = lists[rank];
+        if (list.empty() || list.back().cell != cell || list.back().block != b)
+          list.push_back({b, cell});
+      }
+    }
   }
-  return found;
+  lists = swap_lists(comm, std::move(lists));
+  std::vector<std::size_t> counts(blocks.size(), 0);
+  for (const std::vector<Place>& list : lists) {
+    for (const Place& place : list) ++counts[place.block];
+  }
+  std::vector<std::size_t> sizes;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    blocks[b].nodes.resize(counts[b] * sizes.emplace_back(nodes_of(blocks[b].element)));
+    blocks[b].tags.reserve(counts[b]);
+  }
+  for (const std::vector<Place>& list : lists) {
+    for (const auto [b, cell] : list) {
+      const CellBlock& from = whole.blocks[b];
+      std::copy_n(&from.nodes[cell * sizes[b]], sizes[b],
+                  &blocks[b].nodes[blocks[b].tags.size() * sizes[b]]);
+      blocks[b].tags.push_back(from.tags.empty() ? cell + 1 : from.tags[cell]);
+    }
+  }
+  return blocks;
 }
 
 }  // namespace
@@ -41,30 +73,36 @@ Subdomain::Subdomain(const Mesh& whole, const Communicator& comm)
     : nodes(whole.nodes()), whole_(whole) {
   if (comm.size() == 1) return;
   ids_ = partition_nodes(whole, comm);
-  MeshPiece made{{{}, {}, whole.groups}, number_by_rank(ids_, comm), 0};
+  MeshPiece made{{{}, deal_cells(whole, ids_, comm), whole.groups}, {}, 0};
+  made.nodes = number_by_rank(ids_, comm);
   made.own_nodes = static_cast<int>(made.nodes.size());
-  const Share own{ids_[made.nodes.front()], ids_[made.nodes.back()] + 1};
+  const int first = ids_[made.nodes.front()];
 
+  // Own nodes get their numbers at once. The others wait, as negative ones, until all are known.
   std::vector<std::pair<int, int>> others;
-  const int dimension = whole.dimension();
-  for (const CellBlock& block : whole.blocks) {
-    const bool body = dimension_of(block.element) == dimension;
-    made.mesh.blocks.push_back(body ? cells_touching(block, ids_, own)
-                                    : CellBlock{block.element, {}, {}, {}});
-    for (const int node : made.mesh.blocks.back().nodes) {
-      if (ids_[node] < own.begin || ids_[node] >= own.end) others.emplace_back(ids_[node], node);
+  std::vector<bool> met(whole.nodes(), false);
+  for (CellBlock& block : made.mesh.blocks) {
+    for (int& node : block.nodes) {
+      const int place = ids_[node] - first;
+      const bool own = place >= 0 && place < made.own_nodes;
+      if (!own && !met[node]) {
+        met[node] = true;
+        others.emplace_back(ids_[node], node);
+      }
+      node = own ? place : ~node;
     }
   }
-  sort_and_drop_repeats(others);
+  std::ranges::sort(others);
   std::vector<std::int64_t> ghosts;
+  std::unordered_map<int, int> places;
   for (const auto& [id, node] : others) {
     ghosts.push_back(id);
+    places[node] = static_cast<int>(made.nodes.size());
     made.nodes.push_back(node);
   }
-  nodes = Ghosts(comm, own.size(), std::move(ghosts));
-
+  nodes = Ghosts(comm, made.own_nodes, std::move(ghosts));
   for (CellBlock& block : made.mesh.blocks) {
-    for (int& node : block.nodes) node = local(node);
+    for (int& node : block.nodes) node = node < 0 ? places[~node] : node;
   }
   made.mesh.points.reserve(3 * made.nodes.size());
   for (const int node : made.nodes)
@@ -80,9 +118,13 @@ int Subdomain::local(int node) const {
 
 std::vector<int> Subdomain::local_cells(const Patch& patch, int boundary) const {
   if (nodes.alone()) return patch.nodes;
-  CellBlock found = cells_touching({patch.element, patch.nodes, {}, {}}, ids_,
-                                   {nodes.first(), nodes.first() + nodes.own()});
-  for (int& node : found.nodes) {
+  std::vector<int> found;
+  const int size = nodes_of(patch.element);
+  for (auto cell = patch.nodes.begin(); cell != patch.nodes.end(); cell += size) {
+    if (std::any_of(cell, cell + size, [&](int node) { return nodes.owns(ids_[node]); }))
+      found.insert(found.end(), cell, cell + size);
+  }
+  for (int& node : found) {
     if (local(node) < 0) {
       throw FemError(FemError::Part::boundary, boundary,
                      "the cell at " +
@@ -91,7 +133,7 @@ std::vector<int> Subdomain::local_cells(const Patch& patch, int boundary) const 
     }
     node = local(node);
   }
-  return std::move(found.nodes);
+  return found;
 }
 
 std::vector<Patch> Subdomain::whole_surface(std::vector<Patch> surface) const {

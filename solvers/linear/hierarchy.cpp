@@ -14,9 +14,13 @@ namespace sheaf::detail {
 constexpr std::int64_t largest_direct_solve = 400;
 constexpr std::size_t most_levels = 25;
 
-/// A level this small waits longer for its messages than each rank would take over all of it.
-inline bool worth_gathering(const Ghosts& nodes, int width) {
-  return !nodes.alone() && nodes.total() * width <= 1200 + 64 * nodes.communicator().size();
+/// Whether a level waits longer for its messages than each rank would take over all of it, or
+/// leaves the ranks too few nodes to aggregate. `entries` are this rank's.
+inline bool worth_gathering(const Ghosts& nodes, int width, std::int64_t entries) {
+  const Communicator& comm = nodes.communicator();
+  return !nodes.alone() &&
+         (reduced(comm, Reduce::sum, entries) <= 30000 || nodes.total() <= 8 * comm.size() ||
+          nodes.total() * width <= largest_direct_solve);
 }
 
 /// Scales `a` and the modes in place, and returns the blocks S of S A S'.
@@ -171,7 +175,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
   Level<Exec>& level = hierarchy.levels.emplace_back();
   level.a = compact(exec, *a);
   level.nodes = nodes;
-  if (worth_gathering(nodes, N)) {
+  if (worth_gathering(nodes, N, static_cast<std::int64_t>(a->values.size()))) {
     level.gathers = true;
     const SpreadRows<Exec> all =
         with_all_rows(exec, SpreadRows<Exec>{a->graph, a->values, N * N, nodes});

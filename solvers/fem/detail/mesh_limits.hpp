@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sheaf/kernels/communicator.hpp"
 #include "sheaf/solvers/fem/mesh.hpp"
 
 namespace sheaf::detail {
@@ -8,7 +9,8 @@ namespace sheaf::detail {
 /// `references` is the number of cells times their nodes.
 void require_mesh_fits(double nodes, double references);
 
-/// Throws std::invalid_argument unless every index is in range and every coordinate finite.
-void check_indices(const Mesh& mesh);
+/// Throws std::invalid_argument unless every index is in range and every coordinate finite. Ranks
+/// that hold the same mesh share the work.
+void check_indices(const Mesh& mesh, const Communicator& comm = {});
 
 }  // namespace sheaf::detail

@@ -16,7 +16,8 @@ inline constexpr const char* save_all_hint =
 
 /// Checks the problem against the mesh, and returns the material of each block; -1 outside the
 /// body.
-std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem);
+std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
+                                  const Communicator& comm);
 
 /// The position in mesh.groups of the group that a material or boundary names.
 int find_group(const Mesh& mesh, const std::string& wanted, FemError::Part part, int index);
