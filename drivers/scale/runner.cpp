@@ -26,10 +26,11 @@ Run read_run(const Json& summary, double seconds) {
 
 Runner::Runner(const Study& study, Command program, const fs::path& directory)
     : study_(study), program_(std::move(program)), scratch_(directory / ".sheaf-runs") {
-  lock_ = open(directory.c_str(), O_RDONLY | O_CLOEXEC);
+  // Not the output folder itself, whose lock Outputs waits for.
+  fs::create_directories(scratch_);
+  lock_ = open(scratch_.c_str(), O_RDONLY | O_CLOEXEC);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw std::runtime_error("another study is running in " + directory.string());
-  fs::create_directories(scratch_);
 }
 
 Runner::~Runner() {
