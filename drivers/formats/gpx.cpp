@@ -33,6 +33,7 @@ class GpxReader {
   TrackFile read(const FileProgress& progress) {
     detail::FileReader reader(path_);
     std::vector<char> buffer(1 << 16);
+    std::int64_t done = 0;
     for (bool last = false; !last;) {
       if (progress) progress(reader.fraction());
       const std::size_t size = reader.read(buffer);
@@ -41,8 +42,9 @@ class GpxReader {
           XML_Parse(parser_.get(), buffer.data(), static_cast<int>(size), last ? 1 : 0);
       if (error_) std::rethrow_exception(error_);
       if (status != XML_STATUS_OK) refuse_xml(XML_GetErrorCode(parser_.get()));
-      const std::int64_t done = XML_GetCurrentByteIndex(parser_.get());
-      if (done >= 0 && reader.checksum().bytes - done > longest_markup)
+      // From 2.6 on, Expat gives -1 while it puts off a long token.
+      done = std::max<std::int64_t>(done, XML_GetCurrentByteIndex(parser_.get()));
+      if (reader.checksum().bytes - done > longest_markup)
         fail("a tag or comment is longer than the limit of 1 MiB");
     }
     file_.checksum = reader.checksum();

@@ -123,8 +123,13 @@ std::vector<Patch> exterior_faces(const DeviceMesh<Exec>& mesh, const Graph<Exec
   Kokkos::parallel_reduce("sheaf::Mesh::list_faces", nodes, find, Kokkos::Min<int>(overlapping));
 
   std::map<std::pair<Element, int>, std::vector<int>> kinds;
+  std::map<int, const CellBlock*> by_first_cell;
+  for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
+    if (mesh.blocks[b].count > 0) by_first_cell[mesh.blocks[b].first] = &mesh.host.blocks[b];
+  }
   for (const ExteriorFace& found : download(exec, faces)) {
-    const auto [block, cell] = mesh.origin(found.cell);
+    const auto [first, block] = *std::prev(by_first_cell.upper_bound(found.cell));
+    const int cell = found.cell - first;
     const Reference& element = reference(block->element);
     const ReferenceFace& face = element.faces[found.face];
     std::vector<int>& list = kinds[{face.element, found.outward}];

@@ -138,7 +138,7 @@ class CgWorkspace {
   /// Replaces the parts of each sum by one: its total over all ranks.
   void sum_over_ranks(std::initializer_list<PartialSums*> sums) {
     if (comm_.size() == 1) return;
-    if (shares_.size() == 0)
+    if (!shares_.is_allocated())
       shares_ = Kokkos::create_mirror_view(Kokkos::SharedHostPinnedSpace{}, partials_);
     const auto on_host = [&](PartialSums sum) {
       sum.data = shares_.data() + (sum.data - partials_.data());
