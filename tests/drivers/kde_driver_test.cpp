@@ -161,6 +161,7 @@ class KdeReference : public Runs, public OnEachSpace {
   }
 
   nlohmann::json results(const std::string& file, const std::string& rest) {
+    std::filesystem::remove_all(folder / "out");  // or a note would say that its files were moved
     const Finished done =
         run(fmt::format("data: {{file: {}/{}}}\n{}", reference_file("sphere").string(), file, rest),
             "--space " + to_string(GetParam()));
