@@ -111,6 +111,8 @@ add_executable(
   problems/scan/keys.cpp
   problems/scan/period.cpp
   problems/scan/read.cpp
+  problems/scan/read_satscan.cpp
+  problems/scan/read_table.cpp
   problems/scan/scan.cpp
   problems/scan/write.cpp
   problems/solver_section.cpp

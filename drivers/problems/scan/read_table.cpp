@@ -1,0 +1,116 @@
+#include <set>
+
+#include <fmt/format.h>
+
+#include "problems/scan/reader.hpp"
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::drivers::scan {
+
+using formats::detail::excerpt;
+using formats::detail::with_plain_spaces;
+
+void Reader::read_table() {
+  using Kind = formats::ColumnRequest::Kind;
+  refuse({"dated"}, "this is for SaTScan's files; a table takes 'date'");
+  if (all_covariates_) data_["covariates"].fail("list the table's columns, such as [age, sex]");
+  std::vector<formats::ColumnRequest> requests;
+  const auto ask = [&](const std::string& key, Kind kind, bool optional = false) {
+    requests.push_back(
+        {data_.has(key) ? data_[key].text() : key, kind, optional && !data_.has(key)});
+    return requests.size() - 1;
+  };
+  const bool geographic = study_.data.geographic;
+  ask(geographic ? "latitude" : "x", Kind::number);
+  ask(geographic ? "longitude" : "y", Kind::number, !geographic && !data_.has("z"));
+  if (data_.has("z")) ask("z", Kind::number);
+  const std::size_t cases = ask("cases", Kind::number);
+  const bool poisson = model_ == ScanModel::poisson;
+  if (model_ != ScanModel::permutation) ask(poisson ? "population" : "controls", Kind::number);
+  const std::size_t id = ask("id", Kind::text, true);
+  const bool wants_dates = timed_ || data_.has("date");
+  if (wants_dates) ask("date", Kind::text, !temporal_);
+  for (const Value& name : covariates_) requests.push_back({name.text(), Kind::text});
+
+  const LoadedTable table = load_table(job_, data_, requests);
+  const Columns columns = table.columns;
+  study_.dimensions = columns[1].found ? static_cast<int>(cases) : 1;
+  if (!columns[1].found) job_.note("the table has no column y, so the locations lie on a line");
+  const TableColumn* dates = wants_dates && columns[id + 1].found ? &columns[id + 1] : nullptr;
+  const bool long_form = dates != nullptr || !covariates_.empty();
+  if (poisson && long_form && !columns[id].found)
+    data_.fail("with dates or covariates, the key 'id' must name the column of locations");
+  for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown;
+       ++row)
+    order_ = formats::detail::order_shown(dates->text(row));
+  if (dates != nullptr && !timed_) take_period_from(table, *dates);
+  for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population})
+    keep_origin(part, table);
+
+  for (std::int64_t row = 0; row < table.rows; ++row) {
+    ScanPoint point{};
+    for (int d = 0; d < study_.dimensions; ++d) point[d] = columns[d].numbers[row];
+    const std::string name =
+        columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(row + 1);
+    const auto [place, added] = ids_.try_emplace(name, static_cast<int>(ids_.size()));
+    if (added) {
+      add_location(row, name, point);
+    } else if (!long_form || point != study_.data.locations[place->second].point) {
+      table.fail(
+          row, fmt::format(
+                   "the location {} is repeated{}", excerpt(name),
+                   long_form ? " with other coordinates"
+                             : ", and neither data.date nor data.covariates tells its rows apart"));
+    }
+    ScanCount count{place->second, columns[cases].numbers[row],
+                    time_at(Part::cases, table, dates, row),
+                    stratum(columns.last(covariates_.size()), row)};
+    add(Part::cases, row, count);
+    if (model_ == ScanModel::permutation) continue;
+    count.count = columns[cases + 1].numbers[row];
+    add(poisson ? Part::population : Part::controls, row, count);
+  }
+  study_.data.stepwise_population = true;  // a row's population is its cases' denominator
+  if (poisson) settle_censuses(table);
+}
+
+/// The solver takes a row that a census lacks for nobody, but a table often leaves out the dates
+/// without cases. So a population that never changes becomes one census, and another must be
+/// whole.
+void Reader::settle_censuses(const LoadedTable& table) {
+  std::vector<ScanCount>& people = study_.data.population;
+  std::map<std::array<int, 2>, std::map<std::int64_t, std::int64_t>> rows;  // by group and time
+  std::set<std::int64_t> times;
+  bool constant = true;
+  for (std::int64_t row = 0; row < table.rows; ++row) {
+    const ScanCount& count = people[row];
+    auto& group = rows[{count.location, count.stratum}];
+    if (!group.emplace(count.time, row).second) {
+      table.fail(row, "this repeats the location, date and covariates of an earlier row");
+    }
+    times.insert(count.time);
+  }
+  std::vector<ScanCount> census;
+  std::vector<std::int64_t> census_rows;
+  for (const auto& [group, dated] : rows) {
+    const std::int64_t row = dated.begin()->second;
+    for (const auto& entry : dated)
+      constant = constant && people[entry.second].count == people[row].count;
+    census.push_back({group[0], people[row].count, *times.begin(), group[1]});
+    census_rows.push_back(row);
+  }
+  if (constant) {
+    people = std::move(census);
+    study_.origins[Part::population].rows = std::move(census_rows);
+    return;
+  }
+  for (const auto& [group, dated] : rows) {
+    if (dated.size() == times.size()) continue;
+    table.fail(dated.begin()->second,
+               fmt::format("populations change over time, so each location needs a row for all "
+                           "{} dates, but this one has {}",
+                           times.size(), dated.size()));
+  }
+}
+
+}  // namespace sheaf::drivers::scan
