@@ -30,8 +30,9 @@ add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
 sheaf_configure(sheaf_formats)
 target_link_libraries(sheaf_formats PRIVATE fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB)
-target_link_libraries(sheaf_formats PRIVATE EXPAT::EXPAT $<BUILD_INTERFACE:${SHEAF_CCTZ_LIBRARY}>)
-target_include_directories(sheaf_formats SYSTEM PRIVATE ${SHEAF_CCTZ_INCLUDE_DIR})
+target_link_libraries(sheaf_formats PRIVATE EXPAT::EXPAT $<BUILD_INTERFACE:${SHEAF_CCTZ_LIBRARY}>
+                                            $<BUILD_INTERFACE:${SHEAF_DEFLATE_LIBRARY}>)
+target_include_directories(sheaf_formats SYSTEM PRIVATE ${SHEAF_CCTZ_INCLUDE_DIR} ${SHEAF_DEFLATE_INCLUDE_DIR})
 if(SHEAF_ENABLE_NETCDF)
   target_sources(sheaf_formats PRIVATE formats/netcdf_file.cpp formats/netcdf_length.cpp
                                        formats/netcdf_read.cpp formats/netcdf_write.cpp)

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include <libdeflate.h>
 #include <omp.h>
 #include <zlib.h>
 
@@ -15,19 +16,6 @@ constexpr std::size_t small_file = 8192;
 // Real data shrinks some 3 to 30 times, and gzip's fastest level shrinks nothing 250 times.
 constexpr std::int64_t most_expansion = 250;
 constexpr std::int64_t expands_freely = 16 * mebibyte;
-
-void add_to_checksum(Checksum& checksum, std::span<const char> data) {
-  std::vector<uLong> pieces((data.size() + mebibyte - 1) / mebibyte);
-  const auto length = [&](std::size_t i) { return std::min(mebibyte, data.size() - i * mebibyte); };
-#pragma omp parallel for if (pieces.size() > 1)
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    pieces[i] = crc32_z(0, reinterpret_cast<const Bytef*>(data.data()) + i * mebibyte, length(i));
-  }
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    checksum.crc32 = crc32_combine(checksum.crc32, pieces[i], static_cast<z_off_t>(length(i)));
-  }
-  checksum.bytes += static_cast<std::int64_t>(data.size());
-}
 
 }  // namespace
 
@@ -51,7 +39,9 @@ std::size_t FileReader::read(std::span<char> buffer) {
         path_, 0,
         status == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
   }
-  add_to_checksum(checksum_, buffer.first(count));
+  // zlib's own CRC is several times slower.
+  if (count > 0) checksum_.crc32 = libdeflate_crc32(checksum_.crc32, buffer.data(), count);
+  checksum_.bytes += static_cast<std::int64_t>(count);
   if (checksum_.bytes > expands_freely) {
     const std::int64_t stored = gzoffset(file_.get());  // -1 for a pipe
     if (stored > 0 && checksum_.bytes > most_expansion * stored) {

@@ -88,7 +88,7 @@ struct Written {
   std::optional<int> offset;
 };
 
-[[gnu::flatten]] std::optional<Written> to_iso(std::string_view text) {
+[[gnu::flatten, gnu::always_inline]] inline std::optional<Written> to_iso(std::string_view text) {
   Cursor at{text};
   const std::optional<std::int64_t> days = at.date();
   int h = 0, m = 0, s = 0;

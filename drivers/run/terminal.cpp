@@ -14,13 +14,25 @@ namespace {
 using namespace std::chrono_literals;
 
 std::atomic<bool> interrupted = false;
+std::atomic<std::chrono::steady_clock::time_point> interrupted_at;
+
+void on_interrupt(int signal) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!interrupted) {
+    interrupted_at = now;
+    interrupted = true;
+  } else if (now - interrupted_at.load() > 300ms) {  // `timeout` sends its one signal twice
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
 
 }  // namespace
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // so that a file-size limit is a write error, like a full disk

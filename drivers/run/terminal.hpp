@@ -8,7 +8,7 @@
 
 namespace sheaf::run {
 
-/// Makes Ctrl-C and SIGTERM ask the work to stop at its next report. A second one kills at once.
+/// Makes Ctrl-C and SIGTERM ask the work to stop at its next report. A later one kills at once.
 void catch_interrupts();
 
 /// Returns standard output, and sends to standard error what others write there from now on.

@@ -116,6 +116,8 @@ TEST_F(CommandLine, FailuresLeaveEarlierResultsAlone) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));  // until it stages its files
   }
   slow.signal(SIGINT);
+  std::this_thread::sleep_for(std::chrono::microseconds(200));
+  slow.signal(SIGINT);  // as `timeout` does
   const Finished stopped = slow.wait();
   EXPECT_EQ(stopped.status, 1);
   EXPECT_THAT(stopped.err, HasSubstr("interrupted"));

@@ -26,5 +26,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 target_include_directories(sheaf_fuzz PRIVATE ${drivers} ${PROJECT_BINARY_DIR}/include)
 target_link_options(sheaf_fuzz PRIVATE ${sanitize} -Wl,--as-needed)
-target_link_libraries(sheaf_fuzz PRIVATE cctz EXPAT::EXPAT fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+target_link_libraries(sheaf_fuzz PRIVATE cctz deflate EXPAT::EXPAT fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                                          PkgConfig::libraries ZLIB::ZLIB)
