@@ -28,7 +28,7 @@ struct MatrixMarketReadOptions {
   std::function<void(const MatrixMarketHeader&)> accept;
   FileProgress progress;
   /// With the rows cut in `parts` even runs, a coordinate file's entries are dropped as they are
-  /// read unless their row or column lies in run `part`.
+  /// read unless they lie on the diagonal, or their row or column in run `part`.
   int part = 0;
   int parts = 1;
 };

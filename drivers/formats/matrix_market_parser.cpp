@@ -209,8 +209,9 @@ ListedEntries parse_matrix_market(const std::filesystem::path& path,
       room -= piece.entries;
       if (piece.entries == 0) continue;
       if (options.parts > 1) {
-        std::erase_if(piece.triplets,
-                      [&](const Triplet& t) { return !kept.has(t.row) && !kept.has(t.column); });
+        std::erase_if(piece.triplets, [&](const Triplet& t) {
+          return t.row != t.column && !kept.has(t.row) && !kept.has(t.column);
+        });
         piece.triplets.shrink_to_fit();
       }
       result.triplets.push_back(std::move(piece.triplets));

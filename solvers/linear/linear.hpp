@@ -65,7 +65,7 @@ struct LinearOptions {
   Reorder reorder = Reorder::automatic;
   SolverOptions solver;
   /// Of P ranks, rank r takes the rows from n r / P, rounded down. All give the same problem, but
-  /// a CsrSpans may leave out the entries that are in none of the rank's rows and columns.
+  /// a CsrSpans may leave out the entries off the diagonal and outside the rank's rows and columns.
   Communicator communicator;
   bool keep_solution = true;  ///< Otherwise LinearResult::solution stays empty.
 };

@@ -41,10 +41,8 @@ void check_symmetry(const CsrMatrix<Host>& a) {
       const double gap = std::abs(a.values(k) - mirror(i, k));
       if (gap <= 1e-12 * std::abs(a.values(k))) continue;
       // An entry that cancelled during assembly keeps the rounding error of its terms.
-      // A rank may lack the diagonal entry of another's row.
-      const double own = std::sqrt(std::abs(diagonal(i)));
-      const double other = std::sqrt(std::abs(diagonal(a.columns(k))));
-      const double scale = own == 0 || other == 0 ? own * own + other * other : own * other;
+      const double scale =
+          std::sqrt(std::abs(diagonal(i))) * std::sqrt(std::abs(diagonal(a.columns(k))));
       if (gap > 1e-14 * scale) return k;
     }
     return -1;

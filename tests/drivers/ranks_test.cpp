@@ -128,6 +128,13 @@ TEST_F(Ranks, MultigridCopesWithRowsThatNothingJoins) {
   EXPECT_LT(run(3, from_file)["max_error"], 1e-10);
 }
 
+TEST_F(Ranks, SymmetryIsJudgedByTheDiagonalOfAnotherRankToo) {
+  folder.write("a.mtx",
+               "%%MatrixMarket matrix coordinate real general\n3 3 4\n"
+               "1 1 1\n2 2 1\n3 3 1e8\n1 3 1e-12\n");
+  EXPECT_LT(run(3, from_file)["max_error"], 1e-6);
+}
+
 TEST_F(Ranks, GivenVectorsFollowTheirRows) {
   write_scrambled(9, 2);
   run(1, from_file, "--set output.matrix=true");
