@@ -41,6 +41,26 @@ struct Arguments {
   }
 };
 
+/// Adds each entry of a row's blocks, times its x, to a sum of its own. GCC widens floats only two
+/// at a time unless the vectors are spelt out.
+template <int Size, int Width>
+[[gnu::always_inline]] inline void add_blocks(const Arguments& a, std::int64_t first,
+                                              std::int64_t end, double (&sums)[Size]) {
+  using Quad = double __attribute__((vector_size(32)));
+  constexpr int quads = Size / 4;
+  Quad wide[quads] = {};
+  for (std::int64_t k = first; k < end; ++k) {
+    const float* v = a.values + k * Size;
+    const double* x = a.x + std::int64_t{a.columns[k]} * Width;
+    for (int e = 0; e < 4 * quads; e += 4) {
+      wide[e / 4] += Quad{v[e], v[e + 1], v[e + 2], v[e + 3]} *
+                     Quad{x[e % Width], x[(e + 1) % Width], x[(e + 2) % Width], x[(e + 3) % Width]};
+    }
+    for (int e = 4 * quads; e < Size; ++e) sums[e] += v[e] * x[e % Width];
+  }
+  for (int e = 0; e < 4 * quads; ++e) sums[e] = wide[e / 4][e % 4];
+}
+
 template <int Height, int Width>
 struct ThreadProduct {
   Arguments arguments;
@@ -62,10 +82,7 @@ struct ThreadProduct {
         }
         sums[0] += odd + (k < last ? a.values[k] * a.x[a.columns[k]] : 0);
       } else {
-        for (; k < last; ++k) {
-          const double* x = a.x + std::int64_t{a.columns[k]} * Width;
-          for (int e = 0; e < size; ++e) sums[e] += a.values[k * size + e] * x[e % Width];
-        }
+        KOKKOS_IF_ON_HOST((add_blocks<size, Width>(a, k, last, sums);))
       }
       for (int r = 0; r < Height; ++r) {
         double sum = sums[r * Width];
@@ -104,6 +121,7 @@ struct TeamBlockProduct {
 
 }  // namespace
 
+/// For threads: each takes whole blocks.
 template <class Exec>
 void block_product_threads(const Exec& exec, const CompactMatrix<Exec>& m, const double* x,
                            double* y, const Combination& weights) {

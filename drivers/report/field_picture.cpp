@@ -1,9 +1,11 @@
 #include "report/field_picture.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
+#include <omp.h>
 
 #include "report/colour_scale.hpp"
 
@@ -24,8 +26,9 @@ struct Vertex {
 /// Keeps the nearest surface at each pixel, so that only those that show are given a colour.
 class Canvas {
  public:
-  /// `edge` darkens the side from b to c.
-  void fill(const Vertex& a, const Vertex& b, const Vertex& c, bool shaded, bool edge) {
+  /// `edge` darkens the side from b to c. Only the rows from `rows[0]` to before `rows[1]` change.
+  void fill(const Vertex& a, const Vertex& b, const Vertex& c, bool shaded, bool edge,
+            std::array<int, 2> rows) {
     const auto first = [](double p, double q, double r) {
       return std::max(0, static_cast<int>(std::ceil(std::min(p, std::min(q, r)))));
     };
@@ -36,8 +39,8 @@ class Canvas {
     if (!(std::abs(area) > 0)) return;
     const int left = first(a.x, b.x, c.x);
     const int right = last(a.x, b.x, c.x, width);
-    const int top = first(a.y, b.y, c.y);
-    const int bottom = last(a.y, b.y, c.y, height);
+    const int top = std::max(first(a.y, b.y, c.y), rows[0]);
+    const int bottom = last(a.y, b.y, c.y, rows[1]);
     if (left > right || top > bottom) return;
     // How the weights of b and c change from pixel to pixel.
     const double scale = 1 / area;
@@ -69,6 +72,7 @@ class Canvas {
 
   [[nodiscard]] Image image() const {
     Image made{width, height, std::vector<Colour>(pixels_.size())};
+#pragma omp parallel for
     for (std::size_t k = 0; k < pixels_.size(); ++k) {
       if (pixels_[k].light > 0)
         made.pixels[k] = detail::colour_of(pixels_[k].share, pixels_[k].light);
@@ -111,8 +115,12 @@ Html draw(const Surface& surface) {
   for (const auto& polygons : surface.polygons) count += polygons.nodes.size() / polygons.stride;
 
   Canvas canvas;
-  std::vector<Vertex> corners;
+  // Each thread goes through all the polygons, and paints a band of the picture.
+#pragma omp parallel num_threads(std::min(omp_get_max_threads(), 4))
   for (const auto& [nodes, stride, outline] : surface.polygons) {
+    const std::array rows{height * omp_get_thread_num() / omp_get_num_threads(),
+                          height * (omp_get_thread_num() + 1) / omp_get_num_threads()};
+    std::vector<Vertex> corners;
     const double weight = 1 / static_cast<double>(outline.size());
     for (std::size_t first = 0; first < nodes.size(); first += stride) {
       corners.clear();
@@ -127,12 +135,12 @@ Html draw(const Surface& surface) {
                   centre.share + weight * v.share};
       }
       if (corners.size() == 3 && count >= most_outlined) {
-        canvas.fill(corners[0], corners[1], corners[2], surface.solid, false);
+        canvas.fill(corners[0], corners[1], corners[2], surface.solid, false, rows);
         continue;
       }
       for (std::size_t k = 0; k < corners.size(); ++k) {
         canvas.fill(centre, corners[k], corners[(k + 1) % corners.size()], surface.solid,
-                    count < most_outlined);
+                    count < most_outlined, rows);
       }
     }
   }

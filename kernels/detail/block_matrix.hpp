@@ -5,6 +5,8 @@
 #include "sheaf/kernels/csr_matrix.hpp"
 #include "sheaf/kernels/detail/convert.hpp"
 #include "sheaf/kernels/detail/graph.hpp"
+#include "sheaf/kernels/detail/lanes.hpp"
+#include "sheaf/kernels/detail/parts.hpp"
 #include "sheaf/kernels/detail/search.hpp"
 #include "sheaf/kernels/detail/small_matrix.hpp"
 
@@ -111,18 +113,62 @@ BlockMatrix<Exec, N, N> to_blocks(const Exec& exec, const CsrMatrix<Exec>& a) {
   return blocks;
 }
 
-/// For true blocks KokkosKernels finds the pattern only, which costs
-/// it a small fraction of a product of the scalar matrices.
+/// c += a b from column First on, in strips that fill a SIMD register. Left to vectorise whole
+/// blocks, GCC takes seven times as long.
+template <int First, int Width, int Height, int Inner>
+KOKKOS_FORCEINLINE_FUNCTION void add_product_in_place(const Small<Height, Inner>& a,
+                                                      const double* b, double* c) {
+  constexpr int lanes = Width - First >= 4 ? 4 : Width - First >= 2 ? 2 : 1;
+  double strip[Inner][lanes];
+  for (int k = 0; k < Inner; ++k) {
+    for (int l = 0; l < lanes; ++l) strip[k][l] = b[k * Width + First + l];
+  }
+#pragma GCC unroll 6
+  for (int i = 0; i < Height; ++i) {
+    for_lanes<lanes>([&](int l) {
+      double sum = c[i * Width + First + l];
+      for (int k = 0; k < Inner; ++k) sum += a(i, k) * strip[k][l];
+      c[i * Width + First + l] = sum;
+    });
+  }
+  if constexpr (First + lanes < Width) add_product_in_place<First + lanes, Width>(a, b, c);
+}
+
+/// The values of c = a b, whose pattern is known. A thread notes where each column of its row lies.
 template <class Exec, int Height, int Inner, int Width>
-BlockMatrix<Exec, Height, Width> multiply(const Exec& exec,
-                                          const BlockMatrix<Exec, Height, Inner>& a,
-                                          const BlockMatrix<Exec, Inner, Width>& b) {
-  const auto weighted = [](const auto& m) {
-    return WeightedGraph<Exec>{m.graph, Vector<Exec>(m.values.data(), m.graph.columns.size())};
-  };
-  const WeightedGraph<Exec> product = multiply(exec, weighted(a), weighted(b));
-  if (Height * Inner * Width == 1) return {product.graph, product.weights};
-  const BlockMatrix<Exec, Height, Width> c(exec, product.graph);
+void multiply_on_threads(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
+                         const BlockMatrix<Exec, Inner, Width>& b,
+                         const BlockMatrix<Exec, Height, Width>& c) {
+  const int parts = count_parts(exec, c.graph.entries(), Height * Inner * Width);
+  const auto places =
+      allocate<int>(exec, "sheaf::BlockMatrix::places", c.graph.column_count, parts);
+  launch_threads(
+      "sheaf::BlockMatrix::multiply", exec, parts, KOKKOS_LAMBDA(const ThreadPart& part) {
+        int* place = places.data() + part.index * places.stride(1);
+        const std::int64_t end = part.begin(c.graph.rows(), part.index + 1);
+        for (std::int64_t i = part.begin(c.graph.rows(), part.index); i < end; ++i) {
+          for (int ij = c.graph.offsets(i); ij < c.graph.offsets(i + 1); ++ij) {
+            place[c.graph.columns(ij)] = ij;
+            c.set(ij, {});
+          }
+          for (int ik = a.graph.offsets(i); ik < a.graph.offsets(i + 1); ++ik) {
+            const int k = a.graph.columns(ik);
+            const Small<Height, Inner> left = a[ik];
+            for (int kj = b.graph.offsets(k); kj < b.graph.offsets(k + 1); ++kj) {
+              add_product_in_place<0, Width>(
+                  left, b.values.data() + std::int64_t{kj} * Inner * Width,
+                  c.values.data() + std::int64_t{place[b.graph.columns(kj)]} * Height * Width);
+            }
+          }
+        }
+      });
+}
+
+/// The same where a table for each thread would not fit.
+template <class Exec, int Height, int Inner, int Width>
+void multiply_on_teams(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
+                       const BlockMatrix<Exec, Inner, Width>& b,
+                       const BlockMatrix<Exec, Height, Width>& c) {
   fill(exec, c.values, 0);
   const int rows = c.graph.rows();
   constexpr int team_size = is_host<Exec> ? 1 : 8;
@@ -146,7 +192,29 @@ BlockMatrix<Exec, Height, Width> multiply(const Exec& exec,
               });
         }
       });
-  return c;
+}
+
+/// For true blocks KokkosKernels finds the pattern only, which costs
+/// it a small fraction of a product of the scalar matrices.
+template <class Exec, int Height, int Inner, int Width>
+BlockMatrix<Exec, Height, Width> multiply(const Exec& exec,
+                                          const BlockMatrix<Exec, Height, Inner>& a,
+                                          const BlockMatrix<Exec, Inner, Width>& b) {
+  const auto weighted = [](const auto& m) {
+    return WeightedGraph<Exec>{m.graph, Vector<Exec>(m.values.data(), m.graph.columns.size())};
+  };
+  const WeightedGraph<Exec> product = multiply(exec, weighted(a), weighted(b));
+  if constexpr (Height * Inner * Width == 1) {
+    return {product.graph, product.weights};
+  } else {
+    const BlockMatrix<Exec, Height, Width> c(exec, product.graph);
+    if constexpr (is_host<Exec>) {
+      multiply_on_threads(exec, a, b, c);
+    } else {
+      multiply_on_teams(exec, a, b, c);
+    }
+    return c;
+  }
 }
 
 /// Its rows are not sorted.

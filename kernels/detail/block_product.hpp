@@ -23,11 +23,6 @@ struct Combination {
   const double* b = nullptr;
 };
 
-/// For threads: each takes whole blocks.
-template <class Exec>
-void block_product_threads(const Exec& exec, const CompactMatrix<Exec>& m, const double* x,
-                           double* y, const Combination& weights);
-
 /// For teams: `lanes` threads share each scalar row.
 template <class Exec>
 void block_product_teams(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "../support/spaces.hpp"
+#include "sheaf/kernels/detail/block_matrix.hpp"
 #include "sheaf/kernels/detail/block_product.hpp"
 #include "sheaf/kernels/detail/convert.hpp"
 #include "sheaf/kernels/detail/generators.hpp"
@@ -63,6 +64,56 @@ SHEAF_SPACE_TEST(Multigrid, BlockProductsMatchThePlainOne) {
       }
     }
   }
+}
+
+/// A random matrix of blocks, and the same as a dense one, by rows.
+template <int Height, int Width>
+auto random_blocks(int rows, int columns, std::mt19937& random) {
+  std::vector<int> offsets{0};
+  std::vector<int> places;
+  std::vector<double> values;
+  std::vector<double> dense(rows * Height * columns * Width);
+  for (int i = 0; i < rows; ++i) {
+    for (int j = static_cast<int>(random() % 9); j < columns; j += 1 + random() % 9) {
+      places.push_back(j);
+      for (int e = 0; const double value : random_values(Height * Width, random)) {
+        values.push_back(value);
+        dense[((i * Height + e / Width) * columns + j) * Width + e % Width] = value;
+        ++e;
+      }
+    }
+    offsets.push_back(static_cast<int>(places.size()));
+  }
+  const Exec exec;
+  const Graph<Exec> graph{upload(exec, "o", offsets), upload(exec, "c", places), columns};
+  return std::pair(BlockMatrix<Exec, Height, Width>(graph, upload(exec, "v", values)), dense);
+}
+
+template <int Height, int Inner, int Width>
+void expect_plain_product(int rows, int inner, int columns) {
+  const Exec exec;
+  std::mt19937 random(7);
+  const auto [a, left] = random_blocks<Height, Inner>(rows, inner, random);
+  const auto [b, right] = random_blocks<Inner, Width>(inner, columns, random);
+  const BlockMatrix<Exec, Height, Width> c = multiply(exec, a, b);
+  const std::vector<int> offsets = download(exec, c.graph.offsets);
+  const std::vector<int> places = download(exec, c.graph.columns);
+  const std::vector<double> values = download(exec, c.values);
+  for (int i = 0; i < rows * Height; ++i) {
+    std::vector<double> row(columns * Width);
+    for (int k = offsets[i / Height]; k < offsets[i / Height + 1]; ++k)
+      std::copy_n(&values[(k * Height + i % Height) * Width], Width, &row[places[k] * Width]);
+    for (int j = 0; j < columns * Width; ++j) {
+      for (int k = 0; k < inner * Inner; ++k)
+        row[j] -= left[i * inner * Inner + k] * right[k * columns * Width + j];
+      ASSERT_NEAR(row[j], 0, 1e-13) << Height << Inner << Width;
+    }
+  }
+}
+
+SHEAF_SPACE_TEST(Multigrid, ProductsOfBlockMatricesMatchThePlainOne) {
+  expect_plain_product<2, 2, 3>(131, 37, 43);
+  expect_plain_product<6, 3, 6>(37, 29, 23);
 }
 
 SHEAF_SPACE_TEST(Multigrid, TheCycleIsSymmetricAndPositive) {
