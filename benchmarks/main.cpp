@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include <benchmark/benchmark.h>
 
 #include "run/runtime.hpp"
@@ -10,6 +12,9 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("kokkos", sheaf::run::Runtime::kokkos_version());
   for (const sheaf::Space space : sheaf::built_spaces()) {
     benchmark::AddCustomContext(to_string(space), device_name(space));
+  }
+  for (const char* name : {"OMP_NUM_THREADS", "OMP_PLACES", "OMP_PROC_BIND", "OMP_WAIT_POLICY"}) {
+    if (const char* value = std::getenv(name)) benchmark::AddCustomContext(name, value);
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

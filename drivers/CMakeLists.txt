@@ -5,6 +5,7 @@ add_library(
   formats/fields.cpp
   formats/file_reader.cpp
   formats/file_writer.cpp
+  formats/geo_shapes.cpp
   formats/geojson.cpp
   formats/gmsh.cpp
   formats/gmsh_builder.cpp
@@ -103,6 +104,7 @@ add_executable(
   problems/kde/kde.cpp
   problems/kde/keys.cpp
   problems/kde/read.cpp
+  problems/kde/read_maps.cpp
   problems/kde/write.cpp
   problems/linear/keys.cpp
   problems/linear/linear.cpp
@@ -118,8 +120,10 @@ add_executable(
   problems/scan/write.cpp
   problems/solver_section.cpp
   problems/table_section.cpp
+  problems/tracks/figures.cpp
   problems/tracks/keys.cpp
   problems/tracks/read.cpp
+  problems/tracks/read_queries.cpp
   problems/tracks/track_names.cpp
   problems/tracks/tracks.cpp
   problems/tracks/write.cpp

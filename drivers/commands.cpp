@@ -31,7 +31,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   std::FILE* out = run::reserve_standard_output();
   const Communicator& comm = ranks.communicator();
   run::Outputs outputs(input.value["output"]["directory"].path(), comm);
-  const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
+  const run::Runtime runtime(ranks.threads(input.threads));
   run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
   run::Job job{input.value, input.space, ranks.communicator(), terminal};
   try {
@@ -51,14 +51,10 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   if (!job.leads()) return outputs.leave(), failed ? numerics_failed : done;
   outputs.write("report.html", run::make_page(job, summary, request.file));
   outputs.write("summary.json", run::to_text(summary));
-  const std::filesystem::path folder = outputs.publish(failed);
-  run::remove_checkpoint(job);
+  const std::filesystem::path folder = outputs.publish(failed, job.files_read);
+  if (!failed) run::remove_checkpoint(job);
 
-  if (const auto& old = outputs.set_aside(); !old.empty()) {
-    terminal.note(fmt::format("moved {}{} of an earlier run to {}", old[0],
-                              old.size() > 1 ? fmt::format(" and {} more", old.size() - 1) : "",
-                              (folder / "earlier").string()));
-  }
+  if (!outputs.moved_note().empty()) terminal.note(outputs.moved_note());
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {
@@ -84,7 +80,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
 
 Status check(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
-  const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
+  const run::Runtime runtime(ranks.threads(input.threads));
   run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
   run::Job job{input.value, input.space, ranks.communicator(), terminal};
   input.problem.check(job);

@@ -11,13 +11,9 @@ namespace {
 using namespace sheaf;
 using commands::Status;
 
-void add_input_options(CLI::App& command, run::Request& request) {
-  command.add_option("input", request.file, "A YAML input, or a SaTScan .prm file")
-      ->required()
-      ->type_name("FILE");
-  command.add_option("--space", request.space, "auto, openmp or cuda")->type_name("SPACE");
-  command.add_option("--threads", request.threads, "Host threads")->type_name("N");
-  command.add_option("--set", request.settings, "Override a key; may be repeated")
+template <class Request>
+void add_shared_options(CLI::App& command, Request& request, const std::string& set_help) {
+  command.add_option("--set", request.settings, set_help)
       ->type_name("KEY.PATH=VALUE")
       ->allow_extra_args(false);
   command.add_option("--output", request.output, "The folder for results")->type_name("DIR");
@@ -25,17 +21,21 @@ void add_input_options(CLI::App& command, run::Request& request) {
   command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
 }
 
+void add_input_options(CLI::App& command, run::Request& request) {
+  command.add_option("input", request.file, "A YAML input, or a SaTScan .prm file")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--space", request.space, "auto, openmp or cuda")->type_name("SPACE");
+  command.add_option("--threads", request.threads, "Host threads")->type_name("N");
+  add_shared_options(command, request, "Override a key; may be repeated");
+}
+
 void add_study_options(CLI::App& command, commands::StudyRequest& request) {
   command.add_option("study", request.files, "A YAML study; with --merge, scaling.json files")
       ->required()
       ->type_name("FILE");
   command.add_flag("--merge", request.merge, "Make one report of finished studies");
-  command.add_option("--set", request.settings, "Override a key of the study or of its input")
-      ->type_name("KEY.PATH=VALUE")
-      ->allow_extra_args(false);
-  command.add_option("--output", request.output, "The folder for results")->type_name("DIR");
-  command.add_flag("--json", request.json, "Print JSON instead of a table");
-  command.add_flag("--quiet", request.quiet, "Print no table, notes or progress");
+  add_shared_options(command, request, "Override a key of the study or of its input");
 }
 
 Status dispatch(int argc, char** argv, const run::Ranks& ranks) {

@@ -24,7 +24,8 @@ BandMatrix<Exec>::BandMatrix(const Exec& exec, std::int64_t rows,
     throw std::invalid_argument("BandMatrix: the offsets must ascend and include 0");
   }
   if (layout == BandLayout::half && offsets.front() < 0) {
-    throw std::invalid_argument("BandMatrix: the half layout has no negative offsets");
+    throw std::invalid_argument("BandMatrix: the half layout has no negative offsets, such as " +
+                                std::to_string(offsets.front()));
   }
   half_bandwidth_ = std::max(offsets.back(), -offsets.front());
   if (half_bandwidth_ >= rows) {

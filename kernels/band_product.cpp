@@ -231,6 +231,7 @@ void launch_team_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<co
 
 }  // namespace
 
+/// For threads with caches and SIMD lanes: a tile of rows takes a few diagonals at a time.
 template <class Exec>
 void band_product_tiles(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
                         Columns<double> y, PartialSums& dots) {

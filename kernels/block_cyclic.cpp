@@ -5,7 +5,7 @@
 #include <string>
 
 #include "sheaf/kernels/detail/collectives.hpp"
-#include "sheaf/kernels/detail/host_memory.hpp"
+#include "sheaf/kernels/detail/huge_pages.hpp"
 #include "sheaf/kernels/detail/scalapack.hpp"
 
 namespace sheaf::detail {

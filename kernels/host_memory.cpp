@@ -1,12 +1,10 @@
 #include "sheaf/kernels/detail/host_memory.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string>
 
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -33,13 +31,6 @@ double host_memory_limit() {
     }
   }
   return limit;
-}
-
-void prefer_huge_pages(void* data, std::size_t bytes) {
-  constexpr std::size_t huge = std::size_t{2} << 20;
-  if (bytes < 2 * huge) return;
-  const std::size_t skip = huge - reinterpret_cast<std::uintptr_t>(data) % huge;
-  madvise(static_cast<char*>(data) + skip, (bytes - skip) / huge * huge, MADV_HUGEPAGE);
 }
 
 }  // namespace sheaf::detail

@@ -3,7 +3,10 @@ add_library(
   sheaf_solvers_host OBJECT
   fem/boundaries.cpp
   fem/box.cpp
+  fem/constraints.cpp
+  fem/describe.cpp
   fem/element.cpp
+  fem/fields.cpp
   fem/mesh.cpp
   fem/model.cpp
   fem/partition.cpp
@@ -30,6 +33,7 @@ add_library(
   kde/modes.cpp
   kde/moments.cpp
   kde/replicates.cpp
+  linear/storage.cpp
   scan/census.cpp
   scan/clusters.cpp
   scan/counts.cpp
@@ -37,6 +41,7 @@ add_library(
   scan/rounds.cpp
   scan/scan.cpp
   scan/sites.cpp
+  scan/sizes.cpp
   scan/study.cpp
   tracks/parts.cpp
   tracks/routes.cpp
@@ -73,6 +78,7 @@ sheaf_add_per_space(
           gp/engine.cpp
           gp/tiles.cpp
           kde/engine.cpp
+          linear/band_cholesky.cpp
           linear/cg.cpp
           linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp

@@ -27,6 +27,7 @@ add_executable(
   drivers/gp_reference_test.cpp
   drivers/input_test.cpp
   drivers/kde_driver_test.cpp
+  drivers/kde_reference_test.cpp
   drivers/limits_test.cpp
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
@@ -34,9 +35,12 @@ add_executable(
   drivers/ranks_test.cpp
   drivers/replicate_ranks_test.cpp
   drivers/scan_driver_test.cpp
+  drivers/scan_reference_test.cpp
   drivers/table_test.cpp
+  drivers/time_test.cpp
   drivers/tracks_driver_test.cpp
   drivers/tracks_ranks_test.cpp
+  drivers/tracks_reference_test.cpp
   drivers/report_test.cpp)
 sheaf_configure(sheaf_tests)
 target_include_directories(sheaf_tests PRIVATE .)

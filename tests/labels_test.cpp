@@ -28,7 +28,7 @@ bool is_a_librarys(const std::string& label, const std::string& regions) {
 
 TEST(Labels, KernelsViewsAndPhasesAreNamed) {
   const std::map<std::string, std::vector<std::string>> phases{
-      {"linear/band.yaml", {"linear::store", "Cholesky::factor"}},
+      {"linear/band.yaml", {"linear::store", "BandCholesky::factor"}},
       {"linear/springs.yaml", {"linear::plan", "Cg::solve"}},
       {"linear/stencil.yaml --set matrix.generate.stencil.grid=[20,20]",
        {"IncompleteCholesky::setup", "Cg::solve"}},

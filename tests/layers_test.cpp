@@ -64,7 +64,8 @@ TEST(Layers, SolversKnowNoDriverOrFile) {
 
 TEST(Layers, FormatsInputAndReportStandAlone) {
   for (const char* folder : {"drivers/formats", "drivers/input", "drivers/report"}) {
-    expect_no_include(folder, "^(sheaf/(kernels|solvers)|run|problems)/");
+    expect_no_include(folder,
+                      "^(sheaf/(kernels|solvers)|run|problems)/(?!detail/(huge_pages|angles))");
   }
 }
 

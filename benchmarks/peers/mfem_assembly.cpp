@@ -42,8 +42,10 @@ double median_assembly(mfem::Mesh& mesh, bool elasticity) {
 int main(int argc, char** argv) {
   mfem::Mpi::Init(argc, argv);
   const int cells = std::atoi(argv[1]);
-  mfem::Mesh mesh = mfem::Mesh::MakeCartesian3D(cells, cells, cells / mfem::Mpi::WorldSize(),
-                                                mfem::Element::TETRAHEDRON);
+  const int ranks = mfem::Mpi::WorldSize();
+  const int layers = (cells + mfem::Mpi::WorldRank()) / ranks;  // together, all of them
+  mfem::Mesh mesh =
+      mfem::Mesh::MakeCartesian3D(cells, cells, std::max(layers, 1), mfem::Element::TETRAHEDRON);
   const double poisson = median_assembly(mesh, false);
   const double elasticity = median_assembly(mesh, true);
   if (mfem::Mpi::Root())

@@ -72,8 +72,7 @@ input::Document load(std::string file) {
   if (home != nullptr && file.starts_with("~/")) file.replace(0, 1, home);
   try {
     if (!std::filesystem::is_regular_file(file)) return {};
-    return lowered(file).ends_with(".prm") ? input::load_satscan_parameters(file)
-                                           : input::load_document(file);
+    return input::load_input_file(file);
   } catch (const std::exception&) {
     return {};
   }

@@ -73,6 +73,11 @@ DateSpan parse_date(std::string_view text, const DateRules& rules) {
   };
   std::vector<Part> parts = split(text);
   if (parts.empty()) refuse();
+  if (parts.size() == 2 && parts[0].digits == 4 && parts[1].digits > 0 &&
+      (text[4] == '.' || text[4] == ',')) {
+    throw std::invalid_argument(
+        excerpt(text) + " could be a month or a fraction of a year; write a month as 2001-05");
+  }
   // Into the order year, month, day.
   if (parts.size() > 1 && parts[0].digits != 4) {
     std::ranges::reverse(parts);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <locale>
+#include <numeric>
 
 namespace sheaf::formats::detail {
 
@@ -40,12 +41,20 @@ std::string with_plain_spaces(std::string_view name) {
 }
 
 bool is_utf8(std::string_view text) {
+  // Whole columns come here, and the library takes a byte at a time.
+  if (static_cast<signed char>(std::reduce(text.begin(), text.end(), char{}, std::bit_or())) >= 0)
+    return true;
   using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
   const std::u8string bytes(text.begin(), text.end());
   std::mbstate_t state{};
   return std::use_facet<Decoder>(std::locale::classic())
              .length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) ==
          std::ssize(bytes);
+}
+
+bool is_word_for_missing(std::string_view field) {
+  return field.size() <= 4 &&
+         among(lowered(field), {"na", "n/a", "nan", "-nan", "nat", "null", "#n/a", "#nv"});
 }
 
 std::string lowered(std::string_view text) {

@@ -52,7 +52,7 @@ class Parser {
     if (out_.node_tags.size() >= INT_MAX)
       in_.fail("there are more nodes than the limit of 2147483646");
     if (const auto twice = out_.index_nodes())
-      in_.fail(fmt::format("two nodes have the tag {}", *twice));
+      in_.fail(fmt::format("two nodes above this line have the tag {}", *twice));
   }
 
   void read_format() {

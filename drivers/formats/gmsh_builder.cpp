@@ -50,7 +50,11 @@ void GmshBuilder::merge_repeats(const CellType& type) {
     std::size_t cell;
     auto operator<=>(const Listed&) const = default;
   };
-  if (std::ranges::count(mesh.blocks, type.gmsh, &GmshBlock::type) < 2) return;
+  // A repeat within one block of the body overlaps, which the solver refuses; sorting it is slow.
+  const bool body = std::ranges::none_of(mesh.blocks, [&](const GmshBlock& b) {
+    return find_cell_type(b.type)->dimension > type.dimension;
+  });
+  if (std::ranges::count(mesh.blocks, type.gmsh, &GmshBlock::type) < (body ? 2 : 1)) return;
   const auto nodes_of = [&](const Listed& at) {
     return std::span(mesh.blocks[at.block].nodes).subspan(at.cell * type.nodes, type.nodes);
   };

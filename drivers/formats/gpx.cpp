@@ -4,8 +4,8 @@
 
 #include <expat.h>
 
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
-#include "sheaf/formats/detail/table_cells.hpp"
 #include "sheaf/formats/detail/timestamp.hpp"
 #include "sheaf/formats/tracks.hpp"
 

@@ -7,6 +7,7 @@
 #include <netcdf.h>
 #include <unistd.h>
 
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/netcdf.hpp"
 
 namespace sheaf::formats::detail {
@@ -145,10 +146,20 @@ std::string NetcdfFile::text(const NetcdfVariable& variable, const char* attribu
 NetcdfNumbers NetcdfFile::numbers(const NetcdfVariable& variable, const char* attribute) const {
   NetcdfNumbers found;
   std::size_t length = 0;
-  if (nc_inq_att(id_, variable.id, attribute, &found.type, &length) == NC_NOERR &&
-      is_numeric(found.type)) {
+  if (nc_inq_att(id_, variable.id, attribute, &found.type, &length) != NC_NOERR) return found;
+  if (is_numeric(found.type)) {
     found.values.resize(length);
     check(nc_get_att_double(id_, variable.id, attribute, found.values.data()));
+    return found;
+  }
+  // CF asks for numbers, but some writers give them as text.
+  found.type = variable.type;
+  const std::string written = text(variable, attribute);
+  for (std::string_view rest = written, field; !(field = take_field(rest)).empty();) {
+    const std::optional<double> value = to_real(field);
+    if (!value)
+      fail("variable " + excerpt(variable.name) + ": " + attribute + " " + not_a_number(field));
+    found.values.push_back(*value);
   }
   return found;
 }

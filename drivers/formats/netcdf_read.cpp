@@ -14,6 +14,7 @@
 namespace sheaf::formats {
 namespace {
 
+using detail::among;
 using detail::lowered;
 using detail::NetcdfFile;
 using Variable = detail::NetcdfVariable;
@@ -27,10 +28,6 @@ struct Axis {
   Role role = Role::other;
   const Variable* coordinates = nullptr;
 };
-
-bool among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::string listed(const std::vector<std::string>& words) {
   const std::span shown(words.data(), std::min<std::size_t>(words.size(), 100));
@@ -283,7 +280,7 @@ GriddedSeries read_gridded_series(const std::filesystem::path& path, const Serie
   if (const double limit = std::min(options.memory_limit, 1e18); bytes > limit) {
     file.fail(
         fmt::format("variable '{}' has {} times of {} x {} points and needs {:.3g} GB of memory, "
-                    "but {:.3g} GB are available",
+                    "and {:.3g} GB are available",
                     variable.name, times, rows, columns, bytes / 1e9, limit / 1e9));
   }
 

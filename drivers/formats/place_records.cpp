@@ -7,6 +7,7 @@
 
 #include "sheaf/formats/detail/csv_text.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
+#include "sheaf/formats/detail/geojson.hpp"
 #include "sheaf/formats/detail/timestamp.hpp"
 
 namespace sheaf::formats::detail {
@@ -76,7 +77,7 @@ void write_records_geojson(const std::filesystem::path& path, const PlaceRecords
       keys.emplace_back(c, (keys.empty() ? "\"" : ",\"") + names[c] + "\":");
   }
   write_rows(
-      path, records, R"({"type":"FeatureCollection","features":[)", "\n]}\n", progress,
+      path, records, geojson_head, geojson_foot, progress,
       [&](std::int64_t row, const std::vector<RecordValue>& values, fmt::memory_buffer& out) {
         out.append(row == 0 ? "\n"sv : ",\n"sv);
         out.append(R"({"type":"Feature","geometry":{"type":"Point","coordinates":[)"sv);

@@ -40,7 +40,8 @@ Table read_satscan_file(const std::filesystem::path& path, int least_fields,
     while (!block.empty()) {
       const std::string_view line = take_line(block);
       ++number;
-      if (line.find('\0') != std::string_view::npos) fail("this is not plain text; save as UTF-8");
+      if (line.find('\0') != std::string_view::npos || !is_utf8(line))
+        fail("this is not UTF-8 text; save the file as UTF-8");
       if (line.size() >= LineBlocks::longest_line)
         fail("the line is longer than the limit of 1 MiB");
       if (!split(line, fields)) fail("a quote is not closed");

@@ -65,6 +65,7 @@ struct Table {
   std::string first_dropped_column;
   std::int64_t title_lines = 0;  ///< Skipped above the table, besides comments and blank lines.
   std::int64_t left_out = 0;     ///< Usable rows of other shares.
+  std::vector<std::int64_t> dropped_rows;  ///< Their numbers, as TableOptions counts rows.
 
   [[nodiscard]] std::int64_t rows() const { return std::ssize(lines); }
 };

@@ -120,10 +120,12 @@ std::string Record::describe(Fault fault) const {
 
 bool starts_with_comment(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
-  constexpr std::array errors{"#N/A",  "#n/a",  "#DIV/0!", "#VALUE!",
-                              "#REF!", "#NUM!", "#NAME?",  "#NULL!"};
-  return text.starts_with('#') &&
-         std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
+  if (!text.starts_with('#')) return false;
+  // Such as #DIV/0! or #NAME?, in any language.
+  const std::string_view cell = text.substr(0, text.find_first_of(",;|\t \r\n"));
+  const bool error = cell.size() > 3 && (cell.ends_with('!') || cell.ends_with('?')) &&
+                     std::ranges::none_of(cell, [](char c) { return c >= 'a' && c <= 'z'; });
+  return !error && !is_word_for_missing(cell);
 }
 
 std::optional<double> to_decimal(std::string_view field) {
@@ -177,16 +179,18 @@ MissingValues::MissingValues(const std::vector<std::string>& stated) {
   }
 }
 
+bool MissingValues::lists(std::string_view field) const {
+  return std::ranges::find(texts_, field) != texts_.end();
+}
+
 bool MissingValues::has_text(std::string_view field) const {
-  if (field.empty() || std::ranges::find(texts_, field) != texts_.end()) return true;
+  if (field.empty() || lists(field)) return true;
   const std::optional<double> number = numbers_.empty() ? std::nullopt : to_decimal(field);
   return number && has(*number);
 }
 
 bool MissingValues::has_number(std::string_view field) const {
-  constexpr std::array usual{"na", "n/a", "nan", "-nan", "null", "#n/a"};
-  return has_text(field) ||
-         (field.size() <= 4 && std::ranges::find(usual, lowered(field)) != usual.end());
+  return has_text(field) || is_word_for_missing(field);
 }
 
 }  // namespace sheaf::formats::detail

@@ -19,10 +19,6 @@ std::optional<std::size_t> column_number(std::string_view name) {
   return digits ? to_integer(name) : std::nullopt;
 }
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 128; });
-}
-
 void refuse_binary(const std::filesystem::path& path, std::string_view text) {
   if (text.starts_with("PK\x03\x04") || text.starts_with("\xD0\xCF\x11\xE0")) {
     throw InputError(path, 0,
@@ -106,7 +102,10 @@ class Sniffer {
       layout.header_like_data = trimmed(header->text);
     }
     layout.decimal = evident_decimal(data);
-    layout.starts_with_text = !holds_values_[0];
+    layout.starts_with_text =
+        !holds_values_[0] || std::ranges::any_of(layout.columns, [](const auto& c) {
+          return c.cell == 0 && !c.numeric;
+        });
     return layout;
   }
 
@@ -266,8 +265,7 @@ class Sniffer {
       const bool absent = number < 1 || number > layout.width;
       if (absent && request.optional) continue;
       // Other bytes match no name in an input, and would not survive in JSON.
-      if (absent ? !is_ascii(request.name) && !std::ranges::all_of(names, is_utf8)
-                 : !is_utf8(request.name)) {
+      if (!is_utf8(request.name) || (absent && !std::ranges::all_of(names, is_utf8))) {
         throw InputError(path_, line,
                          "the header is not UTF-8; save the table as CSV UTF-8, or give the "
                          "number of the column " +

@@ -2,17 +2,16 @@
 // rows. A piece for which that was wrong, or that failed, is parsed again from its true position,
 // so neither the result nor the error depends on where the cuts fell.
 
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
 
 #include "sheaf/formats/detail/file_reader.hpp"
-#include "sheaf/formats/detail/large_arrays.hpp"
 #include "sheaf/formats/detail/table_rows.hpp"
 #include "sheaf/formats/detail/table_subtotals.hpp"
 #include "sheaf/formats/table.hpp"
+#include "sheaf/kernels/detail/huge_pages.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -68,6 +67,7 @@ class TableReader {
         table_.first_dropped_column = piece.table.first_dropped_column;
       }
       table_.dropped += piece.table.dropped;
+      std::ranges::copy(piece.table.dropped_rows, std::back_inserter(table_.dropped_rows));
       // A table with subtotals has one near its start, so the rest of it costs nothing.
       if (first_block_ && i + 1 == texts.size()) subtotal_ = find_subtotal(parser_.layout, pieces_);
       if (piece.table.lines.empty()) continue;
@@ -139,6 +139,7 @@ class TableReader {
     }
     end.rows += rows;
     piece.last_kept_row += rows;
+    for (std::int64_t& row : piece.table.dropped_rows) row += rows;
     end.lines += at_.lines;
     piece.table.first_dropped_line += at_.lines;
     for (std::int64_t& line : piece.table.lines) line += at_.lines;
@@ -174,7 +175,8 @@ class TableReader {
       std::size_t size = all.size();
       for (const TablePiece& piece : pieces_) size += part(piece.table).size();
       if (size > all.capacity())
-        reserve_large(all, static_cast<std::size_t>(growth * static_cast<double>(size)));
+        sheaf::detail::reserve_large(all,
+                                     static_cast<std::size_t>(growth * static_cast<double>(size)));
     };
     const std::vector<TableLayout::Column>& columns = parser_.layout.columns;
     make_room(table_.lines, [](const Table& t) -> auto& { return t.lines; });
@@ -204,13 +206,8 @@ class TableReader {
     Record record;
     std::string_view text = last_kept_;
     record.take(text, parser_.layout.separator);
-    const auto first = std::ranges::find_if(record.cells, [](auto& c) { return !c.text.empty(); });
-    const std::string label = lowered(first->bare().substr(0, first->bare().find(':')));
-    constexpr std::array labels{"total",   "totals", "grand total", "subtotal", "sum", "mean",
-                                "average", "summe",  "gesamt",      "median",   "std", "stdev",
-                                "sd",      "min",    "max",         "count"};
-    if (std::ranges::find(labels, label) != labels.end()) return true;
-    return first != record.cells.begin() && usable() > 3 &&
+    if (is_labelled_as_footer(record)) return true;
+    return record.cells[0].text.empty() && usable() > 3 &&
            std::ranges::any_of(table_.columns, [&](const TableColumn& column) {
              const double others = left_out_sums_[&column - table_.columns.data()];
              const std::vector<double>& x = column.numbers;
@@ -255,7 +252,11 @@ void TableColumn::thin(const RowShare& share) {
 Table read_table(const std::filesystem::path& path, const std::vector<ColumnRequest>& requests,
                  const TableOptions& options, const FileProgress& progress) {
   if (options.first_row < 1 || options.last_row.value_or(options.first_row) < options.first_row) {
-    throw InputError(path, 0, "'rows' must start at 1 or later, and not end before it starts");
+    throw InputError(
+        path, 0,
+        fmt::format(
+            "'rows' must start at 1 or later, and not end before it starts, but is from {} to {}",
+            options.first_row, options.last_row.value_or(options.first_row)));
   }
   if (options.missing.size() > 100)
     throw InputError(path, 0, "'missing' lists more values than the limit of 100");

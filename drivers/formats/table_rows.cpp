@@ -26,6 +26,7 @@ class OwnColumns {
     }
     table.lines.clear();
     table.dropped = 0;
+    table.dropped_rows.clear();
   }
   OwnColumns(const OwnColumns&) = delete;
   OwnColumns& operator=(const OwnColumns&) = delete;
@@ -112,7 +113,7 @@ double RowParser::read_unusual_number(std::string_view field, std::size_t column
   if (options.decimal) {
     if (const auto grouped = to_grouped(field, *options.decimal);
         grouped && std::isfinite(*grouped)) {
-      return missing.has(*grouped) || missing.has_text(field) ? NAN : *grouped;
+      return missing.has(*grouped) || missing.lists(field) ? NAN : *grouped;
     }
   }
   if (missing.has_number(field)) return NAN;
@@ -188,8 +189,29 @@ void RowParser::check_comment(std::string_view line, Record& record,
           " could start a comment or a row; put a space after the #, or quote the field");
 }
 
+void RowParser::check_texts(const Table& table) const {
+  if (std::ranges::all_of(table.columns, is_utf8, &TableColumn::characters)) return;
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    for (std::size_t c = 0; c < table.columns.size(); ++c) {
+      if (!table.columns[c].ends.empty() && !is_utf8(table.columns[c].text(row)))
+        fail(table.lines[row], c, "the text is not UTF-8; save the table as CSV UTF-8");
+    }
+  }
+}
+
 void RowParser::parse(std::string_view text, const TablePosition& start, bool final,
                       TablePiece& piece) const {
+  try {
+    parse_rows(text, start, final, piece);
+  } catch (const InputError&) {
+    check_texts(piece.table);  // a fault in them comes first
+    throw;
+  }
+  check_texts(piece.table);
+}
+
+void RowParser::parse_rows(std::string_view text, const TablePosition& start, bool final,
+                           TablePiece& piece) const {
   Table& table = piece.table;
   const std::size_t count = layout.columns.size();
   OwnColumns own(table, count);
@@ -226,6 +248,7 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
       if (!layout.columns[c].numeric) own[c].value = absent ? NAN : 0;
     }
     if (lacking < count) {
+      table.dropped_rows.push_back(at.rows);
       if (table.dropped++ > 0) continue;
       table.first_dropped_line = at.lines + 1;
       table.first_dropped_column = layout.columns[lacking].name;
@@ -240,7 +263,7 @@ void RowParser::parse(std::string_view text, const TablePosition& start, bool fi
           column.integers.push_back(
               convert(own[c].value == 0 ? record.cells[layout.columns[c].cell].text : ""));
         } catch (const std::invalid_argument& error) {
-          throw InputError(path, at.lines + 1, error.what());
+          fail(at.lines + 1, c, error.what());
         }
       } else {
         if (own[c].value == 0) record.cells[layout.columns[c].cell].append_to(column.characters);

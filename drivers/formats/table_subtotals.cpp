@@ -8,10 +8,6 @@
 namespace sheaf::formats::detail {
 namespace {
 
-bool among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool names_a_total(std::string_view label) {
   return among(label, {"total", "totals", "grand total", "summe", "gesamt", "gesamtergebnis"}) ||
          label.starts_with("subtotal") || label.starts_with("sub-total") ||
@@ -46,6 +42,12 @@ bool may_start_with_total(std::string_view row, char separator) {
 bool near(double a, double b) { return std::abs(a - b) < 1e-9 * std::abs(b); }
 
 }  // namespace
+
+bool is_labelled_as_footer(const Record& row) {
+  const std::string label = label_of(row);
+  return names_a_total(label) || among(label, {"sum", "mean", "average", "median", "std", "stdev",
+                                               "sd", "min", "max", "count"});
+}
 
 std::optional<Subtotal> find_subtotal(const TableLayout& layout,
                                       std::span<const TablePiece> pieces) {

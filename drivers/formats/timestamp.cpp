@@ -8,7 +8,7 @@
 #include <cctz/time_zone.h>
 
 #include "sheaf/formats/detail/date.hpp"
-#include "sheaf/formats/detail/table_cells.hpp"
+#include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::formats::detail {
 namespace {
@@ -129,10 +129,7 @@ std::optional<std::int64_t> to_unix(std::string_view text, std::int64_t stated) 
   return (negative ? -1 : 1) * (whole * unit + fraction * unit / giga);
 }
 
-bool is_missing(std::string_view text) {
-  constexpr std::array usual{"", "na", "n/a", "nan", "nat", "null", "#n/a"};
-  return text.size() <= 4 && std::ranges::find(usual, lowered(text)) != usual.end();
-}
+bool is_missing(std::string_view text) { return text.empty() || is_word_for_missing(text); }
 
 [[noreturn]] void explain(std::string_view text) {
   try {
@@ -204,7 +201,13 @@ TimeReader::TimeReader(const TimeRules& rules) : unit_(rules.unit) {
     if (code != '%' && std::ranges::count(fields, code) > 1)
       refuse(rules.format, "repeats a field; %m is the month, and %M the minute");
   }
-  format_has_offset_ = has("zs") || rules.format.ends_with('Z');
+  const std::string words = lowered(rules.format);
+  const std::size_t zone = std::min(words.find("utc"), words.find("gmt"));
+  const bool names_utc = zone != std::string::npos;
+  if (names_utc && words.find_first_of("+-", zone) == zone + 3)
+    refuse(rules.format, "must have %z in place of the offset's sign and digits");
+  format_has_offset_ = has("zs") || rules.format.ends_with('Z') || names_utc;
+  given_format_ = rules.format;
 }
 
 std::int64_t TimeReader::from_local(std::int64_t seconds, std::string_view text) const {
@@ -225,7 +228,7 @@ std::int64_t TimeReader::read_formatted(std::string_view text) const {
   thread_local std::string copy;
   if (!cctz::parse(format_, copy.assign(text), cctz::utc_time_zone(), &parsed) ||
       copy.find('\0') != std::string::npos)
-    refuse(text, "is not a time in the form of 'time_format'");
+    refuse(text, "is not a time in the form of 'time_format', " + excerpt(given_format_));
   const long double count = parsed.time_since_epoch().count();
   const auto seconds = static_cast<std::int64_t>(std::clamp(count / giga, -1e12L, 1e12L));
   const auto rest = static_cast<std::int64_t>(count - join(seconds, 0, text));

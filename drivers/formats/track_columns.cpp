@@ -6,7 +6,7 @@
 #include <omp.h>
 
 #include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/detail/large_arrays.hpp"
+#include "sheaf/kernels/detail/huge_pages.hpp"
 
 namespace sheaf::formats::detail {
 namespace {
@@ -37,7 +37,7 @@ std::string plain_key(std::string_view key) {
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = omp_get_max_threads();
-  reserve_large(into.track, rows);
+  sheaf::detail::reserve_large(into.track, rows);
   into.track.resize(rows);
   std::vector<Numbering> own(parts);
 #pragma omp parallel for

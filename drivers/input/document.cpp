@@ -183,6 +183,13 @@ Document parse_document(const std::string& text, const std::string& where) {
   return Reader(where, false, {}).parse(text);
 }
 
+std::pair<std::string, Document> parse_setting(const std::string& flag) {
+  const std::string where = "--set " + flag;
+  const std::size_t equals = flag.find('=');
+  if (equals == std::string::npos) throw Error(where, "expected key.path=value");
+  return {flag.substr(0, equals), parse_document(flag.substr(equals + 1), where)};
+}
+
 void set_in_document(Document& root, const std::string& path, Document value) {
   if (std::count(path.begin(), path.end(), '.') > deepest) throw Error(value.where, too_deep);
   Document* node = &root;
@@ -196,6 +203,12 @@ void set_in_document(Document& root, const std::string& path, Document value) {
       }
       node = &node->children[*index];
       continue;
+    }
+    // `true` stands for a section with its defaults; any other value would be lost.
+    if (node->kind == Document::Kind::scalar && formats::detail::lowered(node->text) != "true") {
+      throw Error(value.where, excerpt(node->name) + " is " + excerpt(node->text) +
+                                   ", so it has no key " + excerpt(name) +
+                                   "; set the whole of it, as {key: value, ...}");
     }
     node->kind = Document::Kind::map;
     const Document* child = node->find(name);

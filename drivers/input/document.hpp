@@ -33,6 +33,9 @@ Document load_document(const std::filesystem::path& file);
 /// Parses text that comes from no file.
 Document parse_document(const std::string& text, const std::string& where);
 
+/// The dotted key and the value of a --set flag.
+std::pair<std::string, Document> parse_setting(const std::string& flag);
+
 /// Puts `value` at a dotted path such as solver.tolerance or boundary.0.group.
 void set_in_document(Document& root, const std::string& path, Document value);
 

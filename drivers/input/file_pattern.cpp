@@ -1,5 +1,7 @@
 #include "input/file_pattern.hpp"
 
+#include <set>
+
 #include <glob.h>
 
 namespace sheaf::input {
@@ -35,6 +37,12 @@ std::vector<Value> matching_files(const Value& files) {
       match.base = base;
       all.emplace_back(match, path("", ""));
     }
+  }
+  std::set<std::filesystem::path> seen;
+  for (const Value& file : all) {
+    std::error_code unknown;  // a pipe has no such name
+    const std::filesystem::path name = std::filesystem::canonical(file.path(), unknown);
+    if (!unknown && !seen.insert(name).second) file.fail(file.text() + " is named twice");
   }
   return all;
 }

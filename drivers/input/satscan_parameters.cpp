@@ -13,6 +13,7 @@ namespace {
 using formats::detail::excerpt;
 using formats::detail::lowered;
 using formats::detail::take_field;
+using formats::detail::trimmed;
 
 /// Switches and choices of what sheaf lacks: each must be n or 0.
 constexpr std::string_view lacking = R"(
@@ -59,12 +60,6 @@ bool listed(std::string_view names, const std::string& name) {
   return false;
 }
 
-std::string trimmed(std::string_view text) {
-  while (!text.empty() && formats::detail::is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && formats::detail::is_space(text.back())) text.remove_suffix(1);
-  return std::string(text);
-}
-
 struct Setting {
   std::string name;
   std::string value;
@@ -103,16 +98,16 @@ class Translator {
     std::string_view text = formats::detail::without_bom(*content);
     if (text.find('\n') == std::string_view::npos) std::ranges::replace(*content, '\r', '\n');
     for (int number = 1; !text.empty(); ++number) {
-      const std::string line = trimmed(formats::detail::take_line(text));
+      const std::string line(trimmed(formats::detail::take_line(text)));
       if (line.empty() || line.find_first_of(";#[") == 0) continue;
       const std::string where = fmt::format("{}:{}", root_.where, number);
       const std::size_t equals = line.find('=');
       if (equals == std::string::npos)
         throw Error(where, "expected Setting=value, but found " + excerpt(line));
-      const std::string name = trimmed(line.substr(0, equals));
+      const std::string name(trimmed(line.substr(0, equals)));
       if (!positions_.emplace(lowered(name), settings_.size()).second)
         throw Error(where, "the setting " + excerpt(name) + " is repeated");
-      std::string value = trimmed(line.substr(equals + 1));
+      std::string value(trimmed(line.substr(equals + 1)));
       // Windows copies a path with quotes.
       if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
         value = value.substr(1, value.size() - 2);
@@ -251,6 +246,11 @@ class Translator {
 
 Document load_satscan_parameters(const std::filesystem::path& file) {
   return Translator(file).translate();
+}
+
+Document load_input_file(const std::filesystem::path& file) {
+  return lowered(file.string()).ends_with(".prm") ? load_satscan_parameters(file)
+                                                  : load_document(file);
 }
 
 }  // namespace sheaf::input

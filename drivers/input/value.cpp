@@ -184,6 +184,12 @@ std::string Value::child_path(const std::string& key) const {
 
 std::string Value::where() const { return path_.empty() ? where_ : where_ + ": " + path_; }
 
+void Value::refuse(std::initializer_list<const char*> keys, const std::string& cause) const {
+  for (const char* key : keys) {
+    if (has(key)) (*this)[key].fail(cause);
+  }
+}
+
 nlohmann::ordered_json Value::json() const {
   using Json = nlohmann::ordered_json;
   if (kind_of(type_) == Kind::scalar) {

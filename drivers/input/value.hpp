@@ -43,6 +43,9 @@ class Value {
   [[nodiscard]] std::string where() const;
   [[noreturn]] void fail(const std::string& cause) const { throw Error(where(), cause); }
 
+  /// Fails at the first of these keys that is present.
+  void refuse(std::initializer_list<const char*> keys, const std::string& cause) const;
+
   [[nodiscard]] nlohmann::ordered_json json() const;
 
  private:
@@ -60,6 +63,18 @@ class Value {
   std::variant<std::string, bool, std::int64_t, double> scalar_;
   std::vector<Value> children_;
 };
+
+/// Calls `work`, and blames `value` for what it refuses.
+template <class Work>
+auto blaming(const Value& value, const Work& work) {
+  try {
+    return work();
+  } catch (const std::invalid_argument& error) {
+    value.fail(error.what());
+  } catch (const std::length_error& error) {
+    value.fail(error.what());
+  }
+}
 
 /// "; did you mean 'x'?", for the name nearest to a wrong one.
 std::string suggest(const std::string& wrong, const std::vector<std::string>& names);

@@ -35,7 +35,8 @@ formats::TableOptions read_options(const input::Value& section) {
     if (rows.has("from")) options.first_row = rows["from"].integer();
     if (rows.has("to")) options.last_row = rows["to"].integer();
     if (options.last_row && *options.last_row < options.first_row)
-      rows.fail("'to' is less than 'from'");
+      rows.fail(
+          fmt::format("'to' is less than 'from': {} and {}", *options.last_row, options.first_row));
   }
   if (section.has("separator"))
     options.separator = separator_names().value(section["separator"].text());
@@ -89,15 +90,14 @@ void append_value(formats::TableColumn& column, const input::Value& item,
 
 LoadedTable load_values(const input::Value& section,
                         const std::vector<formats::ColumnRequest>& requests) {
-  for (const char* key : {"file", "missing", "rows", "separator", "decimal", "header"}) {
-    if (section.has(key)) section[key].fail("this is for files; leave it out, or 'values'");
-  }
+  refuse_table_keys(section, {"file"}, "this is for files; leave it out, or 'values'");
   const input::Value& values = section["values"];
   std::vector<std::string> names;
   for (const input::Value& column : values.items()) {
     names.push_back(column.name());
     if (column.items().size() != values.items()[0].items().size()) {
-      column.fail("this column and " + excerpt(names[0]) + " differ in length");
+      column.fail(fmt::format("this column and {} differ in length: {} and {}", excerpt(names[0]),
+                              column.items().size(), values.items()[0].items().size()));
     }
   }
   LoadedTable loaded{.rows = std::ssize(values.items()[0].items()), .written = &values};
@@ -142,7 +142,8 @@ LoadedTable load_files(run::Job& job, const input::Value& section,
     options.share.before += table.rows() + table.left_out;
     loaded.rows += table.rows();
     loaded.dropped += table.dropped;
-    loaded.sources.push_back({file.path(), std::move(table.lines)});
+    loaded.sources.push_back(
+        {file.path(), std::move(table.lines), options.first_row, std::move(table.dropped_rows)});
   }
   return loaded;
 }
@@ -183,6 +184,38 @@ std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::strin
     values = std::move(values).starter(starter);
   }
   return own;
+}
+
+void refuse_table_keys(const input::Value& section, std::initializer_list<const char*> own,
+                       const std::string& cause) {
+  section.refuse(own, cause);
+  section.refuse({"missing", "rows", "separator", "decimal", "header"}, cause);
+}
+
+formats::ColumnRequest column_for(const input::Value& section, const std::string& key,
+                                  formats::ColumnRequest::Kind kind, bool optional) {
+  if (section.has(key)) return {section[key].text(), kind};
+  return {key, kind, optional};
+}
+
+std::vector<std::int64_t> LoadedTable::row_numbers() const {
+  std::vector<std::int64_t> numbers;
+  std::int64_t before = 0;
+  for (const Source& source : sources) {
+    auto next_dropped = source.dropped_rows.begin();
+    const std::int64_t end =
+        source.first_row + std::ssize(source.lines) + std::ssize(source.dropped_rows);
+    for (std::int64_t row = source.first_row; row < end; ++row) {
+      if (next_dropped != source.dropped_rows.end() && *next_dropped == row) {
+        ++next_dropped;
+      } else {
+        numbers.push_back(before + row);
+      }
+    }
+    before += end - 1;
+  }
+  while (std::ssize(numbers) < rows) numbers.push_back(std::ssize(numbers) + 1);  // from `values`
+  return numbers;
 }
 
 void LoadedTable::fail(std::int64_t row, const std::string& cause) const {

@@ -17,10 +17,22 @@ namespace sheaf::drivers {
 std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter = {},
                                    bool texts = false);
 
+/// Fails if the section says how to read a table's file, or has one of `own`.
+void refuse_table_keys(const input::Value& section, std::initializer_list<const char*> own,
+                       const std::string& cause);
+
+/// The column that `key` names, or else the one called `key`, which alone may be `optional`.
+formats::ColumnRequest column_for(
+    const input::Value& section, const std::string& key,
+    formats::ColumnRequest::Kind kind = formats::ColumnRequest::Kind::number,
+    bool optional = false);
+
 struct LoadedTable {
   struct Source {
     std::filesystem::path file;
     std::vector<std::int64_t> lines;  ///< Of its kept rows.
+    std::int64_t first_row = 1;
+    std::vector<std::int64_t> dropped_rows;
   };
 
   std::vector<formats::TableColumn> columns;
@@ -28,6 +40,9 @@ struct LoadedTable {
   std::int64_t dropped = 0;
   std::vector<Source> sources;
   const input::Value* written = nullptr;  ///< The `values` key, if they came from no file.
+
+  /// The number of each kept row among all data rows, from 1 and on through the files.
+  [[nodiscard]] std::vector<std::int64_t> row_numbers() const;
 
   /// Throws InputError with the file and line of a kept row, counted from 0.
   [[noreturn]] void fail(std::int64_t row, const std::string& cause) const;

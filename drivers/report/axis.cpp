@@ -110,6 +110,22 @@ double Axis::place(double value, double from, double to) const {
   return from + (to - from) * ((std::clamp(value, low, high) - low) / (high - low));
 }
 
+void Frame::equalise(double squeeze, double margin) {
+  const double width = right - left;
+  const double height = bottom - top;
+  double unit = margin * std::max((x.high - x.low) * squeeze / width, (y.high - y.low) / height);
+  if (!(unit > 0)) unit = 1 / height;
+  const auto span = [](Axis& axis, double length) {
+    const double middle = axis.low > axis.high ? 0 : axis.low / 2 + axis.high / 2;
+    axis = {};
+    axis.include(middle - length / 2);
+    axis.include(middle + length / 2);
+    axis.fit(0);
+  };
+  span(x, unit * width / squeeze);
+  span(y, unit * height);
+}
+
 std::string Frame::axes(std::string_view x_label, std::string_view y_label) const {
   constexpr auto grid = R"(<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="#e4e7eb"/>)";
   const Ticks across = ticks_of(x, x_label);

@@ -50,6 +50,8 @@ struct Frame {
   [[nodiscard]] Point place(const Point& point) const {
     return {x.place(point.x, left, right), y.place(point.y, bottom, top)};
   }
+  /// Widens the axes, and then by `margin`, until a unit of y is as long as 1 / `squeeze` of x.
+  void equalise(double squeeze, double margin);
   /// The grid, the ticks' labels and the titles.
   [[nodiscard]] std::string axes(std::string_view x_label, std::string_view y_label) const;
 };

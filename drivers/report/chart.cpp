@@ -114,6 +114,20 @@ Series histogram(std::string name, std::span<const double> values) {
   return series;
 }
 
+Chart null_distribution(std::string label, std::span<const double> maxima,
+                        std::string observed_name, double observed) {
+  Chart chart{std::move(label), "replicates", false, {histogram("replicates", maxima)}};
+  // A value far beyond them would squeeze them into a line.
+  const auto [low, high] = std::ranges::minmax(maxima);
+  if (observed <= high + 3 * (high - low)) {
+    chart.series.push_back({std::move(observed_name),
+                            {observed, observed},
+                            {0, std::ranges::max(chart.series[0].y)},
+                            true});
+  }
+  return chart;
+}
+
 Html draw(const Chart& chart) {
   Frame frame{530, {.logarithmic = chart.log_x}, {.logarithmic = chart.log_y}};
   bool whole_x = true;

@@ -48,6 +48,10 @@ struct BarChart {
 /// A stepped line of the counts of the finite values in 40 equal bins.
 Series histogram(std::string name, std::span<const double> values);
 
+/// The histogram of a Monte Carlo test's maxima, with a mark at the data's unless it is far off.
+Chart null_distribution(std::string label, std::span<const double> maxima,
+                        std::string observed_name, double observed);
+
 /// An SVG chart. Points that the axes cannot show are left out, and long series are thinned.
 Html draw(const Chart& chart);
 

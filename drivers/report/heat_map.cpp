@@ -32,16 +32,7 @@ detail::Axis axis_of(const std::array<double, 2>& centres, int cells) {
 void keep_shape(Frame& frame) {
   const double width = frame.x.high - frame.x.low;
   const double height = frame.y.high - frame.y.low;
-  if (width > 4 * height || height > 4 * width) return;
-  const double shape = (frame.right - Frame::left) / (Frame::bottom - Frame::top);
-  const auto widen = [](detail::Axis& axis, double length) {
-    const double middle = axis.low / 2 + axis.high / 2;
-    axis.include(middle - length / 2);
-    axis.include(middle + length / 2);
-    axis.fit(0);
-  };
-  widen(frame.x, height * shape);
-  widen(frame.y, width / shape);
+  if (width <= 4 * height && height <= 4 * width) frame.equalise(1, 1);
 }
 
 std::size_t cell_under(int pixel, int pixels, int cells, bool reversed) {

@@ -7,7 +7,7 @@
 
 #include "report/axis.hpp"
 #include "report/colour_scale.hpp"
-#include "sheaf/formats/detail/geojson.hpp"
+#include "sheaf/formats/detail/geo_shapes.hpp"
 
 namespace sheaf::report {
 namespace {
@@ -19,22 +19,6 @@ constexpr double right = 456;
 constexpr double width = right - Frame::left;
 constexpr double height = Frame::bottom - Frame::top;
 constexpr std::size_t most_dots = 3000;
-
-/// Widens the axes until a unit of y is as long as 1 / `squeeze` units of x.
-void equalise(Frame& frame, double squeeze) {
-  double unit = 1.08 * std::max((frame.x.high - frame.x.low) * squeeze / width,
-                                (frame.y.high - frame.y.low) / height);
-  if (!(unit > 0)) unit = 1 / height;
-  const auto span = [](detail::Axis& axis, double length) {
-    const double middle = axis.low > axis.high ? 0 : (axis.low + axis.high) / 2;
-    axis = {};
-    axis.include(middle - length / 2);
-    axis.include(middle + length / 2);
-    axis.fit(0);
-  };
-  span(frame.x, unit * width / squeeze);
-  span(frame.y, unit * height);
-}
 
 /// `places` end with the highest values, which therefore lie on top.
 std::string paint(const std::vector<std::pair<Point, Colour>>& places) {
@@ -60,22 +44,10 @@ std::string paint(const std::vector<std::pair<Point, Colour>>& places) {
 
 }  // namespace
 
-std::array<double, 2> longitude_range(std::span<const double> longitudes) {
-  if (longitudes.empty()) return {};
-  std::vector<double> sorted;
-  for (const double longitude : longitudes) sorted.push_back(std::remainder(longitude, 360));
-  std::ranges::sort(sorted);
-  std::array<double, 2> range{sorted.front(), sorted.back()};
-  for (std::size_t i = 1; i < sorted.size(); ++i) {
-    if (sorted[i - 1] + 360 - sorted[i] < range[1] - range[0])
-      range = {sorted[i], sorted[i - 1] + 360};
-  }
-  return range;
-}
-
 Html draw(const PointMap& map) {
   const bool sphere = map.sphere_radius.has_value();
-  const auto [west, east] = sphere ? longitude_range(map.x) : std::array<double, 2>{};
+  const auto [west, east] =
+      sphere ? formats::detail::longitude_range(map.x) : std::array<double, 2>{};
   const double middle = (west + east) / 2;
   const auto unwrap = [&](double x) {
     return sphere ? middle + std::remainder(x - middle, 360) : x;
@@ -100,7 +72,7 @@ Html draw(const PointMap& map) {
       }
     }
   }
-  equalise(frame, std::max(0.05, std::cos(latitude * std::numbers::pi / 180)));
+  frame.equalise(std::max(0.05, std::cos(latitude * std::numbers::pi / 180)), 1.08);
 
   const detail::ColourScale scale(map.values);
   std::vector<std::pair<double, std::size_t>> order;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -26,10 +24,6 @@ struct PointMap {
   std::vector<double> values;  ///< One for each point, for its colour; grey if not finite.
   std::vector<Circle> circles;
 };
-
-/// The western and eastern end of the shortest arc that holds the longitudes. The eastern may pass
-/// 180.
-std::array<double, 2> longitude_range(std::span<const double> longitudes);
 
 /// Both axes have the same scale; on a sphere, at the middle latitude. Many points become a picture
 /// of fixed size, whose pixels show the highest value.

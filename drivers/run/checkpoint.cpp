@@ -36,8 +36,8 @@ std::string describe_run(const Job& job) {
   Json input = job.input.json();
   input.erase("execution");
   input.erase("output");
-  return Json{{"sheaf_version", SHEAF_VERSION}, {"input", input}, {"checksums", job.checksums}}
-      .dump(-1, ' ', false, Json::error_handler_t::replace);
+  return to_line(
+      {{"sheaf_version", SHEAF_VERSION}, {"input", input}, {"checksums", job.checksums}});
 }
 
 /// The file's bytes. Throws std::runtime_error with the reason that this job cannot resume from it.

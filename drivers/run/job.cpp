@@ -4,6 +4,10 @@
 
 namespace sheaf::run {
 
+std::string to_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 Monitor Job::monitor() const {
   return [shown = &terminal](const Progress& progress) { return shown->update(progress); };
 }
@@ -19,6 +23,7 @@ void Job::note(const std::string& text) {
 }
 
 void Job::record_checksum(const input::Value& file, const formats::Checksum& checksum) {
+  files_read.push_back(file.path());
   // operator[] would search all the names. The summary drops those that repeat.
   checksums.get_ref<Json::object_t&>().emplace_back(
       file.text(),

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <nlohmann/json.hpp>
@@ -19,6 +20,9 @@ namespace sheaf::run {
 
 using Json = nlohmann::ordered_json;
 
+/// Without line breaks.
+std::string to_line(const Json& json);
+
 struct Timings {
   double read = 0;
   double setup = 0;
@@ -32,6 +36,9 @@ class Stopwatch {
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
+
+  /// The same, and starts again.
+  double lap() { return std::exchange(*this, {}).seconds(); }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -52,6 +59,7 @@ struct Job {
   Timings timings;
   report::Report report;
   Json checksums = Json::object();
+  std::vector<std::filesystem::path> files_read;
   std::vector<std::string> notes;
   /// Shown in place of the results of the same names. The first row is the header.
   std::map<std::string, report::Table> tables;

@@ -4,6 +4,7 @@
 #include <regex>
 #include <set>
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "sheaf/formats/detail/file_writer.hpp"
@@ -15,25 +16,28 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-/// Null if the folder has no summary, or that has no such part.
-json summary_part(const fs::path& folder, const char* pointer) {
+/// The files that the folder's summary lists, and itself.
+std::set<std::string> earlier_results(const fs::path& folder) {
   std::ifstream file(folder / "summary.json");
   const json summary = json::parse(file, nullptr, false);
   if (!summary.contains("sheaf_version")) return {};
-  return summary.value(json::json_pointer(pointer), json());
+  std::set<std::string> names{"summary.json"};
+  for (const json& name : summary.value("files", json())) {
+    if (name.is_string()) names.insert(name.get<std::string>());
+  }
+  return names;
 }
 
-/// Those of `others` that the earlier summary lists, unless this run read one of that name.
-std::vector<std::string> outdated(std::set<std::string> others, const fs::path& target,
-                                  const fs::path& staging) {
-  if (others.empty()) return {};
-  const json read = summary_part(staging, "/input/checksums");
-  for (const auto& file : read.items()) others.erase(fs::path(file.key()).filename());
-  std::vector<std::string> found;
-  for (const json& name : summary_part(target, "/files")) {
-    if (name.is_string() && others.erase(name.get<std::string>()) > 0) found.push_back(name);
+/// The names in `folder` of the files that were read, under whatever path or link.
+std::set<std::string> names_in(const fs::path& folder, const std::vector<fs::path>& read) {
+  std::set<std::string> names;
+  for (const fs::path& given : read) {
+    std::error_code unknown;
+    for (const fs::path& file : {fs::absolute(given), fs::canonical(given, unknown)}) {
+      if (fs::equivalent(file.parent_path(), folder, unknown)) names.insert(file.filename());
+    }
   }
-  return found;
+  return names;
 }
 
 }  // namespace
@@ -70,7 +74,7 @@ void Outputs::write(const std::string& name, std::string_view text) {
   file.close();
 }
 
-fs::path Outputs::publish(bool failed) {
+fs::path Outputs::publish(bool failed, const std::vector<fs::path>& read) {
   fs::path target = failed ? directory_ / "failed" : directory_;
   std::error_code error;
   fs::create_directories(target, error);
@@ -79,25 +83,37 @@ fs::path Outputs::publish(bool failed) {
 
   const std::set<std::string> written(names_.begin(), names_.end());
   const std::regex pattern(superseded_);
+  const std::set<std::string> earlier = earlier_results(target);
+  const std::set<std::string> inputs = names_in(target, read);
   std::vector<std::string> superseded;
-  std::set<std::string> others;
+  std::set<std::string> old;
   for (const fs::directory_entry& entry : fs::directory_iterator(target)) {
     const std::string name = entry.path().filename();
-    if (written.contains(name) || !entry.is_regular_file(error)) continue;
+    if (!entry.is_regular_file(error)) continue;
+    if (inputs.contains(name) && !earlier.contains(name) && written.contains(name)) {
+      throw formats::InputError(entry, 0,
+                                "a result of this name would replace it; rename it, or give "
+                                "another folder with --output");
+    }
+    if (written.contains(name) || inputs.contains(name)) continue;
     if (std::regex_match(name, pattern)) {
       superseded.push_back(name);
-    } else {
-      others.insert(name);
+    } else if (earlier.contains(name) && written.contains("report.html")) {  // not mere progress
+      old.insert(name);
     }
   }
-  const std::vector<std::string> old = outdated(std::move(others), target, staging_.folder);
   move_into_place(staging_.folder, failed, names_, superseded);
 
   // One may be a model that took hours, so none is deleted. The run has succeeded in any case.
   if (!old.empty()) fs::create_directory(target / "earlier", error);
-  for (const std::string& name : old) {
+  std::erase_if(old, [&](const std::string& name) {
     fs::rename(target / name, target / "earlier" / name, error);
-    if (!error) set_aside_.push_back(name);
+    return static_cast<bool>(error);
+  });
+  if (!old.empty()) {
+    moved_note_ = fmt::format("moved {}{} of an earlier run to {}", *old.begin(),
+                              old.size() > 1 ? fmt::format(" and {} more", old.size() - 1) : "",
+                              (target / "earlier").string());
   }
   return target;
 }

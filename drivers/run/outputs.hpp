@@ -30,10 +30,11 @@ class Outputs {
   void supersede(const std::string& pattern) { superseded_ = pattern; }
 
   /// Moves the files into the folder, or under its failed/, in the order they were staged.
-  /// Returns where they went. If this throws, the earlier results are whole.
-  std::filesystem::path publish(bool failed);
-  /// The files of the earlier summary that this run neither wrote nor read, now under earlier/.
-  [[nodiscard]] const std::vector<std::string>& set_aside() const { return set_aside_; }
+  /// Returns where they went. If this throws, the earlier results are whole. Of the files that the
+  /// run has `read`, only results of an earlier run may be replaced.
+  std::filesystem::path publish(bool failed, const std::vector<std::filesystem::path>& read = {});
+  /// Tells of earlier results that this run neither wrote nor read, which are now under earlier/.
+  [[nodiscard]] const std::string& moved_note() const { return moved_note_; }
 
   /// Leaves the hidden folder to the rank that publishes.
   void leave() { staging_.folder.clear(), created_.clear(); }
@@ -44,7 +45,7 @@ class Outputs {
   std::vector<std::filesystem::path> created_;
   std::vector<std::string> names_;
   std::string superseded_;
-  std::vector<std::string> set_aside_;
+  std::string moved_note_;
 };
 
 }  // namespace sheaf::run

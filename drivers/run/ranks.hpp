@@ -17,9 +17,9 @@ class Ranks {
 
   [[nodiscard]] const Communicator& communicator() const { return comm_; }
 
-  /// The cores that this rank may use, less the share of others that may use them too. 0 if the
-  /// process is alone or OMP_NUM_THREADS is set.
-  [[nodiscard]] int default_threads() const { return threads_; }
+  /// Those asked for, if any. Otherwise the cores that this rank may use, less the share of others
+  /// that may use them too, or 0 if the process is alone or OMP_NUM_THREADS is set.
+  [[nodiscard]] int threads(int asked) const { return asked > 0 ? asked : threads_; }
 
   /// Every rank ends here, with a message if it failed. One message is printed, and all ranks get
   /// its status. If others are still at work a moment after a failure, they are aborted.

@@ -13,11 +13,8 @@ using input::Document;
 void apply_flags(Document& document, const Request& request) {
   for (const auto& [key, value] : request.overrides) input::set_in_document(document, key, value);
   for (const std::string& setting : request.settings) {
-    const std::string where = "--set " + setting;
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) throw input::Error(where, "expected key.path=value");
-    input::set_in_document(document, setting.substr(0, equals),
-                           input::parse_document(setting.substr(equals + 1), where));
+    const auto [key, value] = input::parse_setting(setting);
+    input::set_in_document(document, key, value);
   }
   const auto set = [&](const char* path, const char* flag, const std::optional<std::string>& text) {
     if (!text) return;
@@ -78,9 +75,7 @@ const Problem& find_problem(const std::string& name, const std::string& where) {
 }
 
 input::Value validate_input(const Request& request) {
-  Document document = formats::detail::lowered(request.file).ends_with(".prm")
-                          ? input::load_satscan_parameters(request.file)
-                          : input::load_document(request.file);
+  Document document = input::load_input_file(request.file);
   if (document.kind != Document::Kind::map) {
     throw input::Error(document.where,
                        "expected a YAML input of 'key: value' lines; `sheaf init` prints one");

@@ -19,6 +19,8 @@ Status conclude(const scale::Record& record, run::Outputs& outputs, const StudyR
   const scale::Analysis analysis(record);
   scale::write_files(analysis, outputs);
   const fs::path folder = outputs.publish(false);
+  if (!request.quiet && !outputs.moved_note().empty())
+    fmt::print(stderr, "sheaf: {}\n", outputs.moved_note());
   const bool agree = analysis.agreement.faults.empty();
   if (request.json) {
     fmt::print("{}", run::to_text(scale::full_json(analysis)));
@@ -66,7 +68,7 @@ Status merge(const StudyRequest& request) {
 
 Status measure_ceilings(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
-  const run::Runtime runtime(input.threads > 0 ? input.threads : ranks.default_threads());
+  const run::Runtime runtime(ranks.threads(input.threads));
   const auto [bytes, flops] = detail::measure_ceilings(input.space, ranks.communicator());
   if (ranks.communicator().rank() > 0) return done;
   run::Outputs outputs(*request.output);

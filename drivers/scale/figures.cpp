@@ -94,8 +94,8 @@ class Plotter {
   double most_x_ = 0;
 };
 
-report::BarChart phases(const Analysis& analysis) {
-  report::BarChart chart{"seconds", {"read", "setup", "solve", "write"}};
+report::BarChart phase_bars(const Analysis& analysis) {
+  report::BarChart chart{"seconds", {phases.begin(), phases.end()}};
   for (const Row& row : analysis.rows) {
     if (!row.point->done()) continue;
     const Spread& total = row.runs.at("total");
@@ -121,7 +121,7 @@ std::vector<Figure> draw_figures(const Analysis& analysis) {
   add("time.svg", "Time", plotter.time(),
       fmt::format("Medians. The exponent p fits time to {}^p.{}", analysis.axis,
                   scaling == "size" ? "" : " Workers are threads times ranks, or GPUs."));
-  figures.push_back({"phases.svg", "Time by phase", report::draw(phases(analysis)),
+  figures.push_back({"phases.svg", "Time by phase", report::draw(phase_bars(analysis)),
                      "Medians. A whisker runs from the least total to the greatest."});
 
   report::Chart speedup = plotter.chart("speed-up", &Row::speedup);

@@ -39,7 +39,7 @@ std::string identify(const input::Value& input, Fingerprints& files) {
     if (section.name() == "execution") continue;
     Json json = section.json();
     if (section.name() == "output") json.erase("directory");
-    identity += section.name() + json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    identity += section.name() + run::to_line(json);
     if (section.name() != "output") add_files(section, files, identity);
   }
   return digest(identity);
@@ -87,6 +87,10 @@ Task make_task(const Study& study, const Settings& swept, Fingerprints& files,
       placement.ranks = static_cast<int>(ranks.integer());
     }
   }
+  // A section is set before the keys within it, which it would erase.
+  std::ranges::stable_sort(task.request.overrides, {}, [](const auto& setting) {
+    return std::ranges::count(setting.first, '.');
+  });
   const input::Value input = run::validate_input(task.request);
   const input::Value& execution = input["execution"];
   placement.space = execution["space"].text();

@@ -26,7 +26,8 @@ Placement read_placement(const Json& json) {
   Placement placement{json.at("space"), json.at("threads"), json.at("ranks")};
   if (placement.threads < 0 || placement.threads > 4096 || placement.ranks < 1 ||
       placement.ranks > 100000)
-    throw std::invalid_argument("threads or ranks are out of range");
+    throw std::invalid_argument(
+        fmt::format("{} threads on {} ranks are out of range", placement.threads, placement.ranks));
   return placement;
 }
 
@@ -48,7 +49,7 @@ Point read_point(const Json& json, const Record& record) {
               json.value("unsteady", ""), json.at("device"),
               json.at("input"),           json.at("results")};
   if (std::ranges::count(record.machines, point.machine, &Machine::name) != 1)
-    throw std::invalid_argument("a point is of no listed machine");
+    throw std::invalid_argument("a point is of no listed machine, but of " + point.machine);
   if (point.done() &&
       (point.runs.empty() || !point.results.is_object() || !point.input.is_object()))
     throw std::invalid_argument("a point has neither results nor a failure");
@@ -57,7 +58,8 @@ Point read_point(const Json& json, const Record& record) {
          {"read", "setup", "solve", "write", "total", "process", "peak_host_bytes"}) {
       if (!run.contains(key)) throw std::invalid_argument("a run lacks " + key);
     }
-    if (!run.contains(record.phase)) throw std::invalid_argument("the phase is unknown");
+    if (!run.contains(record.phase))
+      throw std::invalid_argument("there is no phase " + record.phase);
   }
   return point;
 }
@@ -135,15 +137,10 @@ Json as_json(const Record& record) {
 }
 
 Json read_json(const std::filesystem::path& file) {
-  formats::detail::FileReader reader(file);
-  std::string text;
-  std::vector<char> block(1 << 16);
-  while (const std::size_t count = reader.read(block)) {
-    text.append(block.data(), count);
-    if (text.size() > most_bytes) throw input::Error(file, "larger than the limit of 256 MiB");
-  }
+  const std::optional<std::string> text = formats::detail::FileReader(file).read_all(most_bytes);
+  if (!text) throw input::Error(file, "larger than the limit of 256 MiB");
   try {
-    return Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
+    return Json::parse(*text, [&](int depth, Json::parse_event_t, Json&) {
       if (depth > deepest) throw input::Error(file, "nested deeper than the limit of 100 levels");
       return true;
     });
@@ -189,7 +186,9 @@ Record merge_records(const std::vector<std::string>& files) {
                          fmt::format("this is {}, but {} is {}", kind(more), files[0], kind(all)));
     }
     if (more.size_key != all.size_key)
-      throw input::Error(file, "another key sets the size here than in " + files[0]);
+      throw input::Error(
+          file, fmt::format("another key sets the size here than in {}: '{}', not '{}'", files[0],
+                            more.size_key, all.size_key));
     for (const Machine& machine : more.machines) {
       std::string name = machine.name;
       for (int n = 2; std::ranges::count(all.machines, name, &Machine::name) > 0; ++n)

@@ -2,6 +2,7 @@
 
 // What a study measured: the content of scaling.json. All else is derived from it.
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -13,6 +14,9 @@
 namespace sheaf::scale {
 
 using Json = nlohmann::ordered_json;
+
+/// The parts of a run's total time.
+inline constexpr std::array phases{"read", "setup", "solve", "write"};
 
 struct Placement {
   std::string space;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include "scale/answers.hpp"
 #include "scale/handoff.hpp"
@@ -17,8 +16,7 @@ constexpr double seconds_for_ceilings = 120;
 
 Run read_run(const Json& summary, double seconds) {
   Run run{{"process", seconds}, {"peak_host_bytes", summary.at("execution").at("peak_host_bytes")}};
-  for (const char* phase : {"read", "setup", "solve", "write"})
-    run["total"] += run[phase] = summary.at("timings").at(phase);
+  for (const char* phase : phases) run["total"] += run[phase] = summary.at("timings").at(phase);
   return run;
 }
 
@@ -28,15 +26,14 @@ Runner::Runner(const Study& study, Command program, const fs::path& directory)
     : study_(study), program_(std::move(program)), scratch_(directory / ".sheaf-runs") {
   // Not the output folder itself, whose lock Outputs waits for.
   fs::create_directories(scratch_);
-  lock_ = open(scratch_.c_str(), O_RDONLY | O_CLOEXEC);
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  lock_ = {scratch_, O_RDONLY};
+  if (flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw std::runtime_error("another study is running in " + directory.string());
 }
 
 Runner::~Runner() {
   std::error_code ignored;
   fs::remove_all(scratch_, ignored);
-  close(lock_);
 }
 
 Ending Runner::start(const char* action, run::Request request, const Placement& placement,

@@ -37,7 +37,7 @@ class Runner {
   const Study& study_;
   Command program_;
   std::filesystem::path scratch_;
-  int lock_ = -1;
+  run::Descriptor lock_;
   run::Terminal interrupts_{true};
 };
 

@@ -31,11 +31,8 @@ std::string take_name(std::string& key) {
 
 /// A flag names a key of the study, or else one of the input.
 void apply_flag(Document& root, const std::string& flag) {
-  const std::string where = "--set " + flag;
-  const std::size_t equals = flag.find('=');
-  if (equals == std::string::npos) throw input::Error(where, "expected key.path=value");
-  const std::string key = flag.substr(0, equals);
-  Document value = input::parse_document(flag.substr(equals + 1), where);
+  auto [key, value] = input::parse_setting(flag);
+  const std::string where = value.where;
   std::string rest = key;
   const std::string first = take_name(rest);
   const std::vector<input::Key> keys = study_keys().children;
@@ -199,7 +196,11 @@ Study load_study(const std::string& file, const std::vector<std::string>& flags,
     if (std::ranges::all_of(study.points, sweeps_it))
       throw input::Error(value.where, excerpt(key) + " would have no effect: every sweep sets it");
   }
-  if (study.keys["scaling"].text() != "strong") study.size_keys = find_size_keys(study, all);
+  if (study.keys["scaling"].text() == "strong") {
+    study.keys.refuse({"size"}, "this is for 'scaling: weak' or 'scaling: size'");
+  } else {
+    study.size_keys = find_size_keys(study, all);
+  }
   return study;
 }
 

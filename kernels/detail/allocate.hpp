@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "sheaf/kernels/detail/host_memory.hpp"
+#include "sheaf/kernels/detail/huge_pages.hpp"
 #include "sheaf/kernels/detail/space.hpp"
 #include "sheaf/kernels/views.hpp"
 
@@ -27,6 +27,14 @@ struct Fill {
   T* data;
   T value;
   KOKKOS_FUNCTION void operator()(std::int64_t i) const { data[i] = value; }
+};
+
+template <class Index>
+struct FetchAt {
+  const double* values;
+  const Index* positions;
+  double* fetched;
+  KOKKOS_FUNCTION void operator()(std::int64_t i) const { fetched[i] = values[positions[i]]; }
 };
 
 /// Sets a whole View, in parallel, so that its pages lie near the threads that use them.

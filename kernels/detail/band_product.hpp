@@ -15,11 +15,6 @@ struct BandTeams {
   int teams;
 };
 
-/// For threads with caches and SIMD lanes: a tile of rows takes a few diagonals at a time.
-template <class Exec>
-void band_product_tiles(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
-                        Columns<double> y, PartialSums& dots);
-
 /// For teams of light threads: each takes one row, or a share of its diagonals.
 template <class Exec>
 void band_product_teams(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,

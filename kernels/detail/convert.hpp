@@ -130,11 +130,19 @@ Vector<Exec> diagonal_of(const Exec& exec, const Matrix& a) {
 /// The same matrix in host memory: itself on the host, a copy elsewhere.
 template <class Exec>
 CsrMatrix<Host> on_host(const Exec& exec, const CsrMatrix<Exec>& a) {
-  exec.fence();
-  const Kokkos::HostSpace host;
-  return {Kokkos::create_mirror_view_and_copy(host, a.row_offsets),
-          Kokkos::create_mirror_view_and_copy(host, a.columns),
-          Kokkos::create_mirror_view_and_copy(host, a.values)};
+  if constexpr (is_host<Exec>) {
+    return a;
+  } else {
+    const auto fetch = [&](const auto& view) {
+      using T = typename std::decay_t<decltype(view)>::non_const_value_type;
+      const auto part = allocate<T>(Host{}, "sheaf::on_host", view.size());
+      Kokkos::deep_copy(exec, part, view);
+      return part;
+    };
+    const CsrMatrix<Host> copy{fetch(a.row_offsets), fetch(a.columns), fetch(a.values)};
+    exec.fence();
+    return copy;
+  }
 }
 
 }  // namespace sheaf::detail

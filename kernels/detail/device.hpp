@@ -11,7 +11,7 @@
 
 namespace sheaf::detail {
 
-/// The bytes that a run in this space may still allocate.
+/// What is free on a device. On the host it is the whole limit, whatever is in use.
 template <class Exec>
 double available_bytes(const Exec& /*exec*/) {
   return host_memory_limit();
@@ -82,6 +82,16 @@ KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
   return __ldg(address);
 #else
   return *address;
+#endif
+}
+
+/// Sets a flag that other threads may set too. CUDA allows plain stores of one value, and has no
+/// atomics for bytes.
+KOKKOS_FORCEINLINE_FUNCTION void set_flag(std::uint8_t& flag) {
+#ifdef __CUDA_ARCH__
+  if (flag == 0) flag = 1;
+#else
+  if (Kokkos::atomic_load(&flag) == 0) Kokkos::atomic_store(&flag, std::uint8_t{1});
 #endif
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 
-#include <Kokkos_Macros.hpp>
+#include <Kokkos_Core.hpp>
 
 namespace sheaf::detail {
 
@@ -19,6 +20,13 @@ KOKKOS_INLINE_FUNCTION double keyed_uniform(std::uint64_t seed, std::uint64_t fi
                                             std::uint64_t second) {
   const std::uint64_t bits = mix(mix(mix(seed) + first) + second);
   return static_cast<double>(static_cast<std::int64_t>(bits >> 11U) + 1) * 0x1p-53;
+}
+
+/// A standard normal, by Box and Muller's method, that depends only on its keys.
+KOKKOS_INLINE_FUNCTION double keyed_normal(std::uint64_t seed, std::int64_t point,
+                                           std::int64_t draw) {
+  return Kokkos::sqrt(-2 * Kokkos::log(keyed_uniform(seed, draw, 2 * point))) *
+         Kokkos::cos(2 * std::numbers::pi * keyed_uniform(seed, draw, 2 * point + 1));
 }
 
 }  // namespace sheaf::detail

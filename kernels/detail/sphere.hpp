@@ -7,9 +7,9 @@
 
 #include <Kokkos_Core.hpp>
 
-namespace sheaf::detail {
+#include "sheaf/kernels/detail/angles.hpp"
 
-inline constexpr double radians_per_degree = std::numbers::pi / 180;
+namespace sheaf::detail {
 
 /// A place, and a number that goes with it, such as a weight or a radius.
 struct alignas(16) SpherePoint {

@@ -19,6 +19,12 @@ inline bool any_load_changes(const FemProblem& problem) {
          });
 }
 
+inline bool any_fixed_value_changes(const FemProblem& problem) {
+  return std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
+    return b.fixed[0] && b.fixed[0]->changes_in_time;  // only heat is transient
+  });
+}
+
 template <class Exec>
 class Analysis {
  public:
@@ -85,6 +91,10 @@ class Analysis {
     const std::vector<double> held = discrete_.fixed_values(0);
     for (std::size_t k = 0; k < held.size(); ++k) start[discrete_.fixed[k]] = held[k];
     u_ = upload(exec_, "sheaf::Fem::u", start);
+    for (const Location& probe : discrete_.probes)
+      probed_.insert(probed_.end(), probe.nodes.begin(), probe.nodes.end());
+    probed_there_ = upload(exec_, "sheaf::Fem::probes", probed_);
+    probed_values_ = allocate<double>(exec_, "sheaf::Fem::probes", probed_.size());
     observe(true);
 
     const bool loads_change = matrix_changes || any_load_changes(problem_);
@@ -128,9 +138,10 @@ class Analysis {
   }
 
   void advance(double time, const Monitor& monitor) {
-    const std::vector<double> targets = discrete_.fixed_values(time);
+    if (!targets_ || any_fixed_value_changes(problem_))
+      targets_ = upload(exec_, "sheaf::Fem::targets", discrete_.fixed_values(time));
     const Kokkos::Timer timer;
-    result_.solve = system_->advance(load_, targets, u_, monitor);
+    result_.solve = system_->advance(load_, *targets_, u_, monitor);
     solving_ += timer.seconds();
     result_.total_iterations += result_.solve.iterations;
     CgResult& solve = result_.solve;
@@ -145,6 +156,16 @@ class Analysis {
   void fetch_values() {
     result_.state.values = download(exec_, u_);
     for (double& value : result_.state.values) value += discrete_.datum;
+  }
+
+  /// Sets the state's values only where probes read them.
+  void fetch_probed() {
+    result_.state.values.resize(u_.size());
+    Kokkos::parallel_for("sheaf::Fem::probes", Range<Exec>(exec_, 0, probed_.size()),
+                         FetchAt<int>{u_.data(), probed_there_.data(), probed_values_.data()});
+    const std::vector<double> values = download(exec_, probed_values_);
+    for (std::size_t k = 0; k < values.size(); ++k)
+      result_.state.values[probed_[k]] = values[k] + discrete_.datum;
   }
 
   [[nodiscard]] int derived_count() const { return components_ == 1 ? 3 : 6; }
@@ -168,7 +189,11 @@ class Analysis {
 
   void observe(bool output) {
     output = output && options_.on_output;
-    if (output || !result_.probes.empty()) fetch_values();
+    if (output) {
+      fetch_values();
+    } else if (!result_.probes.empty()) {
+      fetch_probed();
+    }
     const std::vector<std::vector<double>> values = at_probes(result_.state.values, 1);
     for (std::size_t p = 0; p < values.size(); ++p)
       result_.probes[p].history.push_back(values[p][0]);
@@ -210,6 +235,10 @@ class Analysis {
   Point origin_;
   Vector<Exec> u_;
   Vector<Exec> load_;
+  std::optional<Vector<Exec>> targets_;
+  std::vector<int> probed_;  ///< The nodes that probes read.
+  Vector<Exec, int> probed_there_;
+  Vector<Exec> probed_values_;
   std::optional<ConstrainedSystem<Exec>> system_;
   double solving_ = 0;
 };

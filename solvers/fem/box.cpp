@@ -2,7 +2,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "sheaf/kernels/detail/host_memory.hpp"
+#include "sheaf/kernels/detail/huge_pages.hpp"
 #include "sheaf/solvers/fem/detail/element.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 
@@ -38,14 +38,6 @@ std::vector<std::vector<Index>> cells_of_unit_cube(const Reference& element) {
   return cells;
 }
 
-/// Page faults would otherwise take longer than making the mesh.
-template <class T>
-void resize_large(std::vector<T>& values, std::size_t size) {
-  values.reserve(size);
-  detail::prefer_huge_pages(values.data(), size * sizeof(T));
-  values.resize(size);
-}
-
 struct Lattice {
   int order;
   Index cubes{1, 1, 1};
@@ -59,7 +51,7 @@ struct Lattice {
   void repeat(const std::vector<Index>& pattern, const Index& first, const Index& last,
               std::vector<int>& out) const {
     const Index count{last[0] - first[0], last[1] - first[1], last[2] - first[2]};
-    resize_large(out, count[0] * count[1] * count[2] * pattern.size());
+    detail::resize_large(out, count[0] * count[1] * count[2] * pattern.size());
     std::vector<int> steps;
     steps.reserve(pattern.size());
     for (const Index& step : pattern) steps.push_back(static_cast<int>(number(step)));
@@ -126,7 +118,7 @@ Mesh make_box(const Box& box) {
     lattice.nodes[d] = box.cells[d] * element.order + 1;
   }
   Mesh mesh;
-  resize_large(mesh.points, 3 * static_cast<std::size_t>(nodes));
+  detail::resize_large(mesh.points, 3 * static_cast<std::size_t>(nodes));
   std::array<std::vector<double>, 3> levels{{{}, {}, {0.0}}};
   for (std::size_t d = 0; d < dimension; ++d) {
     levels[d].resize(lattice.nodes[d]);

@@ -2,7 +2,7 @@
 
 #include "sheaf/kernels/detail/convert.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
-#include "sheaf/solvers/linear/detail/layout.hpp"
+#include "sheaf/solvers/linear/detail/storage.hpp"
 
 namespace sheaf::detail {
 
@@ -81,8 +81,7 @@ Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
   Kokkos::parallel_for(
       "sheaf::Fem::occupied", Range<Exec>(exec, 0, a.rows()), KOKKOS_LAMBDA(std::int64_t i) {
         for (int k = a.row_offsets(i); k < a.row_offsets(i + 1); ++k) {
-          // Threads that meet here all write the same byte.
-          if (a.columns(k) > i && occupied(a.columns(k) - i) == 0) occupied(a.columns(k) - i) = 1;
+          if (a.columns(k) > i) set_flag(occupied(a.columns(k) - i));
         }
       });
   return structure_from(download(exec, occupied), static_cast<double>(a.values.size()));
@@ -180,14 +179,12 @@ const PreconditionerFacts& ConstrainedSystem<Exec>::prepare(
 }
 
 template <class Exec>
-CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
-                                          const std::vector<double>& targets, const Vector<Exec>& u,
-                                          const Monitor& monitor) {
+CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load, const Vector<Exec>& targets,
+                                          const Vector<Exec>& u, const Monitor& monitor) {
   const Vector<Exec, int> fixed = fixed_;
   const Vector<Exec> change = change_;
   const Vector<Exec> reactions = reactions_;
   const CsrMatrix<Exec> coupling = coupling_;
-  const Vector<Exec> values = upload(exec_, "sheaf::Fem::targets", targets);
   const Range<Exec> each_fixed(exec_, 0, fixed.size());
 
   // The fixed unknowns' share of the change goes to the right-hand side.
@@ -195,7 +192,7 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
   const Vector<Exec> rhs = rhs_;
   Kokkos::parallel_for(
       "sheaf::Fem::lift", each_fixed,
-      KOKKOS_LAMBDA(std::int64_t k) { lift(fixed(k)) = values(k) - u(fixed(k)); });
+      KOKKOS_LAMBDA(std::int64_t k) { lift(fixed(k)) = targets(k) - u(fixed(k)); });
   // A transient that decays for long enough reaches numbers with too few digits to solve for.
   Kokkos::parallel_for(
       "sheaf::Fem::rhs", Range<Exec>(exec_, 0, u.size()),
@@ -217,7 +214,7 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load,
       KOKKOS_LAMBDA(std::int64_t i) { u(i) += change(i); });
   Kokkos::parallel_for(
       "sheaf::Fem::reactions", each_fixed, KOKKOS_LAMBDA(std::int64_t k) {
-        u(fixed(k)) = values(k);
+        u(fixed(k)) = targets(k);
         if (fixed(k) >= own_rows) return;
         double sum = -load(fixed(k));
         coupling.for_each_in_row(

@@ -26,6 +26,20 @@ inline double peak_bytes(const Mesh& mesh, const FemProblem& problem, const FemO
          entries * ((lean ? 24 : 36) + (problem.time ? 12 : 0));
 }
 
+inline Field not_negative(const Field& coefficient, int boundary) {
+  const auto check = [boundary](double value) {
+    if (value >= 0) return value;
+    throw FemError(FemError::Part::boundary, boundary,
+                   "the convection coefficient is negative: " + describe_number(value));
+  };
+  if (!coefficient.function) return check(coefficient.constant);
+  const auto checked = [&coefficient, check](std::span<const double> points, double time,
+                                             std::span<double> values) {
+    std::ranges::transform(evaluate(coefficient, points, time), values.begin(), check);
+  };
+  return {checked, coefficient.changes_in_time};
+}
+
 template <class Exec>
 Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const FemProblem& problem,
                                      const FemOptions& options, FemResult& result)
@@ -38,11 +52,11 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
     const int least = exact_points(reference(block.element));
     if (quadrature_ != 0 && dimension_of(block.element) == host.dimension() &&
         (quadrature_ < least || quadrature_ > 12)) {
-      throw FemError(
-          FemError::Part::physics, -1,
-          "the quadrature of " + to_string(block.element) + " cells takes " +
-              std::to_string(least) +
-              " to 12 points per axis; with fewer, some deformations would cost no energy");
+      throw FemError(FemError::Part::quadrature, -1,
+                     "the quadrature of " + to_string(block.element) + " cells takes " +
+                         std::to_string(least) + " to 12 points per axis, not " +
+                         std::to_string(quadrature_) +
+                         "; with fewer, some deformations would cost no energy");
     }
   }
   FemPlan& plan = result.plan;
@@ -100,8 +114,8 @@ void Discretization<Exec>::set_up_boundaries(const Mesh& whole, FemResult& resul
     fixed_by.push_back(constraints.owners[k]);
     slots_.push_back(k);
   }
-  std::ignore = constraints.values(0);  // finds conflicts
-  datum = choose_datum(whole, problem_, boundaries, constraints, mesh->host.points, communicator());
+  const std::vector<double> values = constraints.values(0);  // finds conflicts
+  datum = choose_datum(whole, problem_, boundaries, values, mesh->host.points, communicator());
   if (!problem_.time) {  // otherwise heat capacity holds every node
     check_supports(whole, problem_, part->whole_pieces(connected_pieces(mesh->exec, graph_)),
                    boundaries, constraints);
@@ -110,12 +124,14 @@ void Discretization<Exec>::set_up_boundaries(const Mesh& whole, FemResult& resul
   sides_.resize(boundaries.size());
   for (int b = 0; b < std::ssize(boundaries); ++b) {
     const Boundary& boundary = problem_.boundaries[b];
-    if (boundary.traction.empty() && boundary.force.empty() && !boundary.pressure &&
-        !boundary.convection)
-      continue;
+    if (!boundary.loaded()) continue;
     for (const Patch& patch : boundaries[b])
       sides_[b].push_back(
           {mesh->add_cells(patch.element, part->local_cells(patch, b)), patch.outward});
+    if (!boundary.convection) continue;
+    for (const Side& side : sides_[b])  // only to check it
+      add_load(*mesh, side.cells, {not_negative(boundary.convection->coefficient, b), 0, 1},
+               {nullptr, 1, 0});
   }
 }
 
@@ -125,20 +141,6 @@ std::vector<double> Discretization<Exec>::fixed_values(double time) const {
   std::vector<double> values(slots_.size());
   std::ranges::transform(slots_, values.begin(), [&](int slot) { return all[slot] - datum; });
   return values;
-}
-
-inline Field not_negative(const Field& coefficient, int boundary) {
-  const auto check = [boundary](double value) {
-    if (value >= 0) return value;
-    throw FemError(FemError::Part::boundary, boundary,
-                   "the convection coefficient is negative: " + describe_number(value));
-  };
-  if (!coefficient.function) return check(coefficient.constant);
-  const auto checked = [&coefficient, check](std::span<const double> points, double time,
-                                             std::span<double> values) {
-    std::ranges::transform(evaluate(coefficient, points, time), values.begin(), check);
-  };
-  return {checked, coefficient.changes_in_time};
 }
 
 /// coefficient * (ambient - datum)
@@ -164,7 +166,7 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
       zeros<double>(mesh->exec, "sheaf::CsrMatrix::values", pattern_.columns.size());
   add_stiffness(*mesh, around, graph_, problem_,
                 {quadrature_, stiffness_weight * problem_.thickness}, values);
-  stiffness_seconds = timer.seconds();
+  stiffness_seconds += timer.seconds();
   for (std::size_t b = 0; b < sides_.size(); ++b) {
     const auto& convection = problem_.boundaries[b].convection;
     for (const Side& side : sides_[b]) {

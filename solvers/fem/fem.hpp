@@ -70,6 +70,10 @@ struct Boundary {
   std::vector<Field> force;       ///< A total, spread evenly. For a scalar, the power in.
   std::optional<Field> pressure;  ///< Positive pushes inward.
   std::optional<Convection> convection;
+
+  [[nodiscard]] bool loaded() const {
+    return !traction.empty() || !force.empty() || pressure || convection;
+  }
 };
 
 /// The theta method, from time 0.
@@ -108,7 +112,7 @@ struct FemOptions {
   /// In a slender body, rounding keeps the residual of any method above the usual tolerance. A
   /// solve that stagnates at or below this residual counts as converged; 0 turns that off.
   double rounding_allowance = 1e-4;
-  /// Called at time 0, every TimeStepping::output_every steps, and at the end.
+  /// In a transient, called at time 0, every TimeStepping::output_every steps, and at the end.
   std::function<void(const FemState&)> on_output;
   /// All ranks give the whole mesh and get the same results, but for FemState.
   Communicator communicator;
@@ -130,7 +134,8 @@ struct ProbeResult {
   double outside = 0;           ///< By what share of its nearest cell the point misses the mesh.
 };
 
-/// Totals by component: force on the body, or heat into it.
+/// Totals by component: force on the body, or heat into it. In a transient the load is that at the
+/// end, and the reaction that of the last step, whose ends theta weighs.
 struct BoundaryResult {
   std::array<double, 3> reaction{};  ///< An unknown fixed twice counts for the first boundary.
   std::array<double, 3> load{};      ///< Convection included.
@@ -165,7 +170,7 @@ struct FemResult {
 /// A fault in the mesh or the problem, and which part of it is at fault.
 class FemError : public std::invalid_argument {
  public:
-  enum class Part { mesh, physics, material, boundary, probe, time };
+  enum class Part { mesh, physics, material, boundary, probe, time, thickness, quadrature };
 
   /// `index` is a position among the materials, boundaries or probes, or -1 for all of them.
   FemError(Part part, int index, const std::string& cause)

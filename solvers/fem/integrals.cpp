@@ -74,10 +74,13 @@ Vector<Exec> sample(const Exec& exec, const Batch& batch, const Density& density
           places(3 * at + d) = x;
         }
       });
-  exec.fence();
-  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, places);
-  return upload(exec, "sheaf::Fem::samples",
-                evaluate(density.field, {host.data(), host.size()}, density.time));
+  if constexpr (is_host<Exec>) {
+    return upload(exec, "sheaf::Fem::samples",
+                  evaluate(density.field, {places.data(), places.size()}, density.time));
+  } else {
+    return upload(exec, "sheaf::Fem::samples",
+                  evaluate(density.field, download(exec, places), density.time));
+  }
 }
 
 /// `degree` is that of the shape functions in the integrand.

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
+#include <utility>
 
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 
-namespace sheaf {
-namespace detail {
+namespace sheaf::detail {
 namespace {
 
 using Part = FemError::Part;
@@ -28,25 +28,24 @@ std::string list_groups(const Mesh& mesh, const std::vector<int>& chosen) {
   return text + (chosen.size() > 100 ? ", ..." : "");
 }
 
-/// A triangular face cannot meet a square one, and there are no pyramids to go between them.
+/// A triangular face cannot meet a square one, and there are no pyramids to go between them. Nor
+/// has a hex20 a partner for the node in the middle of a hex27's face.
 void check_solids_conform(const Mesh& mesh) {
-  std::array<std::vector<const CellBlock*>, 2> by_shape;
+  std::vector<const CellBlock*> solids;
   for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) == 3)
-      by_shape.at(reference(block.element).simplex ? 0 : 1).push_back(&block);
+    if (dimension_of(block.element) == 3 && !block.nodes.empty()) solids.push_back(&block);
   }
-  if (by_shape[0].empty() || by_shape[1].empty()) return;
-  std::vector<bool> in_tetrahedron(mesh.nodes());
-  for (const CellBlock* block : by_shape[0]) {
-    for (const int node : block->nodes) in_tetrahedron[node] = true;
-  }
-  for (const CellBlock* block : by_shape[1]) {
+  if (std::ranges::count(solids, solids[0]->element, &CellBlock::element) == std::ssize(solids))
+    return;
+  std::vector<const CellBlock*> met(mesh.nodes());
+  for (const CellBlock* block : solids) {
     for (const int node : block->nodes) {
-      if (!in_tetrahedron[node]) continue;
+      const CellBlock* other = std::exchange(met[node], block);
+      if (other == nullptr || other->element == block->element) continue;
       throw FemError(Part::mesh, -1,
-                     "tetrahedra meet hexahedra at " +
-                         describe_point(point_of(mesh.points, node), 3) +
-                         ", and their faces cannot match; mesh that part with one shape");
+                     to_string(other->element) + " cells meet " + to_string(block->element) +
+                         " cells at " + describe_point(point_of(mesh.points, node), 3) +
+                         ", and their faces cannot match; mesh that part with one kind");
     }
   }
 }
@@ -91,8 +90,9 @@ void check_body(const Mesh& mesh, const FemProblem& problem, const Communicator&
                              : "a solid mesh takes elasticity, not plane stress or strain");
   }
   if (!(problem.thickness > 0) || (body == 3 && problem.thickness != 1)) {
-    throw FemError(Part::physics, -1,
-                   "a thickness must be positive, and only a plane mesh has one");
+    throw FemError(Part::thickness, -1,
+                   "a thickness must be positive, and only a plane mesh has one, but it is " +
+                       shortest(problem.thickness));
   }
 }
 
@@ -103,33 +103,36 @@ void check_time(const FemProblem& problem) {
   if (time && !(time->end > 0 && time->steps > 0 && time->output_every > 0 && time->theta >= 0.5 &&
                 time->theta <= 1)) {
     throw FemError(Part::time, -1,
-                   "the end, steps and output interval must be positive, and theta from 0.5 to 1");
+                   "the end, steps and output interval must be positive, and theta from 0.5 to 1, "
+                   "but they are " +
+                       shortest(time->end) + ", " + std::to_string(time->steps) + ", " +
+                       std::to_string(time->output_every) + " and " + shortest(time->theta));
   }
 }
 
 void check_material(const FemProblem& problem, int index) {
   const Material& material = problem.materials[index];
-  const auto require = [&](bool holds, const std::string& what, double value) {
+  const auto insist = [&](bool holds, const std::string& what, double value) {
     if (!holds || !std::isfinite(value))
-      throw FemError(Part::material, index, what + ", not " + describe_number(value));
+      throw FemError(Part::material, index, what + ", not " + shortest(value));
   };
   const int components = components_of(problem.physics);
   if (components == 1) {
-    require(material.conductivity > 0, "the conductivity must be positive", material.conductivity);
-    require(!problem.time || material.heat_capacity > 0, "the heat capacity must be positive",
-            material.heat_capacity);
+    insist(material.conductivity > 0, "the conductivity must be positive", material.conductivity);
+    insist(!problem.time || material.heat_capacity > 0, "the heat capacity must be positive",
+           material.heat_capacity);
   } else {
-    require(material.youngs_modulus > 0, "Young's modulus must be positive",
-            material.youngs_modulus);
+    insist(material.youngs_modulus > 0, "Young's modulus must be positive",
+           material.youngs_modulus);
     // Only a sheet that is free to thin can be incompressible.
     const double ratio = material.poisson_ratio;
-    require(
+    insist(
         ratio > -1 && (ratio < 0.5 || (ratio == 0.5 && problem.physics == Physics::plane_stress)),
         "the Poisson ratio must lie between -1 and 0.5", ratio);
   }
-  require(material.source.empty() || std::ssize(material.source) == components,
-          "the source or body force needs " + std::to_string(components) + " components",
-          static_cast<double>(material.source.size()));
+  insist(material.source.empty() || std::ssize(material.source) == components,
+         "the source or body force needs " + std::to_string(components) + " components",
+         static_cast<double>(material.source.size()));
 }
 
 }  // namespace
@@ -212,41 +215,4 @@ std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
   return of_block;
 }
 
-std::string describe_number(double value) {
-  std::ostringstream text;
-  text << value;
-  return text.str();
-}
-
-std::string describe_point(const Point& point, int dimension) {
-  return "(" + describe_number(point[0]) + ", " + describe_number(point[1]) +
-         (dimension == 3 ? ", " + describe_number(point[2]) : "") + ")";
-}
-
-std::string describe_cell(const Mesh& mesh, const CellBlock& block, std::int64_t cell) {
-  const std::vector<Point> points = cell_points(mesh, block, cell);
-  Point centre{};
-  for (const Point& point : points) {
-    for (int d = 0; d < 3; ++d) centre[d] += point[d] / static_cast<double>(points.size());
-  }
-  return to_string(block.element) + " cell " +
-         std::to_string(block.tags.empty() ? cell + 1 : block.tags[cell]) + " near " +
-         describe_point(centre, mesh.dimension());
-}
-
-std::vector<double> evaluate(const Field& field, std::span<const double> points, double time) {
-  std::vector<double> values(points.size() / 3, field.constant);
-  if (field.function) field.function(points, time, values);
-  return values;
-}
-
-}  // namespace detail
-
-double von_mises(std::span<const double> stress) {
-  double sum = 0;
-  for (int d = 0; d < 3; ++d)
-    sum += std::pow(stress[d] - stress[(d + 1) % 3], 2) / 2 + 3 * std::pow(stress[3 + d], 2);
-  return std::sqrt(sum);
-}
-
-}  // namespace sheaf
+}  // namespace sheaf::detail

@@ -51,7 +51,7 @@ Graph<Exec> cells_around_nodes(const DeviceMesh<Exec>& mesh) {
 /// Counts a node's neighbours, or lists them once `columns` is set. They are gathered in a small
 /// sorted window, in several rounds if there are more than it holds.
 template <class Exec>
-struct Neighbours {
+struct ListNeighbours {
   static constexpr int window = 128;
   static constexpr int recent = 64;
   static constexpr int kept = 20;  ///< Lists up to this long are saved while counting.
@@ -110,15 +110,15 @@ Graph<Exec> node_graph(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around) 
   const Range<Exec> nodes(mesh.exec, 0, mesh.node_count);
   const Body body(mesh.parts);
   const auto saved = allocate<int>(mesh.exec, "sheaf::Mesh::saved",
-                                   std::int64_t{mesh.node_count} * Neighbours<Exec>::kept);
+                                   std::int64_t{mesh.node_count} * ListNeighbours<Exec>::kept);
   const auto offsets = allocate<int>(mesh.exec, "sheaf::Mesh::graph", mesh.node_count + 1);
   Kokkos::parallel_for("sheaf::Mesh::count_neighbours", nodes,
-                       Neighbours<Exec>{body, around, offsets.data(), nullptr, saved.data()});
+                       ListNeighbours<Exec>{body, around, offsets.data(), nullptr, saved.data()});
   const auto columns =
       allocate<int>(mesh.exec, "sheaf::Mesh::graph", counts_to_offsets(mesh.exec, offsets));
   Kokkos::parallel_for(
       "sheaf::Mesh::list_neighbours", nodes,
-      Neighbours<Exec>{body, around, offsets.data(), columns.data(), saved.data()});
+      ListNeighbours<Exec>{body, around, offsets.data(), columns.data(), saved.data()});
   return {offsets, columns, mesh.node_count};
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "sheaf/kernels/detail/cholesky.hpp"
+#include "sheaf/kernels/detail/random.hpp"
 #include "sheaf/solvers/gp/detail/covariance_passes.hpp"
 #include "sheaf/solvers/gp/detail/jitter.hpp"
-#include "sheaf/solvers/gp/detail/keyed_normal.hpp"
 
 namespace sheaf::detail {
 namespace {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/gp/detail/memory.hpp"
 #include "sheaf/solvers/gp/detail/state.hpp"
 
@@ -132,7 +133,7 @@ GpPrediction GaussianProcess::leave_one_out(const Monitor& monitor) {
 
 GpSamples GaussianProcess::sample(const GpPoints& points, int count, std::uint64_t seed,
                                   const Monitor& monitor) {
-  if (count < 0) throw std::invalid_argument("the number of samples must not be negative");
+  detail::require(count >= 0, "the number of samples must be at least 0", count);
   const detail::Scale& scale = state_->data().target_scale;
   GpSamples samples = state_->sample(state_->data().scale_points(points), count, seed, monitor);
   for (std::vector<double>& draw : samples.draws) {

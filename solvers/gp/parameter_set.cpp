@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "sheaf/solvers/detail/checks.hpp"
+
 namespace sheaf {
 
 std::string to_string(GpKernel::Type type) {
@@ -65,7 +67,8 @@ void ParameterSet::set(std::span<const double> values) {
   for (int slot = 0; slot < std::ssize(values); ++slot) {
     const bool allowed = values[slot] > 0 || (values[slot] == 0 && slot == kernel_.slots);
     if (!allowed || !std::isfinite(values[slot])) {
-      throw std::invalid_argument(list_[slot].name + " must be positive and finite");
+      throw std::invalid_argument(list_[slot].name + " must be positive and finite, not " +
+                                  shortest(values[slot]));
     }
   }
   for (std::size_t slot = 0; slot < values.size(); ++slot) {
@@ -208,7 +211,8 @@ void ParameterSet::check_term(GpKernel& term) const {
   }
   std::set<int> seen;
   for (const int input : term.inputs) {
-    if (input < 0 || input >= std::ssize(data_.inputs)) fail("there is no such input");
+    if (input < 0 || input >= std::ssize(data_.inputs))
+      fail("there is no such input as " + std::to_string(input));
     if (!seen.insert(input).second) fail("the input " + data_.names[input] + " is listed twice");
   }
   for (const auto* list : {&term.length_scale, &term.period}) {
@@ -286,8 +290,8 @@ int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name,
   if (parameter.fixed && !given) fail(name + " is fixed, so it needs a value");
   double value = parameter.value.value_or(typical);
   if (!std::isfinite(value) || value < 0 || (value == 0 && part_ == GpModelError::Part::kernel)) {
-    fail(name +
-         (given ? " must be positive and finite" : " has no starting value; scale the data"));
+    fail(name + (given ? " must be positive and finite, not " + shortest(value)
+                       : " has no starting value; scale the data"));
   }
   // A target far from a zero mean needs large variances, but its terms may still be small.
   const double low = typical * (reach == variance_reach && part_ == GpModelError::Part::kernel
@@ -296,10 +300,12 @@ int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name,
   const std::array bounds = parameter.bounds.value_or(
       std::array{std::min(low, value) / reach, std::max(typical, value) * reach});
   if (parameter.bounds) {
+    const std::string range = shortest(bounds[0]) + " to " + shortest(bounds[1]);
     if (!(bounds[0] > 0 && bounds[0] <= bounds[1] && std::isfinite(bounds[1]))) {
-      fail("the bounds of " + name + " must be positive, with the lower first");
+      fail("the bounds of " + name + " must be positive, with the lower first, not " + range);
     }
-    if (given && (value < bounds[0] || value > bounds[1])) fail(name + " is outside its bounds");
+    if (given && (value < bounds[0] || value > bounds[1]))
+      fail(name + " is outside its bounds: " + shortest(value) + " is not from " + range);
     value = std::clamp(value, bounds[0], bounds[1]);
   }
   list_.push_back({name, value, parameter.fixed, given, bounds});
@@ -309,9 +315,11 @@ int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name,
 
 std::string ParameterSet::claim_name(const GpKernel& kernel) {
   const std::string stem = kernel.name.empty() ? to_string(kernel.type) : kernel.name;
-  const int uses = ++names_[stem];
-  if (uses > 1 && !kernel.name.empty()) fail("another term is named " + stem);
-  return uses == 1 ? stem : stem + "_" + std::to_string(uses);
+  int& uses = names_[stem];
+  if (++uses == 1) return stem;
+  if (!kernel.name.empty()) fail("another term is named " + stem);
+  while (!names_.try_emplace(stem + "_" + std::to_string(uses), 1).second) ++uses;
+  return stem + "_" + std::to_string(uses);
 }
 
 void ParameterSet::fail(const std::string& cause) const { throw GpModelError(part_, path_, cause); }

@@ -5,6 +5,7 @@
 
 #include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/kernels/detail/scalapack.hpp"
+#include "sheaf/solvers/detail/replicates.hpp"
 #include "sheaf/solvers/gp/detail/jitter.hpp"
 #include "sheaf/solvers/gp/detail/tiles.hpp"
 
@@ -124,8 +125,7 @@ class RankEngine final : public GpEngine {
  private:
   /// If one rank's monitor cancels, all ranks throw.
   void report_together(const Monitor& monitor, std::string_view phase, double fraction) const {
-    const std::int64_t stop = monitor && !monitor({phase, fraction}) ? 1 : 0;
-    if (reduced(grid_.ranks, Reduce::max, stop) != 0) throw Cancelled();
+    cancel_together(grid_.ranks, [&] { report(monitor, phase, fraction); });
   }
 
   void fill(CyclicMatrix& matrix, const GpPoints& down, const GpPoints& across, bool lower) {

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sheaf/solvers/detail/checks.hpp"
+
 namespace sheaf::detail {
 namespace {
 
-void require(bool holds, const char* rule) {
-  if (!holds) throw std::invalid_argument(rule);
-}
-
-bool all_finite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+/// Throws for the first value that is not finite, or is below `least`.
+void require_all(std::span<const double> values, const char* rule, double least = -HUGE_VAL) {
+  const auto bad =
+      std::ranges::find_if(values, [&](double v) { return !std::isfinite(v) || v < least; });
+  if (bad == values.end()) return;
+  throw std::invalid_argument(rule + (", but row " + std::to_string(bad - values.begin() + 1)) +
+                              " gives " + shortest(*bad));
 }
 
 }  // namespace
@@ -51,7 +54,7 @@ ScaledData::ScaledData(const GpData& data, const GpModel& model)
   if (model.target_transform == GpTransform::log) {
     for (double& value : target) value = std::log(value);
   }
-  require(all_finite(target), "the target must be finite, and positive if its logarithm is taken");
+  require_all(target, "the target must be finite, and positive if its logarithm is taken");
   target_scale = find_scale(target, model.target_scaling);
   target = target_scale.apply(target);
   noise = has_noise ? scale_noise(data.noise_variance, target.size())
@@ -63,7 +66,7 @@ GpPoints ScaledData::scale_points(const GpPoints& points) const {
   GpPoints scaled;
   for (const std::vector<double>& column : points) {
     require(column.size() == points[0].size(), "the columns of points must be equally long");
-    require(all_finite(column), "inputs must be finite");
+    require_all(column, "inputs must be finite");
     scaled.push_back(input_scales[scaled.size()].apply(column));
   }
   return scaled;
@@ -72,8 +75,7 @@ GpPoints ScaledData::scale_points(const GpPoints& points) const {
 std::vector<double> ScaledData::scale_noise(std::span<const double> variances,
                                             std::size_t count) const {
   require(variances.size() == count, "give a noise variance for each point, or none");
-  require(all_finite(variances) && std::ranges::none_of(variances, [](double v) { return v < 0; }),
-          "noise variances must be finite and not negative");
+  require_all(variances, "noise variances must be finite and not negative", 0);
   return Scale{0, target_scale.spread * target_scale.spread}.apply(variances);
 }
 

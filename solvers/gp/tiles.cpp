@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sheaf/kernels/detail/random.hpp"
 #include "sheaf/solvers/gp/detail/covariance_passes.hpp"
-#include "sheaf/solvers/gp/detail/keyed_normal.hpp"
 
 namespace sheaf::detail {
 namespace {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/gp/detail/evaluations.hpp"
 #include "sheaf/solvers/gp/detail/minimize.hpp"
 #include "sheaf/solvers/gp/detail/state.hpp"
@@ -150,10 +151,9 @@ class Trainer {
 }  // namespace
 
 GpTraining train(GpState& state, const GpTrainingOptions& options, const Monitor& monitor) {
-  if (options.max_iterations < 1 || options.restarts < 0 || !(options.tolerance >= 0)) {
-    throw std::invalid_argument(
-        "training needs an iteration, and restarts and a tolerance that are not negative");
-  }
+  require(options.max_iterations > 0, "max_iterations must be positive", options.max_iterations);
+  require(options.restarts >= 0, "restarts must be at least 0", options.restarts);
+  require(options.tolerance >= 0, "the tolerance must be at least 0", options.tolerance);
   return Trainer(state, options, monitor).run();
 }
 

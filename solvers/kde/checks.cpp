@@ -1,29 +1,27 @@
 // What is refused before any work: bad rows, bad options, and sizes that do not fit.
 
+#include "sheaf/solvers/detail/checks.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <sstream>
 
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf {
 namespace {
 
+using detail::require;
+
 constexpr std::int64_t most_points = std::numeric_limits<int>::max();
 
-void require(bool holds, const char* rule) {
-  if (!holds) throw std::invalid_argument(rule);
-}
-
-enum class Fault { none, latitude, longitude, not_finite, zero, weight };
+enum class Fault { none, place, not_finite, zero, weight };
 
 Fault fault_in(const KdeData& data, std::int64_t row) {
   const double a = data.directions[0][row];
   const double b = data.directions[1][row];
   if (data.directions.size() == 2) {
-    if (!(std::abs(a) <= 90)) return Fault::latitude;
-    if (!(std::abs(b) <= 360)) return Fault::longitude;
+    if (!detail::is_place(a, b)) return Fault::place;
   } else {
     const double c = data.directions[2][row];
     if (!std::isfinite(a) || !std::isfinite(b) || !std::isfinite(c)) return Fault::not_finite;
@@ -34,25 +32,16 @@ Fault fault_in(const KdeData& data, std::int64_t row) {
 }
 
 std::string describe(const KdeData& data, std::int64_t row) {
-  std::ostringstream text;
-  text.precision(12);
   switch (fault_in(data, row)) {
-    case Fault::latitude:
-      text << "the latitude " << data.directions[0][row]
-           << " is not from -90 to 90; are the latitude and longitude columns swapped?";
-      break;
-    case Fault::longitude:
-      text << "the longitude " << data.directions[1][row] << " is not from -360 to 360";
-      break;
+    case Fault::place:
+      return detail::why_no_place(data.directions[0][row], data.directions[1][row]);
     case Fault::weight:
-      text << "the weight " << data.weights[row] << " is negative or not finite";
-      break;
+      return "the weight " + detail::shortest(data.weights[row]) + " is negative or not finite";
     case Fault::zero:
       return "the vector is zero, so it has no direction";
     default:
       return "the vector is not finite";
   }
-  return text.str();
 }
 
 }  // namespace
@@ -80,10 +69,10 @@ void check_kde_data(const KdeData& data) {
 void detail::check_kernel(const KdeKernel& kernel) {
   if (kernel.type == KdeKernel::Type::epanechnikov) {
     require(kernel.bandwidth >= least_bandwidth && kernel.bandwidth <= 180,
-            "the bandwidth must be from 1e-6 to 180 degrees");
+            "the bandwidth must be from 1e-6 to 180 degrees", kernel.bandwidth);
   } else {
-    require(kernel.kappa >= 0 && std::isfinite(kernel.kappa),
-            "kappa must be finite and not negative");
+    require(kernel.kappa >= 0 && std::isfinite(kernel.kappa), "kappa must be finite and at least 0",
+            kernel.kappa);
   }
 }
 
@@ -110,7 +99,8 @@ double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptio
     const std::int64_t size = test->effective_size.value_or(rows);
     require(test->replicates > 0, "significance needs a replicate");
     require(size > 0 && size <= rows,
-            "the effective size must be from 1 to the number of directions");
+            "the effective size must be from 1 to the number of directions",
+            static_cast<double>(size));
     const KdeState& resume = options.resume;
     require(std::ssize(resume.maxima) <= test->replicates &&
                 std::ssize(resume.sums) == (resume.maxima.empty() ? 0 : null_sums * targets),

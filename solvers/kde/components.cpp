@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <random>
 #include <string>
 
+#include "sheaf/kernels/detail/angles.hpp"
 #include "sheaf/kernels/detail/lapack.hpp"
 
 namespace sheaf {
@@ -47,7 +47,7 @@ void make_anomalies(std::vector<double>& values, std::span<const double> latitud
   for (std::int64_t c = 0; c < cells && times > 0; ++c) {
     means[c] = values[c] + means[c] / static_cast<double>(times);
     weights[c] =
-        std::sqrt(std::max(std::cos(latitudes[c / longitudes] * std::numbers::pi / 180), 0.0));
+        std::sqrt(std::max(std::cos(latitudes[c / longitudes] * detail::radians_per_degree), 0.0));
     result.dropped_cells += std::isfinite(means[c]) ? 0 : 1;
   }
 #pragma omp parallel for if (values.size() > 1000000)

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <numeric>
 
+#include "sheaf/kernels/detail/angles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf {
@@ -13,7 +13,7 @@ using detail::KdeEngine;
 using Optimum = KdeCrossValidation::Optimum;
 using Type = KdeKernel::Type;
 
-constexpr double radians = std::numbers::pi / 180;
+constexpr double radians = detail::radians_per_degree;
 
 class Scorer {
  public:

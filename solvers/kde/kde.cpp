@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "sheaf/kernels/detail/angles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf {
@@ -49,7 +50,7 @@ double detail::kernel_height(const KdeKernel& kernel) {
                                  : kernel.kappa / (-turn * std::expm1(-2 * kernel.kappa));
   }
   // The integral of (1 - a^2 / h^2) sin a, term by term, since its closed form cancels for small h.
-  const double h = kernel.bandwidth * std::numbers::pi / 180;
+  const double h = kernel.bandwidth * radians_per_degree;
   double integral = 0;
   double power = h * h;
   for (int k = 2; k < 40; k += 2) {

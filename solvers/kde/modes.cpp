@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
+#include "sheaf/kernels/detail/angles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf::detail {
@@ -99,7 +99,7 @@ double sampling_dip(const KdeOptions& options) {
   const double dip =
       kernel.type == KdeKernel::Type::epanechnikov
           ? 1.5 * std::pow(miss / kernel.bandwidth, 2)  // the kernel, summed along a line
-          : kernel.kappa * std::pow(miss * std::numbers::pi / 180, 2) / 2;
+          : kernel.kappa * std::pow(miss * radians_per_degree, 2) / 2;
   return std::clamp(dip, density_tie, 0.25);
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "sheaf/kernels/detail/lapack.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/rules.hpp"
 
 namespace sheaf {
 namespace {
@@ -66,8 +66,7 @@ KdeKernel SphericalKde::rule_of_thumb(KdeKernel::Type type) const {
   const double k = concentration(spread);
   const double curvature = k < 1e-3 ? 8 * k * k / 3 : 1 + 4 * k * k - 2 * k / std::tanh(2 * k);
   const double deviation = std::pow(4 * std::tanh(k) * per_point / (k * curvature), 1.0 / 6);
-  // In the plane, an Epanechnikov kernel smooths as much as a normal one 192^(1/6) times narrower.
-  const double radius = std::pow(192.0, 1.0 / 6) * deviation * 180 / std::numbers::pi;
+  const double radius = detail::radius_per_deviation() * deviation * detail::degrees_per_radian;
   return {type, std::clamp(radius, detail::least_bandwidth, 180.0), 1 / (deviation * deviation)};
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/linear/detail/cg_workspace.hpp"
 
 namespace sheaf {
@@ -70,7 +71,7 @@ Cg<Exec>::Cg(const Exec& /*exec*/, std::shared_ptr<const Operator<Exec>> a,
   if (!a_) throw std::invalid_argument("Cg: the operator is null");
   if (!(options.tolerance >= 0) || options.max_iterations < 0) {
     throw std::invalid_argument("Cg: tolerance and max_iterations must not be negative, but are " +
-                                std::to_string(options.tolerance) + " and " +
+                                detail::shortest(options.tolerance) + " and " +
                                 std::to_string(options.max_iterations));
   }
 }

@@ -259,7 +259,9 @@ Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, cons
   if (n < 1 || n > 3 || a.rows() % n != 0 ||
       (!constant && (modes.extent_int(0) != a.rows() || modes.extent_int(1) != n * (n + 1) / 2))) {
     throw std::invalid_argument("multigrid: blocks of 1, 2 or 3 unknowns need 1, 3 or 6 modes of " +
-                                std::to_string(a.rows()) + " rows");
+                                std::to_string(a.rows()) + " rows, but blocks of " +
+                                std::to_string(n) + " have " + std::to_string(modes.extent(1)) +
+                                " of " + std::to_string(modes.extent(0)));
   }
   agree_on_definiteness(nodes.communicator(), nodes.first() * n,
                         [&] { positive_diagonal(exec, a); });

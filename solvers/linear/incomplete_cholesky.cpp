@@ -83,13 +83,9 @@ class IcPreconditioner final : public BuiltInPreconditioner<Exec> {
     for (double thousandths = 1;; thousandths *= 10) {
       schedule_.sweep("sheaf::IncompleteCholesky::factor", exec, false,
                       FactorRow<Exec>{lower_, diagonal, shift, l, pivots});
-      std::int64_t failed = 0;
-      Kokkos::parallel_reduce(
-          "sheaf::IncompleteCholesky::check", Range<Exec>(exec, 0, rows),
-          KOKKOS_LAMBDA(std::int64_t i, std::int64_t& least) {
-            if (!(pivots(i) > 1e-14 * diagonal(i)) && i < least) least = i;
-          },
-          Kokkos::Min<std::int64_t>(failed));
+      const std::int64_t failed = first_where(
+          "sheaf::IncompleteCholesky::check", exec, rows,
+          KOKKOS_LAMBDA(std::int64_t i) { return !(pivots(i) > 1e-14 * diagonal(i)); });
       if (failed >= rows) break;
       // Past this shift, any positive definite matrix is diagonally dominant once scaled.
       if (shift > static_cast<double>(rows)) throw NotPositiveDefinite("the shifted pivot", failed);

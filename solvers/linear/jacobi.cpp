@@ -7,13 +7,9 @@ namespace detail {
 template <class Exec, class Matrix>
 Vector<Exec> positive_diagonal(const Exec& exec, const Matrix& a) {
   const Vector<Exec> diagonal = diagonal_of(exec, a);
-  std::int64_t first = 0;
-  Kokkos::parallel_reduce(
-      "sheaf::positive_diagonal", Range<Exec>(exec, 0, a.rows()),
-      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& least) {
-        if (!(diagonal(i) > 0) && i < least) least = i;
-      },
-      Kokkos::Min<std::int64_t>(first));
+  const std::int64_t first = first_where(
+      "sheaf::positive_diagonal", exec, a.rows(),
+      KOKKOS_LAMBDA(std::int64_t i) { return !(diagonal(i) > 0); });
   if (first < a.rows()) throw NotPositiveDefinite("the diagonal entry", first);
   return diagonal;
 }

@@ -13,20 +13,6 @@
 namespace sheaf::detail {
 namespace {
 
-double matrix_bytes(Storage storage, std::int64_t rows, const Structure& structure) {
-  const auto n = static_cast<double>(rows);
-  const auto diagonals = static_cast<double>(structure.diagonals);
-  if (storage == Storage::csr) return 12 * structure.nonzeros + 4 * n;
-  return 8 * n * (storage == Storage::half_band ? diagonals : 2 * diagonals - 1);
-}
-
-/// The time of a product with its dot product, as bytes moved. CSR reads both vectors again for
-/// the dot product, and on a device its further launches take as long as some megabytes do.
-double product_cost(Space space, Storage storage, std::int64_t rows, const Structure& structure) {
-  const double extra = 16 * static_cast<double>(rows) + (space == Space::openmp ? 0 : 8e6);
-  return matrix_bytes(storage, rows, structure) + (storage == Storage::csr ? extra : 0);
-}
-
 CsrMatrix<Host> permuted(const CsrMatrix<Host>& a, std::span<const int> position) {
   const Host host;
   const auto offsets = allocate<int>(host, "sheaf::CsrMatrix::row_offsets", a.rows() + 1);
@@ -121,31 +107,6 @@ std::vector<int> reverse_cuthill_mckee(const CsrMatrix<Host>& graph) {
                       graph.row_offsets, graph.columns));
 }
 
-Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Structure& structure) {
-  if (wanted != Storage::automatic) return wanted;
-  // The full band moves twice the bytes of the half band for the same arithmetic, so never wins.
-  const bool band = product_cost(space, Storage::half_band, rows, structure) <=
-                    product_cost(space, Storage::csr, rows, structure);
-  return band || structure.nonzeros > INT_MAX ? Storage::half_band : Storage::csr;
-}
-
-double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
-                   const Structure& structure, int right_hand_sides) {
-  const auto n = static_cast<double>(rows);
-  double preconditioner = 0;
-  if (options.method == Method::cholesky) {
-    preconditioner = 8 * n * (static_cast<double>(structure.half_bandwidth) + 1);
-  } else if (options.preconditioner == Preconditioning::amg) {
-    preconditioner = (storage == Storage::csr ? 26 : 38) * structure.nonzeros +
-                     260 * n;  // at the peak of its set-up
-  } else if (options.preconditioner == Preconditioning::ic0) {
-    preconditioner = 20 * structure.nonzeros + 32 * n;
-  } else if (options.preconditioner == Preconditioning::jacobi) {
-    preconditioner = 8 * n;
-  }
-  return matrix_bytes(storage, rows, structure) + preconditioner + 5 * 8 * n * right_hand_sides;
-}
-
 Layout choose_layout(Space space, const LinearProblem& problem, const LinearOptions& options) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::linear::plan");
   Layout layout;
@@ -190,6 +151,17 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
     throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
                             std::to_string(static_cast<std::int64_t>(structure.nonzeros)) +
                             "; use a band storage");
+  }
+  // These copy the matrix, or each of its triangles, into CSR storage.
+  const Preconditioning kind = options.solver.preconditioner;
+  const double copied = kind == Preconditioning::amg ? structure.nonzeros
+                        : kind == Preconditioning::ic0
+                            ? (structure.nonzeros - static_cast<double>(rows)) / 2
+                            : 0;
+  if (options.solver.method == Method::cg && copied > INT_MAX) {
+    throw std::length_error("the preconditioner holds at most 2147483647 entries, not " +
+                            std::to_string(static_cast<std::int64_t>(copied)) +
+                            "; use jacobi, or more ranks");
   }
 
   layout.offsets = std::move(structure.offsets);

@@ -28,7 +28,7 @@ std::string detail::explain(const CgResult& result, const SolverOptions& options
          << " iterations: rounding holds the relative residual at " << worst->relative_residual
          << ", above the tolerance " << options.tolerance << "; ask for a larger tolerance";
   } else if (result.status == SolveStatus::overflow) {
-    text << "a number overflowed in iteration " << worst->iterations + 1
+    text << "a number overflowed or underflowed in iteration " << worst->iterations + 1
          << "; rescale the problem, or check that the matrix is not singular";
   } else {
     text << "the matrix is not positive definite: p'Ap <= 0 in iteration " << worst->iterations + 1;

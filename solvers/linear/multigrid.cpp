@@ -116,8 +116,12 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
     const Level<Exec>& level = hierarchy_.levels[l];
     const Ghosts& nodes = level.nodes;
     const int width = level.a.width;
-    const std::vector<double> own = download(exec, Vector<Exec, const double>(b, level.unknowns()));
-    std::vector<double> all(nodes.total() * width);
+    std::vector<double>& own = gathered_[0];
+    std::vector<double>& all = gathered_[1];
+    own.resize(level.unknowns());
+    all.resize(nodes.total() * width);
+    Kokkos::deep_copy(exec, as_view(std::span(own)), Vector<Exec, const double>(b, own.size()));
+    exec.fence();
     gather_items(nodes.communicator(), own.data(), all.data(), nodes.starts(),
                  width * sizeof(double), every_rank);
     Kokkos::deep_copy(exec, Vector<Exec>(work_[l + 1].b(), all.size()), as_view(std::span(all)));
@@ -175,6 +179,7 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
 
   Hierarchy<Exec> hierarchy_;
   std::vector<Work> work_;
+  mutable std::array<std::vector<double>, 2> gathered_;  ///< For the one level that gathers.
 };
 
 template <class Exec>

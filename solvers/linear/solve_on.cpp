@@ -36,12 +36,16 @@ AnyMatrix<Exec> store(const Exec& exec, const Layout& layout) {
     return store(exec, *band, layout);
   if (const auto* grid = std::get_if<StencilRows>(&layout.rows)) return store(exec, *grid, layout);
   const auto& a = std::get<CsrMatrix<Host>>(layout.rows);
-  const typename Exec::memory_space memory;
-  return store(exec,
-               CsrMatrix<Exec>{Kokkos::create_mirror_view_and_copy(memory, a.row_offsets),
-                               Kokkos::create_mirror_view_and_copy(memory, a.columns),
-                               Kokkos::create_mirror_view_and_copy(memory, a.values)},
-               layout);
+  // On the host the Views themselves are kept, since they may own a reordered matrix.
+  if constexpr (is_host<Exec>) {
+    return store(exec, a, layout);
+  } else {
+    const auto send = [&](const auto& view) {
+      return upload(exec, "sheaf::CsrMatrix", std::span(view.data(), view.size()));
+    };
+    return store(exec, CsrMatrix<Exec>{send(a.row_offsets), send(a.columns), send(a.values)},
+                 layout);
+  }
 }
 
 double known_entry(const KnownSolution& known, std::int64_t row, int column) {
@@ -94,7 +98,8 @@ class Vectors {
                          [&](std::int64_t i) {
                            for (int c = 0; c < columns_; ++c) host_(i, c) = value(given(i), c);
                          });
-    Kokkos::deep_copy(x, host_);
+    Kokkos::deep_copy(exec_, x, host_);
+    exec_.fence();
   }
 
   void set_x(std::span<const double> data) const {
@@ -113,7 +118,10 @@ class Vectors {
     exec_.fence();
   }
 
-  void fetch_x() const { Kokkos::deep_copy(host_, x); }
+  void fetch_x() const {
+    Kokkos::deep_copy(exec_, host_, x);
+    exec_.fence();
+  }
 
   [[nodiscard]] double largest_error(const KnownSolution& known) const {
     double error = 0;

@@ -1,34 +1,16 @@
 #include "sheaf/solvers/linear/detail/sources.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <set>
 
 #include "sheaf/kernels/detail/convert.hpp"
+#include "sheaf/kernels/detail/device.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 
 namespace sheaf {
 namespace detail {
 namespace {
-
-std::string shortest(double value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
-/// The first row for which `bad` holds, or `rows`.
-template <class Bad>
-std::int64_t first_row_where(std::int64_t rows, const Bad& bad) {
-  std::int64_t first = 0;
-  Kokkos::parallel_reduce(
-      "sheaf::check_matrix", Range<Host>(0, rows),
-      [&](std::int64_t i, std::int64_t& least) {
-        if (i < least && bad(i)) least = i;
-      },
-      Kokkos::Min<std::int64_t>(first));
-  return std::min(first, rows);
-}
 
 void check_symmetry(const CsrMatrix<Host>& a) {
   const Vector<Host> diagonal = diagonal_of(Host{}, a);
@@ -47,8 +29,8 @@ void check_symmetry(const CsrMatrix<Host>& a) {
     }
     return -1;
   };
-  const std::int64_t i =
-      first_row_where(a.rows(), [&](std::int64_t row) { return first_mismatch(row) >= 0; });
+  const std::int64_t i = first_where("sheaf::check_matrix", Host{}, a.rows(),
+                                     [&](std::int64_t row) { return first_mismatch(row) >= 0; });
   if (i == a.rows()) return;
   const int k = first_mismatch(i);
   const std::string row = std::to_string(i + 1);
@@ -67,17 +49,20 @@ HostRows checked(const CsrSpans& source) {
       source.values.size() != source.columns.size()) {
     throw std::invalid_argument(
         "the matrix needs at least one row, and row offsets that rise from 0 to the number of "
-        "columns and values");
+        "columns and values; it has " +
+        std::to_string(offsets.size()) + " offsets, " + std::to_string(source.columns.size()) +
+        " columns and " + std::to_string(source.values.size()) + " values");
   }
   CsrMatrix<Host> a{as_view(offsets), as_view(source.columns), as_view(source.values)};
-  const std::int64_t bad = first_row_where(a.rows(), [&](std::int64_t i) {
-    for (int k = offsets[i], previous = -1; k < offsets[i + 1]; previous = a.columns(k++)) {
-      if (a.columns(k) <= previous || a.columns(k) >= a.rows() || !std::isfinite(a.values(k))) {
-        return true;
-      }
-    }
-    return false;
-  });
+  const std::int64_t bad =
+      first_where("sheaf::check_matrix", Host{}, a.rows(), [&](std::int64_t i) {
+        for (int k = offsets[i], previous = -1; k < offsets[i + 1]; previous = a.columns(k++)) {
+          if (a.columns(k) <= previous || a.columns(k) >= a.rows() || !std::isfinite(a.values(k))) {
+            return true;
+          }
+        }
+        return false;
+      });
   if (bad < a.rows()) {
     throw std::invalid_argument("row " + std::to_string(bad + 1) +
                                 " of the matrix needs finite values in ascending columns that lie "
@@ -93,34 +78,24 @@ HostRows checked(const RandomBand& band) {
                                 ", must be from 0 to one less than the " +
                                 std::to_string(band.rows) + " rows");
   }
-  if (!(band.margin > 0 && std::isfinite(band.margin))) {
-    throw std::invalid_argument("the margin must be positive, not " + shortest(band.margin));
-  }
+  require(band.margin > 0 && std::isfinite(band.margin), "the margin must be positive",
+          band.margin);
   return RandomBandRows{band.rows, band.half_bandwidth, band.margin, band.seed};
 }
 
 HostRows checked(const Stencil& stencil) {
   std::vector<std::int64_t> grid = stencil.grid;
-  if (grid.empty() || grid.size() > 3 || *std::min_element(grid.begin(), grid.end()) < 1) {
-    throw std::invalid_argument("a stencil's grid has one to three sizes, each at least 1");
-  }
   const auto dimensions = static_cast<double>(grid.size());
+  require(dimensions >= 1 && dimensions <= 3, "a stencil's grid has one to three sizes",
+          dimensions);
+  for (const std::int64_t size : grid)
+    require(size > 0, "a stencil's sizes are at least 1", static_cast<double>(size));
   grid.resize(3, 1);
   if (const double rows = 1.0 * grid[0] * grid[1] * grid[2]; rows > 1e18) {
     throw std::length_error("a grid of " + shortest(rows) + " points is beyond any memory");
   }
   return StencilRows{grid[0], grid[1], grid[2], stencil.corners,
                      stencil.corners ? std::pow(3.0, dimensions) - 1 : 2 * dimensions};
-}
-
-Structure with_offsets(double nonzeros, std::vector<std::int64_t> offsets) {
-  const std::int64_t widest = offsets.back();
-  const auto count = static_cast<std::int64_t>(offsets.size());
-  return {nonzeros, widest, count, std::move(offsets)};
-}
-
-void mark(std::uint8_t& flag) {
-  if (Kokkos::atomic_load(&flag) == 0) Kokkos::atomic_store(&flag, std::uint8_t{1});
 }
 
 }  // namespace
@@ -136,20 +111,13 @@ Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position) 
       "sheaf::structure_of", Range<Host>(0, a.rows()),
       [&](std::int64_t i, std::int64_t& count) {
         a.for_each_in_row(i, [&](std::int64_t j, double) {
-          mark(occupied[position.empty() ? std::abs(j - i) : std::abs(position[j] - position[i])]);
+          set_flag(
+              occupied[position.empty() ? std::abs(j - i) : std::abs(position[j] - position[i])]);
           ++count;
         });
       },
       nonzeros);
   return structure_from(occupied, static_cast<double>(nonzeros));
-}
-
-Structure structure_from(const std::vector<std::uint8_t>& occupied, double nonzeros) {
-  std::vector<std::int64_t> offsets{0};
-  for (std::int64_t k = 1; k < std::ssize(occupied); ++k) {
-    if (occupied[k] != 0) offsets.push_back(k);
-  }
-  return with_offsets(nonzeros, std::move(offsets));
 }
 
 Structure structure_of(const RandomBandRows& a) {
@@ -183,8 +151,9 @@ std::vector<std::uint8_t> pattern_picture(const HostRows& rows, int size) {
     Kokkos::parallel_for("sheaf::pattern_picture", Range<Host>(0, ceil_div(a.rows(), step)),
                          [&](std::int64_t sample) {
                            std::uint8_t* line = &picture[block(sample * step) * size];
-                           a.for_each_in_row(sample * step,
-                                             [&](std::int64_t j, double) { mark(line[block(j)]); });
+                           a.for_each_in_row(sample * step, [&](std::int64_t j, double) {
+                             set_flag(line[block(j)]);
+                           });
                          });
   };
   std::visit(draw, rows);

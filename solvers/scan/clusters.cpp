@@ -88,8 +88,8 @@ ScanCluster describe(const ScanStudy& study, const Candidate& candidate, const A
   cluster.center = study.center_of[candidate.center];
   cluster.radius = accepted.circle.radius();
   if (study.geographic) {
-    cluster.radius =
-        2000 * scan_earth_radius * std::asin(std::min(cluster.radius / 2 / scan_earth_radius, 1.0));
+    cluster.radius = 2000 * scan_earth_kilometres *
+                     std::asin(std::min(cluster.radius / 2 / scan_earth_kilometres, 1.0));
   }
   cluster.first_interval = candidate.window.first;
   cluster.last_interval = candidate.window.last;
@@ -107,6 +107,9 @@ ScanCluster describe(const ScanStudy& study, const Candidate& candidate, const A
   return cluster;
 }
 
+/// Of the windows that a centre offers after its best.
+constexpr double least_further_llr = 1;
+
 }  // namespace
 
 double relative_risk(double observed, double expected, double total) {
@@ -116,7 +119,8 @@ double relative_risk(double observed, double expected, double total) {
 void offer_candidates(const ScanStudy& study, int center, std::span<const BestCircle> circles,
                       std::vector<Candidate>& candidates) {
   const double best = std::ranges::max(circles, {}, &BestCircle::llr).llr;
-  const double floor = std::min(best - llr_tie, time_separates(study) ? 1 : HUGE_VAL);
+  const double floor =
+      std::min(best - llr_tie, time_separates(study) ? least_further_llr : HUGE_VAL);
   std::vector<Candidate> own;
   for (std::size_t w = 0; w < circles.size(); ++w) {
     if (circles[w].sites > 0 && circles[w].llr > floor)
@@ -131,7 +135,7 @@ void offer_candidates(const ScanStudy& study, int center, std::span<const BestCi
     candidates.push_back(next);
     if (!time_separates(study)) return;
     std::erase_if(own, [&](const Candidate& c) {
-      return c.circle.llr <= 1 || !apart(c.window, next.window);
+      return c.circle.llr <= least_further_llr || !apart(c.window, next.window);
     });
   }
 }

@@ -37,12 +37,14 @@ class Stream {
   std::uint64_t state_;
 };
 
+double log_gamma(std::size_t x) {
+  int sign = 0;  // std::lgamma would write it to a global
+  return lgamma_r(static_cast<double>(x), &sign);
+}
+
 class Binomial {
  public:
-  explicit Binomial(double most)
-      : log_factorials_(static_cast<std::size_t>(std::min(most, 0x1p20)) + 1) {
-    for (std::size_t k = 0; k < log_factorials_.size(); ++k) log_factorials_[k] = log_gamma(k + 1);
-  }
+  explicit Binomial(std::span<const double> log_factorials) : log_factorials_(log_factorials) {}
 
   int draw(Stream& stream, int n, double share) const {
     const double rounded = static_cast<float>(std::clamp(share, 0.0, 1.0));
@@ -50,11 +52,6 @@ class Binomial {
   }
 
  private:
-  static double log_gamma(std::size_t x) {
-    int sign = 0;  // std::lgamma would write it to a global
-    return lgamma_r(static_cast<double>(x), &sign);
-  }
-
   [[nodiscard]] double log_factorial(std::size_t k) const {
     return k < log_factorials_.size() ? log_factorials_[k] : log_gamma(k + 1);
   }
@@ -86,7 +83,7 @@ class Binomial {
     return count;
   }
 
-  std::vector<double> log_factorials_;
+  std::span<const double> log_factorials_;
 };
 
 /// One replicate's place in a run.
@@ -167,10 +164,17 @@ void draw_permutation(const ScanStudy& study, Stream stream, const Lane& lane,
 
 }  // namespace
 
+std::vector<double> tabulate_log_factorials(double most) {
+  std::vector<double> table(static_cast<std::size_t>(std::min(most, 0x1p20)) + 1);
+#pragma omp parallel for if (most > 10000)
+  for (std::size_t k = 0; k < table.size(); ++k) table[k] = log_gamma(k + 1);
+  return table;
+}
+
 void draw_replicates(const ScanStudy& study, int first, int count, std::span<int> cases,
                      const Monitor& monitor) {
   const ScanModel model = study.options.model;
-  const Binomial binomial(model == ScanModel::poisson ? study.total_cases : 0);
+  const Binomial binomial(study.log_factorials);
   const std::int64_t row = std::int64_t{study.sites()} * replicate_run;
   const std::int64_t size = (study.intervals - study.first_reached) * row;
   const int runs = (count + replicate_run - 1) / replicate_run;
@@ -179,23 +183,29 @@ void draw_replicates(const ScanStudy& study, int first, int count, std::span<int
       model == ScanModel::permutation ? static_cast<std::size_t>(study.total_cases) : 0;
   std::vector<std::uint64_t> keys(threads * key_count);
   const int at_once = threads * (study.total_measure + static_cast<double>(size) < 1e6 ? 16 : 1);
-  for (int begin = 0; begin < runs; begin += at_once) {
-    report(monitor, "draw", static_cast<double>(begin) / runs);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-    for (int run = begin; run < std::min(begin + at_once, runs); ++run) {
-      const std::span<int> table = cases.subspan(run * size, size);
-      std::ranges::fill(table, 0);
-      for (int l = 0; l < std::min(replicate_run, count - run * replicate_run); ++l) {
-        const Stream stream(study.options.seed, first + run * replicate_run + l);
-        const Lane lane{study, &table[l]};
-        if (model == ScanModel::bernoulli) draw_bernoulli(study, stream, lane);
-        if (model == ScanModel::poisson) draw_poisson(study, binomial, stream, lane);
-        if (model == ScanModel::permutation) {
-          draw_permutation(study, stream, lane,
-                           std::span(keys).subspan(omp_get_thread_num() * key_count, key_count));
-        }
+  // A replicate of millions of people is long enough to wait for, when the run is cancelled.
+  const int lanes = model != ScanModel::poisson && study.total_measure > 4e6 ? 1 : replicate_run;
+  const auto draw_lanes = [&](int run, int from) {
+    const std::span<int> table = cases.subspan(run * size, size);
+    if (from == 0) std::ranges::fill(table, 0);
+    for (int l = from; l < std::min(from + lanes, count - run * replicate_run); ++l) {
+      const Stream stream(study.options.seed, first + run * replicate_run + l);
+      const Lane lane{study, &table[l]};
+      if (model == ScanModel::bernoulli) draw_bernoulli(study, stream, lane);
+      if (model == ScanModel::poisson) draw_poisson(study, binomial, stream, lane);
+      if (model == ScanModel::permutation) {
+        draw_permutation(study, stream, lane,
+                         std::span(keys).subspan(omp_get_thread_num() * key_count, key_count));
       }
-      for (std::int64_t i = size - row; i-- > 0;) table[i] += table[i + row];
+    }
+    if (from + lanes < replicate_run) return;
+    for (std::int64_t i = size - row; i-- > 0;) table[i] += table[i + row];
+  };
+  for (int begin = 0; begin < runs; begin += at_once) {
+    for (int from = 0; from < replicate_run; from += lanes) {
+      report(monitor, "draw", static_cast<double>(begin) / runs);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+      for (int run = begin; run < std::min(begin + at_once, runs); ++run) draw_lanes(run, from);
     }
   }
 }

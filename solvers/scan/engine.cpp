@@ -78,7 +78,9 @@ class Engine final : public ScanEngine {
     for (int done = 0; done < count; done += at_once) {
       const int some = std::min(at_once, count - done);
       const std::span<int> cases(own.data(), ceil_div(some, replicate_run) * replicate_run * cells);
-      draw_replicates(study_, first + done, some, cases, monitor);
+      draw_replicates(study_, first + done, some, cases, [&](const Progress& part) {
+        return !monitor || monitor({part.phase, (done + part.fraction * some) / count});
+      });
       if constexpr (!is_host<Exec>)
         sender.send(drawn_.data() + done * cells, std::span<const int>(cases));
     }

@@ -4,32 +4,20 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
-#include <numeric>
 
 #include <Kokkos_Sort.hpp>
 
 #include "sheaf/kernels/detail/dense_block.hpp"
 #include "sheaf/kernels/detail/host_sort.hpp"
 #include "sheaf/kernels/detail/parts.hpp"
-#include "sheaf/solvers/scan/detail/distance.hpp"
+#include "sheaf/solvers/scan/detail/bucket_sort.hpp"
 
 namespace sheaf::detail {
 namespace {
 
-struct Distances {
-  DenseBlock points;
-  DenseBlock centers;
-  double most;
-
-  KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t center, std::int64_t site) const {
-    return scan_distance(points(site, 0) - centers(center, 0), points(site, 1) - centers(center, 1),
-                         points(site, 2) - centers(center, 2));
-  }
-};
-
 /// A key is the centre, the leading bits of the distance, and the site.
 struct Keys {
-  Distances distances;
+  SiteDistances distances;
   std::uint64_t* keys;
   int site_bits;
   int distance_bits;
@@ -102,75 +90,6 @@ struct CutLists {
     lists.lengths[center] = length;
     for (; length % neighbour_block != 0; ++length) list[length] = padding;
   }
-};
-
-/// One thread's sort of the sites about a centre: into buckets of equal area, and then, as far as
-/// the window can reach, within each.
-template <class Exec>  // so that only the host compiles it
-class BucketSort {
- public:
-  explicit BucketSort(std::int64_t sites)
-      : distance_(sites), bucket_(sites), ends_(sites + 2), sorted_(sites) {}
-
-  void operator()(const Distances& distances, std::int64_t center, const double* shares,
-                  double limit, std::span<int> list) {
-    const auto sites = static_cast<int>(sorted_.size());
-    double* distance = distance_.data();
-    const Distances own = distances;  // a copy, which the stores cannot change
-#pragma omp simd
-    for (int site = 0; site < sites; ++site) distance[site] = own(center, site);
-    double farthest = 1e-300;
-    int count = 0;
-    for (int site = 0; site < sites; ++site) {
-      sorted_[count] = site;
-      count += distance[site] <= own.most ? 1 : 0;
-      farthest = std::max(farthest, distance[site]);
-    }
-    const double shrink = 1 / std::max(std::min(farthest, own.most), 1e-300);
-    std::fill_n(ends_.begin(), count + 2, 0);
-    for (int i = 0; i < count; ++i) {
-      const double share = distance_[sorted_[i]] * shrink;
-      bucket_[i] = {sorted_[i], static_cast<int>(share * share * (count - 1))};
-      ++ends_[bucket_[i].second + 1];
-    }
-    std::partial_sum(ends_.begin(), ends_.begin() + count + 1, ends_.begin());
-    for (int i = 0; i < count; ++i) sorted_[ends_[bucket_[i].second]++] = bucket_[i].first;
-
-    // A little past the limit, since the shares are not yet added in their order.
-    int length = 0;
-    for (double total = 0; length < count && total <= limit * (1 + 1e-9); ++length)
-      total += shares[sorted_[length]];
-    const int buckets = static_cast<int>(
-        std::lower_bound(ends_.begin(), ends_.begin() + count, length) - ends_.begin());
-    length = count == 0 ? 0 : ends_[buckets];
-    settle(buckets, length);
-    length = std::min<int>(length, list.size());
-    std::copy_n(sorted_.begin(), length, list.begin());
-    std::fill(list.begin() + length,
-              list.begin() + std::min<std::size_t>(length + neighbour_block, list.size()), sites);
-  }
-
- private:
-  /// Buckets keep the sites' own order, which stable sorts leave to break ties.
-  void settle(int last_bucket, int length) {
-    for (int b = 0, begin = 0; b <= last_bucket && length > 0; begin = ends_[b++]) {
-      if (ends_[b] - begin <= 24) continue;
-      std::sort(sorted_.begin() + begin, sorted_.begin() + ends_[b], [&](int x, int y) {
-        return std::pair(distance_[x], x) < std::pair(distance_[y], y);
-      });
-    }
-    for (int i = 1; i < length; ++i) {
-      const int site = sorted_[i];
-      int j = i;
-      for (; j > 0 && distance_[sorted_[j - 1]] > distance_[site]; --j) sorted_[j] = sorted_[j - 1];
-      sorted_[j] = site;
-    }
-  }
-
-  std::vector<double> distance_;
-  std::vector<std::pair<int, int>> bucket_;  ///< A site and its bucket.
-  std::vector<int> ends_;
-  std::vector<int> sorted_;
 };
 
 template <class Exec>
@@ -248,7 +167,7 @@ NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) cons
     const NeighbourLists all = lists_from(first);
     const Share own = share_of(all.count, study_.options.communicator);
     const NeighbourLists lists = all.part(own);
-    const Distances distances{as_block(points_), as_block(centers_), study_.max_distance};
+    const SiteDistances distances{as_block(points_), as_block(centers_), study_.max_distance};
     const int parts = count_parts(exec, std::max<std::int64_t>(lists.count, 1), study_.sites());
     std::vector<BucketSort<Exec>> sorts(parts, BucketSort<Exec>(study_.sites()));
     std::atomic<std::int64_t> next = 0;
@@ -272,7 +191,8 @@ NeighbourLists Neighbours<Exec>::find_by_keys(const Exec& exec, std::int64_t fir
   const NeighbourLists lists = lists_from(first);
   const std::int64_t sites = study_.sites();
   at_once = std::min(at_once, lists.count);
-  const auto storage = allocate<std::uint64_t>(exec, "sheaf::Scan::keys", at_once * sites);
+  if (std::ssize(keys_) < at_once * sites)
+    keys_ = allocate<std::uint64_t>(exec, "sheaf::Scan::keys", at_once * sites);
   const auto bits = [](std::int64_t count) {
     return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count)));
   };
@@ -280,14 +200,14 @@ NeighbourLists Neighbours<Exec>::find_by_keys(const Exec& exec, std::int64_t fir
     const std::int64_t count = std::min(at_once, lists.count - done);
     const Keys keys{{as_block(points_), as_block(centers_).part(first + done, 0, count, 3),
                      study_.max_distance},
-                    storage.data(),
+                    keys_.data(),
                     bits(sites),
                     64 - bits(sites) - bits(at_once)};
     for_entries("sheaf::Scan::keys", exec, sites, count, MakeKeys{keys});
     if constexpr (is_host<Exec>) {
-      sort_on_host(std::span(storage.data(), count * sites));
+      sort_on_host(std::span(keys_.data(), count * sites));
     } else {
-      Kokkos::sort(exec, Vector<Exec, std::uint64_t>(storage.data(), count * sites));
+      Kokkos::sort(exec, Vector<Exec, std::uint64_t>(keys_.data(), count * sites));
     }
     for_entries("sheaf::Scan::ties", exec, std::min(sites, lists.stride), count, SettleTies{keys});
     for_entries("sheaf::Scan::take", exec, lists.stride, count,

@@ -19,6 +19,8 @@ enum class ScanModel { poisson, bernoulli, permutation };
 enum class ScanAnalysis { spatial, retrospective, prospective };
 enum class ScanRates { high, low, both };
 
+inline constexpr double scan_earth_radius = 6367e3;  ///< Metres, as SaTScan has it.
+
 /// x, y and z; or latitude and longitude in degrees, and 0.
 using ScanPoint = std::array<double, 3>;
 

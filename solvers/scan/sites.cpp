@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
+#include "sheaf/kernels/detail/angles.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/scan/detail/distance.hpp"
 #include "sheaf/solvers/scan/detail/study.hpp"
 
@@ -14,23 +15,21 @@ using Part = ScanDataError::Part;
 constexpr std::size_t most_places = std::size_t{1} << 24;
 
 ScanPoint to_cartesian(ScanPoint point, bool geographic, Part part, std::size_t index) {
-  const auto fail = [&](const char* cause) {
+  const auto fail = [&](const std::string& cause) {
     throw ScanDataError(part, static_cast<std::int64_t>(index), cause);
   };
   if (!std::ranges::all_of(point, [](double value) { return std::abs(value) < 1e100; })) {
     fail("a coordinate is not finite, or is beyond 1e100");
   }
   if (!geographic) return point;
-  if (std::abs(point[0]) > 90)
-    fail("the latitude is not from -90 to 90; are the latitude and longitude swapped?");
-  if (std::abs(point[1]) > 360) fail("the longitude is not from -360 to 360");
+  if (!is_place(point[0], point[1])) fail(why_no_place(point[0], point[1]));
   if (point[1] > 180) point[1] -= 360;
   if (point[1] <= -180) point[1] += 360;
-  const double latitude = point[0] * (std::numbers::pi / 180);
-  const double longitude = point[1] * (std::numbers::pi / 180);
-  const double ring = std::abs(point[0]) == 90 ? 0 : scan_earth_radius * std::cos(latitude);
+  const double latitude = point[0] * radians_per_degree;
+  const double longitude = point[1] * radians_per_degree;
+  const double ring = std::abs(point[0]) == 90 ? 0 : scan_earth_kilometres * std::cos(latitude);
   return {ring * std::cos(longitude), ring * std::sin(longitude),
-          scan_earth_radius * std::sin(latitude)};
+          scan_earth_kilometres * std::sin(latitude)};
 }
 
 }  // namespace
@@ -51,7 +50,8 @@ void place_sites(const ScanData& data, ScanStudy& study) {
   const auto id = [&](int location) -> const std::string& { return locations[location].id; };
   std::ranges::stable_sort(by_id, {}, id);
   if (const auto twice = std::ranges::adjacent_find(by_id, {}, id); twice != by_id.end()) {
-    throw ScanDataError(Part::locations, twice[1], "this location's id is repeated");
+    throw ScanDataError(Part::locations, twice[1],
+                        "this location's id is repeated: " + id(twice[1]).substr(0, 60));
   }
 
   std::vector<int> by_point = by_id;

@@ -4,23 +4,24 @@
 #include <cmath>
 #include <functional>
 
+#include "sheaf/solvers/detail/checks.hpp"
+
 namespace sheaf::detail {
 namespace {
 
 constexpr int most_intervals = 100000;
 constexpr double most_windows = 1e8;
 
-void require(bool holds, const char* rule) {
-  if (!holds) throw std::invalid_argument(rule);
-}
-
 void check_options(const ScanData& data, const ScanOptions& options) {
   require(options.max_population_fraction > 0 && options.max_population_fraction <= 0.5,
-          "the largest share of the population must be above 0, and at most 0.5");
-  require(options.max_radius.value_or(0) >= 0, "the largest radius must not be negative");
-  require(options.min_cases_high >= 0 && options.min_cases_low >= 0 && options.replicates >= 0,
-          "the fewest cases and the replicates must not be negative");
-  require(options.replicates <= 1000000000, "the replicates must be at most a billion");
+          "the largest share of the population must be above 0, and at most 0.5",
+          options.max_population_fraction);
+  require(options.max_radius.value_or(0) >= 0, "the largest radius must be at least 0",
+          options.max_radius.value_or(0));
+  const int fewest = std::min(options.min_cases_high, options.min_cases_low);
+  require(fewest >= 0, "the fewest cases must be at least 0", fewest);
+  require(options.replicates >= 0 && options.replicates <= 1000000000,
+          "the replicates must be from 0 to a billion", options.replicates);
   require(options.model != ScanModel::permutation || options.analysis != ScanAnalysis::spatial,
           "the permutation model needs a retrospective or prospective analysis");
   require(data.controls.empty() || options.model == ScanModel::bernoulli,
@@ -46,8 +47,10 @@ void list_windows(const ScanData& data, ScanStudy& study) {
   require(intervals > 1, "a space-time analysis needs at least two intervals");
   const int longest = options.max_duration.value_or(intervals / 2);
   require(options.min_duration >= 1 && options.min_duration <= longest,
-          "the least duration must be at least one interval, and no more than the greatest");
-  require(longest <= intervals, "the greatest duration is longer than the period");
+          "the least duration must be at least one interval, and no more than the greatest",
+          options.min_duration);
+  require(longest <= intervals, "the greatest duration must be within the intervals of the period",
+          longest);
   const bool alive = options.analysis == ScanAnalysis::prospective;
   if (!alive &&
       static_cast<double>(longest - options.min_duration + 1) * intervals > most_windows) {
@@ -72,6 +75,8 @@ ScanStudy::ScanStudy(const ScanData& data, const ScanOptions& given)
   list_windows(data, *this);
   place_sites(data, *this);
   count_cases(data, *this);
+  if (options.model == ScanModel::poisson && options.replicates > 0)
+    log_factorials = tabulate_log_factorials(total_cases);
   const ScanState& resume = options.resume;
   require(resume.maxima.size() == resume.centers.size() &&
               std::ssize(resume.maxima) <= options.replicates &&

@@ -9,14 +9,6 @@
 namespace sheaf::detail {
 namespace {
 
-struct FetchValues {
-  const double* values;
-  const std::uint32_t* positions;
-  double* fetched;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t i) const { fetched[i] = values[positions[i]]; }
-};
-
 template <class Exec>
 class Engine final : public TrackEngine {
  public:
@@ -68,7 +60,7 @@ class Engine final : public TrackEngine {
         allocate<double>(exec_, "sheaf::Tracks::fetched", positions.size());
     const auto fetch = [&](const Vector<Exec>& values) {
       Kokkos::parallel_for("sheaf::Tracks::fetch", Range<Exec>(exec_, 0, positions.size()),
-                           FetchValues{values.data(), wanted.data(), fetched.data()});
+                           FetchAt<std::uint32_t>{values.data(), wanted.data(), fetched.data()});
       return download(exec_, fetched);
     };
     into.latitude = fetch(latitude_);

@@ -3,13 +3,15 @@
 #include <numbers>
 #include <random>
 
+#include "sheaf/kernels/detail/angles.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
 
 namespace sheaf {
 namespace {
 
 constexpr double pi = std::numbers::pi;
-constexpr double degrees = 180 / pi;
+constexpr double degrees = detail::degrees_per_radian;
 
 using Triple = std::array<double, 3>;
 
@@ -58,11 +60,9 @@ Walker start_route(const TrackRoutes& routes, std::mt19937_64& random) {
 }
 
 void check(const TrackRoutes& routes) {
-  const auto require = [](bool holds, const char* rule) {
-    if (!holds) throw std::invalid_argument(rule);
-  };
+  using detail::require;
   require(routes.points > 0 && routes.tracks > 0, "routes need a point and a track");
-  require(std::abs(routes.center[0]) <= 90 && std::abs(routes.center[1]) <= 360,
+  require(detail::is_place(routes.center[0], routes.center[1]),
           "the centre is not a latitude and a longitude");
   require(routes.spread >= 0 && routes.speed >= 0 && routes.speed < 1e9 && routes.interval > 0,
           "the spread and the speed must not be negative, and the interval must be positive");

@@ -1,30 +1,20 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <sstream>
 
 #include "sheaf/kernels/detail/collectives.hpp"
 #include "sheaf/kernels/detail/host_sort.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
 #include "sheaf/solvers/tracks/detail/parts.hpp"
 
 namespace sheaf {
 namespace {
 
-bool is_place(double latitude, double longitude) {
-  return std::abs(latitude) <= 90 && std::abs(longitude) <= 360;
-}
+using detail::is_place;
 
 [[noreturn]] void refuse_place(std::int64_t row, double latitude, double longitude) {
-  std::ostringstream text;
-  text.precision(12);
-  if (std::abs(latitude) <= 90) {
-    text << "the longitude " << longitude << " is not from -360 to 360";
-  } else {
-    text << "the latitude " << latitude
-         << " is not from -90 to 90; are the latitude and longitude swapped?";
-  }
-  throw TrackRowError(row, text.str());
+  throw TrackRowError(row, detail::why_no_place(latitude, longitude));
 }
 
 template <class T>
@@ -105,7 +95,8 @@ void check_track_query(const TrackQuery& query) {
     if (!is_place(target.latitude, target.longitude))
       refuse_place(i, target.latitude, target.longitude);
     if (!(target.radius >= 0 && std::isfinite(target.radius)))
-      throw TrackRowError(i, "the radius is negative or not finite");
+      throw TrackRowError(
+          i, "the radius " + detail::shortest(target.radius) + " is negative or not finite");
   }
 }
 

@@ -112,9 +112,8 @@ TEST_F(CommandLine, FailuresLeaveEarlierResultsAlone) {
               HasSubstr("cannot write to the output folder"));
 
   Program slow(folder, "run case/in.yaml --set matrix.generate.stencil.grid=[3000000]");
-  for (int tries = 0; tries < 3000 && names_in(folder / "case/out") == results; ++tries) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // until it stages its files
-  }
+  wait_until(
+      [&] { return names_in(folder / "case/out") != results; });  // until it stages its files
   slow.signal(SIGINT);
   std::this_thread::sleep_for(std::chrono::microseconds(200));
   slow.signal(SIGINT);  // as `timeout` does

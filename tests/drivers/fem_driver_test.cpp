@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "input/expression.hpp"
 #include "support/program.hpp"
 
 namespace sheaf::test {
@@ -9,12 +8,9 @@ namespace {
 
 using testing::HasSubstr;
 
-class FemDriver : public testing::Test {
+class FemDriver : public ProblemRuns, public testing::Test {
  protected:
-  Finished run(const std::string& yaml) {
-    folder.write("in.yaml", "problem: fem\n" + yaml);
-    return run_sheaf(folder, "run in.yaml --json");
-  }
+  FemDriver() : ProblemRuns("fem") {}
 
   /// The results of one of the examples.
   nlohmann::json example(const std::string& name, const std::string& flags = "") {
@@ -30,7 +26,6 @@ class FemDriver : public testing::Test {
                        reference_file("meshes/" + mesh + ".msh").string());
   }
 
-  Folder folder;
   const std::string poisson =
       "physics: poisson\nsource: 1\nboundary: [{exterior: true, value: 0}]\nsolver: {tolerance: "
       "1e-12}\n";
@@ -135,7 +130,7 @@ TEST_F(FemDriver, ATransientWritesASeriesAndItsProbes) {
   EXPECT_THAT(read_file(folder / "out/solution.pvd"),
               HasSubstr(R"(timestep="40" file="solution_000020.vtu")"));
   EXPECT_EQ(read_file(folder / "out/solution_000060.vtu"), read_file(folder / "out/solution.vtu"));
-  EXPECT_THAT(read_file(folder / "out/probes.csv"), testing::StartsWith("time,\"T(=A1)\"\n0,400"));
+  EXPECT_THAT(read_file(folder / "out/probes.csv"), testing::StartsWith("time,T(=A1)\n0,400"));
   example("cooling", "--set time.end=4");
   EXPECT_TRUE(std::filesystem::exists(folder / "out/solution_000000.vtu"));
   EXPECT_FALSE(std::filesystem::exists(folder / "out/solution_000060.vtu"));
@@ -166,9 +161,7 @@ TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
       {"physics: poisson\nsource: 2 * r\n",
        "in.yaml:4: source: '2 * r' is not a number or an expression"}};
   for (const auto& [yaml, message] : cases) {
-    const Finished refused = run(square + yaml);
-    EXPECT_EQ(refused.status, 2) << yaml;
-    EXPECT_THAT(refused.err, HasSubstr(message));
+    expect_refusal(run(square + yaml), message);
   }
   EXPECT_THAT(
       run(poisson + "quadrature: 2\nmesh: {box: {size: [1, 1], cells: [1, 1], element: quad9}}")
@@ -178,20 +171,11 @@ TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
               HasSubstr("is available"));
 }
 
-TEST(Expression, FollowsTheUsualRules) {
-  const std::vector<std::pair<std::string, double>> cases{{"-x^2", -4},
-                                                          {"x**3", 8},
-                                                          {"2^3^2", 512},
-                                                          {"1/2", 0.5},
-                                                          {"log(e^y)", 3},
-                                                          {"COS(Pi * t)", -1},
-                                                          {"z >= 4 ? max(x, y) : 0", 3},
-                                                          {"pow(x, 2)", 4}};
-  for (const auto& [text, expected] : cases) {
-    double value = 0;
-    input::Expression(text, "here")(std::array{2.0, 3.0, 4.0}, 5, {&value, 1});
-    EXPECT_NEAR(value, expected, 1e-14) << text;
-  }
+TEST_F(FemDriver, CheckFindsWhatARunWouldAtItsKey) {
+  const std::string cube = "mesh: {box: {size: [1, 1, 1], cells: [1, 1, 1]}}\nphysics: poisson\n";
+  expect_refusal(run(cube + "thickness: 2"), "in.yaml:4: thickness: ");
+  run(cube + "boundary: [{exterior: true, convection: {coefficient: x - 2, ambient: 0}}]");
+  expect_refusal(run_sheaf(folder, "check in.yaml"), "the convection coefficient is negative");
 }
 
 }  // namespace

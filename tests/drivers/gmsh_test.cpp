@@ -78,7 +78,7 @@ TEST(Gmsh, FaultsNameTheirLineAndCause) {
   EXPECT_THAT(refusal(replaced(text_2, "2 1 0 0", "2 nan 0 0")),
               HasSubstr("a.msh:12: a coordinate is nan"));
   EXPECT_THAT(refusal(replaced(text_2, "2 1 0 0", "1 1 0 0")),
-              HasSubstr("two nodes have the tag 1"));
+              HasSubstr("two nodes above this line have the tag 1"));
   EXPECT_THAT(refusal(replaced(text_2, "Nodes\n3", "Nodes\n2")),
               HasSubstr("a.msh:13: expected $EndNodes"));
   EXPECT_THAT(refusal(replaced(text_2, "Nodes\n3", "Nodes\n4")),
@@ -125,6 +125,14 @@ TEST(Vtk, ATet10HasItsLastTwoNodesSwapped) {
   EXPECT_THAT(file, HasSubstr(raw({40L}) + raw({0, 1, 2, 3, 4, 5, 6, 7, 9, 8}) +
                               raw({8L, 10L, 1L}) + "\x18"));
   EXPECT_THAT(file, HasSubstr("Name=\"&#60;b&#62;\""));
+}
+
+TEST(Gmsh, AnEdgeThatIsListedTwiceCountsOnce) {
+  const Folder folder;
+  const GmshMesh mesh =
+      read_gmsh(folder.write("a.msh", replaced(text_2, "\\$Elements\n2\n",
+                                               "$$Elements\n4\n1 1 2 5 1 1 2\n2 1 2 5 1 2 1\n")));
+  EXPECT_EQ(std::ranges::find(mesh.blocks, 1, &GmshBlock::type)->nodes, (std::vector{0, 1}));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // An interrupted training resumes, and ends as an unbroken one does.
 
 #include <csignal>
-#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -35,8 +34,7 @@ execution: {space: openmp, threads: 1}
   Finished interrupt(int signal) {
     const std::string before = saved();
     Program program(folder, "run in.yaml --set output.checkpoint_every=0");
-    for (int tries = 0; saved() == before && tries < 60000; ++tries)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    wait_until([&] { return saved() != before; });
     program.signal(signal);
     return program.wait();
   }

@@ -66,8 +66,9 @@ TEST_F(GpDriver, NamesItsParametersAndCountsDroppedRows) {
   EXPECT_THAT(column("observed", "leave_one_out_predictions.csv"), ElementsAre(1, 2, 4, 3));
   EXPECT_EQ(run_sheaf(folder, "check in.yaml --json").json()["memory_bytes"],
             results["memory_bytes"]);
+  folder.write("e.csv", read_file(folder / "d.csv"));
   EXPECT_EQ(
-      run("--set 'data.file=[d.csv, d.csv]' --set data.missing=3 --set data.rows.from=2").status,
+      run("--set 'data.file=[d.csv, e.csv]' --set data.missing=3 --set data.rows.from=2").status,
       0);
   EXPECT_THAT(column("observed", "leave_one_out_predictions.csv"), ElementsAre(2, 2));
 }
@@ -170,9 +171,7 @@ TEST_F(GpDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {"predict={grid: {count: 1000}, samples: 1}", "sampling jointly at 1000000 points needs"},
       {"model.file=m.json", "a saved model has its own"}};
   for (const auto& [setting, message] : cases) {
-    const Finished refused = run("--set '" + setting + "'");
-    EXPECT_EQ(refused.status, 2) << setting;
-    EXPECT_THAT(refused.err, HasSubstr(message));
+    expect_refusal(run("--set '" + setting + "'"), message);
   }
   folder.write("d.csv", "a,b,y\n1,2,1\n2,4,0\n3,6,1\n");
   EXPECT_THAT(run("--set mean=linear").err, HasSubstr("the input b is constant or a combination"));

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "input/expression.hpp"
 #include "input/value.hpp"
 #include "support/files.hpp"
 #include "support/mutate.hpp"
@@ -94,6 +95,8 @@ TEST_F(Input, SettingsReplaceAddAndRemove) {
   const auto set = [&](const char* at, const char* yaml) {
     set_in_document(document, at, parse_document(yaml, "--set"));
   };
+  EXPECT_THAT(thrown_by([&] { set("count.most", "5"); }),
+              HasSubstr("'count' is '1', so it has no key"));
   set("size.1", "5");
   set("solver.tolerance", "0.5");
   set("data.name", "");
@@ -120,6 +123,22 @@ TEST_F(Input, DamagedInputsAreRefusedWithTheirPlace) {
     }
   }
   EXPECT_GT(read, 50);
+}
+
+TEST(Expression, FollowsTheUsualRules) {
+  const std::vector<std::pair<std::string, double>> cases{{"-x^2", -4},
+                                                          {"x**3", 8},
+                                                          {"2^3^2", 512},
+                                                          {"1/2", 0.5},
+                                                          {"log(e^y)", 3},
+                                                          {"COS(Pi * t)", -1},
+                                                          {"z >= 4 ? max(x, y) : 0", 3},
+                                                          {"pow(x, 2)", 4}};
+  for (const auto& [text, expected] : cases) {
+    double value = 0;
+    input::Expression(text, "here")(std::array{2.0, 3.0, 4.0}, 5, {&value, 1});
+    EXPECT_NEAR(value, expected, 1e-14) << text;
+  }
 }
 
 }  // namespace

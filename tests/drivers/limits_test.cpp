@@ -37,9 +37,7 @@ class Limits : public testing::Test {
   }
 
   void expect_refusal(const std::string& input, const std::string& message) {
-    const Finished done = run(input);
-    EXPECT_EQ(done.status, 2) << message;
-    EXPECT_THAT(done.err, HasSubstr(message));
+    test::expect_refusal(run(input), message);
   }
 
   std::string gzipped(const std::string& text) {
@@ -108,8 +106,8 @@ TEST_F(Limits, CountsInFiles) {
 
 TEST_F(Limits, ManyFilesColumnsAndProbes) {
   for (int i = 0; i < 500; ++i) folder.write(fmt::format("f/{}.csv", i), "latitude,longitude\n1,2");
-  const Finished files = run(density + "data: {file: [f/*.csv, f/7.csv]}", "run");
-  EXPECT_EQ(files.results()["points"], 501);
+  const Finished files = run(density + "data: {file: f/*.csv}\nevaluate: {file: f/7.csv}", "run");
+  EXPECT_EQ(files.results()["points"], 500);
   EXPECT_EQ(files.json()["input"]["checksums"].size(), 500U);
   EXPECT_EQ(files.out.find("\"f/7.csv\":"), files.out.rfind("\"f/7.csv\":"));
 

@@ -27,9 +27,7 @@ class LinearDriver : public testing::Test {
     return run_sheaf(folder, "run in.yaml --json " + flags);
   }
   void expect_refusal(const std::string& message, const std::string& flags = "") {
-    const Finished refused = run(flags);
-    EXPECT_EQ(refused.status, 2);
-    EXPECT_THAT(refused.err, HasSubstr(message));
+    test::expect_refusal(run(flags), message);
   }
   std::vector<double> solution() {
     return formats::read_dense_matrix(folder / "out/solution.mtx").values;

@@ -203,6 +203,19 @@ TEST_F(Netcdf, UnpacksAndMasks) {
   EXPECT_THAT(refusal({"q"}), HasSubstr("no variable 'q'; the file has: lat, lon, packed"));
 }
 
+TEST_F(Netcdf, NumbersMayBeWrittenAsText) {
+  create(0);
+  const std::vector grid{axis("lat", {0}), axis("lon", {0, 1})};
+  variable("z", NC_FLOAT, grid, {4, -999});
+  text("missing_value", "-999");
+  text("scale_factor", "0.5");
+  variable("worded", NC_FLOAT, grid, {4, -999});
+  text("missing_value", "none");
+  close();
+  EXPECT_THAT(read({"z"}).values, ElementsAre(2, IsNan()));
+  EXPECT_THAT(refusal({"worded"}), HasSubstr("missing_value 'none' is not a number"));
+}
+
 TEST_F(Netcdf, RefusesWhatItCannotUse) {
   EXPECT_THAT(refusal(), HasSubstr("No such file"));
   EXPECT_FALSE(is_netcdf(folder.write("a.nc", "CDF,PDF\n1,2\n")));

@@ -2,7 +2,6 @@
 
 #include <csignal>
 #include <map>
-#include <thread>
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -43,8 +42,7 @@ class Outputs : public testing::Test {
   }
 
   void wait_for_hidden_folder() const {
-    for (int tries = 0; tries < 6000 && hidden_folders().empty(); ++tries)
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    wait_until([&] { return !hidden_folders().empty(); });
   }
 
   Folder folder;

@@ -1,6 +1,5 @@
 #include <csignal>
 #include <random>
-#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -71,8 +70,7 @@ Finished interrupt(const Folder& folder, const std::string& arguments, const std
                    int signal) {
   fs::remove(folder / file);
   Program program(folder, arguments + " --threads 1 --set output.checkpoint_every=0");
-  for (int tries = 0; tries < 30000 && !fs::exists(folder / file); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  wait_until([&] { return fs::exists(folder / file); });
   program.signal(signal);
   return program.wait();
 }
@@ -119,6 +117,11 @@ TEST(Checkpoints, DensityResumesOnAnyRanks) {
   EXPECT_THAT(notes_with(kept.substr(0, 999), ""), HasSubstr("damaged or cut short"));
   EXPECT_FALSE(fs::exists(folder / "cut/spherical_kde.checkpoint"));
   EXPECT_THAT(notes_with(kept, "--set output.checkpoint_every=off"), Not(HasSubstr("checkpoint")));
+  EXPECT_EQ(read_file(folder / "cut/spherical_kde.checkpoint"), kept);
+
+  const std::string failing =
+      "--set kernel.bandwidth=0.001 --set normalization=grid --set significance=";
+  EXPECT_EQ(run_sheaf(folder, "run in.yaml --output cut " + failing).status, 3);
   EXPECT_EQ(read_file(folder / "cut/spherical_kde.checkpoint"), kept);
 
   folder.write("poles.csv", read_file(folder / "poles.csv") + "1,2\n");

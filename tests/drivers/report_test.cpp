@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <random>
 
 #include <gmock/gmock.h>
 
@@ -10,6 +11,8 @@
 #include "report/heat_map.hpp"
 #include "report/image.hpp"
 #include "report/mollweide.hpp"
+#include "report/point_map.hpp"
+#include "sheaf/formats/detail/geo_shapes.hpp"
 
 namespace sheaf::report {
 namespace {
@@ -159,6 +162,38 @@ TEST(Report, PicturesAreEmbeddedPngs) {
   const std::string uri = data_uri({1, 1, {Colour{}}});
   EXPECT_THAT(uri, testing::StartsWith("data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"));
   EXPECT_EQ((uri.size() - uri.find(',') - 1) % 4, 0U);
+}
+
+TEST(GeoJson, CirclesKeepTheirAreaAcrossTheDateLineAndThePoles) {
+  constexpr double radians = std::numbers::pi / 180;
+  for (const double longitude : {0.0, 175.0, -180.0, 350.0}) {
+    for (const double latitude : {0.0, 60.0, -75.0, 90.0}) {
+      for (const double angle : {0.2, 0.9, 2.0, 2.9}) {
+        double area = 0;  // signed, so that a ring the wrong way round shows
+        for (const auto& polygon :
+             formats::detail::circle_polygons({longitude, latitude}, angle, 1)) {
+          for (const formats::detail::GeoRing& ring : polygon) {
+            for (std::size_t i = 0; i < ring.size(); ++i) {
+              const auto [a, b] = std::pair{ring[i], ring[(i + 1) % ring.size()]};
+              ASSERT_TRUE(std::abs(a[0]) <= 180 && std::abs(a[1]) <= 90);
+              area += (a[0] - b[0]) * radians * std::sin((a[1] + b[1]) / 2 * radians);
+            }
+          }
+        }
+        EXPECT_NEAR(area / (2 * std::numbers::pi * (1 - std::cos(angle))), 1, 0.01)
+            << longitude << " " << latitude << " " << angle;
+      }
+    }
+  }
+}
+
+TEST(PointMap, StaysSmallWithManyPoints) {
+  PointMap map{.circles = {{0.5, 0.5, 0.1, "1"}}};
+  std::mt19937 random(1);
+  for (auto* values : {&map.x, &map.y, &map.values}) {
+    for (int i = 0; i < 100000; ++i) values->push_back(std::generate_canonical<double, 32>(random));
+  }
+  EXPECT_LT(draw(map).markup.size(), 150000U);
 }
 
 }  // namespace

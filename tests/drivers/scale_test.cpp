@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <csignal>
-#include <thread>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -43,8 +42,7 @@ class Scale : public testing::Test {
         "sweep: {execution.ranks: [1, 2]}\n"
         "launcher: [sh, -c, 'touch started; test -e hold && exec sleep 60; exit 7']\n");
     Program study(folder, "scale case/study.yaml");
-    for (int tries = 0; tries < 6000 && !fs::exists(folder / "started"); ++tries)
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    wait_until([&] { return fs::exists(folder / "started"); });
     study.signal(signal);
     fs::remove(folder / "hold");
     return study.wait();
@@ -145,6 +143,7 @@ TEST_F(Scale, AFaultAnywhereStopsItBeforeTheFirstRun) {
       {"sweep: {together: {execution.threads: [1, 2], rhs.seed: [1]}}", "move together"},
       {"scaling: weak\nsweep: {execution.threads: [1, 2]}", "under 'together'"},
       {"scaling: size\nsweep: {matrix.storage: [csr, auto]}", "needs a swept key with numbers"},
+      {"size: rhs.seed\nsweep: {rhs.seed: [2]}", "this is for 'scaling: weak'"},
       {"set: {rhs.seed: 1}\nsweep: {rhs.seed: [2]}", "would have no effect"},
       {"sweep: {a: &t [0, 1, 2, 3, 4, 5], b: *t, c: *t, d: *t}", "limit of 1000 points"},
       {"sweep: [{rhs.seed: 1}, {matrix: [{file: none.mtx}]}]", "case/none.mtx: cannot be read"},
@@ -280,6 +279,20 @@ TEST_F(Scale, EveryExampleStudyRunsWhenMadeSmall) {
                               ".yaml --json --set time_limit=1e-9 --set 'launcher=[false]'");
     EXPECT_GT(run.json()["points"].size(), 8) << run.err;
   }
+}
+
+TEST_F(Scale, ASweptSectionKeepsTheKeysSetWithinIt) {
+  const Finished done =
+      scale("sweep: {solver: [{preconditioner: none}]}\n", "--set solver.tolerance=1e-3");
+  EXPECT_EQ(done.json()["points"][0]["input"]["solver"]["tolerance"], 1e-3);
+}
+
+TEST_F(Scale, ARunInItsFolderIsSetAsideWithItsSummary) {
+  ASSERT_EQ(run_sheaf(folder, "run case/in.yaml --output both").status, 0);
+  EXPECT_THAT(scale("sweep: {rhs.seed: [2]}\n", "--output both").err,
+              HasSubstr("of an earlier run"));
+  EXPECT_TRUE(fs::exists(folder / "both/earlier/summary.json"));
+  EXPECT_TRUE(fs::exists(folder / "both/earlier/solution.mtx"));
 }
 
 }  // namespace

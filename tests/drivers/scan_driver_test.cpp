@@ -1,16 +1,11 @@
-#include <numbers>
-
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "input/satscan_parameters.hpp"
-#include "report/point_map.hpp"
 #include "sheaf/formats/detail/date.hpp"
-#include "sheaf/formats/detail/geojson.hpp"
 #include "sheaf/formats/detail/satscan.hpp"
 #include "support/mutate.hpp"
-#include "support/program.hpp"
-#include "support/spaces.hpp"
+#include "support/scan_runs.hpp"
 
 namespace sheaf::test {
 namespace {
@@ -19,40 +14,18 @@ using Json = nlohmann::json;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 using testing::HasSubstr;
 
-class Runs {
- protected:
-  Finished run(const std::string& input, const std::string& flags = "") {
-    folder.write("in.yaml", "problem: scan\n" + input + "\n");
-    return run_sheaf(folder, "run in.yaml --json " + flags);
-  }
-  Json clusters(const std::string& input, const std::string& flags = "") {
-    const Finished done = run(input, flags);
-    EXPECT_EQ(done.status, 0) << input << done.err;
-    return done.status == 0 ? done.results()["clusters"] : Json::array({Json::object()});
-  }
-  std::vector<double> column(const std::string& file, const std::string& name) {
-    return formats::read_table(folder / ("out/" + file), {{name}}).columns[0].numbers;
-  }
-
-  Folder folder;
-};
-
 const std::string parameters =
     "[Input]\nCaseFile=a.cas\nPopulationFile=a.pop\nCoordinatesFile=a.geo\nCoordinatesType=0\n"
     "PrecisionCaseTimes=3\nStartDate=2020/1/1\nEndDate=2020/1/3\n;a comment\nAnalysisType=3\n"
     "ModelType=0\nTimeAggregationUnits=3\nTimeAggregationLength=1\nOutputShapefiles=y\n"
     "ReportGiniClusters=y\nEllipseShapes=2,3\n";
 
-class ScanDriver : public Runs, public testing::Test {
+class ScanDriver : public ScanRuns, public testing::Test {
  protected:
   ScanDriver() {
     folder.write("a.geo", "A 0 0\nB 1 0\n");
     folder.write("a.pop", "A 2020 100\nB 2020 100\n");
     folder.write("a.cas", cases);
-  }
-  static void expect_refusal(const Finished& done, const std::string& message) {
-    EXPECT_EQ(done.status, 2) << message;
-    EXPECT_THAT(done.err, HasSubstr(message));
   }
 
   const std::string cases =
@@ -75,9 +48,9 @@ TEST_F(ScanDriver, WritesTablesShapesAndAMap) {
   EXPECT_NEAR(best["llr"], 7.027371, 1e-6);
   EXPECT_NEAR(best["radius"], 6367e3 * 0.2 * std::numbers::pi / 180, 1e-3);
   EXPECT_THAT(done.err, HasSubstr("1 of the 7 locations repeat another's coordinates"));
-  EXPECT_EQ(column("clusters.csv", "llr")[0], best["llr"]);
-  EXPECT_EQ(column("locations.csv", "cluster"), std::vector<double>({1, 1, 2}));
-  EXPECT_EQ(column("null_maxima.csv", "llr").size(), 999U);
+  EXPECT_EQ(numbers("clusters.csv", "llr")[0], best["llr"]);
+  EXPECT_EQ(numbers("locations.csv", "cluster"), std::vector<double>({1, 1, 2}));
+  EXPECT_EQ(numbers("null_maxima.csv", "llr").size(), 999U);
   EXPECT_THAT(read_file(folder / "out/locations.csv"), HasSubstr("\n'=<b>,"));
   const Json shapes = Json::parse(read_file(folder / "out/clusters.geojson"))["features"];
   EXPECT_EQ(shapes[0]["properties"], best);
@@ -169,10 +142,10 @@ TEST_F(ScanDriver, AdjustsOnlyForCovariatesThatAreNamed) {
   folder.write("a.pop", "A 2020 90 old\nA 2020 10 young\nB 2020 10 old\nB 2020 90 young\n");
   folder.write("a.cas", "A 18 old\nB 2 old\n");
   EXPECT_THAT(run(files).err, HasSubstr("a.pop: the last column is not adjusted for"));
-  EXPECT_THAT(column("locations.csv", "expected"),
+  EXPECT_THAT(numbers("locations.csv", "expected"),
               testing::Pointwise(testing::DoubleNear(1e-9), {10, 10}));
   run(files, "--set data.covariates=[age]");
-  EXPECT_THAT(column("locations.csv", "expected"),
+  EXPECT_THAT(numbers("locations.csv", "expected"),
               testing::Pointwise(testing::DoubleNear(1e-9), {18, 2}));
 }
 
@@ -265,177 +238,32 @@ TEST_F(ScanDriver, ParsersSurviveMutation) {
   }
 }
 
-TEST(Dates, SpansCenturiesAndOrders) {
-  const auto read = [](const std::string& text) {
-    const auto [first, last] = formats::detail::parse_date(text, {.years = {{1973, 2005}}});
-    return formats::detail::format_date(first) + " " + formats::detail::format_date(last);
-  };
-  for (const auto& [text, span] : Pairs{{"70", "1970-01-01 1970-12-31"},
-                                        {"08", "2008-01-01 2008-12-31"},
-                                        {"2/2000", "2000-02-01 2000-02-29"},
-                                        {"13/1/2000", "2000-01-13 2000-01-13"},
-                                        {"1/13/2000", "2000-01-13 2000-01-13"},
-                                        {"05-Mar-99", "1999-03-05 1999-03-05"}}) {
-    EXPECT_EQ(read(text), span);
-  }
-  for (const char* text : {"", "1900-02-29", "2000-13", "43831", "1/2/2000", "20/01/13", "-2000"})
-    EXPECT_THROW(read(text), std::invalid_argument) << text;
+TEST_F(ScanDriver, ALocationWithoutAnIdHasItsRowsNumber) {
+  folder.write("t.csv", "x,cases,population\n0,1,100\n1,NA,100\n2,30,100\n3,1,100\n4,1,100\n");
+  const Json results = run(table).results();
+  EXPECT_EQ(results["dropped_rows"], 1);
+  EXPECT_EQ(results["clusters"][0]["members"], Json{"3"});
+  EXPECT_EQ(clusters(table, "--set data.rows.from=3")[0]["members"], Json{"3"});
+  folder.write("u.csv", "x,cases,population\n5,,100\n6,900,100\n");
+  EXPECT_EQ(clusters(table, "--set data.file=[t.csv,u.csv]")[0]["members"], Json{"7"});
 }
 
-TEST(GeoJson, CirclesKeepTheirAreaAcrossTheDateLineAndThePoles) {
-  constexpr double radians = std::numbers::pi / 180;
-  for (const double longitude : {0.0, 175.0, -180.0, 350.0}) {
-    for (const double latitude : {0.0, 60.0, -75.0, 90.0}) {
-      for (const double angle : {0.2, 0.9, 2.0, 2.9}) {
-        double area = 0;  // signed, so that a ring the wrong way round shows
-        for (const auto& polygon :
-             formats::detail::circle_polygons({longitude, latitude}, angle, 1)) {
-          for (const formats::detail::GeoRing& ring : polygon) {
-            for (std::size_t i = 0; i < ring.size(); ++i) {
-              const auto [a, b] = std::pair{ring[i], ring[(i + 1) % ring.size()]};
-              ASSERT_TRUE(std::abs(a[0]) <= 180 && std::abs(a[1]) <= 90);
-              area += (a[0] - b[0]) * radians * std::sin((a[1] + b[1]) / 2 * radians);
-            }
-          }
-        }
-        EXPECT_NEAR(area / (2 * std::numbers::pi * (1 - std::cos(angle))), 1, 0.01)
-            << longitude << " " << latitude << " " << angle;
-      }
-    }
-  }
+TEST_F(ScanDriver, SaysThatASpatialScanUsesNoDuration) {
+  EXPECT_THAT(run(files + "window: {max_duration: 2 days}").err,
+              HasSubstr("durations are not used"));
 }
 
-TEST(PointMap, StaysSmallWithManyPoints) {
-  report::PointMap map{.circles = {{0.5, 0.5, 0.1, "1"}}};
-  std::mt19937 random(1);
-  for (auto* values : {&map.x, &map.y, &map.values}) {
-    for (int i = 0; i < 100000; ++i) values->push_back(std::generate_canonical<double, 32>(random));
-  }
-  EXPECT_LT(report::draw(map).markup.size(), 150000U);
+TEST_F(ScanDriver, IdsInAnotherEncodingAreRefused) {
+  folder.write("a.geo", "A 0 0\nB 1 0\nM\xFCn 2 0\n");
+  expect_refusal(run(files), "a.geo:3: this is not UTF-8");
 }
 
-class ScanReference : public Runs, public OnEachSpace {
- protected:
-  static std::string file(const std::string& name) { return reference_file("scan/" + name); }
-  [[nodiscard]] std::string space() const { return "--space " + to_string(GetParam()); }
-
-  Json study(const std::string& name, const std::string& flags = "") {
-    const Finished done = run_sheaf(
-        folder, fmt::format("run '{}' --json --output out {} {}", file(name), space(), flags));
-    EXPECT_EQ(done.err.find("sheaf:"), std::string::npos) << done.err;
-    return done.results()["clusters"];
-  }
-  Json new_york(const std::string& system, const std::string& more) {
-    return clusters(fmt::format("model: poisson\ndata: {{cases: '{0}.cas', population: '{0}.pop', "
-                                "coordinates: '{0}.geo', coordinate_system: {1}}}\n{2}",
-                                file("ny"), system, more),
-                    space());
-  }
-  Json fever(const std::string& more) {
-    return clusters(
-        fmt::format("model: permutation\ndata: {{cases: '{0}.cas', coordinates: '{0}.geo', "
-                    "coordinate_system: geographic}}\n"
-                    "period: {{from: 2001-11-01, to: 2001-11-24, step: 1 day}}\n{1}",
-                    file("NYCfever"), more),
-        space());
-  }
-
-  /// To the digits that the reference gives, if it gives any.
-  static void expect_digits(double found, const std::string& wanted, const char* what) {
-    if (wanted.empty()) return;
-    const auto decimals = static_cast<double>(wanted.size() - wanted.find('.') - 1);
-    EXPECT_NEAR(found, std::stod(wanted), 0.5001 * std::pow(10, -decimals)) << what;
-  }
-
-  /// `unit` is the reference's radius in ours. With `ties`, equal clusters may come in either
-  /// order.
-  static void expect_rows(const std::string& run, const Json& found, double unit,
-                          bool ties = false) {
-    std::istringstream lines(read_file(file("reference_clusters.csv")));
-    std::size_t count = 0;
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with(run + ",")) continue;
-      SCOPED_TRACE(line);
-      std::vector<std::string> row;
-      std::istringstream fields(line.substr(0, line.find('\r')));
-      for (std::string field; std::getline(fields, field, ',');) row.push_back(field);
-      ASSERT_LT(count, found.size());
-      const Json& ranked = found[count++];
-      const Json* cluster = &ranked;
-      for (const Json& other : found) {
-        if (ties && other["center"] == row[2]) cluster = &other;
-      }
-      const Json& c = *cluster;
-      EXPECT_EQ(c["center"], row[2]);
-      EXPECT_EQ(fmt::to_string(fmt::join(c["members"].get<std::vector<std::string>>(), " ")),
-                row[12]);
-      expect_digits(c["radius"].get<double>() / unit, row[3], "radius");
-      EXPECT_EQ(c.value("start", ""), row[4] + (row[4].size() == 4 ? "-01-01" : ""));
-      EXPECT_EQ(c.value("end", ""), row[5] + (row[5].size() == 4 ? "-12-31" : ""));
-      EXPECT_EQ(c["observed"], std::stoi(row[6]));
-      expect_digits(c["expected"], row[7], "expected");
-      expect_digits(c["relative_risk"], row[8], "relative risk");
-      expect_digits(c["llr"], row[9], "LLR");
-      expect_digits(ranked["llr"], row[9], "LLR at this rank");
-      if (!row[10].empty()) expect_digits(ranked["p_value"], row[10], "p");
-    }
-    EXPECT_GT(count, 0U);
-    // Without p-values, the reference cannot tell where the list ends.
-    if (!run.starts_with("nm_")) {
-      EXPECT_EQ(found.size(), count) << run;
-    }
-  }
-
-  void expect_maxima(const std::string& run) {
-    const formats::Table wanted =
-        formats::read_table(file("satscan_output/" + run + ".llr.txt"), {{"1"}});
-    ASSERT_EQ(wanted.rows(), 999);
-    EXPECT_THAT(column("null_maxima.csv", "llr"),
-                testing::Pointwise(testing::DoubleNear(5.001e-7), wanted.columns[0].numbers));
-  }
-};
-
-INSTANTIATE_TEST_SUITE_P(Spaces, ScanReference, testing::ValuesIn(built_spaces()),
-                         [](const auto& space) { return to_string(space.param); });
-
-TEST_P(ScanReference, NewYorkLeukaemia) {
-  SHEAF_NEEDS_REFERENCE_DATA();
-  const std::string year = "period: {from: 2000, to: 2000}\n";
-  expect_rows("ny_latlong_50", new_york("geographic", year + "satscan_version: 9.3.1"), 1000);
-  expect_rows(
-      "ny_cartesian_10",
-      new_york("cartesian", year + "satscan_version: 9.6\nwindow: {max_population_fraction: 0.1}"),
-      1);
-  expect_rows(
-      "ny_cartesian_50",
-      new_york("cartesian", "satscan_version: 9.6\nperiod: {from: 2000, to: 2000, step: 1}"), 1);
-  expect_maxima("ny_cartesian_50");
-}
-
-TEST_P(ScanReference, NewYorkCityFever) {
-  SHEAF_NEEDS_REFERENCE_DATA();
-  expect_rows("fever_prm", study("NYCSpaceTimePermutation.prm"), 1000);
-  expect_rows("fever_prospective", fever("analysis: prospective\nsatscan_version: 9.4.4"), 1000);
-  expect_rows("fever_retrospective", fever("analysis: retrospective\nsatscan_version: 10.0.2"),
-              1000);
-  expect_maxima("fever_retrospective");
-}
-
-TEST_P(ScanReference, Humberside) {
-  SHEAF_NEEDS_REFERENCE_DATA();
-  const std::string name = "NHumbersideSpatialBernoulli.prm";
-  expect_rows("humberside_prm", study(name), 1, true);
-  EXPECT_NEAR(study(name, "--set significance.early_stop=false")[1]["p_value"], 0.674, 1e-12);
-}
-
-TEST_P(ScanReference, NewMexico) {
-  SHEAF_NEEDS_REFERENCE_DATA();
-  const std::string name = "NewMexicoSpaceTimePoisson.prm";
-  EXPECT_NEAR(study(name)[0]["llr"], 10.979758, 5e-7);
-  // The reference has no p-values, and lists clusters that every replicate would beat.
-  const std::string none = "--set significance.replicates=0 ";
-  expect_rows("nm_spacetime", study(name, none + "--set satscan_version=10.1"), 1000);
-  expect_rows("nm_spatial", study(name, none + "--set analysis=spatial --set period="), 1000);
+TEST_F(ScanDriver, AResultNeverReplacesTheInput) {
+  const std::string mine = "x,cases,population\n0,1,100\n1,9,100\n";
+  folder.write("locations.csv", mine);
+  expect_refusal(run(table, "--set data.file=locations.csv --output ."),
+                 "locations.csv: a result of this name would replace it");
+  EXPECT_EQ(read_file(folder / "locations.csv"), mine);
 }
 
 }  // namespace

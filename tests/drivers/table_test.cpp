@@ -105,6 +105,12 @@ TEST(Table, ColumnsRowsAndMissingValues) {
       {"id,x\na,1\nb,2\nTotal,3\n", "1|2", {{"x"}}, {.last_row = 2}},
       {"id,x\na,1\nb,2\nTotal,9\n", "1|2|9", {{"x"}}, {.last_row = 3}},
       {"id,x,y\na,1,2\nb,2,2\nSubtotal,3,\nc,1,1\n", "1 2|2 2|1 1|dropped 1"},
+      {"x,y\n\"999,000\",1\n999,2\n",
+       "999000 1|dropped 1",
+       named,
+       {.missing = {"999"}, .decimal = '.'}},
+      {"x,y\n1,2\n#NV,3\n#Oh! check\n4,5\n", "1 2|4 5|dropped 1"},
+      {"id,x\nM\xFCn,1\n", "1", {{"x"}}},
       {"x,y\n", ""}};
   for (const Case& c : cases) EXPECT_EQ(outcome(c), c.expected) << c.text;
 }
@@ -129,6 +135,9 @@ TEST(Table, FaultsNameTheirPlaceAndCause) {
       {"x,y,z\n1,2\n3,4\n", ":2: the row has 2 fields"},
       {"x,y\nm,s\n1,2\n", ":2: column 1 ('x'): 'm' is not a number"},
       {"x,y\n1,2\n#DIV/0!,3\n", ":3: column 1 ('x'): '#DIV/0!' is not a number"},
+      {"x,y\n1,2\n#WERT!,3\n", ":3: column 1 ('x'): '#WERT!' is not a number"},
+      {"id,x\n11,1\n#12,2\n13,3\n", ":3: column 1: '#12' could start a comment", labelled},
+      {"id,x\na,1\nM\xFCn,2\nb,oops\n", ":3: column 1 ('id'): the text is not UTF-8", labelled},
       {"x,y\n1,2\nNA,inf\n", ":3: column 2 ('y'): 'inf' is not finite"},
       {"id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "above all such rows. This is row 3"},
       {"id,x,y\na,1,2\nb,3,4\nTotal,4,6\nStdev,1,1\n", "row of totals"},
@@ -269,6 +278,15 @@ TEST(Table, ReadsTheReferenceFiles) {
     EXPECT_EQ(table.dropped, dropped) << name;
     EXPECT_EQ(table.columns[0].numbers.at(0), first) << name;
   }
+}
+
+TEST(Table, ALongOneNumbersItsDroppedRowsAndMayNotEndInATotal) {
+  const Folder folder;
+  std::string text = "id,x\n";
+  for (int row = 1; row <= 250000; ++row) text += row % 100000 == 0 ? "a,NA\n" : "a,1.5\n";
+  EXPECT_THAT(read_table(folder.write("a.csv", text), labelled).dropped_rows,
+              testing::ElementsAre(100000, 200000));
+  EXPECT_THAT(outcome({text + "Gesamtergebnis,7\n", "", labelled}), HasSubstr("row of totals"));
 }
 
 }  // namespace

@@ -4,13 +4,11 @@
 #include "sheaf/formats/detail/track_columns.hpp"
 #include "support/mutate.hpp"
 #include "support/program.hpp"
-#include "support/spaces.hpp"
 
 namespace sheaf::test {
 namespace {
 
 using formats::detail::TimeReader;
-using formats::detail::TimeRules;
 using nlohmann::json;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -26,58 +24,6 @@ const std::string two_tracks =
 <g:trkpt lon="0.001" lat="0"><g:name>no</g:name><g:time> 2026-01-01T00:00:01 </g:time></g:trkpt>
 <g:trkpt lat="1" lon="2"><x:time>9</x:time><g:extensions><g:time>9</g:time></g:extensions></g:trkpt>
 </g:trkseg></g:trk><g:trk><g:trkseg><g:trkpt lat="0" lon="0"/></g:trkseg></g:trk></g:gpx>)";
-
-TEST(TrackTimes, EverySpellingGivesItsInstant) {
-  const std::vector<std::pair<std::string, TimeRules>> same{
-      {"2018-03-19T15:49:10-07:00", {}},
-      {"2018-03-19 22:49:10.000Z", {"Asia/Tokyo"}},
-      {"20180320T041910+0530", {}},
-      {"2018-03-19 23:49:10+01", {}},
-      {"2018/03/19 22:49:10 UTC", {}},
-      {"2018-03-19 15:49:10", {"America/Los_Angeles"}},
-      {"2018-03-19 15:49:10", {"-07:00"}},
-      {"1521499750", {}},
-      {"1521499750000", {.unit = 1000000}},
-      {"1521499750000000000", {.unit = 1}},
-      {"19/3/2018 23:49:10", {"Europe/Paris", "%d/%m/%Y %H:%M:%S"}},
-      {"20180319224910", {"UTC", "%Y%m%d%H%M%S"}},
-      {"Mar 19 2018 03:49:10.0 PM -0700", {"", "%b %d %Y %I:%M:%S.%f %p %z"}}};
-  for (const auto& [text, rules] : same)
-    EXPECT_EQ(formats::detail::format_time(TimeReader(rules).read(text)), "2018-03-19T22:49:10Z")
-        << text;
-  const TimeReader plain(TimeRules{});
-  for (const char* text : {"1969-12-31T23:59:59.250Z", "2024-02-29T00:00:00.000000001Z"}) {
-    EXPECT_EQ(formats::detail::format_time(plain.read(text)), text);
-    EXPECT_EQ(TimeReader({"UTC", "%FT%TZ"}).read(text), plain.read(text));
-  }
-  EXPECT_EQ(plain.read("1521499750.25"), 1521499750250000000);
-  const TimeReader london({"Europe/London"});
-  EXPECT_EQ(london.read_bound("2026-03-29", false), plain.read("2026-03-29T00:00Z"));
-  EXPECT_EQ(london.read_bound("2026-03-29", true), plain.read("2026-03-29T23:00Z") - 1);
-  EXPECT_EQ(formats::detail::parse_duration("1.5 Hours"), formats::detail::parse_duration("5400s"));
-}
-
-TEST(TrackTimes, DoubtIsAnError) {
-  const std::vector<std::tuple<std::string, TimeRules, std::string>> cases{
-      {"2026-01-01 10:00", {}, "set 'time_zone'"},
-      {"03/04/2026 10:00", {"UTC"}, "the day or the month first; set 'time_format'"},
-      {"1521499750000", {}, "set 'time_unit'"},
-      {"20260126", {}, "set 'time_unit'"},
-      {"2026-01-26", {"UTC"}, "not a date and time"},
-      {"2026-02-30T00:00:00Z", {}, "not a time"},
-      {"2026-01-01T24:00:01Z", {}, "not a date and time"},
-      {"0001-01-01T00:00:00Z", {}, "1678 to 2261"},
-      {"31/02/2026", {"UTC", "%d/%m/%Y"}, "not a time"},
-      {"2026-03-29 01:30", {"Europe/London"}, "skipped by a clock change"},
-      {"25.10.2026 01:30", {"Europe/London", "%d.%m.%Y %H:%M"}, "repeated by a clock change"},
-      {"", {"Mars/Olympus"}, "not a time zone"},
-      {"", {"UTC", "%H:%M"}, "needs a year"},
-      {"", {"UTC", "%F %H:%m"}, "repeats a field"}};
-  for (const auto& c : cases) {
-    EXPECT_THAT(thrown_by([&] { return TimeReader(std::get<1>(c)).read(std::get<0>(c)); }),
-                HasSubstr(std::get<2>(c)));
-  }
-}
 
 TEST(TrackNames, ANoBreakSpaceMakesNoOtherTrack) {
   const formats::TableColumn names{.characters = "van 1van\u00A01van 1\u00A0van 2",
@@ -121,30 +67,11 @@ TEST(TrackFuzz, DamagedInputIsRefusedOrWellFormed) {
   }
 }
 
-class TrackRuns {
+class TracksDriver : public ProblemRuns, public testing::Test {
  protected:
-  Finished run(const std::string& input, const std::string& flags = "") {
-    folder.write("in.yaml", "problem: tracks\n" + input + "\n");
-    return run_sheaf(folder, "run in.yaml --json " + flags);
-  }
   std::string file(const std::string& name) { return read_file(folder / ("out/" + name)); }
-  std::vector<std::string> column(const std::string& kind, const std::string& name) {
-    const formats::Table table =
-        formats::read_table(folder / ("out/q." + kind + ".csv"),
-                            {{name, formats::ColumnRequest::Kind::text, false, true}});
-    std::vector<std::string> texts;
-    texts.reserve(table.rows());
-    for (std::int64_t row = 0; row < table.rows(); ++row)
-      texts.emplace_back(table.columns[0].text(row));
-    return texts;
-  }
 
-  Folder folder;
-};
-
-class TracksDriver : public TrackRuns, public testing::Test {
- protected:
-  TracksDriver() {
+  TracksDriver() : ProblemRuns("tracks") {
     folder.write("d.csv",
                  "track,time,latitude,longitude\n"
                  "=a,2026-01-01T00:20:00Z,0,0.001\n=a,2026-01-01T00:00:00Z,0,0.002\n"
@@ -159,10 +86,10 @@ TEST_F(TracksDriver, WritesHitsCountsVisitsAndAMap) {
   EXPECT_EQ(results["points_without_time"], 1);
   EXPECT_EQ(results["dropped_rows"], 1);
   EXPECT_EQ(results["tracks"], 3);
-  EXPECT_THAT(column("hits", "point"), ElementsAre("4", "2", "3", "1"));
-  EXPECT_THAT(column("hits", "track"), ElementsAre("<b>", "'=a", "'=a", "'=a"));
-  EXPECT_THAT(column("counts", "visits"), ElementsAre("2"));
-  EXPECT_THAT(column("visits", "closest_time"),
+  EXPECT_THAT(texts("q.hits.csv", "point"), ElementsAre("4", "2", "3", "1"));
+  EXPECT_THAT(texts("q.hits.csv", "track"), ElementsAre("<b>", "'=a", "'=a", "'=a"));
+  EXPECT_THAT(texts("q.counts.csv", "visits"), ElementsAre("2"));
+  EXPECT_THAT(texts("q.visits.csv", "closest_time"),
               ElementsAre("2026-01-01T00:05:00Z", "2026-01-01T00:20:00Z"));
   const json first = json::parse(file("q.hits.geojson"))["features"][0];
   EXPECT_TRUE(first["properties"]["time"].is_null());
@@ -210,7 +137,7 @@ TEST_F(TracksDriver, ReadsOnlyTrackPointsFromAPatternOfGpxFiles) {
   const json results = run("data: {file: '*.gpx'}" + near_zero).results();
   EXPECT_EQ(results["points"], 6);
   EXPECT_EQ(results["points_without_time"], 4);
-  EXPECT_THAT(column("hits", "track"),
+  EXPECT_THAT(texts("q.hits.csv", "track"),
               ElementsAre("a.gpx #2", "b.gpx #2", "A & B", "A & B (b.gpx #1)"));
 }
 
@@ -230,16 +157,14 @@ TEST_F(TracksDriver, AStoreGivesTheSameHits) {
 
 TEST_F(TracksDriver, OpensAStoreOfVersionOne) {
   ASSERT_EQ(run("data: {file: " + stored + "}" + near_zero).results()["points"], 3);
-  EXPECT_THAT(column("hits", "point"), ElementsAre("3", "1"));
-  EXPECT_THAT(column("hits", "track"), ElementsAre("fox", "owl"));
-  EXPECT_THAT(column("hits", "time"), ElementsAre("", "2026-01-01T00:00:00.500Z"));
+  EXPECT_THAT(texts("q.hits.csv", "point"), ElementsAre("3", "1"));
+  EXPECT_THAT(texts("q.hits.csv", "track"), ElementsAre("fox", "owl"));
+  EXPECT_THAT(texts("q.hits.csv", "time"), ElementsAre("", "2026-01-01T00:00:00.500Z"));
 }
 
 TEST_F(TracksDriver, BadInputExitsTwoWithItsPlaceAndCause) {
   const auto refuses = [&](const std::string& input, const std::string& message) {
-    const Finished refused = run(input);
-    EXPECT_EQ(refused.status, 2) << input;
-    EXPECT_THAT(refused.err, HasSubstr(message));
+    expect_refusal(run(input), message);
   };
   const std::string open = "<gpx><trk><trkseg>\n";
   std::string deep = open;
@@ -259,7 +184,7 @@ TEST_F(TracksDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {"b.gpx", "<gpx/>", "no track points"},
       {"b.csv", "latitude,longitude\n1,2\n\n120,2\n", "b.csv:4: the latitude 120"},
       {"b.csv", "latitude,longitude,time\n1,2,\n1,2,2026-01-01 10:00\n",
-       "b.csv:3: '2026-01-01 10:00' has no offset"},
+       "b.csv:3: column 3 ('time'): '2026-01-01 10:00' has no offset"},
       {"b.store", newer, "format version 2"},
       {"b.store", read_file(stored).substr(0, 60), "cut short"}};
   for (const auto& [name, content, message] : files) {
@@ -277,87 +202,6 @@ TEST_F(TracksDriver, BadInputExitsTwoWithItsPlaceAndCause) {
   refuses(query + ", radius: 1, max_gap: 5}", "not a duration");
   refuses(query + ", radius: 1, period: {from: 2026-01-02, to: 2026-01-01}}", "'to' is before");
   refuses(query + ", radius: 1}\n- {name: Query1, targets: {file: d.csv}}", "also named");
-}
-
-class TracksReference : public TrackRuns, public OnEachSpace {
- protected:
-  struct Wanted {
-    std::vector<int> hits;
-    double sum;
-    std::vector<int> alone;  ///< The hits of each target without the others.
-  };
-
-  /// `wanted` is for the period, then for all times. Returns the number of points in each track.
-  std::vector<int> check(const std::string& name, const std::array<int, 2>& points,
-                         const std::array<std::string, 2>& span,
-                         const std::vector<std::array<double, 2>>& places, int radius,
-                         const std::string& period, const std::array<Wanted, 2>& wanted) {
-    std::string input =
-        fmt::format("data: {{file: {}/{}}}\nqueries:", reference_file("tracks").string(), name);
-    std::vector<std::string> targets;
-    targets.reserve(places.size() + 1);
-    for (const auto& [north, east] : places)
-      targets.push_back(fmt::format("{{latitude: {}, longitude: {}}}", north, east));
-    targets.push_back(fmt::to_string(fmt::join(targets, ", ")));
-    for (const std::string& when : {period, std::string()}) {
-      for (const std::string& some : targets)
-        input +=
-            fmt::format("\n- {{targets: [{}], radius: {}, period: {{{}}}}}", some, radius, when);
-    }
-    input += "\n- {name: q, targets: [{latitude: 0, longitude: 0}], radius: 2e7}";
-    const json results = run(input, "--space " + to_string(GetParam())).results();
-    segments = results.value("points_per_segment", json());
-    EXPECT_EQ(results["points"], points[0]);
-    EXPECT_EQ(results["points_without_time"], points[1]);
-    for (int k = 0; k < 2; ++k) {
-      for (int t = 0; t < 3; ++t)
-        EXPECT_EQ(results["queries"][4 * k + t]["hits"], wanted[k].alone[t]);
-      EXPECT_EQ(results["queries"][4 * k + 3]["hits_per_target"], json(wanted[k].hits));
-      EXPECT_NEAR(results["queries"][4 * k + 3]["distance_sum"], wanted[k].sum, 1e-5);
-    }
-    const std::vector<std::string> times = column("hits", "time");
-    EXPECT_EQ(times.at(points[1]), span[0]);
-    EXPECT_EQ(times.back(), span[1]);
-    std::map<std::string, int> sizes;
-    for (const std::string& track : column("hits", "track")) ++sizes[track];
-    std::vector<int> counts(results["tracks"].get<std::size_t>() - sizes.size());
-    for (const auto& size : sizes) counts.push_back(size.second);
-    return counts;
-  }
-
-  json segments;
-};
-
-INSTANTIATE_TEST_SUITE_P(Spaces, TracksReference, testing::ValuesIn(built_spaces()),
-                         [](const auto& space) { return to_string(space.param); });
-
-TEST_P(TracksReference, PublicTracks) {
-  SHEAF_NEEDS_REFERENCE_DATA();
-  check("Friday-Evening-Run.gpx", {17, 0}, {"2025-05-02T15:51:15.692Z", "2025-05-02T16:34:05Z"},
-        {{51.902, 4.069}, {51.9035, 4.064}, {51.9017, 4.0605}}, 50,
-        "from: 2025-05-02T15:51:21.195Z, to: 2025-05-02T16:33:52Z",
-        {{{{3, 5, 3}, 178.844181, {3, 5, 3}}, {{4, 5, 8}, 234.747615, {4, 5, 8}}}});
-  EXPECT_EQ(segments, json({4, 5, 8}));
-  check("garmin-desktop-bom.gpx", {2718, 0}, {"2019-12-11T05:08:15Z", "2019-12-11T15:25:55Z"},
-        {{43.8654, 11.8432}, {43.8587, 11.8442}, {43.89, 11.886}}, 500,
-        "from: 2019-12-11T08:06:14Z, to: 2019-12-11T12:58:28Z",
-        {{{{64, 250, 94}, 108819.438797, {99, 257, 94}},
-          {{119, 250, 160}, 138544.237841, {154, 257, 160}}}});
-  const std::vector<int> walks = check(
-      "korita-zbevnica.gpx", {871, 358}, {"2010-10-03T09:36:30Z", "2010-10-03T13:19:31Z"},
-      {{45.3806, 14.1445}, {45.458, 14.009}, {45.459, 14.016}}, 400,
-      "from: 2010-10-03T10:13:19Z, to: 2010-10-03T12:15:00Z",
-      {{{{0, 49, 55}, 24543.109524, {0, 75, 55}}, {{31, 78, 96}, 42959.458653, {31, 104, 96}}}});
-  EXPECT_THAT(walks, testing::UnorderedElementsAre(0, 358, 176, 337));
-  EXPECT_EQ(segments, json({0, 358, 176, 337}));
-  const std::vector<int> trips =
-      check("route14_outbound.csv, time: timestamp, time_zone: UTC, track: [vehicle_id, trip_id]",
-            {1533, 0}, {"2026-01-26T15:55:12Z", "2026-01-26T18:19:36Z"},
-            {{53.4075, -2.982}, {53.4086, -2.979}, {53.4366, -2.933}}, 300,
-            "from: 2026-01-26T16:09:05Z, to: 2026-01-26T17:15:14Z",
-            {{{{110, 37, 39}, 17295.412547, {126, 133, 39}},
-              {{235, 69, 81}, 35407.745448, {264, 265, 81}}}});
-  EXPECT_EQ(trips.size(), 16U);
 }
 
 }  // namespace

@@ -269,7 +269,13 @@ TEST_P(Fem, FaultsNameTheirCause) {
   Mesh joined = unit_box(Element::hex8, 1);
   joined.points.insert(joined.points.end(), {0, 0, 2});
   joined.blocks.push_back({Element::tet4, {4, 5, 6, 8}});
-  EXPECT_THAT(fault(joined, unit_poisson()), HasSubstr("tetrahedra meet hexahedra"));
+  EXPECT_THAT(fault(joined, unit_poisson()), HasSubstr("hex8 cells meet tet4 cells"));
+  Mesh quadratic = unit_box(Element::hex27, 1);
+  std::vector<int> nodes =
+      std::ranges::find(quadratic.blocks, Element::hex27, &CellBlock::element)->nodes;
+  nodes.resize(20);
+  quadratic.blocks.push_back({Element::hex20, nodes});
+  EXPECT_THAT(fault(quadratic, unit_poisson()), HasSubstr("hex27 cells meet hex20 cells"));
   EXPECT_THROW((void)unit_box(Element::hex27, 100000), std::length_error);
   EXPECT_THROW((void)refine(cube, 20), std::length_error);
 }

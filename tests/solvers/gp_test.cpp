@@ -450,6 +450,15 @@ TEST_P(Gp, AnOversizedProblemIsRefusedWithTheLargestThatFits) {
   EXPECT_THAT(thrown_by<std::length_error>([&] { plan(10, 1000000); }), HasSubstr("sampling"));
 }
 
+TEST(GpArguments, MadeUpNamesAvoidGivenOnes) {
+  const GpKernel plain{.type = Type::matern32};
+  GpKernel named = plain;
+  named.name = "matern32_2";
+  const GaussianProcess process(Space::openmp, {{{0, 1}}, {1, 2}},
+                                {{.type = Type::sum, .terms = {named, plain, plain}}});
+  EXPECT_EQ(process.parameters()[4].name, "matern32_3.variance");
+}
+
 TEST(GpArguments, BadOnesThrow) {
   const GpData good{{{0, 1}}, {1, 2}};
   for (const GpData& bad : std::vector<GpData>{{},

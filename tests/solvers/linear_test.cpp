@@ -215,6 +215,11 @@ TEST_P(Linear, EachFailureHasItsOwnStatusAndMessage) {
   const CsrArrays huge = from_dense({{1e308, 0}, {0, 1.5e308}});
   EXPECT_THAT(outcome({huge.spans()}, with(Preconditioning::none), SolveStatus::overflow),
               HasSubstr("overflow"));
+  const std::vector<double> ones(2, 1);
+  const CsrArrays stiff = from_dense({{3e305, -1e305}, {-1e305, 2e305}});
+  LinearOptions exact = with(Preconditioning::jacobi);
+  exact.solver.tolerance = 0;
+  EXPECT_NE(solve_linear(GetParam(), {stiff.spans(), ones}, exact).solve.status, indefinite);
 }
 
 TEST_P(Linear, GeneratorsAgreeWithTheirEntriesInEveryStorage) {

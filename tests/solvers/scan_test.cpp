@@ -366,7 +366,7 @@ TEST(ScanArguments, BadOnesNameTheirRow) {
     return std::string("none");
   };
   EXPECT_EQ(fault([](ScanData& d) { d.locations[2].id = "A"; }),
-            "2: this location's id is repeated");
+            "2: this location's id is repeated: A");
   EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = -1; }), "1: the count is negative");
   EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = 0.5; }),
             "1: the count is not a whole number");

@@ -2,11 +2,14 @@
 
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "sheaf/formats/table.hpp"
 
 namespace sheaf::test {
 
@@ -40,6 +43,38 @@ Finished Program::wait() {
   waitpid(process_, &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(streams_ / "out"),
           read_file(streams_ / "err")};
+}
+
+void expect_refusal(const Finished& done, const std::string& message) {
+  EXPECT_EQ(done.status, 2) << message;
+  EXPECT_NE(done.err.find(message), std::string::npos) << done.err << "lacks: " << message;
+}
+
+void wait_until(const std::function<bool()>& happened) {
+  for (int tries = 0; !happened(); ++tries) {
+    ASSERT_LT(tries, 60000) << "it did not happen within a minute";
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+Finished ProblemRuns::run(const std::string& input, const std::string& flags) {
+  folder.write("in.yaml", "problem: " + problem_ + "\n" + input + "\n");
+  return run_sheaf(folder, "run in.yaml --json " + flags);
+}
+
+std::vector<double> ProblemRuns::numbers(const std::string& file, const std::string& column) const {
+  return formats::read_table(folder / ("out/" + file), {{column}}).columns[0].numbers;
+}
+
+std::vector<std::string> ProblemRuns::texts(const std::string& file,
+                                            const std::string& column) const {
+  const formats::Table table = formats::read_table(
+      folder / ("out/" + file), {{column, formats::ColumnRequest::Kind::text, false, true}});
+  std::vector<std::string> all;
+  all.reserve(table.rows());
+  for (std::int64_t row = 0; row < table.rows(); ++row)
+    all.emplace_back(table.columns[0].text(row));
+  return all;
 }
 
 }  // namespace sheaf::test

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -39,6 +41,28 @@ inline Finished run_sheaf(const Folder& folder, const std::string& arguments) {
 inline Finished run_on_ranks(int ranks, const Folder& folder, const std::string& arguments) {
   return Program(folder, arguments + " --threads 1", "", ranks).wait();
 }
+
+/// Exit status 2, with this in the message.
+void expect_refusal(const Finished& done, const std::string& message);
+
+/// Fails the test if it has not come true within a minute.
+void wait_until(const std::function<bool()>& happened);
+
+/// For fixtures that run inputs of one problem.
+class ProblemRuns {
+ protected:
+  explicit ProblemRuns(std::string problem) : problem_(std::move(problem)) {}
+
+  Finished run(const std::string& input, const std::string& flags = "");
+  /// Of a table among the results.
+  std::vector<double> numbers(const std::string& file, const std::string& column) const;
+  std::vector<std::string> texts(const std::string& file, const std::string& column) const;
+
+  Folder folder;
+
+ private:
+  std::string problem_;
+};
 
 #define SHEAF_NEEDS_MPI() \
   if (!sheaf::Communicator::built_with_mpi()) GTEST_SKIP() << "MPI is not built in"

@@ -13,6 +13,16 @@ namespace sheaf::formats::detail {
 
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+inline bool among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 /// Removes and returns the first line, without its end.
 inline std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -59,6 +69,9 @@ inline constexpr std::string_view no_break_space = "\xC2\xA0";
 std::string with_plain_spaces(std::string_view name);
 
 bool is_utf8(std::string_view text);
+
+/// NA and the like, in any letter case.
+bool is_word_for_missing(std::string_view field);
 
 std::string lowered(std::string_view text);
 

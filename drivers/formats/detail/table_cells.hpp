@@ -12,12 +12,6 @@
 
 namespace sheaf::formats::detail {
 
-inline std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 struct Cell {
   std::string_view text;  ///< Without the padding and quotes around it; inner quotes are doubled.
   bool quoted = false;
@@ -68,6 +62,8 @@ class MissingValues {
   [[nodiscard]] bool has(double value) const {
     return std::ranges::find(numbers_, value) != numbers_.end();
   }
+  /// Letter for letter.
+  [[nodiscard]] bool lists(std::string_view field) const;
   [[nodiscard]] bool has_text(std::string_view field) const;
   /// Also NA and the like, which in a column of text could be names.
   [[nodiscard]] bool has_number(std::string_view field) const;

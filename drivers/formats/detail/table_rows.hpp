@@ -54,6 +54,9 @@ struct RowParser {
   [[noreturn]] void fail(std::int64_t line, std::size_t column, const std::string& cause) const;
 
  private:
+  void parse_rows(std::string_view text, const TablePosition& start, bool final,
+                  TablePiece& piece) const;
+  void check_texts(const Table& table) const;
   /// NaN if it is missing. `at` has not yet counted the lines of this row.
   double read_number(std::string_view field, std::size_t column, TablePosition& at) const;
   double read_unusual_number(std::string_view field, std::size_t column, TablePosition& at) const;

@@ -17,6 +17,9 @@ struct Subtotal {
   bool followed = false;  ///< By another row of the pieces.
 };
 
+/// Whether its label is a total, or a statistic such as a mean, which counts only in the last row.
+bool is_labelled_as_footer(const Record& row);
+
 /// The first among the rows that `pieces` have kept of `layout.data`.
 std::optional<Subtotal> find_subtotal(const TableLayout& layout,
                                       std::span<const TablePiece> pieces);

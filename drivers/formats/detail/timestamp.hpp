@@ -34,6 +34,7 @@ class TimeReader {
   [[nodiscard]] std::int64_t read_formatted(std::string_view text) const;
 
   std::shared_ptr<const Zone> zone_;
+  std::string given_format_;
   std::string format_;
   bool format_has_offset_ = false;
   std::int64_t unit_;

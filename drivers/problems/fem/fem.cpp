@@ -29,7 +29,8 @@ auto locating_faults(const Value& input, const Work& work) {
   } catch (const FemError& error) {
     if (error.part() == FemError::Part::mesh && mesh.has("file"))
       throw formats::InputError(mesh["file"].path(), 0, error.what());
-    constexpr std::array keys{"mesh", "physics", "materials", "boundary", "probes", "time"};
+    constexpr std::array keys{"mesh",   "physics", "materials", "boundary",
+                              "probes", "time",    "thickness", "quadrature"};
     const char* key = keys.at(static_cast<std::size_t>(error.part()));
     const Value& section = input.has(key) ? input[key] : input;
     const bool item =

@@ -94,7 +94,7 @@ Key time_key() {
            .at_most(1)
            .defaults_to("1"),
        expression("initial", "The temperature at time 0").defaults_to("0"),
-       integer("output_every", "Steps between files; at most 100 files if left out")
+       integer("output_every", "Steps between files; about 100 files at most if left out")
            .at_least(1)
            .at_most(1e9)
            .example("10")});

@@ -6,6 +6,7 @@
 #include "problems/fem/fem.hpp"
 #include "report/chart.hpp"
 #include "report/field_picture.hpp"
+#include "sheaf/formats/table.hpp"
 #include "sheaf/kernels/detail/collectives.hpp"
 
 namespace sheaf::drivers::fem {
@@ -70,11 +71,9 @@ void record_totals(run::Job& job, const FemProblem& problem, const FemResult& re
                                  ? boundary.group
                                  : fmt::format("at ({})", fmt::join(boundary.at, ", "));
     const bool holds = boundary.fixed[0] || boundary.fixed[1] || boundary.fixed[2];
-    const bool loaded = !boundary.traction.empty() || !boundary.force.empty() ||
-                        boundary.pressure || boundary.convection;
     for (int c = 0; c < components; ++c) {
       if (holds) reactions[name][c] += result.boundaries[b].reaction[c];
-      if (loaded) loads[name][c] += result.boundaries[b].load[c];
+      if (boundary.loaded()) loads[name][c] += result.boundaries[b].load[c];
       total_reaction[c] += result.boundaries[b].reaction[c];
       total_load[c] += result.boundaries[b].load[c];
     }
@@ -169,19 +168,13 @@ void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& 
   Values times(time.steps + 1);
   for (int step = 0; step <= time.steps; ++step) times[step] = time.end * step / time.steps;
   report::Chart chart{"time", "temperature"};
-  std::string table = "time";
+  std::vector<formats::OutputColumn> columns{{"time", times}};
   for (std::size_t p = 0; p < result.probes.size(); ++p) {
     const std::string& name = job.input["probes"].items()[p].name();
     if (p < 6) chart.series.push_back({name, times, result.probes[p].history});
-    table += ",\"T(";  // a spreadsheet cannot take a cell that starts so for a formula
-    for (const char c : name) table.append(c == '"' ? 2 : 1, c);
-    table += ")\"";
+    columns.push_back({"T(" + name + ")", result.probes[p].history});
   }
-  for (int step = 0; step <= time.steps; ++step) {
-    table += fmt::format("\n{}", times[step]);
-    for (const ProbeResult& probe : result.probes) table += fmt::format(",{}", probe.history[step]);
-  }
-  outputs.write("probes.csv", table + "\n");
+  formats::write_table(outputs.stage("probes.csv"), columns);
   job.report.add_figure("Probes", report::draw(chart),
                         "Up to six are drawn; probes.csv has them all.");
 }

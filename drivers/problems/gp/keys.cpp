@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "problems/gp/gp.hpp"
 #include "problems/table_section.hpp"
 
@@ -90,21 +92,24 @@ Key data() {
 }
 
 Key train() {
+  const GpTrainingOptions usual;
   return either("train", "Maximise the likelihood; true unless the model is a saved one",
                 {boolean("", ""),
                  section("", "",
                          {integer("restarts", "Further starts from moved values; the best is kept")
                               .at_least(0)
                               .at_most(10000)
-                              .defaults_to("0"),
-                          integer("seed", "Chooses the restarts").at_least(0).defaults_to("1"),
+                              .defaults_to(std::to_string(usual.restarts)),
+                          integer("seed", "Chooses the restarts")
+                              .at_least(0)
+                              .defaults_to(std::to_string(usual.seed)),
                           integer("max_iterations", "Of each start")
                               .at_least(1)
                               .at_most(1e6)
-                              .defaults_to("200"),
+                              .defaults_to(std::to_string(usual.max_iterations)),
                           real("tolerance", "Stop at a smaller relative gain in likelihood per row")
                               .at_least(0)
-                              .defaults_to("1e-9")})})
+                              .defaults_to(fmt::format("{}", usual.tolerance))})})
       .starter("true");
 }
 

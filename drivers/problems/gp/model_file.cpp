@@ -112,7 +112,7 @@ std::string model_text(const Study& study) {
   if (!study.noise_column.empty()) {
     json["noise"] = {{"column", study.noise_column}, {"values", study.data.noise_variance}};
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return run::to_line(json) + "\n";
 }
 
 Study load_model(run::Job& job, const input::Value& file) {
@@ -120,16 +120,11 @@ Study load_model(run::Job& job, const input::Value& file) {
     return formats::InputError(file.path(), 0, cause);
   };
   formats::detail::FileReader reader(file.path());
-  std::string text;
-  std::vector<char> block(std::size_t{1} << 16);
-  while (const std::size_t count = reader.read(block)) {
-    if (std::ssize(text.append(block.data(), count)) > largest) {
-      throw refusal("is larger than the limit of 1 GiB for a model");
-    }
-  }
+  const std::optional<std::string> text = reader.read_all(largest);
+  if (!text) throw refusal("is larger than the limit of 1 GiB for a model");
   job.record_checksum(file, reader.checksum());
   try {
-    const Json json = Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
+    const Json json = Json::parse(*text, [&](int depth, Json::parse_event_t, const Json&) {
       if (depth > deepest) throw refusal("is nested beyond the limit of 100 levels");
       return true;
     });
@@ -142,7 +137,8 @@ Study load_model(run::Job& job, const input::Value& file) {
                                 format_version));
     }
     Study study = load_study(json);
-    static_cast<void>(plan_gp(job.space, study.data, study.model));
+    static_cast<void>(plan_gp(job.space, study.data, study.model, {},
+                              {GpFactorization::automatic, job.communicator}));
     return study;
   } catch (const Json::exception& error) {
     throw refusal(fmt::format("is not a whole saved model: {:.200}", error.what()));

@@ -135,9 +135,8 @@ Rows read_rows(run::Job& job, const Value& section, const Wanted& wanted) {
 Study read_study(run::Job& job) {
   const Value& input = job.input;
   if (input.has("model")) {
-    for (const char* key : {"data", "kernel", "noise_variance", "mean"}) {
-      if (input.has(key)) input[key].fail("a saved model has its own; leave out this or 'model'");
-    }
+    input.refuse({"data", "kernel", "noise_variance", "mean"},
+                 "a saved model has its own; leave out this or 'model'");
     return load_model(job, input["model"]["file"]);
   }
   if (!input.has("data")) input.fail("give the key 'data', or 'model' for a saved model");
@@ -185,13 +184,11 @@ Places read_grid(const Value& grid, const Study& study) {
         {axis.has("from") ? axis["from"].real() : low, axis.has("to") ? axis["to"].real() : high});
     points *= static_cast<double>(places.grid.emplace_back(axis["count"].integer()));
   }
-  try {
+  blaming(grid, [&] {
     require_memory(Space::openmp,
                    points * sizeof(double) * static_cast<double>(4 * ranges.size() + 12),
                    fmt::format("a grid of {:.6g} points", points));
-  } catch (const std::length_error& error) {
-    grid.fail(error.what());
-  }
+  });
   places.data.inputs = make_grid(ranges, places.grid);
   return places;
 }
@@ -213,10 +210,8 @@ Places read_places(run::Job& job, const Value& section, const Study& study) {
     job.results["predictions"]["dropped_rows"] = rows.dropped;
     return {std::move(rows.data)};
   }
-  for (const char* key :
-       {"inputs", "noise_variance", "missing", "rows", "separator", "decimal", "header"}) {
-    if (section.has(key)) section[key].fail("this is for a table, not for points or a grid");
-  }
+  refuse_table_keys(section, {"inputs", "noise_variance"},
+                    "this is for a table, not for points or a grid");
   if (section.has("grid")) return read_grid(section["grid"], study);
   Places places;
   places.data.inputs.resize(study.data.inputs.size());

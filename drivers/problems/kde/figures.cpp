@@ -48,15 +48,9 @@ void draw_map(run::Job& job, const Estimate& estimate) {
 
 void draw_null(run::Job& job, const KdeResult& result) {
   if (result.null_maxima.empty()) return;
-  report::Chart chart{"highest density", "replicates"};
-  chart.series.push_back(report::histogram("uniform replicates", result.null_maxima));
   const double peak = std::ranges::max(result.density);
-  // A peak far beyond them would squeeze them into a line.
-  const auto [low, high] = std::ranges::minmax(result.null_maxima);
-  if (peak < high + 3 * (high - low)) {
-    chart.series.push_back(
-        {"the data", {peak, peak}, {0, std::ranges::max(chart.series[0].y)}, true});
-  }
+  const report::Chart chart =
+      report::null_distribution("highest density", result.null_maxima, "the data", peak);
   job.report.add_figure(
       "The highest peak by chance", report::draw(chart),
       fmt::format("The data's is {:.4g}. p_global is the share of replicates that reach it.",

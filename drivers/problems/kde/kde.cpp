@@ -1,12 +1,12 @@
 #include "problems/kde/kde.hpp"
 
 #include <cmath>
-#include <numbers>
 
 #include <fmt/format.h>
 
 #include "run/checkpoint.hpp"
 #include "sheaf/formats/table.hpp"
+#include "sheaf/solvers/kde/detail/rules.hpp"
 
 namespace sheaf::drivers {
 namespace {
@@ -14,8 +14,6 @@ namespace {
 using input::Value;
 using kde::Directions;
 using Type = KdeKernel::Type;
-
-constexpr double degrees = 180 / std::numbers::pi;
 
 struct KernelChoice {
   KdeKernel kernel;
@@ -36,7 +34,7 @@ KernelChoice read_kernel(const Value& kernel) {
   const Value& width = kernel[kernel.has("kappa") ? "kappa" : "bandwidth"];
   if (!width.is_number()) return {choice.kernel, width.text()};
   choice.kernel.bandwidth = width.real();
-  choice.kernel.kappa = kernel.has("kappa") ? width.real() : std::pow(degrees / width.real(), 2);
+  choice.kernel.kappa = kernel.has("kappa") ? width.real() : detail::kappa_of(width.real());
   return choice;
 }
 
@@ -56,18 +54,17 @@ KdeOptions plan(run::Job& job, const Directions& data, const Directions& points)
                             static_cast<std::uint64_t>(test["seed"].integer())};
     if (test.has("effective_size")) {
       if (test["effective_size"].real() > static_cast<double>(data.rows())) {
-        test["effective_size"].fail(
-            fmt::format("this is more than the {} rows of data", data.rows()));
+        test["effective_size"].fail(fmt::format("{} is more than the {} rows of data",
+                                                test["effective_size"].real(), data.rows()));
       }
       options.significance->effective_size = std::llround(test["effective_size"].real());
     }
   }
-  try {
-    job.results["memory_bytes"] =
-        static_cast<std::int64_t>(plan_kde(job.space, data.rows(), options));
-  } catch (const std::length_error& error) {
-    input.fail(error.what());
-  }
+  const std::int64_t weighted = data.rows() - std::ranges::count(data.weights, 0);
+  if (weighted < 2 && read_kernel(input["kernel"]).rule == "cross_validation")
+    input["kernel"].fail("cross-validation needs two directions with weight, but there is one");
+  job.results["memory_bytes"] = static_cast<std::int64_t>(
+      blaming(input, [&] { return plan_kde(job.space, data.rows(), options); }));
   return options;
 }
 
@@ -107,7 +104,8 @@ KdeKernel rule_of_thumb(run::Job& job, const SphericalKde& kde, Type type, bool 
   constexpr double widest_default = 30;
   const KdeKernel rule = kde.rule_of_thumb(type);
   if (capped && rule.bandwidth > widest_default) {
-    return {type, widest_default, std::cbrt(192.0) * std::pow(degrees / widest_default, 2)};
+    return {type, widest_default,
+            detail::kappa_of(widest_default / detail::radius_per_deviation())};
   }
   if (rule.bandwidth > 2 * widest_default) {
     job.note(
@@ -119,17 +117,15 @@ KdeKernel rule_of_thumb(run::Job& job, const SphericalKde& kde, Type type, bool 
 
 KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde) {
   const Value& section = job.input["kernel"];
-  auto [kernel, rule] = read_kernel(section);
-  try {
+  return blaming(section, [&] {
+    auto [kernel, rule] = read_kernel(section);
     if (rule == "cross_validation") return cross_validate(job, outputs, kde, kernel.type);
     if (!rule.empty()) kernel = rule_of_thumb(job, kde, kernel.type, rule == "default");
     if (section.has("score") && section["score"].boolean()) {
       job.results["cross_validation"]["score"] = kde.score(kernel, job.monitor());
     }
-  } catch (const std::invalid_argument& error) {
-    section.fail(error.what());
-  }
-  return kernel;
+    return kernel;
+  });
 }
 
 void check_independence(run::Job& job, const SphericalKde& kde, const KdeSignificance& test,
@@ -139,12 +135,11 @@ void check_independence(run::Job& job, const SphericalKde& kde, const KdeSignifi
   job.results["significance"] = {{"replicates", test.replicates},
                                  {"effective_size", test.effective_size.value_or(rows)},
                                  {"serial_correlation", r}};
-  // Independent rows give r a standard error of about 1 / sqrt(3 n). Below 0.05 it hardly matters.
-  if (test.effective_size || r < std::max(0.05, 2.5 / std::sqrt(3 * n))) return;
+  if (test.effective_size || !detail::is_serial(r, n)) return;
   job.note(fmt::format(
       "successive rows are alike, with a correlation of {:.2f}. If they are a time series, "
       "the p-values are too small: set significance.effective_size, to about {:.0f}",
-      r, std::max(1.0, n * (1 - r) / (1 + r))));
+      r, detail::effective_rows(r, n)));
 }
 
 void check_grid(run::Job& job, const KdeOptions& options, const KdeResult& result) {
@@ -179,31 +174,31 @@ void check(run::Job& job) {
 
 void solve(run::Job& job, run::Outputs& outputs) {
   run::Stopwatch watch;
-  const auto lap = [&] { return std::exchange(watch, {}).seconds(); };
   const Directions data = kde::read_data(job);
   const Directions points = kde::read_points(job);
   KdeOptions options = plan(job, data, points);
   run::Checkpoint checkpoint(job);
   connect(checkpoint, options);
-  job.timings.read = lap();
+  job.timings.read = watch.lap();
 
   const SphericalKde kde(job.space,
                          {data.spans(), data.weights, job.input["data"]["axial"].boolean()});
   job.timings.parts["index"] = watch.seconds();
   const KdeKernel& kernel = options.kernel = choose_kernel(job, outputs, kde);
-  job.timings.setup = lap();
+  job.timings.setup = watch.lap();
   job.timings.parts["bandwidth"] = job.timings.setup - job.timings.parts["index"];
   if (!job.failure.empty()) return;
   job.results["kernel"] = kde::kernel_names().name(kernel.type);
   if (kernel.type == Type::epanechnikov) {
     job.results["bandwidth"] = kernel.bandwidth;
   } else {
-    job.results.update({{"kappa", kernel.kappa}, {"bandwidth", degrees / std::sqrt(kernel.kappa)}});
+    job.results.update(
+        {{"kappa", kernel.kappa}, {"bandwidth", detail::deviation_of(kernel.kappa)}});
   }
   if (options.significance) check_independence(job, kde, *options.significance, data.rows());
 
   const KdeResult result = kde.estimate(options, job.monitor());
-  job.timings.solve = lap();
+  job.timings.solve = watch.lap();
   if (options.significance) job.results["significance"]["effective_size"] = result.null_size;
   check_grid(job, options, result);
   if (!job.failure.empty() || !job.leads()) return;
@@ -216,7 +211,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
     kde::draw_map(job, {data, {}, {kernel}, kde.estimate({kernel}, job.monitor())});
   }
   kde::draw_null(job, result);
-  job.timings.write = lap();
+  job.timings.write = watch.lap();
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ struct Directions {
 
 Directions read_data(run::Job& job);
 Directions read_points(run::Job& job);
+Directions read_components(run::Job& job, const input::Value& data);
 
 /// What was asked for, and what came of it.
 struct Estimate {

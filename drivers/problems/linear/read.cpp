@@ -84,9 +84,7 @@ void Inputs::describe_generated(const Value& generate) {
 
 void Inputs::read_rhs(const Value& rhs) {
   if (rhs.has("file")) {
-    for (const char* key : {"columns", "seed"}) {
-      if (rhs.has(key)) rhs[key].fail("goes with rhs.solution, not with a file");
-    }
+    rhs.refuse({"columns", "seed"}, "goes with rhs.solution, not with a file");
     rhs_ = read_vectors(rhs["file"], 0);
     columns_ = std::ssize(rhs_) / static_cast<std::int64_t>(rows_);
     problem.rhs = rhs_;

@@ -40,11 +40,9 @@ void draw_map(run::Job& job, const Study& study, const ScanResult& result) {
 
 void draw_null(run::Job& job, const ScanResult& result) {
   if (result.null_maxima.empty() || result.clusters.empty()) return;
-  report::Chart chart{"highest log likelihood ratio", "replicates"};
-  chart.series.push_back(report::histogram("replicates", result.null_maxima));
   const double best = result.clusters[0].llr;
-  chart.series.push_back(
-      {"cluster 1", {best, best}, {0, std::ranges::max(chart.series[0].y)}, true});
+  const report::Chart chart = report::null_distribution("highest log likelihood ratio",
+                                                        result.null_maxima, "cluster 1", best);
   job.report.add_figure(
       "The best cluster by chance", report::draw(chart),
       fmt::format("Cluster 1 has {:.6f}. Every cluster is judged against these maxima.", best));

@@ -34,15 +34,13 @@ Period::Period(const input::Value& section, bool temporal, DateOrder order) {
     section.fail("a space-time analysis needs the key 'step', such as 1 day");
   }
   const auto read = [&](const char* key) {
-    try {
-      return span(section[key].text(), order);
-    } catch (const std::invalid_argument& error) {
-      section[key].fail(error.what());
-    }
+    return blaming(section[key], [&] { return span(section[key].text(), order); });
   };
   const std::int64_t first = read("from").first;
   const std::int64_t last = read("to").last;
-  if (last < first) section["to"].fail("the period ends before it starts");
+  if (last < first)
+    section["to"].fail(
+        fmt::format("the period ends before it starts: {} to {}", format(first), format(last)));
   if (!generic()) years_ = {formats::detail::year_of(first), formats::detail::year_of(last)};
   std::vector<std::int64_t> starts{last + 1};
   boundaries_ = {first, last + 1};
@@ -133,7 +131,8 @@ int Period::intervals_in(const input::Value& duration, bool round_up) const {
     text.remove_suffix(1);
     const double percent = formats::detail::to_real(formats::detail::take_field(text)).value_or(0);
     if (!(percent > 0 && percent <= 100) || !formats::detail::take_field(text).empty())
-      duration.fail("expected a percentage above 0, up to 100%");
+      duration.fail("expected a percentage above 0, up to 100%, but found " +
+                    excerpt(duration.text()));
     std::int64_t whole = boundaries_.back() - boundaries_.front();
     if (step_.unit == Unit::month) {
       for (whole = 0; back({step_.grain, Unit::month}, whole + 1) >= boundaries_.front();) ++whole;
@@ -149,7 +148,8 @@ int Period::intervals_in(const input::Value& duration, bool round_up) const {
   int count = 0;
   while (count < intervals && back(step_, count + 1) >= start) ++count;
   if (round_up && back(step_, count) > start) ++count;
-  if (count == 0) duration.fail("this is shorter than one step of the period");
+  if (count == 0)
+    duration.fail(excerpt(duration.text()) + " is shorter than one step of the period");
   return count;
 }
 

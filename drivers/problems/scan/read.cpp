@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "problems/scan/reader.hpp"
-#include "report/point_map.hpp"
 #include "sheaf/formats/detail/fields.hpp"
+#include "sheaf/formats/detail/geo_shapes.hpp"
 
 namespace sheaf::drivers::scan {
 namespace {
@@ -66,12 +66,6 @@ Study Reader::read() && {
   return std::move(study_);
 }
 
-void Reader::refuse(std::initializer_list<const char*> keys, const std::string& cause) const {
-  for (const char* key : keys) {
-    if (data_.has(key)) data_[key].fail(cause);
-  }
-}
-
 void Reader::read_coordinate_system() {
   bool& geographic = study_.data.geographic = data_.has("latitude") || data_.has("longitude");
   if (data_.has("coordinate_system")) {
@@ -81,8 +75,8 @@ void Reader::read_coordinate_system() {
         "the key 'coordinate_system' is missing; it takes cartesian, or geographic for latitude "
         "and longitude");
   }
-  if (geographic) refuse({"x", "y", "z"}, "geographic data takes latitude and longitude");
-  if (!geographic) refuse({"latitude", "longitude"}, "cartesian data takes x, y and z");
+  if (geographic) data_.refuse({"x", "y", "z"}, "geographic data takes latitude and longitude");
+  if (!geographic) data_.refuse({"latitude", "longitude"}, "cartesian data takes x, y and z");
 }
 
 void Reader::keep_origin(Part part, const LoadedTable& table) {
@@ -156,7 +150,7 @@ void Reader::make_grid(const Value& grid) {
     along.reserve(study_.data.locations.size());
     for (const ScanLocation& location : study_.data.locations) along.push_back(location.point[d]);
     const bool wraps = study_.data.geographic && d == 1;
-    const auto [low, high] = wraps ? report::longitude_range(along)
+    const auto [low, high] = wraps ? formats::detail::longitude_range(along)
                                    : std::array{std::ranges::min(along), std::ranges::max(along)};
     for (ScanPoint point : std::exchange(points, {})) {
       for (std::int64_t i = 0; i < count; ++i) {

@@ -89,9 +89,8 @@ void Reader::read_counts(Part part, const LoadedTable& file, bool dated) {
 }
 
 void Reader::read_files() {
-  refuse({"id", "x", "y", "z", "latitude", "longitude", "date", "missing", "rows", "separator",
-          "decimal", "header"},
-         "this is for a table, not for SaTScan's files");
+  refuse_table_keys(data_, {"id", "x", "y", "z", "latitude", "longitude", "date"},
+                    "this is for a table, not for SaTScan's files");
   read_coordinates_file();
   const LoadedTable cases = load_file("cases", Part::cases, 2);
   if (model_ != ScanModel::poisson) {

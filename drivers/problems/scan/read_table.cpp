@@ -12,12 +12,11 @@ using formats::detail::with_plain_spaces;
 
 void Reader::read_table() {
   using Kind = formats::ColumnRequest::Kind;
-  refuse({"dated"}, "this is for SaTScan's files; a table takes 'date'");
+  data_.refuse({"dated"}, "this is for SaTScan's files; a table takes 'date'");
   if (all_covariates_) data_["covariates"].fail("list the table's columns, such as [age, sex]");
   std::vector<formats::ColumnRequest> requests;
   const auto ask = [&](const std::string& key, Kind kind, bool optional = false) {
-    requests.push_back(
-        {data_.has(key) ? data_[key].text() : key, kind, optional && !data_.has(key)});
+    requests.push_back(column_for(data_, key, kind, optional));
     return requests.size() - 1;
   };
   const bool geographic = study_.data.geographic;
@@ -33,6 +32,8 @@ void Reader::read_table() {
   for (const Value& name : covariates_) requests.push_back({name.text(), Kind::text});
 
   const LoadedTable table = load_table(job_, data_, requests);
+  job_.results["dropped_rows"] = table.dropped;
+  const std::vector<std::int64_t> numbers = table.row_numbers();
   const Columns columns = table.columns;
   study_.dimensions = columns[1].found ? static_cast<int>(cases) : 1;
   if (!columns[1].found) job_.note("the table has no column y, so the locations lie on a line");
@@ -51,7 +52,7 @@ void Reader::read_table() {
     ScanPoint point{};
     for (int d = 0; d < study_.dimensions; ++d) point[d] = columns[d].numbers[row];
     const std::string name =
-        columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(row + 1);
+        columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(numbers[row]);
     const auto [place, added] = ids_.try_emplace(name, static_cast<int>(ids_.size()));
     if (added) {
       add_location(row, name, point);

@@ -20,7 +20,6 @@ class Reader {
   using Value = input::Value;
 
   // read.cpp
-  void refuse(std::initializer_list<const char*> keys, const std::string& cause) const;
   void read_coordinate_system();
   void keep_origin(Part part, const LoadedTable& table);
   void add(Part part, std::int64_t row, const ScanCount& count);

@@ -17,7 +17,8 @@ using scan::Study;
 
 int whole(const Value& value) { return static_cast<int>(value.integer()); }
 
-void read_window(const Value& window, const Study& study, ScanOptions& options) {
+void read_window(run::Job& job, const Study& study, ScanOptions& options) {
+  const Value& window = job.input["window"];
   options.max_population_fraction = window["max_population_fraction"].real();
   if (window.has("max_radius")) options.max_radius = window["max_radius"].real();
   if (window.has("min_cases")) {
@@ -27,12 +28,21 @@ void read_window(const Value& window, const Study& study, ScanOptions& options) 
     if (least.has("high")) options.min_cases_high = whole(least["high"]);
     if (least.has("low")) options.min_cases_low = whole(least["low"]);
   }
-  if (options.analysis == ScanAnalysis::spatial) return;
+  if (options.analysis == ScanAnalysis::spatial) {
+    if (window.given("max_duration") || window.given("min_duration")) {
+      job.note(
+          "the analysis is spatial, so the window's durations are not used; a space-time "
+          "scan needs 'analysis: retrospective' or 'analysis: prospective'");
+    }
+    return;
+  }
   options.max_duration = study.period.intervals_in(window["max_duration"], false);
   if (window.has("min_duration")) {
     options.min_duration = study.period.intervals_in(window["min_duration"], true);
     if (options.min_duration > *options.max_duration)
-      window["min_duration"].fail("in whole steps, this is longer than max_duration");
+      window["min_duration"].fail(
+          fmt::format("in whole steps, this is longer than max_duration: {} and {}",
+                      options.min_duration, *options.max_duration));
   }
 }
 
@@ -44,11 +54,11 @@ std::array<int, 2> read_version(const Value& value) {
   if (parsed.ptr != end && *parsed.ptr == '.')
     parsed = std::from_chars(parsed.ptr + 1, end, version[1]);
   if (parsed.ec != std::errc{} || version[0] < 1 || (parsed.ptr != end && *parsed.ptr != '.'))
-    value.fail("expected a version such as 10.3");
+    value.fail("expected a version such as 10.3, but found " + formats::detail::excerpt(text));
   return version;
 }
 
-ScanOptions read_options(const run::Job& job, const Study& study) {
+ScanOptions read_options(run::Job& job, const Study& study) {
   const Value& input = job.input;
   const Value& test = input["significance"];
   ScanOptions options{.model = scan::model_names().value(input["model"].text()),
@@ -59,7 +69,7 @@ ScanOptions read_options(const run::Job& job, const Study& study) {
                       .gumbel = test["gumbel"].boolean(),
                       .satscan_version = read_version(input["satscan_version"])};
   if (test.has("seed")) options.seed = test["seed"].integer();
-  read_window(input["window"], study, options);
+  read_window(job, study, options);
   options.communicator = job.communicator;
   return options;
 }
@@ -173,15 +183,14 @@ void check(run::Job& job) {
 
 void solve(run::Job& job, run::Outputs& outputs) {
   run::Stopwatch watch;
-  const auto lap = [&] { return std::exchange(watch, {}).seconds(); };
   const Study study = scan::read_study(job);
   ScanOptions options = read_options(job, study);
   run::Checkpoint checkpoint(job);
   connect(checkpoint, options);
-  job.timings.read = lap();
+  job.timings.read = watch.lap();
   const ScanResult result = located(
       job.input, study, [&] { return solve_scan(job.space, study.data, options, job.monitor()); });
-  job.timings.solve = lap();
+  job.timings.solve = watch.lap();
   if (!job.leads()) return;
 
   record_plan(job, study, result.plan);
@@ -201,7 +210,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   scan::write_files(job, outputs, study, result);
   scan::draw_map(job, study, result);
   scan::draw_null(job, result);
-  job.timings.write = lap();
+  job.timings.write = watch.lap();
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ struct Study {
   std::map<ScanDataError::Part, Origin> origins;
 
   [[nodiscard]] std::optional<double> sphere_radius() const {
-    return data.geographic ? std::optional(6367e3) : std::nullopt;
+    return data.geographic ? std::optional(scan_earth_radius) : std::nullopt;
   }
   [[nodiscard]] const ScanPoint& center(const ScanCluster& cluster) const {
     return data.centers.empty() ? data.locations[cluster.center].point

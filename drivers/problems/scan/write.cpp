@@ -190,9 +190,8 @@ void write_files(run::Job& job, run::Outputs& outputs, const Study& study,
   std::vector<formats::detail::GeoFeature> features;
   features.reserve(result.clusters.size());
   for (const ScanCluster& cluster : result.clusters) {
-    features.push_back(
-        {study.on_map(study.center(cluster)), cluster.radius,
-         clusters[features.size()].dump(-1, ' ', false, Json::error_handler_t::replace)});
+    features.push_back({study.on_map(study.center(cluster)), cluster.radius,
+                        run::to_line(clusters[features.size()])});
   }
   formats::detail::write_geojson(outputs.stage("clusters.geojson"), features,
                                  study.sphere_radius());

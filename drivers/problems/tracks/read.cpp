@@ -1,4 +1,3 @@
-#include <set>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -30,11 +29,9 @@ void keep_share(const formats::RowShare& share, Points& points) {
   share.thin(points.track);
 }
 
-void refuse_table_keys(const Value& section) {
-  for (const char* key : {"latitude", "longitude", "time", "time_format", "time_unit", "track",
-                          "missing", "rows", "separator", "decimal", "header"}) {
-    if (section.has(key)) section[key].fail("this is only for tables");
-  }
+void refuse_columns(const Value& section) {
+  refuse_table_keys(section, {"latitude", "longitude", "time", "time_format", "time_unit", "track"},
+                    "this is only for tables");
 }
 
 Data generate(const run::Job& job, const Value& keys) {
@@ -84,9 +81,9 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
   const bool timed = section.has("time") || section.has("time_zone") ||
                      section.has("time_format") || section.has("time_unit");
   std::vector<formats::ColumnRequest> requests{
-      {column_name(section, "latitude")},
-      {column_name(section, "longitude")},
-      {column_name(section, "time"), text, !timed, true,
+      column_for(section, "latitude"),
+      column_for(section, "longitude"),
+      {column_for(section, "time").name, text, !timed, true,
        [&](std::string_view time) { return reader.read(time); }}};
   if (section.has("track")) {
     for (const Value& name : section["track"].one_or_more())
@@ -124,8 +121,8 @@ Data read_tables(run::Job& job, const Value& section, const std::vector<Value>& 
     if (files.empty()) data.names = {"1"};
     data.points.track.resize(table.rows);
   }
-  for (auto& [file, lines] : table.sources)
-    data.sources.push_back({file, std::ssize(lines), std::move(lines)});
+  for (LoadedTable::Source& source : table.sources)
+    data.sources.push_back({source.file, std::ssize(source.lines), std::move(source.lines)});
   if (files.empty()) keep_share(share_of(job), data.points);
   return data;
 }
@@ -188,22 +185,19 @@ Data read_files(run::Job& job, const std::vector<Value>& files, TrackFormat form
 Data read_any(run::Job& job, const Value& section) {
   if (section.has("values")) return read_tables(job, section, {});
   if (section.has("generate")) {
-    refuse_table_keys(section);
+    refuse_columns(section);
     return generate(job, section["generate"]);
   }
   const std::vector<Value> files = input::matching_files(section["file"]);
   const TrackFormat format = formats::detail::track_format(files[0].path());
-  std::set<std::filesystem::path> seen;
   for (const Value& file : files) {
-    if (!seen.insert(file.path().lexically_normal()).second)
-      file.fail(file.text() + " is named twice");
     if (formats::detail::track_format(file.path()) != format) {
       file.fail(fmt::format("{} and {} differ in kind; give only GPX, only tables or only stores",
                             files[0].text(), file.text()));
     }
   }
   if (format == TrackFormat::table) return read_tables(job, section, files);
-  refuse_table_keys(section);
+  refuse_columns(section);
   return read_files(job, files, format);
 }
 

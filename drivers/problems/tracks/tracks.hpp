@@ -42,22 +42,7 @@ using Labels = std::vector<formats::detail::RecordLabel>;
 std::vector<input::Key> keys();
 std::vector<input::Key> output_keys();
 
-/// Calls `work`, and blames `value` for what it refuses.
-template <class Work>
-auto blaming(const input::Value& value, const Work& work) {
-  try {
-    return work();
-  } catch (const std::invalid_argument& error) {
-    value.fail(error.what());
-  } catch (const std::length_error& error) {
-    value.fail(error.what());
-  }
-}
-
-/// The column that `key` names, or else the one called `key`.
-inline std::string column_name(const input::Value& section, const std::string& key) {
-  return section.has(key) ? section[key].text() : key;
-}
+std::vector<Query> read_queries(run::Job& job);
 
 /// Also records the counts of points and tracks. The solver checks the coordinates.
 Data read_data(run::Job& job);

@@ -31,8 +31,8 @@ class ConstrainedSystem {
 
   /// Adds to u the change that solves A change = load and takes the fixed unknowns to `targets`.
   /// The last change is the guess.
-  CgResult advance(const Vector<Exec>& load, const std::vector<double>& targets,
-                   const Vector<Exec>& u, const Monitor& monitor);
+  CgResult advance(const Vector<Exec>& load, const Vector<Exec>& targets, const Vector<Exec>& u,
+                   const Monitor& monitor);
 
   /// Of the last advance, for each fixed unknown; zero for a ghost.
   [[nodiscard]] std::vector<double> reactions() const;

@@ -26,6 +26,7 @@ inline Point point_of(std::span<const double> points, std::int64_t node) {
   return {points[3 * node], points[3 * node + 1], points[3 * node + 2]};
 }
 
+/// To six digits.
 std::string describe_number(double value);
 std::string describe_point(const Point& point, int dimension);
 
@@ -74,11 +75,10 @@ class Constraints {
 
 /// The level from which a scalar field is measured during the solve: of those between its given
 /// values, the nearest to zero. A rise of 1 above 300 kelvin is then as accurate as one above 0.
-/// `points` are this rank's.
+/// `levels` are the fixed values at time 0, and `points` are this rank's.
 double choose_datum(const Mesh& mesh, const FemProblem& problem,
-                    const std::vector<std::vector<Patch>>& boundaries,
-                    const Constraints& constraints, std::span<const double> points,
-                    const Communicator& comm);
+                    const std::vector<std::vector<Patch>>& boundaries, std::vector<double> levels,
+                    std::span<const double> points, const Communicator& comm);
 
 /// Throws FemError, naming the motion, unless the constraints hold every piece of the body.
 /// `piece` gives each node the lowest node of its connected piece.

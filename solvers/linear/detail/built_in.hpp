@@ -28,4 +28,10 @@ class BuiltInPreconditioner : public Preconditioner<Exec> {
 template <class Exec, class Matrix>
 Vector<Exec> positive_diagonal(const Exec& exec, const Matrix& a);
 
+/// The exact inverse, applied on the host. `reorder` lets a CsrMatrix look for a narrower band.
+/// The ranks only share the machine's memory.
+template <class Exec, class Matrix>
+std::shared_ptr<Preconditioner<Exec>> make_band_cholesky(const Exec& exec, const Matrix& a,
+                                                         bool reorder, const Communicator& ranks);
+
 }  // namespace sheaf::detail

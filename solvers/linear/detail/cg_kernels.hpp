@@ -128,7 +128,9 @@ struct UpdateResidual {
         s.alpha = alpha;
         s.previous_rho = rho;
         if (active && !stepping) {
-          s.failure = finite ? SolveStatus::not_positive_definite : SolveStatus::overflow;
+          // Products that underflow say nothing about the matrix.
+          const bool in_range = finite && Kokkos::abs(rho) > 1e-300;
+          s.failure = in_range ? SolveStatus::not_positive_definite : SolveStatus::overflow;
         }
       }
       if (!stepping) continue;

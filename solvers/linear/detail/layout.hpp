@@ -19,13 +19,6 @@ struct Layout {
 /// Throws as plan_linear does.
 Layout choose_layout(Space space, const LinearProblem& problem, const LinearOptions& options);
 
-/// The storage that `wanted` stands for: itself, or the one with the fastest product.
-Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Structure& structure);
-
-/// The bytes that a solve needs for its matrix, preconditioner and vectors.
-double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
-                   const Structure& structure, int right_hand_sides);
-
 /// The position of each vertex in the reverse Cuthill-McKee order.
 std::vector<int> reverse_cuthill_mckee(const CsrMatrix<Host>& graph);
 

@@ -7,6 +7,7 @@
 #include "sheaf/kernels/csr_matrix.hpp"
 #include "sheaf/kernels/detail/allocate.hpp"
 #include "sheaf/kernels/detail/generators.hpp"
+#include "sheaf/solvers/linear/detail/storage.hpp"
 #include "sheaf/solvers/linear/linear.hpp"
 
 namespace sheaf::detail {
@@ -16,17 +17,6 @@ using HostRows = std::variant<CsrMatrix<Host>, RandomBandRows, StencilRows>;
 
 /// Throws std::invalid_argument if the source is malformed or unsymmetric.
 HostRows checked_rows(const MatrixSource& source);
-
-/// What the choice of storage depends on.
-struct Structure {
-  double nonzeros = 0;
-  std::int64_t half_bandwidth = 0;
-  std::int64_t diagonals = 0;
-  std::vector<std::int64_t> offsets;  ///< From 0 upwards. Empty if every diagonal is occupied.
-};
-
-/// `occupied` is nonzero at the offset of each diagonal that holds entries.
-Structure structure_from(const std::vector<std::uint8_t>& occupied, double nonzeros);
 
 /// `position` maps each row to its place in a new order, or is empty.
 Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position = {});

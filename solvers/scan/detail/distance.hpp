@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "sheaf/solvers/scan/scan.hpp"
+
 #ifndef KOKKOS_FORCEINLINE_FUNCTION
 #define SHEAF_SCAN_FUNCTION inline
 #else
@@ -13,7 +15,7 @@
 
 namespace sheaf::detail {
 
-inline constexpr double scan_earth_radius = 6367;  ///< Kilometres, as SaTScan has it.
+inline constexpr double scan_earth_kilometres = scan_earth_radius / 1000;
 
 /// The length of a difference of two points.
 SHEAF_SCAN_FUNCTION double scan_distance(double x, double y, double z) {

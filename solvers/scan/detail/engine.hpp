@@ -49,6 +49,8 @@ class ScanEngine {
 
 /// `room` scales the memory that it may take for lists, replicates and layers.
 ScanSizes scan_sizes(Space space, const ScanStudy& study, double room = 1);
+/// Throws std::length_error if the scan does not fit.
+ScanPlan describe_plan(Space space, const ScanStudy& study, const ScanSizes& sizes);
 /// The replicates that lie side by side in a space.
 constexpr int replicate_group(Space space) { return space == Space::openmp ? 64 : 256; }
 /// Neighbours are scanned in blocks of this many, and lists are padded to whole blocks.

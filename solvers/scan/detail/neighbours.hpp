@@ -40,6 +40,7 @@ class Neighbours {
   Vector<Exec> shares_;
   MultiVector<Exec, int> sites_;
   Vector<Exec, int> lengths_;
+  mutable Vector<Exec, std::uint64_t> keys_;  ///< Room for find_by_keys, kept between chunks.
 };
 
 }  // namespace sheaf::detail

@@ -62,6 +62,7 @@ struct ScanStudy {
   std::vector<double> shares;  ///< Each site's measure over the whole period.
   double total_cases = 0;
   double total_measure = 0;
+  std::vector<double> log_factorials;  ///< For Poisson draws.
 };
 
 /// Fills in the sites and the centres.
@@ -71,6 +72,9 @@ void count_cases(const ScanData& data, ScanStudy& study);
 /// Each site's and interval's expected cases under the Poisson model.
 TimeTable<double> poisson_expectations(const ScanData& data, const ScanStudy& study,
                                        std::span<const std::int64_t> boundaries);
+
+/// Of 0 to `most`, or to a million.
+std::vector<double> tabulate_log_factorials(double most);
 
 /// Replicates lie side by side in runs of this many.
 inline constexpr int replicate_run = 16;
