@@ -133,7 +133,7 @@ Status info() {
   for (const Space space : built_spaces()) {
     rows.push_back(
         {"space " + to_string(space),
-         fmt::format("{}, {}", device_name(space), format_bytes(available_bytes(space)))});
+         fmt::format("{}, {}", device_name(space), detail::format_bytes(available_bytes(space)))});
   }
   rows.push_back({"problems", fmt::format("{}", fmt::join(run::problem_names(), ", "))});
   rows.insert(rows.end(), build.begin() + 1, build.end());

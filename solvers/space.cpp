@@ -25,7 +25,10 @@ double available_bytes(Space space) {
   return detail::dispatch(space, [](const auto& exec) { return detail::available_bytes(exec); });
 }
 
+namespace detail {
+
 void require_memory(Space space, double bytes, const std::string& what) {
+  if (bytes < 0x1p23) return;  // asking takes longer than such a problem
   if (const double available = available_bytes(space); !(bytes <= available)) {
     throw std::length_error(what + " needs " + format_bytes(bytes) + " of " +
                             (space == Space::openmp ? "memory" : "device memory") + ", and " +
@@ -49,4 +52,5 @@ std::string format_bytes(double bytes) {
   return text.data();
 }
 
+}  // namespace detail
 }  // namespace sheaf

@@ -24,6 +24,8 @@ enum class Space { openmp, cuda };
 /// The bytes of memory that a run in this space may use.
 [[nodiscard]] double available_bytes(Space space);
 
+namespace detail {
+
 /// Throws std::length_error, saying that `what` needs more than there is, unless `bytes` fit.
 void require_memory(Space space, double bytes, const std::string& what);
 
@@ -33,4 +35,5 @@ void require_memory(Space space, double bytes, const std::string& what, const Co
 /// A size in binary units, such as "1.5 GiB".
 [[nodiscard]] std::string format_bytes(double bytes);
 
+}  // namespace detail
 }  // namespace sheaf

@@ -51,7 +51,7 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
       std::none_of(value.begin(), value.end(), std::mem_fn(&Json::is_structured));
   if (!value.is_structured() || plain_list) {
     rows.push_back({name, name.ends_with("_bytes") && value.is_number_integer()
-                              ? format_bytes(value.get<double>())
+                              ? detail::format_bytes(value.get<double>())
                               : readable(value)});
   } else if (value.is_array() && value.size() <= most_records_shown && value[0].is_object()) {
     for (const auto& item : value.items()) {

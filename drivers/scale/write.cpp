@@ -139,7 +139,7 @@ report::Table point_table(const Analysis& analysis) {
                      shown(row.speedup), percent(row.efficiency),
                      against(row.bytes_per_second, row.bytes_ceiling),
                      against(row.flops_per_second, row.flops_ceiling),
-                     format_bytes(spread(row, "peak_host_bytes").most)});
+                     detail::format_bytes(spread(row, "peak_host_bytes").most)});
   }
   for (std::size_t c = table[0].size(); c-- > 1;) {
     if (std::any_of(table.begin() + 1, table.end(), [&](auto& row) { return !row[c].empty(); }))

@@ -123,7 +123,6 @@ KOKKOS_FORCEINLINE_FUNCTION void add_product_in_place(const Small<Height, Inner>
   for (int k = 0; k < Inner; ++k) {
     for (int l = 0; l < lanes; ++l) strip[k][l] = b[k * Width + First + l];
   }
-#pragma GCC unroll 6
   for (int i = 0; i < Height; ++i) {
     for_lanes<lanes>([&](int l) {
       double sum = c[i * Width + First + l];

@@ -32,7 +32,7 @@ std::int64_t Mesh::cells() const {
 void detail::require_mesh_fits(double nodes, double references) {
   std::ostringstream what;
   what << "a mesh of " << nodes << " nodes";
-  require_memory(Space::openmp, 32 * nodes + 4 * references, what.str());
+  detail::require_memory(Space::openmp, 32 * nodes + 4 * references, what.str());
   if (std::max(nodes, references) >= INT_MAX) {
     throw std::length_error(what.str() +
                             " is too large: cells times their nodes must stay below 2147483647");

@@ -114,8 +114,9 @@ double detail::require_kde_memory(Space space, std::int64_t rows, const KdeOptio
   const std::string what = "a density of " + std::to_string(rows) + " directions at " +
                            std::to_string(targets) + " places";
   if (space == Space::openmp) bytes += results;
-  require_memory(space, bytes, what, options.communicator);
-  if (space != Space::openmp) require_memory(Space::openmp, results, what, options.communicator);
+  detail::require_memory(space, bytes, what, options.communicator);
+  if (space != Space::openmp)
+    detail::require_memory(Space::openmp, results, what, options.communicator);
   return bytes;
 }
 

@@ -32,13 +32,13 @@ struct PlaceCells {
   int latitudes;
   int longitudes;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
-    const double latitude = 90 - (static_cast<double>(row) + 0.5) * 180 / latitudes;
+  KOKKOS_FUNCTION void operator()(std::int64_t cell) const {
+    const int row = static_cast<int>(cell) / longitudes;
+    const int column = static_cast<int>(cell) % longitudes;
+    const double latitude = 90 - (row + 0.5) * 180 / latitudes;
     const double area = 2 * std::numbers::pi * std::numbers::pi / latitudes / longitudes *
-                        Kokkos::cos(latitude * radians_per_degree);
-    for (int column = 0; column < longitudes; ++column) {
-      points[row * longitudes + column] = from_degrees(latitude, column * 360.0 / longitudes, area);
-    }
+                        of_degrees(latitude).cosine;
+    points[cell] = from_degrees(latitude, column * 360.0 / longitudes, area);
   }
 };
 
@@ -182,7 +182,7 @@ class Engine final : public KdeEngine {
 
   [[nodiscard]] Tree place(const KdeGrid& grid) const {
     Tree tree(exec_, grid.cells(), 1);
-    Kokkos::parallel_for("sheaf::Kde::grid", Range<Exec>(exec_, 0, grid.latitudes),
+    Kokkos::parallel_for("sheaf::Kde::grid", Range<Exec>(exec_, 0, grid.cells()),
                          PlaceCells{tree.given().data(), grid.latitudes, grid.longitudes});
     tree.sort(exec_, 1, true);
     return tree;

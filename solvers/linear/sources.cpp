@@ -165,7 +165,8 @@ std::vector<std::uint8_t> pattern_picture(const HostRows& rows, int size) {
 CsrArrays to_csr_arrays(const MatrixSource& matrix) {
   const detail::Host host;
   const auto convert = [&](const auto& rows) {
-    require_memory(Space::openmp, 24 * detail::structure_of(rows).nonzeros, "a copy of the matrix");
+    detail::require_memory(Space::openmp, 24 * detail::structure_of(rows).nonzeros,
+                           "a copy of the matrix");
     return detail::to_csr(host, rows);
   };
   const CsrMatrix<detail::Host> a = std::visit(convert, detail::checked_rows(matrix));

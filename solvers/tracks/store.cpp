@@ -106,8 +106,8 @@ double plan_tracks(Space space, std::int64_t points, const Communicator& communi
   }
   const std::string what = "a store of " + std::to_string(points) + " points";
   const auto size = std::ceil(static_cast<double>(points) / communicator.size());
-  require_memory(Space::openmp, 32 * size, what, communicator);
-  if (space != Space::openmp) require_memory(space, 16.5 * size, what, communicator);
+  detail::require_memory(Space::openmp, 32 * size, what, communicator);
+  if (space != Space::openmp) detail::require_memory(space, 16.5 * size, what, communicator);
   return 32.5 * size;  // with room for one point in 32 to be a hit
 }
 

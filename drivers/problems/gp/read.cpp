@@ -185,9 +185,9 @@ Places read_grid(const Value& grid, const Study& study) {
     points *= static_cast<double>(places.grid.emplace_back(axis["count"].integer()));
   }
   blaming(grid, [&] {
-    require_memory(Space::openmp,
-                   points * sizeof(double) * static_cast<double>(4 * ranges.size() + 12),
-                   fmt::format("a grid of {:.6g} points", points));
+    detail::require_memory(Space::openmp,
+                           points * sizeof(double) * static_cast<double>(4 * ranges.size() + 12),
+                           fmt::format("a grid of {:.6g} points", points));
   });
   places.data.inputs = make_grid(ranges, places.grid);
   return places;

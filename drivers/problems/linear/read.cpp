@@ -45,9 +45,9 @@ void Inputs::read_matrix(const Value& file) {
     // The entries as listed and as compressed rows, and the vectors of a solve.
     const double bytes =
         ((header.symmetric ? 40.0 : 28.0) * header.entries + 56.0 * header.rows) / ranks.size();
-    require_memory(Space::openmp, bytes,
-                   fmt::format("a matrix of {} rows and {} entries", header.rows, header.entries),
-                   ranks);
+    detail::require_memory(
+        Space::openmp, bytes,
+        fmt::format("a matrix of {} rows and {} entries", header.rows, header.entries), ranks);
   };
   matrix_ = formats::read_sparse_matrix(
       file.path(), {accept, job_.file_progress("read"), ranks.rank(), ranks.size()});
@@ -108,7 +108,8 @@ std::vector<double> Inputs::read_vectors(const Value& file, std::int64_t columns
       throw std::invalid_argument(
           fmt::format("this has {} columns, but the right-hand side has {}", found, columns));
     }
-    require_memory(Space::openmp, 16.0 * header.rows * header.columns, "reading these vectors");
+    detail::require_memory(Space::openmp, 16.0 * header.rows * header.columns,
+                           "reading these vectors");
   };
   formats::DenseMatrix dense =
       formats::read_dense_matrix(file.path(), {accept, job_.file_progress("read")});
