@@ -89,6 +89,9 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   return commands::bad_input;
 }
 
+constexpr auto out_of_memory =
+    "the problem is too large for the memory that is free; earlier results are untouched";
+
 struct Ending {
   Status status;
   std::string message;
@@ -108,15 +111,17 @@ Ending attempt(int argc, char** argv, const run::Ranks& ranks) {
   } catch (const std::length_error& error) {
     return {commands::bad_input, error.what()};
   } catch (const std::bad_alloc&) {
-    return {commands::bad_input, "the problem is too large for the memory that is free"};
+    return {commands::bad_input, out_of_memory};
   } catch (const Cancelled&) {
     return {commands::other_error,
             "interrupted; no results were written, and earlier ones are untouched"};
   } catch (const std::exception& error) {
     // Kokkos has no exception type of its own for this.
-    const bool memory =
-        std::string_view(error.what()).find("failed to allocate") != std::string_view::npos;
-    return {memory ? commands::bad_input : commands::other_error, error.what()};
+    const std::string cause = error.what();
+    if (cause.find("failed to allocate") == std::string::npos &&
+        cause.find("cudaErrorMemoryAllocation") == std::string::npos)
+      return {commands::other_error, cause};
+    return {commands::bad_input, out_of_memory + ("\n" + cause)};
   }
 }
 

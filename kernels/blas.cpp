@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/kernels/detail/lapack.hpp"
 #include "sheaf/kernels/detail/portable_blas.hpp"
 
@@ -60,10 +61,11 @@ struct Library<Host> {
 template <class Status>
 void require(Status status, const char* what) {
   constexpr int allocation_failed = 3 - std::is_same_v<Status, cusolverStatus_t>;
-  if (status == allocation_failed) throw std::bad_alloc();
-  if (status != 0) {
-    throw std::runtime_error(std::string(what) + " failed with status " + std::to_string(status));
-  }
+  if (status == 0) return;
+  // A kernel that there is no room to load only "fails to execute".
+  if (status == allocation_failed || available_bytes(Kokkos::Cuda{}) < 0x1p26)
+    throw std::bad_alloc();
+  throw std::runtime_error(std::string(what) + " failed with status " + std::to_string(status));
 }
 
 template <>

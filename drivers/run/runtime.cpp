@@ -30,7 +30,13 @@ Runtime::Runtime(int threads) {
   if (openblas_set_num_threads != nullptr) openblas_set_num_threads(Kokkos::OpenMP().concurrency());
 }
 
-Runtime::~Runtime() { Kokkos::finalize(); }
+Runtime::~Runtime() {
+  try {
+    Kokkos::finalize();
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    // Finalising makes a stream, which a full GPU refuses. The run's own outcome is what counts.
+  }
+}
 
 int Runtime::threads() const { return Kokkos::OpenMP().concurrency(); }
 
