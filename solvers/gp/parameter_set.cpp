@@ -314,7 +314,7 @@ int ParameterSet::add_parameter(GpParameter& parameter, const std::string& name,
 }
 
 std::string ParameterSet::claim_name(const GpKernel& kernel) {
-  const std::string stem = kernel.name.empty() ? to_string(kernel.type) : kernel.name;
+  std::string stem = kernel.name.empty() ? to_string(kernel.type) : kernel.name;
   int& uses = names_[stem];
   if (++uses == 1) return stem;
   if (!kernel.name.empty()) fail("another term is named " + stem);

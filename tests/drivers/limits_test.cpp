@@ -9,8 +9,6 @@
 namespace sheaf::test {
 namespace {
 
-using testing::HasSubstr;
-
 const std::string density = "problem: spherical_kde\nkernel: {type: epanechnikov, bandwidth: 9}\n";
 const std::string tracks =
     "problem: tracks\nqueries: [{name: q, targets: [{latitude: 1, longitude: 1}], radius: 5}]\n";

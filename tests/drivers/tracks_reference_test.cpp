@@ -8,7 +8,6 @@ namespace sheaf::test {
 namespace {
 
 using nlohmann::json;
-using testing::ElementsAre;
 
 class TracksReference : public ProblemRuns, public OnEachSpace {
  protected:
