@@ -322,7 +322,7 @@ void CgSolver<Exec>::measure_errors(const Exec& exec, const MultiVector<Exec, co
     const double largest_x = norm.largest(Weighted{column.x});
     if (stored_ != nullptr) {
       result.backward_error = norm.largest(RowBackwardError{column, diagonal.data(), largest_x});
-      columns_[c].unsolved_share = norm.largest(UnsolvedShare{column});
+      columns_[c].unsolved_share = norm.largest(UnsolvedShare{column, diagonal.data()});
     }
 
     Kokkos::parallel_for("sheaf::Cg::uncertain_residual", rows, UncertainResidual{column, v.q[c]});

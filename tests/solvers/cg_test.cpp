@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "../support/spaces.hpp"
 #include "sheaf/kernels/band/detail/generators.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
@@ -90,6 +92,36 @@ SHEAF_SPACE_TEST(Cg, StopsExactlyAtTheIterationLimit) {
     for (int k = 0; k <= limit; ++k) ASSERT_NEAR(result.history[k], 1.0 / (k + 1), 1e-12) << k;
     EXPECT_NEAR(result.relative_residual, 1.0 / (limit + 1), 1e-12);
   }
+}
+
+struct CountedIdentity final : Preconditioner<Exec> {
+  mutable int uses = 0;
+
+  void apply(const Exec& exec, const MultiVector<Exec, const double>& r,
+             const MultiVector<Exec>& z) const override {
+    ++uses;
+    Kokkos::deep_copy(exec, z, r);
+  }
+};
+
+// Such rows stand for the rollers of an elastic body.
+SHEAF_SPACE_TEST(Cg, DoesNotSolveOnForARowThatOnlySaysZero) {
+  const Exec exec;
+  constexpr int n = 40;
+  std::vector<int> offsets(n + 1);
+  std::vector<double> values(n);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  for (int i = 0; i < n; ++i) values[i] = 1 + 0.01 * i;
+  const Vector<Exec, int> steps = upload(exec, "offsets", offsets);
+  const CsrMatrix<Exec> a{steps, Kokkos::subview(steps, std::pair(0, n)),
+                          upload(exec, "values", values)};
+  std::vector<double> b(n, 1.0);
+  b[0] = 0;
+  const auto m = std::make_shared<CountedIdentity>();
+  Cg<Exec> cg(exec, make_operator(a), m, {1e-8, 100, false, true});
+  const CgResult result = cg.solve(exec, upload(exec, "b", b), unit(n, 0));
+  EXPECT_TRUE(result.converged);
+  EXPECT_EQ(m->uses, result.iterations + 2);  // two for the estimate
 }
 
 SHEAF_SPACE_TEST(Cg, RefusesBadArguments) {

@@ -55,9 +55,13 @@ struct RowBackwardError {
 /// The same ratio without that allowance. It is near 1 in rows that the solve has not reached.
 struct UnsolvedShare {
   SolvedColumn column;
+  const double* diagonal;
 
   KOKKOS_FUNCTION double operator()(std::int64_t i) const {
-    return column.r[i] == 0 ? 0 : column.r[i] / column.gross(i);
+    // A row that only says x = 0, as for a roller, has the ratio 1 however small x is.
+    const bool alone =
+        column.b[i] == 0 && column.magnitudes[i] == Kokkos::abs(diagonal[i] * column.x[i]);
+    return column.r[i] == 0 || alone ? 0 : column.r[i] / column.gross(i);
   }
 };
 
