@@ -3,6 +3,7 @@ add_library(
   sheaf_solvers_host OBJECT
   fem/balance.cpp
   fem/boundaries.cpp
+  fem/boundary_group.cpp
   fem/box.cpp
   fem/constraints.cpp
   fem/datum.cpp
@@ -40,6 +41,7 @@ add_library(
   kde/components.cpp
   kde/cross_validation.cpp
   kde/kde.cpp
+  kde/log_density.cpp
   kde/modes.cpp
   kde/moments.cpp
   kde/replicates.cpp
@@ -105,6 +107,7 @@ sheaf_add_per_space(
           linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp
           linear/jacobi.cpp
+          linear/matrix_free.cpp
           linear/multigrid.cpp
           linear/operators.cpp
           linear/solve_on.cpp

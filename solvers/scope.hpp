@@ -11,6 +11,13 @@ class NoDevice : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Whether Kokkos threw this for a lack of memory, for which it has no type of its own.
+[[nodiscard]] inline bool is_failed_allocation(const std::exception& error) {
+  const std::string cause = error.what();
+  return cause.find("failed to allocate") != std::string::npos ||
+         cause.find("cudaErrorMemoryAllocation") != std::string::npos;
+}
+
 /// Starts Kokkos, and ends it with its own life, for a program that does not use Kokkos itself.
 /// Where Kokkos runs already, it does neither. It must outlive every solver, and Kokkos starts only
 /// once in a process.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -89,6 +90,10 @@ struct Box {
 
 /// Joins nodes that are closer than a thousandth of the shortest edge, and returns how many went.
 std::int64_t merge_coincident_nodes(Mesh& mesh);
+
+/// Adds a group of the exterior faces whose nodes are all chosen or, if there is no such face, of
+/// the chosen nodes as points. `chosen` is nonzero for each of those, and at least one.
+void add_boundary_group(Mesh& mesh, const std::string& name, std::span<const double> chosen);
 
 /// Drops the nodes that no cell of the body uses, and the other cells that do use them.
 void remove_unused_nodes(Mesh& mesh);

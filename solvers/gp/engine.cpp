@@ -133,11 +133,7 @@ class Engine final : public GpEngine {
     const std::int64_t count = std::ssize(points[0]);
     const std::int64_t width = std::ssize(columns) / rows_;
     const std::int64_t stride = matrix_.stride;
-    const std::int64_t room = std::max<std::int64_t>(workspace_.size(), least_batch_doubles<Exec>);
-    const std::int64_t batch = std::min(count, room / stride);
-    const Vector<Exec> storage = batch * stride <= std::ssize(workspace_)
-                                     ? workspace_
-                                     : allocate<double>(exec_, "sheaf::Gp::batch", batch * stride);
+    const auto [batch, storage] = make_batch(count);
     const Vector<Exec> given = upload(exec_, "sheaf::Gp::weights", columns);
     const Points some = zeros<double>(exec_, "sheaf::Gp::points", padded(batch), points.size());
     const Vector<Exec> sums = allocate<double>(exec_, "sheaf::Gp::sums", (2 + width) * batch);
@@ -158,6 +154,40 @@ class Engine final : public GpEngine {
       std::copy(all.begin() + 2 * size, all.end(), result.products.begin() + first * width);
     }
     return result;
+  }
+
+  std::vector<double> weigh_covariances(const GpPoints& points, std::span<const double> weights,
+                                        const Monitor& monitor) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::predict_mean");
+    const std::int64_t count = std::ssize(points[0]);
+    const std::int64_t stride = matrix_.stride;
+    const auto [batch, storage] = make_batch(count);
+    const Vector<Exec> given = upload(exec_, "sheaf::Gp::weights", weights);
+    const Points some = zeros<double>(exec_, "sheaf::Gp::points", padded(batch), points.size());
+    const Vector<Exec> sums = allocate<double>(exec_, "sheaf::Gp::sums", count);
+    for (std::int64_t first = 0; first < count; first += batch) {
+      report(monitor, "predict", static_cast<double>(first) / static_cast<double>(count));
+      const std::int64_t size = std::min(batch, count - first);
+      const DenseBlock k{storage.data(), rows_, size, stride};
+      copy_points(points, first, size, some);
+      fill_covariance(exec_, items(points_, some, k, false));
+      blas().gemm(1, {given.data(), rows_, 1, rows_}, Form::transposed, k, Form::plain, 0,
+                  {sums.data() + first, 1, size, 1});
+    }
+    return download(exec_, sums);
+  }
+
+  std::vector<double> covariance(const GpPoints& points) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Gp::covariance");
+    const std::int64_t size = std::ssize(points[0]);
+    const Points places = upload_points(points);
+    const Points v = allocate<double>(exec_, "sheaf::Gp::solved", rows_, size);
+    const Points posterior = zeros<double>(exec_, "sheaf::Gp::posterior", size, size);
+    const Vector<Exec> prior = allocate<double>(exec_, "sheaf::Gp::diagonal", size);
+    solve_covariances(places, as_block(v), prior.data());
+    fill_covariance(exec_, items(places, places, as_block(posterior), true));
+    blas().syrk(-1, as_block(v), Form::transposed, as_block(posterior));
+    return download(exec_, Vector<Exec>(posterior.data(), size * size));
   }
 
   GpSamples sample(const GpPoints& points, std::span<const double> s, int count, std::uint64_t seed,
@@ -207,6 +237,15 @@ class Engine final : public GpEngine {
 
   static StepReport reporter(const Monitor& monitor, std::string_view phase) {
     return [&monitor, phase](double fraction) { report(monitor, phase, fraction); };
+  }
+
+  /// How many of `count` points go together, and room for their covariances with the data.
+  [[nodiscard]] std::pair<std::int64_t, Vector<Exec>> make_batch(std::int64_t count) const {
+    const std::int64_t room = std::max<std::int64_t>(workspace_.size(), least_batch_doubles<Exec>);
+    const std::int64_t batch = std::min(count, room / matrix_.stride);
+    const std::int64_t doubles = batch * matrix_.stride;
+    if (doubles <= std::ssize(workspace_)) return {batch, workspace_};
+    return {batch, allocate<double>(exec_, "sheaf::Gp::batch", doubles)};
   }
 
   void copy_points(const GpPoints& from, std::int64_t first, std::int64_t count,

@@ -205,6 +205,22 @@ GpPrediction GaussianProcess::predict(const GpPoints& points,
   return prediction;
 }
 
+std::vector<double> GaussianProcess::predict_mean(const GpPoints& points, const Monitor& monitor) {
+  const detail::Scale& scale = state_->data().target_scale;
+  std::vector<double> means = state_->mean(state_->data().scale_points(points), monitor);
+  for (double& mean : means) mean = std::fma(scale.spread, mean, scale.centre);
+  require_finite(means, "a prediction");
+  return means;
+}
+
+std::vector<double> GaussianProcess::covariance(const GpPoints& points, const Monitor& monitor) {
+  const double spread = state_->data().target_scale.spread;
+  std::vector<double> matrix = state_->covariance(state_->data().scale_points(points), monitor);
+  for (double& entry : matrix) entry = entry * spread * spread;
+  require_finite(matrix, "a covariance");
+  return matrix;
+}
+
 // Rasmussen and Williams (2006), equation 5.12.
 GpPrediction GaussianProcess::leave_one_out(const Monitor& monitor) {
   const detail::ScaledData& data = state_->data();

@@ -167,6 +167,11 @@ class GaussianProcess {
   [[nodiscard]] GpPrediction predict(const GpPoints& points,
                                      std::span<const double> noise_variance = {},
                                      const Monitor& monitor = {});
+  /// The mean alone, for N operations at each point in place of N squared.
+  [[nodiscard]] std::vector<double> predict_mean(const GpPoints& points,
+                                                 const Monitor& monitor = {});
+  /// Of the function among the points: a whole square matrix, in a prediction's units squared.
+  [[nodiscard]] std::vector<double> covariance(const GpPoints& points, const Monitor& monitor = {});
   /// Each row of the data, predicted from all the others; NaN if they cannot settle the mean there.
   [[nodiscard]] GpPrediction leave_one_out(const Monitor& monitor = {});
   /// Joint draws of the function. They need the points' whole covariance matrix.

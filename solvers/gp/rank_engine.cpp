@@ -79,13 +79,41 @@ class RankEngine final : public GpEngine {
     for (std::int64_t first = 0; first < count; first += batch) {
       report_together(monitor, "predict", static_cast<double>(first) / static_cast<double>(count));
       const std::int64_t size = std::min(batch, count - first);
-      GpPoints some;
-      for (const std::vector<double>& input : points)
-        some.emplace_back(input.begin() + first, input.begin() + first + size);
-      project_batch(some, given, std::span(result.variance).subspan(first, size),
+      project_batch(slice(points, first, size), given,
+                    std::span(result.variance).subspan(first, size),
                     std::span(result.products).subspan(first * width, size * width));
     }
     return result;
+  }
+
+  std::vector<double> weigh_covariances(const GpPoints& points, std::span<const double> weights,
+                                        const Monitor& monitor) override {
+    const std::int64_t count = std::ssize(points[0]);
+    const std::int64_t batch = batch_for(rows_, grid_.shape);
+    std::vector<double> sums(count);
+    for (std::int64_t first = 0; first < count; first += batch) {
+      report_together(monitor, "predict", static_cast<double>(first) / static_cast<double>(count));
+      const std::int64_t size = std::min(batch, count - first);
+      CyclicMatrix k(grid_, rows_, size);
+      fill(k, points_, slice(points, first, size), false);
+      for (std::size_t j = 0; j < k.columns().size(); ++j) {
+        const double* column = k.local().data + j * k.local().stride;
+        for (const std::int64_t row : k.rows())
+          sums[first + k.columns()[j]] += *column++ * weights[row];
+      }
+    }
+    reduce_all(grid_.ranks, Reduce::sum, std::span(sums));
+    return sums;
+  }
+
+  std::vector<double> covariance(const GpPoints& points) override {
+    const std::int64_t size = std::ssize(points[0]);
+    CyclicMatrix posterior(grid_, size, size);
+    fill(posterior, points, points, true);
+    scalapack::subtract_square(solved_covariances(points), posterior);
+    std::vector<double> whole(size * size);
+    posterior.gather(whole);
+    return whole;
   }
 
   GpSamples sample(const GpPoints& points, std::span<const double> s, int count, std::uint64_t seed,
@@ -122,6 +150,13 @@ class RankEngine final : public GpEngine {
   }
 
  private:
+  static GpPoints slice(const GpPoints& points, std::int64_t first, std::int64_t size) {
+    GpPoints some;
+    for (const std::vector<double>& input : points)
+      some.emplace_back(input.begin() + first, input.begin() + first + size);
+    return some;
+  }
+
   /// If one rank's monitor cancels, all ranks throw.
   void report_together(const Monitor& monitor, std::string_view phase, double fraction) const {
     cancel_together(grid_.ranks, [&] { report(monitor, phase, fraction); });

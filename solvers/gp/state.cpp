@@ -7,6 +7,7 @@
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/gp/detail/memory.hpp"
 #include "sheaf/solvers/gp/detail/rank_engine.hpp"
 
@@ -81,6 +82,7 @@ void GpState::set_parameters(std::span<const double> values) {
   holds_factor_ = false;
   fit_.reset();
   sensitivity_.reset();
+  alpha_.clear();
 }
 
 double GpState::basis(const GpPoints& points, std::size_t row, std::size_t index) const {
@@ -163,6 +165,41 @@ GpState::Posterior GpState::posterior(const GpPoints& points, const Monitor& mon
     }
   }
   return result;
+}
+
+std::vector<double> GpState::mean(const GpPoints& points, const Monitor& monitor) {
+  if (points[0].empty()) return {};
+  if (alpha_.empty() && sensitivity_) alpha_ = sensitivity_->alpha;
+  if (alpha_.empty()) {
+    if (!holds_factor_) factor(monitor);
+    std::vector<double> residual(fit_->columns.end() - data_.rows(), fit_->columns.end());
+    engine_->solve(residual, true);
+    alpha_ = std::move(residual);
+  }
+  std::vector<double> means = engine_->weigh_covariances(points, alpha_, monitor);
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    for (std::size_t k = 0; k < basis_size_; ++k)
+      means[i] += basis(points, i, k) * fit_->coefficients[k];
+  }
+  return means;
+}
+
+std::vector<double> GpState::covariance(const GpPoints& points, const Monitor& monitor) {
+  const std::size_t size = points[0].size();
+  if (size == 0) return {};
+  require_sample_memory(space_, ranks_, data_.rows(), {std::ssize(points[0]), 1});
+  require_more_memory(Space::openmp, sizeof(double) * std::pow(size, 2),
+                      "the covariance of " + std::to_string(size) + " points", ranks_);
+  const std::size_t m = basis_size_;
+  const std::vector<double> unexplained = posterior(points, monitor).unexplained;
+  std::vector<double> matrix = engine_->covariance(points);
+  for (std::size_t j = 0; j < size; ++j) {
+    for (std::size_t i = j; i < size; ++i) {
+      matrix[j * size + i] += dot(unexplained.data() + i * m, unexplained.data() + j * m, m);
+      matrix[i * size + j] = matrix[j * size + i];
+    }
+  }
+  return matrix;
 }
 
 GpSamples GpState::sample(const GpPoints& points, int count, std::uint64_t seed,

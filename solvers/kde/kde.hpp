@@ -189,6 +189,12 @@ class SphericalKde {
   /// With grid normalisation, a kernel that reaches no cell's centre gives zeros.
   [[nodiscard]] KdeResult estimate(const KdeOptions& options, const Monitor& monitor = {}) const;
 
+  /// The logarithm of the analytic density at each point. It holds far into a von Mises-Fisher
+  /// kernel's tails, where `estimate` gives 0. Beyond Epanechnikov's reach it is minus infinity.
+  [[nodiscard]] std::vector<double> log_density(const KdeKernel& kernel,
+                                                const KdeDirections& points,
+                                                const Monitor& monitor = {}) const;
+
   /// The width that the program takes. Throws as rule_of_thumb and cross_validate do.
   [[nodiscard]] KdeChoice choose(KdeKernel::Type type = KdeKernel::Type::epanechnikov,
                                  KdeRule rule = KdeRule::automatic,

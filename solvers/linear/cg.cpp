@@ -127,10 +127,12 @@ bool CgSolver<Exec>::judge(const Exec& exec, const MultiVector<Exec, const doubl
 
 /// Iterates until no column is active.
 template <class Exec>
-void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor) {
+void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor,
+                         const std::function<void()>& after_each) {
   work_->restart();
   for (bool active = true; active;) {
-    work_->iterate(static_cast<int>(history.size() - 1));
+    work_->iterate(static_cast<int>(history.size() - 1), after_each != nullptr);
+    if (after_each) after_each();
     active = false;
     for (int c = 0; c < std::ssize(columns_); ++c) {
       Column& column = columns_[c];
@@ -180,7 +182,9 @@ CgResult CgSolver<Exec>::solve(const Exec& exec, const MultiVector<Exec, const d
   result.history = {0.0};
   for (const Column& column : columns_)
     result.history[0] = std::max(result.history[0], column.plain.relative());
-  for (; more; more = judge(exec, b, forces)) run(result.history, monitor);
+  std::function<void()> show_x;
+  if (this->on_iteration) show_x = [&] { this->on_iteration(x); };
+  for (; more; more = judge(exec, b, forces)) run(result.history, monitor, show_x);
   summarize(result);
   if (result.status == SolveStatus::stagnated || options_.estimate_errors)
     estimate_errors(exec, b, result);

@@ -8,8 +8,9 @@
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
+#include "sheaf/solvers/linear/detail/callbacks.hpp"
+#include "sheaf/solvers/linear/detail/in_place.hpp"
 #include "sheaf/solvers/linear/detail/stored_system.hpp"
-#include "sheaf/solvers/linear/detail/symmetry.hpp"
 
 namespace sheaf::detail {
 
@@ -30,13 +31,21 @@ namespace {
 template <class Exec>
 class Engine final : public LinearEngine {
  public:
-  Engine(const Exec& exec, const SparseArrays& matrix, const LinearOptions& options)
-      : exec_(exec), options_(options) {
+  Engine(const Exec& exec, const SparseArrays& matrix, const LinearOptions& options,
+         const LinearCallbacks& callbacks)
+      : exec_(exec), options_(options), hints_(hints_from<Exec>(callbacks)) {
+    if (callbacks.preconditioner || callbacks.on_iteration) {
+      require(alone() && options.reorder != Reorder::rcm && options.solver.method == Method::cg,
+              "callbacks are for CG on one rank, in the given order");
+      options_.reorder = Reorder::none;
+    }
     Kokkos::fence();
     analyse(matrix);
   }
 
   [[nodiscard]] const LinearPlan& plan() const override { return system_->layout().plan; }
+
+  [[nodiscard]] std::string setup_failure() const override { return system_->setup_failure(); }
 
   void set_values(Array<const double> values) override {
     if (values.shape() != matrix_.values.shape()) {
@@ -57,50 +66,81 @@ class Engine final : public LinearEngine {
     if (plan().reordered) a = in_solved_order(a);
     system_->replace(a);
     matrix_ = matrix;
-    system_->set_up();
+    system_->set_up(hints_);
     setup_seconds_ = timer.seconds();
   }
 
   LinearResult solve(Array<const double> b, Array<double> x, const Monitor& monitor) override {
-    if (b.rows() != plan().rows || b.columns() < 1 || b.shape() != x.shape()) {
-      throw std::invalid_argument("the matrix has " + std::to_string(plan().rows) +
-                                  " rows, but b is " + shape_of(b) + " and x is " + shape_of(x));
-    }
-    require(b.data() != x.data(), "b and x must be different arrays");
-    Kokkos::fence();
     const Kokkos::Timer timer;
+    LinearResult result;
+    result.plan = plan();
+    result.plan.right_hand_sides = static_cast<int>(b.columns());
+    on_ordered_vectors(b, x, [&](const auto& ordered_b, const auto& ordered_x) {
+      system_->solve(ordered_b, ordered_x, monitor, result);
+    });
+    result.setup_seconds = setup_seconds_;
+    result.solve_seconds = timer.seconds();
+    return result;
+  }
+
+  void precondition(Array<const double> r, Array<double> z) override {
+    require(alone(), "the preconditioner alone is offered on one rank");
+    on_ordered_vectors(r, z, [&](const auto& ordered_r, const auto& ordered_z) {
+      system_->precondition(ordered_r, ordered_z);
+    });
+  }
+
+ private:
+  [[nodiscard]] bool alone() const { return options_.communicator.size() == 1; }
+
+  /// Calls work(b, x) on this rank's rows in the space's memory, and brings x back.
+  template <class Work>
+  void on_ordered_vectors(Array<const double> b, Array<double> x, const Work& work) {
+    Kokkos::fence();
     make_room(static_cast<int>(b.columns()));
     const Vector<Exec, const double> all_b = packed_on(exec_, b);
     const Vector<Exec> all_x = packed_on(exec_, x);
     const MultiVector<Exec, const double> given_b(all_b.data(), b.rows(), b.columns());
     const MultiVector<Exec> given_x(all_x.data(), x.rows(), x.columns());
-
-    LinearResult result;
-    result.plan = plan();
-    result.plan.right_hand_sides = columns_;
     if (given_.size() == 0) {
-      system_->solve(given_b, given_x, monitor, result);
+      work(given_b, given_x);
     } else {
       move_rows(given_b, b_, false);
       move_rows(given_x, x_, false);
-      system_->solve(b_, x_, monitor, result);
+      work(MultiVector<Exec, const double>(b_), x_);
       if (!alone()) fill(exec_, all_x, 0);
       move_rows(x_, given_x, true);
       if (!alone()) add_over_ranks(all_x);
     }
     exec_.fence();
     if (all_x.data() != x.data()) copy_array(given_x, x);
-    result.setup_seconds = setup_seconds_;
-    result.solve_seconds = timer.seconds();
-    return result;
   }
 
- private:
-  [[nodiscard]] bool alone() const { return options_.communicator.size() == 1; }
-
-  /// The order and the storage are chosen on the host.
   void analyse(const SparseArrays& matrix) {
     const Kokkos::Timer timer;
+    if (!store_in_place(matrix)) store_from_host(matrix);
+    matrix_ = matrix;
+    ordered_ = {};
+    columns_ = 0;
+    system_->set_up(hints_);
+    setup_seconds_ = timer.seconds();
+  }
+
+  /// A sound matrix that keeps its order never leaves the space.
+  bool store_in_place(const SparseArrays& matrix) {
+    if (!alone() || options_.reorder != Reorder::none) return false;
+    const CsrMatrix<Exec> resident = packed_on(exec_, matrix);
+    if (!is_sound(exec_, resident)) return false;
+    Layout layout =
+        layout_as_given(space_of<Exec>, resident.rows(),
+                        structure_in_place(exec_, resident, options_.storage), options_);
+    system_ = std::make_unique<StoredSystem<Exec>>(exec_, std::move(layout), options_, &resident);
+    given_ = {};
+    return true;
+  }
+
+  /// The host searches for an order, shares out the rows, and names a fault.
+  void store_from_host(const SparseArrays& matrix) {
     const CsrMatrix<Host> host = packed_on(Host{}, matrix);
     const CsrSpans spans{{host.row_offsets.data(), host.row_offsets.size()},
                          {host.columns.data(), host.columns.size()},
@@ -116,12 +156,7 @@ class Engine final : public LinearEngine {
     const CsrMatrix<Exec> resident = as_given ? packed_on(exec_, matrix) : CsrMatrix<Exec>();
     system_ = std::make_unique<StoredSystem<Exec>>(exec_, std::move(layout), options_,
                                                    as_given ? &resident : nullptr);
-    matrix_ = matrix;
     given_ = upload(exec_, "sheaf::linear::given", given);
-    ordered_ = {};
-    columns_ = 0;
-    system_->set_up();
-    setup_seconds_ = timer.seconds();
   }
 
   CsrMatrix<Exec> in_solved_order(const CsrMatrix<Exec>& a) {
@@ -171,6 +206,7 @@ class Engine final : public LinearEngine {
 
   Exec exec_;
   LinearOptions options_;
+  SystemHints<Exec> hints_;
   SparseArrays matrix_;
   std::unique_ptr<StoredSystem<Exec>> system_;
   Vector<Exec, int> given_;  ///< The caller's row for each of this rank's; empty if it is the same.
@@ -186,11 +222,13 @@ class Engine final : public LinearEngine {
 
 template <class Exec>
 std::unique_ptr<LinearEngine> make_linear_engine_on(const Exec& exec, const SparseArrays& matrix,
-                                                    const LinearOptions& options) {
-  return std::make_unique<Engine<Exec>>(exec, matrix, options);
+                                                    const LinearOptions& options,
+                                                    const LinearCallbacks& callbacks) {
+  return std::make_unique<Engine<Exec>>(exec, matrix, options, callbacks);
 }
 
 template std::unique_ptr<LinearEngine> make_linear_engine_on(const Instance&, const SparseArrays&,
-                                                             const LinearOptions&);
+                                                             const LinearOptions&,
+                                                             const LinearCallbacks&);
 
 }  // namespace sheaf::detail

@@ -120,6 +120,47 @@ double given_bytes(const LinearProblem& problem, const LinearPlan& plan, const S
   return bytes;
 }
 
+/// Chooses the storage of this rank's block, and refuses what cannot fit.
+void settle_storage(Space space, const LinearProblem& problem, const LinearOptions& options,
+                    Structure structure, Layout& layout) {
+  LinearPlan& plan = layout.plan;
+  const Communicator& comm = options.communicator;
+  const std::int64_t rows = layout.share.size();
+  plan.storage = choose_storage(space, options.storage, rows, structure);
+  double bytes = solve_bytes(plan.storage, options.solver, rows, structure, plan.right_hand_sides);
+  if (space == Space::openmp) bytes += given_bytes(problem, plan, structure);
+  plan.bytes = reduced(comm, Reduce::max, bytes);
+  require_memory(
+      space, plan.bytes,
+      "a solve of " + std::to_string(plan.rows) + " rows " +
+          (plan.storage == Storage::csr ? "in CSR storage"
+                                        : "and " + std::to_string(plan.diagonals) + " diagonals"),
+      comm);
+  if (options.solver.method == Method::cholesky) check_band_size(rows, structure.half_bandwidth);
+  if (plan.storage == Storage::csr && structure.nonzeros > INT_MAX) {
+    throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
+                            std::to_string(static_cast<std::int64_t>(structure.nonzeros)) +
+                            "; use a band storage");
+  }
+  // These copy the matrix, or each of its triangles, into CSR storage.
+  const Preconditioning kind = options.solver.preconditioner;
+  const double copied = kind == Preconditioning::amg ? structure.nonzeros
+                        : kind == Preconditioning::ic0
+                            ? (structure.nonzeros - static_cast<double>(rows)) / 2
+                            : 0;
+  if (options.solver.method == Method::cg && copied > INT_MAX) {
+    throw std::length_error("the preconditioner holds at most 2147483647 entries, not " +
+                            std::to_string(static_cast<std::int64_t>(copied)) +
+                            "; use jacobi, or more ranks");
+  }
+
+  layout.offsets = std::move(structure.offsets);
+  if (layout.offsets.empty() && plan.storage != Storage::csr) {
+    layout.offsets.resize(structure.diagonals);
+    std::iota(layout.offsets.begin(), layout.offsets.end(), 0);
+  }
+}
+
 }  // namespace
 
 std::vector<int> reverse_cuthill_mckee(std::span<const int> offsets, std::span<const int> columns) {
@@ -159,40 +200,22 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
       reduced(comm, stored != nullptr ? Reduce::sum : Reduce::max, structure.nonzeros);
   keep_block(structure, rows, stored != nullptr ? 1 : 1.0 / comm.size());
 
-  plan.storage = choose_storage(space, options.storage, rows, structure);
-  double bytes = solve_bytes(plan.storage, options.solver, rows, structure, plan.right_hand_sides);
-  if (space == Space::openmp) bytes += given_bytes(problem, plan, structure);
-  plan.bytes = reduced(comm, Reduce::max, bytes);
-  require_memory(
-      space, plan.bytes,
-      "a solve of " + std::to_string(plan.rows) + " rows " +
-          (plan.storage == Storage::csr ? "in CSR storage"
-                                        : "and " + std::to_string(plan.diagonals) + " diagonals"),
-      comm);
-  if (options.solver.method == Method::cholesky) check_band_size(rows, structure.half_bandwidth);
   plan.nonzeros = static_cast<std::int64_t>(nonzeros);
-  if (plan.storage == Storage::csr && structure.nonzeros > INT_MAX) {
-    throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
-                            std::to_string(static_cast<std::int64_t>(structure.nonzeros)) +
-                            "; use a band storage");
-  }
-  // These copy the matrix, or each of its triangles, into CSR storage.
-  const Preconditioning kind = options.solver.preconditioner;
-  const double copied = kind == Preconditioning::amg ? structure.nonzeros
-                        : kind == Preconditioning::ic0
-                            ? (structure.nonzeros - static_cast<double>(rows)) / 2
-                            : 0;
-  if (options.solver.method == Method::cg && copied > INT_MAX) {
-    throw std::length_error("the preconditioner holds at most 2147483647 entries, not " +
-                            std::to_string(static_cast<std::int64_t>(copied)) +
-                            "; use jacobi, or more ranks");
-  }
+  settle_storage(space, problem, options, std::move(structure), layout);
+  return layout;
+}
 
-  layout.offsets = std::move(structure.offsets);
-  if (layout.offsets.empty()) {
-    layout.offsets.resize(structure.diagonals);
-    std::iota(layout.offsets.begin(), layout.offsets.end(), 0);
-  }
+Layout layout_as_given(Space space, std::int64_t rows, Structure structure,
+                       const LinearOptions& options) {
+  Layout layout;
+  LinearPlan& plan = layout.plan;
+  plan.rows = rows;
+  plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
+  plan.right_hand_sides = 1;
+  plan.given_half_bandwidth = plan.half_bandwidth = structure.half_bandwidth;
+  plan.diagonals = structure.diagonals;
+  layout.share = share_of(rows, options.communicator);
+  settle_storage(space, {}, options, std::move(structure), layout);
   return layout;
 }
 

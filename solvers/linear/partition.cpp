@@ -173,12 +173,7 @@ std::vector<int> regroup(const Communicator& comm, CsrMatrix<Host>& a, bool forc
 
 HostCoupling find_coupling(const Communicator& comm, const HostRows& rows,
                            std::int64_t half_bandwidth) {
-  return std::visit(
-      [&](const auto& a) {
-        return comm.size() == 1 ? HostCoupling{Ghosts(a.rows()), {}}
-                                : coupling_of(comm, a, half_bandwidth);
-      },
-      rows);
+  return std::visit([&](const auto& a) { return coupling_of(comm, a, half_bandwidth); }, rows);
 }
 
 }  // namespace sheaf::detail

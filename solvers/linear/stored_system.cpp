@@ -45,7 +45,9 @@ AnyMatrix<Exec> store(const Exec& exec, const Layout& layout) {
 
 template <class Exec>
 Coupling<Exec> couple(const Exec& exec, const Communicator& comm, const Layout& layout) {
-  const HostCoupling found = find_coupling(comm, layout.rows, layout.plan.half_bandwidth);
+  const HostCoupling found = comm.size() == 1
+                                 ? HostCoupling{Ghosts(layout.plan.rows), {}}
+                                 : find_coupling(comm, layout.rows, layout.plan.half_bandwidth);
   return {found.rows,
           1,
           {upload(exec, "sheaf::Coupling::row_offsets", found.entries.row_offsets),
@@ -85,9 +87,9 @@ void StoredSystem<Exec>::replace(const CsrMatrix<Exec>& rows) {
 }
 
 template <class Exec>
-void StoredSystem<Exec>::set_up() {
+void StoredSystem<Exec>::set_up(const SystemHints<Exec>& hints) {
   try {
-    solver_.emplace(exec_, matrix_, coupling_, options_);
+    solver_.emplace(exec_, matrix_, coupling_, options_, hints);
   } catch (const NotPositiveDefinite& error) {
     const std::vector<int>& position = layout_.position;
     const auto given = std::find(position.begin(), position.end(), error.row()) - position.begin();
@@ -112,6 +114,13 @@ void StoredSystem<Exec>::solve(const MultiVector<Exec, const double>& b, const M
   solver_->estimate_errors(exec_, b, result.solve);
   result.failure = explain(result.solve, options_);
   result.notes = notes_on(result.solve, options_, result.preconditioner);
+}
+
+template <class Exec>
+void StoredSystem<Exec>::precondition(const MultiVector<Exec, const double>& r,
+                                      const MultiVector<Exec>& z) const {
+  const Preconditioner<Exec>* m = solver_->preconditioner();
+  m != nullptr ? m->apply(exec_, r, z) : Kokkos::deep_copy(exec_, z, r);
 }
 
 template class StoredSystem<Instance>;

@@ -48,34 +48,36 @@ std::unique_ptr<Iteration<Exec>> make_iteration(const Exec& exec, const SolverOp
 template <class Exec>
 SystemSolver<Exec>::SystemSolver(const Exec& exec, const AnyMatrix<Exec>& matrix,
                                  const Coupling<Exec>& coupling, const SolverOptions& options,
-                                 const SystemHints<Exec>& hints) {
+                                 const SystemHints<Exec>& hints)
+    : m_(hints.preconditioner) {
   const Communicator& comm = coupling.nodes.communicator();
-  std::shared_ptr<Preconditioner<Exec>> m;
+  const Preconditioning kind = m_ ? Preconditioning::none : options.preconditioner;
   const auto of_own_block = [&](const auto& a) {
     if (options.method == Method::cholesky) {
-      m = exact_ = make_band_cholesky(exec, a, hints.factor_order, comm);
-    } else if (options.preconditioner == Preconditioning::ic0) {
+      m_ = exact_ = make_band_cholesky(exec, a, hints.factor_order, comm);
+    } else if (kind == Preconditioning::ic0) {
       const IncompleteCholesky<Exec> factors = make_incomplete_cholesky(exec, a);
-      m = factors.preconditioner;
+      m_ = factors.preconditioner;
       facts_.shift = factors.shift;
-    } else if (options.preconditioner == Preconditioning::jacobi) {
-      m = make_jacobi(exec, a);
+    } else if (kind == Preconditioning::jacobi) {
+      m_ = make_jacobi(exec, a);
     } else {
       positive_diagonal(exec, a);  // CG can converge on some indefinite matrices by luck
     }
   };
   const auto set_up = [&](const auto& a) {
-    if (options.method == Method::cg && options.preconditioner == Preconditioning::amg) {
+    if (options.method == Method::cg && kind == Preconditioning::amg) {
       const Multigrid<Exec> multigrid =
           make_multigrid(exec, as_csr(exec, a, coupling), coupling.nodes, hints.near_null_space);
-      m = multigrid.preconditioner;
+      m_ = multigrid.preconditioner;
       facts_.levels = multigrid.levels;
     } else {
       agree_on_definiteness(comm, coupling.nodes.first() * coupling.width,
                             [&] { of_own_block(a); });
       if (facts_.shift) facts_.shift = reduced(comm, Reduce::max, *facts_.shift);
     }
-    iteration_ = make_iteration<Exec>(exec, options, make_operator(exec, a, coupling), m);
+    iteration_ = make_iteration<Exec>(exec, options, make_operator(exec, a, coupling), m_);
+    iteration_->on_iteration = hints.on_iteration;
   };
   std::visit(set_up, matrix);
 }

@@ -64,6 +64,65 @@ SparseArrays arrays_of(const CsrArrays& a) { return {a.row_offsets, a.columns, a
 
 SHEAF_SUITE_ON_EACH_SPACE(Classes);
 
+/// The product with a matrix on the host, for vectors in any memory.
+LinearMap product_with(const CsrArrays& a) {
+  return [&a](Array<const double> x, Array<double> y) {
+    const Values in = to_vector(x);
+    Values out(in.size());
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      for (int k = a.row_offsets[i]; k < a.row_offsets[i + 1]; ++k)
+        out[i] += a.values[k] * in[a.columns[k]];
+    }
+    copy_array(out, y);
+  };
+}
+
+TEST_P(Classes, ALinearSolverTakesTheCallersProductPreconditionerAndWatcher) {
+  const int n = 157;
+  const CsrArrays a = ring(n, true);
+  const Values b(n, 1.0);
+  const LinearResult expected = solve_linear(GetParam(), {a.spans(), b});
+  LinearSolver jacobi(GetParam(), arrays_of(a));
+  std::vector<Values> seen;
+  const LinearCallbacks callbacks{
+      [&](Array<const double> r, Array<double> z) { jacobi.precondition(r, z); },
+      [&](Array<const double> x) { seen.push_back(to_vector(x)); }};
+  LinearSolver stored(GetParam(), arrays_of(a), {}, callbacks);
+  LinearSolver unstored(GetParam(), n, product_with(a), {}, callbacks);
+  for (LinearSolver* solver : {&stored, &unstored}) {
+    seen.clear();
+    Values x(n);
+    EXPECT_EQ(solver->solve(b, x).solve.iterations, expected.solve.iterations);
+    EXPECT_THAT(x, Pointwise(DoubleNear(1e-12), expected.solution));
+    ASSERT_EQ(std::ssize(seen), expected.solve.iterations);
+    EXPECT_EQ(seen.back(), x);
+  }
+  EXPECT_THROW(unstored.set_values(a.values), std::invalid_argument);
+}
+
+TEST_P(Classes, AMatrixThatKeepsItsOrderHasTheHostsPlanAndFaults) {
+  for (const bool shuffled : {false, true}) {
+    CsrArrays a = ring(1031, shuffled);
+    const LinearOptions options{.reorder = Reorder::none};
+    const auto facts = [](const LinearPlan& plan) {
+      return std::tuple(plan.nonzeros, plan.storage, plan.half_bandwidth, plan.diagonals,
+                        plan.bytes);
+    };
+    EXPECT_EQ(facts(LinearSolver(GetParam(), arrays_of(a), options).plan()),
+              facts(plan_linear(GetParam(), {a.spans()}, options)));
+    for (const int wild : {-5, 1 << 30}) {
+      for (std::vector<int> CsrArrays::* part : {&CsrArrays::row_offsets, &CsrArrays::columns}) {
+        CsrArrays broken = a;
+        (broken.*part)[700] = wild;
+        EXPECT_THROW(LinearSolver(GetParam(), arrays_of(broken), options), std::invalid_argument);
+      }
+    }
+    for (double& value : a.values) value = -value;
+    EXPECT_THAT(LinearSolver(GetParam(), arrays_of(a), options).setup_failure(),
+                HasSubstr("not positive"));
+  }
+}
+
 TEST_P(Classes, ALinearSolverGivesSolveLinearsAnswersForEachSetOfValues) {
   const int n = 157;
   Values b(2 * n);

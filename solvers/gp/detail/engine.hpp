@@ -45,6 +45,14 @@ class GpEngine {
   virtual Projection project(const GpPoints& points, std::span<const double> columns,
                              const Monitor& monitor) = 0;
 
+  /// k' times a column, for each point's covariances k with the data. It needs no factor.
+  virtual std::vector<double> weigh_covariances(const GpPoints& points,
+                                                std::span<const double> weights,
+                                                const Monitor& monitor) = 0;
+
+  /// k - V'V among the points. Only the lower triangle counts.
+  virtual std::vector<double> covariance(const GpPoints& points) = 0;
+
   /// Draws with mean zero and covariance k - V'V + S'S, where S has a column for each point.
   virtual GpSamples sample(const GpPoints& points, std::span<const double> s, int count,
                            std::uint64_t seed, const Monitor& monitor) = 0;

@@ -42,6 +42,8 @@ class GpState {
     std::vector<double> unexplained;  ///< R^-T h - Q'v, whose square the mean's fit adds.
   };
   Posterior posterior(const GpPoints& points, const Monitor& monitor);
+  std::vector<double> mean(const GpPoints& points, const Monitor& monitor);
+  std::vector<double> covariance(const GpPoints& points, const Monitor& monitor);
   GpSamples sample(const GpPoints& points, int count, std::uint64_t seed, const Monitor& monitor);
 
  private:
@@ -59,6 +61,7 @@ class GpState {
   bool holds_factor_ = false;
   std::optional<Fit> fit_;
   std::optional<Sensitivity> sensitivity_;
+  std::vector<double> alpha_;  ///< As in Sensitivity; empty until a mean alone is wanted.
 };
 
 /// The number of the mean's coefficients. Throws GpModelError if the data cannot settle them.

@@ -51,7 +51,8 @@ class CgSolver final : public Iteration<Exec> {
              const MultiVector<Exec>& x);
   bool judge(const Exec& exec, const MultiVector<Exec, const double>& b,
              const ActingForces<Exec>& forces);
-  void run(std::vector<double>& history, const Monitor& monitor);
+  void run(std::vector<double>& history, const Monitor& monitor,
+           const std::function<void()>& after_each = {});
   void summarize(CgResult& result) const;
   void measure_errors(const Exec& exec, const MultiVector<Exec, const double>& b);
   void find_magnitudes(const Exec& exec);

@@ -78,10 +78,11 @@ class CgWorkspace {
       launch_parts(step_, exec_, parts_, Step<false, true>{v_, dots_.sums, r_});
   }
 
-  /// Runs one or more iterations; finished columns sit them out. `done` is how many ran so far.
-  void iterate(int done) {
+  /// Runs one iteration, or unless `singly` more; finished columns sit them out. `done` is how many
+  /// ran so far.
+  void iterate(int done, bool singly) {
     // The first iteration is never recorded: libraries allocate in it.
-    if (!replayable_ || !warm_) {
+    if (singly || !replayable_ || !warm_) {
       launch_iteration();
       warm_ = true;
     } else {

@@ -10,12 +10,20 @@ class LinearEngine {
   virtual ~LinearEngine() = default;
 
   [[nodiscard]] virtual const LinearPlan& plan() const = 0;
+  [[nodiscard]] virtual std::string setup_failure() const = 0;
   virtual void set_values(Array<const double> values) = 0;
   virtual LinearResult solve(Array<const double> b, Array<double> x, const Monitor& monitor) = 0;
+  virtual void precondition(Array<const double> r, Array<double> z) = 0;
 };
 
 template <class Exec>
 std::unique_ptr<LinearEngine> make_linear_engine_on(const Exec& exec, const SparseArrays& matrix,
-                                                    const LinearOptions& options);
+                                                    const LinearOptions& options,
+                                                    const LinearCallbacks& callbacks);
+
+template <class Exec>
+std::unique_ptr<LinearEngine> make_matrix_free_engine_on(const Exec& exec, std::int64_t rows,
+                                                         LinearMap matrix, const CgOptions& options,
+                                                         const LinearCallbacks& callbacks);
 
 }  // namespace sheaf::detail

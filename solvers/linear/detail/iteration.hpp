@@ -28,6 +28,9 @@ class Iteration {
   /// If they show a gross error, the solve goes on.
   virtual void estimate_errors(const Exec& exec, const MultiVector<Exec, const double>& b,
                                CgResult& result) = 0;
+
+  /// If set, it is given x after each iteration of `solve`.
+  std::function<void(const MultiVector<Exec>& x)> on_iteration;
 };
 
 }  // namespace sheaf::detail

@@ -24,7 +24,11 @@ class StoredSystem {
   void replace(const CsrMatrix<Exec>& rows);
 
   /// Factors or preconditions. If the matrix is not positive definite, each solve says so.
-  void set_up();
+  void set_up(const SystemHints<Exec>& hints = {});
+  [[nodiscard]] std::string setup_failure() const { return solver_ ? "" : indefinite_; }
+
+  /// After a set-up that succeeded. r and z are in the layout's order.
+  void precondition(const MultiVector<Exec, const double>& r, const MultiVector<Exec>& z) const;
 
   /// Sets the outcome and the notes of `result`. b and x are in the layout's order.
   void solve(const MultiVector<Exec, const double>& b, const MultiVector<Exec>& x,

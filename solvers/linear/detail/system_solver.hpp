@@ -17,6 +17,8 @@ template <class Exec>
 struct SystemHints {
   NearNullSpace<Exec> near_null_space;
   std::vector<int> factor_order;  ///< Where each row goes in a Cholesky factor; may be empty.
+  std::shared_ptr<Preconditioner<Exec>> preconditioner;  ///< For CG, in place of the options'.
+  std::function<void(const MultiVector<Exec>& x)> on_iteration;  ///< As in Iteration.
 };
 
 /// The method and preconditioner that SolverOptions name, set up once for many solves. On several
@@ -44,9 +46,12 @@ class SystemSolver {
     exact_->apply(exec, b, x);
   }
 
+  /// Null if there is neither a preconditioner nor a factor.
+  [[nodiscard]] const Preconditioner<Exec>* preconditioner() const { return m_.get(); }
   [[nodiscard]] const PreconditionerFacts& facts() const { return facts_; }
 
  private:
+  std::shared_ptr<Preconditioner<Exec>> m_;
   std::shared_ptr<Preconditioner<Exec>> exact_;
   PreconditionerFacts facts_;
   std::unique_ptr<Iteration<Exec>> iteration_;
