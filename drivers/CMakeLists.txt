@@ -1,5 +1,7 @@
 add_library(
   sheaf_formats STATIC
+  formats/arrow/arrow_cells.cpp
+  formats/arrow/arrow_read.cpp
   formats/binary_kind.cpp
   formats/netcdf/cf_time.cpp
   formats/time/date.cpp
@@ -62,6 +64,7 @@ add_library(
   formats/scan/reader.cpp
   formats/scan/write.cpp
   formats/tracks/target_table.cpp
+  formats/tracks/track_answer.cpp
   formats/tracks/track_files.cpp
   formats/tracks/track_names.cpp
   formats/tracks/track_table.cpp
@@ -123,12 +126,9 @@ target_include_directories(sheaf_runtime PUBLIC .)
 # Private, so that those who link this get the solvers without Kokkos's headers or compiler.
 target_link_libraries(sheaf_runtime PRIVATE sheaf::solvers sheaf::io)
 
-add_executable(
-  sheaf
-  assist/commands.cpp
-  assist/completion.cpp
-  commands.cpp
-  main.cpp
+# The problems and what their runs share, for the program and for Python.
+add_library(
+  sheaf_problems STATIC
   problems/fem/fem.cpp
   problems/fem/keys.cpp
   problems/fem/read.cpp
@@ -141,6 +141,7 @@ add_executable(
   problems/gp/training.cpp
   problems/kde/figures.cpp
   problems/kde/kde.cpp
+  problems/kde/kernel.cpp
   problems/kde/keys.cpp
   problems/kde/read.cpp
   problems/kde/write.cpp
@@ -164,17 +165,22 @@ add_executable(
   run/agreement.cpp
   run/checkpoint.cpp
   run/job.cpp
-  run/memory_watch.cpp
   run/outputs.cpp
   run/request.cpp
   run/staging.cpp
   run/summary.cpp
   run/terminal.cpp)
-sheaf_configure(sheaf)
-target_link_libraries(sheaf PRIVATE sheaf_runtime sheaf_text CLI11::CLI11 PNG::PNG ZLIB::ZLIB)
+sheaf_configure(sheaf_problems)
+target_link_libraries(sheaf_problems PUBLIC sheaf_runtime sheaf_text PRIVATE ZLIB::ZLIB)
+target_compile_definitions(sheaf_problems PRIVATE SHEAF_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and this halves the time to compile it.
+target_compile_options(sheaf_problems PRIVATE $<$<CONFIG:Release>:-O1>)
+sheaf_precompile(sheaf_problems <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
+
+add_executable(sheaf assist/commands.cpp assist/completion.cpp commands.cpp main.cpp run/memory_watch.cpp)
+sheaf_configure(sheaf)
+target_link_libraries(sheaf PRIVATE sheaf_problems CLI11::CLI11 PNG::PNG ZLIB::ZLIB)
 target_compile_options(sheaf PRIVATE $<$<CONFIG:Release>:-O1>)
-sheaf_precompile(sheaf <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
 
 add_library(
   sheaf_scale OBJECT

@@ -51,12 +51,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   const bool failed = !job.failure.empty();
   const run::Json summary = run::make_summary(job, scope.threads(), outputs.names());
   if (!job.leads()) return outputs.leave(), failed ? numerics_failed : done;
-  outputs.write("report.html", run::make_page(job, summary, request.file));
-  outputs.write("summary.json", run::to_text(summary));
-  const std::filesystem::path folder = outputs.publish(failed, job.files_read);
-  if (!failed) run::remove_checkpoint(job);
-
-  if (!outputs.moved_note().empty()) terminal.note(outputs.moved_note());
+  const std::filesystem::path folder = run::publish(job, outputs, summary, request.file);
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {

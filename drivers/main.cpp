@@ -135,11 +135,9 @@ Ending attempt(int argc, char** argv, const run::Ranks& ranks) {
     return {commands::other_error,
             "interrupted; no results were written, and earlier ones are untouched"};
   } catch (const std::exception& error) {
-    // Kokkos has no exception type of its own for this.
     const std::string cause = error.what();
     const auto says = [&](const char* words) { return cause.find(words) != std::string::npos; };
-    if (!says("failed to allocate") && !says("cudaErrorMemoryAllocation"))
-      return {commands::other_error, cause};
+    if (!is_failed_allocation(error)) return {commands::other_error, cause};
     const std::string on_device = too_large + std::string(" on the device") + untouched;
     return {commands::bad_input,
             (says("Cuda") || says("cuda") ? on_device : out_of_memory()) + "\n" + cause};

@@ -30,6 +30,10 @@ struct GpFile {
 /// data again.
 void write_gp_file(const std::filesystem::path& path, const GpFile& file);
 
+/// The same two for the file's text. `name` stands for it in messages.
+[[nodiscard]] GpFile parse_gp_file(std::string_view text, const std::string& name);
+[[nodiscard]] std::string gp_file_text(const GpFile& file);
+
 /// Which columns of a table to read; an empty name is none.
 struct GpColumns {
   std::vector<std::string> inputs;

@@ -25,6 +25,7 @@ struct JoinedTable {
   std::vector<Source> sources;
   std::string place = "the table";  ///< Starts the messages about rows that came from no file.
   Notes notes;
+  std::vector<std::int64_t> skipped;  ///< Of those, the rows that were not kept, from 1 and rising.
 
   /// The number of each kept row among all data rows, from 1 and on through the files.
   [[nodiscard]] std::vector<std::int64_t> row_numbers() const;
@@ -36,6 +37,9 @@ struct JoinedTable {
     if (!error.position().empty()) fail(error.position()[0], error.what());
   }
 };
+
+/// The number, from 1, of a kept row that is counted from 0.
+[[nodiscard]] std::int64_t row_number(std::span<const std::int64_t> skipped, std::int64_t row);
 
 /// Gives a reader the columns that it asks for. Rows of files that are in other shares are left
 /// out.

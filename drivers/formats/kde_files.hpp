@@ -4,6 +4,7 @@
 
 #include "sheaf/formats/joined_table.hpp"
 #include "sheaf/formats/netcdf.hpp"
+#include "sheaf/formats/result_table.hpp"
 #include "sheaf/solvers/kde/kde.hpp"
 
 namespace sheaf::formats {
@@ -45,6 +46,10 @@ struct MapOptions {
                                            const MapOptions& options = {},
                                            const Monitor& monitor = {});
 
+/// The same for maps in memory. Of the options, it takes the components.
+[[nodiscard]] KdeInput map_components(GriddedSeries maps, const MapOptions& options = {},
+                                      const Monitor& monitor = {});
+
 // The writers take the options that gave the result, and throw std::invalid_argument if the
 // sizes differ.
 
@@ -54,6 +59,9 @@ void write_density_table(const std::filesystem::path& path, const KdeOptions& op
 /// The same for the modes alone.
 void write_modes_table(const std::filesystem::path& path, const KdeOptions& options,
                        const KdeResult& result);
+/// The same two, without a file.
+void show_density_table(const KdeOptions& options, const KdeResult& result, const TableSink& sink);
+void show_modes_table(const KdeOptions& options, const KdeResult& result, const TableSink& sink);
 /// Only for a grid.
 void write_density_netcdf(const std::filesystem::path& path, const KdeData& data,
                           const KdeOptions& options, const KdeResult& result);

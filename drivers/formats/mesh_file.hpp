@@ -19,4 +19,7 @@ struct MeshFile {
 [[nodiscard]] MeshFile read_mesh(const std::filesystem::path& path,
                                  const GmshReadOptions& options = {});
 
+/// What read_mesh does last, for a mesh from elsewhere: remove_unused_nodes, with its note.
+[[nodiscard]] Notes drop_unused_nodes(Mesh& mesh);
+
 }  // namespace sheaf::formats

@@ -4,6 +4,7 @@
 // Link sheaf::io for this.
 
 #include "sheaf/formats/joined_table.hpp"
+#include "sheaf/formats/result_table.hpp"
 #include "sheaf/formats/times.hpp"
 #include "sheaf/solvers/scan/period.hpp"
 #include "sheaf/solvers/scan/scan.hpp"
@@ -95,5 +96,8 @@ void write_clusters_geojson(const std::filesystem::path& path, const ScanInput& 
                             const ScanResult& result);
 void write_locations_table(const std::filesystem::path& path, const ScanInput& input,
                            const ScanResult& result);
+/// The two tables, without a file.
+void show_clusters_table(const ScanInput& input, const ScanResult& result, const TableSink& sink);
+void show_locations_table(const ScanInput& input, const ScanResult& result, const TableSink& sink);
 
 }  // namespace sheaf::formats

@@ -29,6 +29,8 @@ class TimeReader {
   [[nodiscard]] std::int64_t read(std::string_view text) const;
   /// The same, but a date alone gives the first or last instant of that day, in the zone or in UTC.
   [[nodiscard]] std::int64_t read_bound(std::string_view text, bool last) const;
+  /// What the zone's clocks show at a time, as if that were UTC.
+  [[nodiscard]] std::int64_t on_clock(std::int64_t time) const;
 
  private:
   struct Zone;

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "sheaf/formats/joined_table.hpp"
+#include "sheaf/formats/result_table.hpp"
 #include "sheaf/formats/times.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
 
@@ -27,6 +28,7 @@ struct TrackInput {
   RowShare share;
   std::string place = "the table";  ///< As in JoinedTable.
   Notes notes;
+  std::vector<std::int64_t> skipped;  ///< As in JoinedTable.
 
   /// Throws InputError with the file and line of a point that the store refused.
   void locate(const DataError& error) const;
@@ -81,6 +83,12 @@ struct TrackOutput {
   std::filesystem::path path;  ///< GeoJSON if it ends in .geojson, and otherwise CSV.
   FileProgress progress{};
 };
+
+/// What a TrackWriter writes, in memory. Tracks and targets are labels. Throws as it does.
+[[nodiscard]] ResultTable track_table(TrackOutput::Rows rows, const TrackQuery& query,
+                                      std::span<const std::string> track_names,
+                                      std::span<const std::string> target_names,
+                                      const TrackAnswer& answer);
 
 /// Writes answers with the tracks' names, which it prepares once.
 class TrackWriter {

@@ -4,7 +4,7 @@
 
 namespace sheaf::input {
 
-void blame(const Value& value, const DataError& error, const Origin& origin) {
+void blame(const Value& value, const DataError& error, const Origin& origin) try {
   if (origin) origin(error);
   const Value* place = &value;
   std::istringstream keys(error.subject());
@@ -20,6 +20,9 @@ void blame(const Value& value, const DataError& error, const Origin& origin) {
     place = &list.items()[index];
   }
   place->fail(error.what());
+} catch (const Error& placed) {
+  if (error.subject() == too_large) throw TooLarge(placed);
+  throw;
 }
 
 }  // namespace sheaf::input

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <any>
 #include <filesystem>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,6 +16,12 @@ class Error : public std::runtime_error {
       : std::runtime_error(where + ": " + cause) {}
 };
 
+/// The fault is that the problem cannot fit.
+class TooLarge : public Error {
+ public:
+  explicit TooLarge(const Error& error) : Error(error) {}
+};
+
 /// YAML as it was written, before any type is given to it.
 struct Document {
   enum class Kind { empty, scalar, list, map };
@@ -24,6 +32,8 @@ struct Document {
   std::string where;           ///< "file:line", or the flag that set it.
   std::filesystem::path base;  ///< What a relative path in `text` starts from.
   std::vector<Document> children;
+  /// From a caller, in place of the file or the expression that `text` would be.
+  std::shared_ptr<const std::any> object;
 
   [[nodiscard]] const Document* find(const std::string& key) const;
 };

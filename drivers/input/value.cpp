@@ -61,7 +61,8 @@ Value::Value(const Document& document, const Key& key, std::string path, bool gi
       path_(std::move(path)),
       where_(document.where),
       base_(document.base),
-      given_(given) {
+      given_(given),
+      object_(document.object) {
   const Key* chosen = &key;
   if (key.type == Type::either) {
     for (const Key& alternative : key.children) {
@@ -165,6 +166,10 @@ const Value& Value::operator[](const std::string& key) const {
   const Value* child = find(key);
   if (child == nullptr) throw std::logic_error("the input has no " + child_path(key));
   return *child;
+}
+
+bool Value::has_objects() const {
+  return object_ || std::ranges::any_of(children_, &Value::has_objects);
 }
 
 std::span<const Value> Value::one_or_more() const {

@@ -44,6 +44,14 @@ class Value {
   [[nodiscard]] const std::string& text() const { return std::get<std::string>(scalar_); }
   [[nodiscard]] std::filesystem::path path() const { return base_ / text(); }
 
+  /// What a caller gave here in memory, or null. run/objects.hpp lists the types.
+  template <class T>
+  [[nodiscard]] const T* object() const {
+    return std::any_cast<T>(object_.get());
+  }
+  /// Here or anywhere below.
+  [[nodiscard]] bool has_objects() const;
+
   /// "file:line: key.path", for messages.
   [[nodiscard]] std::string where() const;
   [[noreturn]] void fail(const std::string& cause) const { throw Error(where(), cause); }
@@ -68,6 +76,7 @@ class Value {
   bool nests_ = false;
   std::variant<std::string, bool, std::int64_t, double> scalar_;
   std::vector<Value> children_;
+  std::shared_ptr<const std::any> object_;
 };
 
 /// The user's text, quoted, shortened and safe to print.

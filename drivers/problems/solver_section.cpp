@@ -10,6 +10,24 @@
 namespace sheaf::drivers {
 namespace {
 
+void plot_residual(run::Job& job, const CgResult& result, double tolerance) {
+  if (!job.draws || result.history.size() < 2) return;
+  std::vector<double> iterations(result.history.size());
+  std::iota(iterations.begin(), iterations.end(), 0.0);
+  const report::Chart chart{"iteration",
+                            "|b - Ax| / |b|",
+                            true,
+                            {{"residual", iterations, result.history},
+                             {"tolerance", {0, iterations.back()}, {tolerance, tolerance}, true}}};
+  job.report.add_figure(
+      "Convergence", report::draw(chart),
+      fmt::format("The residual as CG updates it{}. Recomputed from the solution, it is {:.3g}.",
+                  result.columns.size() > 1 ? ", for the worst right-hand side" : "",
+                  result.relative_residual));
+}
+
+}  // namespace
+
 const input::Names<Method>& method_names() {
   static const input::Names<Method> names{{{"cg", Method::cg}, {"cholesky", Method::cholesky}}};
   return names;
@@ -28,24 +46,6 @@ const char* status_name(SolveStatus status) {
                              "not_positive_definite"};
   return names.at(static_cast<std::size_t>(status));
 }
-
-void plot_residual(run::Job& job, const CgResult& result, double tolerance) {
-  if (result.history.size() < 2) return;
-  std::vector<double> iterations(result.history.size());
-  std::iota(iterations.begin(), iterations.end(), 0.0);
-  const report::Chart chart{"iteration",
-                            "|b - Ax| / |b|",
-                            true,
-                            {{"residual", iterations, result.history},
-                             {"tolerance", {0, iterations.back()}, {tolerance, tolerance}, true}}};
-  job.report.add_figure(
-      "Convergence", report::draw(chart),
-      fmt::format("The residual as CG updates it{}. Recomputed from the solution, it is {:.3g}.",
-                  result.columns.size() > 1 ? ", for the worst right-hand side" : "",
-                  result.relative_residual));
-}
-
-}  // namespace
 
 const input::Names<Storage>& storage_names() {
   static const input::Names<Storage> names{{{"auto", Storage::automatic},

@@ -7,7 +7,10 @@
 
 namespace sheaf::drivers {
 
+const input::Names<Method>& method_names();
+const input::Names<Preconditioning>& preconditioner_names();
 const input::Names<Storage>& storage_names();
+const char* status_name(SolveStatus status);
 
 input::Key solver_key(Preconditioning preferred);
 SolverOptions read_solver(const input::Value& solver);

@@ -39,7 +39,27 @@ formats::TableOptions read_options(const input::Value& section) {
   return options;
 }
 
+formats::JoinedTable read_object(run::Job& job, const input::Value& section,
+                                 const std::vector<formats::ColumnRequest>& requests) {
+  section.refuse({"separator", "decimal", "header"},
+                 "this is for files, not for a table in memory");
+  const input::Value& given = section["file"];
+  formats::JoinedTable table = (*given.object<run::TableObject>())(requests, read_options(section),
+                                                                   job.file_progress("read"));
+  for (const formats::TableColumn& column : table.columns) {
+    job.require_same_data(given, as_bytes(std::span(column.numbers)));
+    job.require_same_data(given, as_bytes(std::span(column.integers)));
+    job.require_same_data(given, as_bytes(std::span(column.characters)));
+  }
+  return table;
+}
+
 }  // namespace
+
+bool names_no_file(const input::Value& section) {
+  return section.has("values") ||
+         (section.has("file") && section["file"].object<run::TableObject>() != nullptr);
+}
 
 std::vector<input::Key> table_keys(std::vector<input::Key> own, const std::string& starter,
                                    bool texts) {
@@ -100,8 +120,10 @@ formats::TableSource table_source(run::Job& job, const input::Value& section) {
     }
     if (!section.has("file"))
       section.fail("the key 'file' is missing; it takes a path, or a list of paths");
-    formats::JoinedTable table =
-        formats::table_files(job.files(section["file"]), read_options(section))(requests, share);
+    formats::JoinedTable table = names_no_file(section)
+                                     ? read_object(job, section, requests)
+                                     : formats::table_files(job.files(section["file"]),
+                                                            read_options(section))(requests, share);
     job.note_all(std::exchange(table.notes, {}));  // at once, since they may explain a refusal
     return table;
   };

@@ -26,4 +26,7 @@ formats::ColumnNames column_names(const input::Value& section,
 /// The section's files, or its values.
 formats::TableSource table_source(run::Job& job, const input::Value& section);
 
+/// Whether the section has `values`, or a table in memory as its `file`.
+bool names_no_file(const input::Value& section);
+
 }  // namespace sheaf::drivers

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 
 /// In seconds; nothing if the problem has no checkpoints, or the input turns them off.
 std::optional<double> interval(const Job& job) {
+  // Objects in memory have no checksum, by which another run's would be told from them.
+  if (!job.resumes || job.input.has_objects()) return {};
   const input::Value& output = job.input["output"];
   if (!output.has("checkpoint_every") || !output["checkpoint_every"].is_number()) return {};
   return output["checkpoint_every"].real();
@@ -94,7 +96,7 @@ Checkpoint::Checkpoint(Job& job) : job_(job), every_(interval(job)) {
 }
 
 Checkpoint::~Checkpoint() {
-  if (unwritten_ && std::uncaught_exceptions() > 0 && !job_.terminal.update({"saving", 0})) write();
+  if (unwritten_ && std::uncaught_exceptions() > 0 && !job_.listener.update({"saving", 0})) write();
 }
 
 void Checkpoint::offer(CheckpointState state, std::string progress) {

@@ -1,6 +1,7 @@
 #include "run/job.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include "input/file_pattern.hpp"
 #include "run/agreement.hpp"
@@ -12,21 +13,21 @@ std::string to_line(const Json& json) {
 }
 
 Monitor Job::monitor() const {
-  return [shown = &terminal](const Progress& progress) { return shown->update(progress); };
+  return [told = &listener](const Progress& progress) { return told->update(progress); };
 }
 
 formats::FileProgress Job::file_progress(const std::string& phase) const {
   return [watch = monitor(), phase](double fraction) { detail::report(watch, phase, fraction); };
 }
 
-void Job::note(const std::string& text) {
-  terminal.note(text);
+void Job::note(const std::string& text, const std::string& code) {
+  listener.note({code, text});
   report.add_message(text, false);
   notes.push_back(text);
 }
 
 void Job::note_all(const Notes& from_solver) {
-  for (const Note& each : from_solver) note(each.text);
+  for (const Note& each : from_solver) note(each.text, each.code);
 }
 
 void Job::record_checksum(const input::Value& file, const formats::Checksum& checksum) {
@@ -36,6 +37,12 @@ void Job::record_checksum(const input::Value& file, const formats::Checksum& che
   checksums.get_ref<Json::object_t&>().emplace_back(
       file.text(),
       Json{{"bytes", checksum.bytes}, {"crc32", fmt::format("{:08x}", checksum.crc32)}});
+}
+
+void Job::require_same_data(const input::Value& object, std::span<const std::byte> bytes) const {
+  if (communicator.size() == 1) return;
+  const auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  require_same(communicator, object.where(), fmt::format("data with checksum {:08x}", sum));
 }
 
 formats::InputFile Job::file(const input::Value& path) {

@@ -46,13 +46,15 @@ class Stopwatch {
 
 /// What a problem's driver is given, and what it fills in.
 struct Job {
-  Job(const input::Value& given, Space where, Communicator ranks, Terminal& shown_on)
-      : input(given), space(where), communicator(std::move(ranks)), terminal(shown_on) {}
+  Job(const input::Value& given, Space where, Communicator ranks, Listener& told)
+      : input(given), space(where), communicator(std::move(ranks)), listener(told) {}
 
   const input::Value& input;
   Space space;
   Communicator communicator;
-  Terminal& terminal;
+  Listener& listener;
+  bool draws = true;    ///< Otherwise the report gets no figures.
+  bool resumes = true;  ///< Otherwise there are no checkpoints.
 
   Json results = Json::object();
   std::string failure;  ///< Set if the numerics failed.
@@ -70,9 +72,11 @@ struct Job {
   /// Throws Cancelled once the user has interrupted.
   [[nodiscard]] formats::FileProgress file_progress(const std::string& phase) const;
   /// Something that the user should know; it reaches the terminal, the summary and the report.
-  void note(const std::string& text);
+  void note(const std::string& text, const std::string& code = "input");
   void note_all(const Notes& from_solver);
   void record_checksum(const input::Value& file, const formats::Checksum& checksum);
+  /// Throws input::Error unless all ranks were given these bytes for an object in memory.
+  void require_same_data(const input::Value& object, std::span<const std::byte> bytes) const;
   /// For a reader, which then shows its progress and records its checksum.
   [[nodiscard]] formats::InputFile file(const input::Value& path);
   /// The same for each match of a path, a pattern or a list.

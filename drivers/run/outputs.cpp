@@ -43,7 +43,8 @@ std::set<std::string> names_in(const fs::path& folder, const std::vector<fs::pat
 
 }  // namespace
 
-Outputs::Outputs(const fs::path& directory, const Communicator& ranks) : directory_(directory) {
+Outputs::Outputs(const fs::path& directory, const Communicator& ranks)
+    : directory_(directory), has_folder_(true) {
   std::error_code error;
   for (fs::path p = directory; ranks.rank() == 0 && p.has_relative_path() && !fs::exists(p, error);
        p = p.parent_path()) {
@@ -68,6 +69,13 @@ Outputs::~Outputs() {
 
 fs::path Outputs::stage(const std::string& name) {
   return staging_.folder / names_.emplace_back(name);
+}
+
+formats::TableSink Outputs::table(const std::string& name, const formats::FileProgress& progress) {
+  return [this, name, progress](const std::vector<formats::OutputColumn>& columns) {
+    if (has_folder()) formats::write_table(stage(name + ".csv"), columns, progress);
+    if (kept != nullptr) kept->tables[name] = formats::copy_table(columns);
+  };
 }
 
 void Outputs::write(const std::string& name, std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "run/objects.hpp"
 #include "run/staging.hpp"
 #include "sheaf/kernels/communicator.hpp"
 
@@ -17,9 +18,19 @@ class Outputs {
   /// Throws at once if the folder cannot be written, rather than after the work.
   /// All ranks share the hidden folder, and one that fails removes it. Only the first publishes.
   explicit Outputs(const std::filesystem::path& directory, const Communicator& ranks = {});
+  /// Without a folder.
+  Outputs() = default;
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();
+
+  Kept* kept = nullptr;  ///< If set, it takes the results too.
+
+  /// Otherwise nothing may be staged, written or published.
+  [[nodiscard]] bool has_folder() const { return has_folder_; }
+  /// Writes NAME.csv and keeps the table, each if it is wanted.
+  [[nodiscard]] formats::TableSink table(const std::string& name,
+                                         const formats::FileProgress& progress = {});
 
   /// Where to write the file that will have this name.
   [[nodiscard]] std::filesystem::path stage(const std::string& name);
@@ -41,6 +52,7 @@ class Outputs {
 
  private:
   std::filesystem::path directory_;
+  bool has_folder_ = false;
   Staging staging_;
   std::vector<std::filesystem::path> created_;
   std::vector<std::string> names_;

@@ -76,7 +76,7 @@ const Problem& find_problem(const std::string& name, const std::string& where) {
 }
 
 input::Value validate_input(const Request& request) {
-  Document document = input::load_input_file(request.file);
+  Document document = request.document ? *request.document : input::load_input_file(request.file);
   if (document.kind != Document::Kind::map) {
     throw input::Error(document.where,
                        "expected a YAML input of 'key: value' lines; `sheaf init` prints one");

@@ -20,6 +20,7 @@ struct Request {
   bool quiet = false;
   /// Values by dotted key, which keep the place that they were written in. The flags come after.
   std::vector<std::pair<std::string, input::Document>> overrides;
+  std::optional<input::Document> document;  ///< In place of the file, which then only names it.
 };
 
 /// A problem's keys together with those that every input has.

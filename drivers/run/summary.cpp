@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "run/checkpoint.hpp"
 #include "sheaf/kernels/host/detail/memory_limits.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 
@@ -114,6 +115,16 @@ std::string make_page(const Job& job, const Json& summary, const std::string& in
                                  {"files", summary["files"]}}));
   page.add_listing("Input, with defaults", to_text(summary["input"]));
   return page.page(fmt::format("sheaf {}: {}", job.input["problem"].text(), input_name));
+}
+
+std::filesystem::path publish(const Job& job, Outputs& outputs, const Json& summary,
+                              const std::string& input_name) {
+  outputs.write("report.html", make_page(job, summary, input_name));
+  outputs.write("summary.json", to_text(summary));
+  std::filesystem::path folder = outputs.publish(!job.failure.empty(), job.files_read);
+  if (job.failure.empty()) remove_checkpoint(job);
+  if (!outputs.moved_note().empty()) job.listener.note({"moved_results", outputs.moved_note()});
+  return folder;
 }
 
 }  // namespace sheaf::run

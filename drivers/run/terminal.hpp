@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include "sheaf/solvers/note.hpp"
 #include "sheaf/solvers/progress.hpp"
 
 namespace sheaf::run {
@@ -15,16 +16,26 @@ void catch_interrupts();
 /// L-BFGS-B prints warnings that cannot be switched off.
 std::FILE* reserve_standard_output();
 
+/// Is told of a job's notes and progress.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// A Monitor: returns false once the user has interrupted.
+  virtual bool update(const Progress& progress) = 0;
+  virtual void note(const Note& note) = 0;
+};
+
 /// Notes and progress on standard error: a bar on a terminal, an occasional line in a log.
-class Terminal {
+class Terminal final : public Listener {
  public:
   explicit Terminal(bool quiet);
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
-  ~Terminal() { clear(); }
+  ~Terminal() override { clear(); }
 
-  /// A Monitor: returns false once the user has interrupted.
-  bool update(const Progress& progress);
+  bool update(const Progress& progress) override;
+  void note(const Note& given) override { note(given.text); }
   void note(const std::string& text);
   void clear();
 

@@ -40,6 +40,22 @@ void expect_digits(double got, const std::string& published) {
   EXPECT_NEAR(got, std::stod(published), 0.51 * std::pow(10.0, exponent - decimals));
 }
 
+TEST_F(FemDriver, WhereChoosesOuterFacesOrElseNodes) {
+  const auto with = [&](const std::string& fixed, const std::string& loaded) {
+    return run(fmt::format(
+        "mesh: {{box: {{size: [2, 1, 1], cells: [2, 2, 2], element: tet10}}, refine: 1}}\n"
+        "physics: poisson\nboundary: [{{{}, value: 0}}, {{{}, flux: 3}}]\n",
+        fixed, loaded));
+  };
+  const nlohmann::json results = with("where: x < 1e-9", "where: x > 1.999").results();
+  EXPECT_NEAR(results["max"].get<double>(), 6, 1e-6);
+  EXPECT_NEAR(results["reactions"]["boundary.0"].get<double>(), -3, 1e-6);
+  // The faces within the body take no flux, and a plane through it has no outer face.
+  EXPECT_NEAR(with("where: x == 1", "where: x > 1.499").results()["total_load"].get<double>(),
+              3 * 3, 1e-9);
+  expect_refusal(with("where: x < -1", "group: xmax"), "boundary.0.where: this holds at no node");
+}
+
 TEST_F(FemDriver, PoissonOnThePublicMeshes) {
   SHEAF_NEEDS_REFERENCE_DATA();
   struct Reference {

@@ -12,14 +12,16 @@ MeshFile read_mesh(const std::filesystem::path& path, const GmshReadOptions& opt
     mesh.blocks.push_back({static_cast<Element>(block.type), std::move(block.nodes),
                            std::move(block.groups), std::move(block.tags)});
   }
+  read.notes = drop_unused_nodes(mesh);
+  return read;
+}
+
+Notes drop_unused_nodes(Mesh& mesh) {
   const std::int64_t listed = mesh.nodes();
   remove_unused_nodes(mesh);
-  if (mesh.nodes() < listed) {
-    read.notes.push_back(
-        {"unused_nodes", std::to_string(listed - mesh.nodes()) +
-                             " nodes are in no cell of the body, and are left out"});
-  }
-  return read;
+  if (mesh.nodes() == listed) return {};
+  return {{"unused_nodes", std::to_string(listed - mesh.nodes()) +
+                               " nodes are in no cell of the body, and are left out"}};
 }
 
 }  // namespace sheaf::formats

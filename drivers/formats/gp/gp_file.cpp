@@ -106,7 +106,7 @@ GpFile load_file(const Json& json) {
 
 }  // namespace
 
-void write_gp_file(const std::filesystem::path& path, const GpFile& file) {
+std::string gp_file_text(const GpFile& file) {
   const GpModel& model = file.model;
   Json json{{"format", format_name},
             {"format_version", format_version},
@@ -132,19 +132,29 @@ void write_gp_file(const std::filesystem::path& path, const GpFile& file) {
     json["noise"] = {{"column", file.noise_column.empty() ? "noise_variance" : file.noise_column},
                      {"values", data.noise_variance}};
   }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void write_gp_file(const std::filesystem::path& path, const GpFile& file) {
+  const std::string text = gp_file_text(file);
   detail::FileWriter writer(path);
-  writer.write(json.dump(-1, ' ', false, Json::error_handler_t::replace));
-  writer.write("\n");
+  writer.write(text);
   writer.close();
 }
 
 GpFile read_gp_file(const std::filesystem::path& path) {
-  const auto refusal = [&](const std::string& cause) { return InputError(path, 0, cause); };
   detail::FileReader reader(path);
   const std::optional<std::string> text = reader.read_all(largest);
-  if (!text) throw refusal("is larger than the limit of 1 GiB for a model");
+  if (!text) throw InputError(path, 0, "is larger than the limit of 1 GiB for a model");
+  GpFile file = parse_gp_file(*text, path);
+  file.checksum = reader.checksum();
+  return file;
+}
+
+GpFile parse_gp_file(std::string_view text, const std::string& name) {
+  const auto refusal = [&](const std::string& cause) { return InputError(name, 0, cause); };
   try {
-    const Json json = Json::parse(*text, [&](int depth, Json::parse_event_t, const Json&) {
+    const Json json = Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
       if (depth > deepest) throw refusal("is nested beyond the limit of 100 levels");
       return true;
     });
@@ -155,9 +165,7 @@ GpFile read_gp_file(const std::filesystem::path& path) {
       throw refusal(fmt::format("has format version {}, but this sheaf reads version {}",
                                 detail::excerpt(json["format_version"].dump()), format_version));
     }
-    GpFile file = load_file(json);
-    file.checksum = reader.checksum();
-    return file;
+    return load_file(json);
   } catch (const Json::exception& error) {
     throw refusal(fmt::format("is not a whole saved model: {:.200}", error.what()));
   } catch (const std::invalid_argument& error) {

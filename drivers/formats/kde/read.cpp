@@ -39,16 +39,52 @@ GriddedSeries read_series(std::span<const InputFile> files, const MapOptions& op
                      "checked: they are taken {}",
                      options.order == FileOrder::as_given ? "as listed" : "by name")});
   }
-  // A last column that closes the circle repeats the first, and must not count twice.
-  if (const std::size_t width = all.longitudes.size();
-      std::abs(std::abs(all.longitudes.back() - all.longitudes[0]) - 360) < 1e-4) {
-    for (std::size_t line = 1; line < all.values.size() / width; ++line) {
-      std::copy_n(&all.values[line * width], width - 1, &all.values[line * (width - 1)]);
-    }
-    all.values.resize(all.values.size() / width * (width - 1));
-    all.longitudes.pop_back();
-  }
   return all;
+}
+
+void check_components(const MapOptions& options) {
+  for (const int component : options.components) {
+    if (component < 1) throw DataError("components", "the components count from 1");
+    if (std::ranges::count(options.components, component) > 1)
+      throw DataError("components",
+                      fmt::format("the three must differ, but {} comes twice", component));
+  }
+}
+
+void add_components(GriddedSeries series, const MapOptions& options, const Monitor& monitor,
+                    KdeInput& read) {
+  // A last column that closes the circle repeats the first, and must not count twice.
+  if (const std::size_t width = series.longitudes.size();
+      std::abs(std::abs(series.longitudes.back() - series.longitudes[0]) - 360) < 1e-4) {
+    for (std::size_t line = 1; line < series.values.size() / width; ++line) {
+      std::copy_n(&series.values[line * width], width - 1, &series.values[line * (width - 1)]);
+    }
+    series.values.resize(series.values.size() / width * (width - 1));
+    series.longitudes.pop_back();
+  }
+  const PrincipalComponents found = principal_components(
+      std::move(series.values), series.latitudes, std::ssize(series.longitudes),
+      std::ranges::max(options.components), monitor);
+  for (const int component : options.components) {
+    read.columns.push_back(found.series[component - 1]);
+    read.explained_variance.push_back(found.explained_variance[component - 1]);
+  }
+  for (const std::int64_t time : found.times) read.times.push_back(static_cast<double>(time + 1));
+  read.dropped_rows = series.times - read.rows();
+  read.dropped_cells = found.dropped_cells;
+  if (read.dropped_cells > 0 || read.dropped_rows > 0) {
+    read.notes.push_back(
+        {"missing_maps",
+         fmt::format("left out {} maps that are wholly missing, and {} cells that are missing at "
+                     "some other time",
+                     read.dropped_rows, read.dropped_cells)});
+  }
+  try {
+    check_kde_data({read.directions()});
+  } catch (const KdeRowError& error) {
+    throw std::invalid_argument(
+        fmt::format("the components at time {}: {}", read.times[error.row()], error.what()));
+  }
 }
 
 }  // namespace
@@ -87,37 +123,23 @@ KdeInput read_direction_table(const TableSource& source, const ColumnNames& name
 
 KdeInput read_map_components(std::span<const InputFile> files, const MapOptions& options,
                              const Monitor& monitor) {
-  for (const int component : options.components) {
-    if (component < 1) throw DataError("components", "the components count from 1");
-    if (std::ranges::count(options.components, component) > 1)
-      throw DataError("components",
-                      fmt::format("the three must differ, but {} comes twice", component));
-  }
+  check_components(options);
   KdeInput read;
-  GriddedSeries series = read_series(files, options, monitor, read);
-  const PrincipalComponents found = principal_components(
-      std::move(series.values), series.latitudes, std::ssize(series.longitudes),
-      std::ranges::max(options.components), monitor);
-  for (const int component : options.components) {
-    read.columns.push_back(found.series[component - 1]);
-    read.explained_variance.push_back(found.explained_variance[component - 1]);
-  }
-  for (const std::int64_t time : found.times) read.times.push_back(static_cast<double>(time + 1));
-  read.dropped_rows = series.times - read.rows();
-  read.dropped_cells = found.dropped_cells;
-  if (read.dropped_cells > 0 || read.dropped_rows > 0) {
-    read.notes.push_back(
-        {"missing_maps",
-         fmt::format("left out {} maps that are wholly missing, and {} cells that are missing at "
-                     "some other time",
-                     read.dropped_rows, read.dropped_cells)});
-  }
-  try {
-    check_kde_data({read.directions()});
-  } catch (const KdeRowError& error) {
-    throw std::invalid_argument(
-        fmt::format("the components at time {}: {}", read.times[error.row()], error.what()));
-  }
+  add_components(read_series(files, options, monitor, read), options, monitor, read);
+  return read;
+}
+
+KdeInput map_components(GriddedSeries maps, const MapOptions& options, const Monitor& monitor) {
+  check_components(options);
+  const std::int64_t cells = std::ssize(maps.latitudes) * std::ssize(maps.longitudes);
+  if (cells == 0 || maps.times < 1 || std::ssize(maps.values) != maps.times * cells)
+    throw std::invalid_argument("the maps need a value for each time, latitude and longitude");
+  if (!std::ranges::all_of(maps.latitudes, [](double degrees) { return std::abs(degrees) <= 90; }))
+    throw std::invalid_argument("the maps' latitudes must be degrees from -90 to 90");
+  KdeInput read;
+  read.reading_bytes = plan_principal_components(
+      maps.times, cells, std::ranges::max(options.components), options.communicator);
+  add_components(std::move(maps), options, monitor, read);
   return read;
 }
 

@@ -27,9 +27,8 @@ std::vector<GridField> fields_of(const KdeOptions& options, const KdeResult& res
 }
 
 /// A row for each of `chosen`, or for every place if that is null.
-void write_places(const std::filesystem::path& path, const KdeOptions& options,
-                  const KdeResult& result, const std::vector<std::int64_t>* chosen,
-                  const FileProgress& progress) {
+void show_places(const KdeOptions& options, const KdeResult& result,
+                 const std::vector<std::int64_t>* chosen, const TableSink& sink) {
   const bool on_grid = options.points.empty();
   const std::int64_t count = chosen == nullptr ? std::ssize(result.density) : std::ssize(*chosen);
   const std::vector<GridField> fields = fields_of(options, result);
@@ -53,19 +52,28 @@ void write_places(const std::filesystem::path& path, const KdeOptions& options,
   for (std::size_t f = 0; f < fields.size(); ++f) {
     columns.push_back({fields[f].name, chosen == nullptr ? fields[f].values : own[4 + f]});
   }
-  write_table(path, columns, progress);
+  sink(columns);
 }
 
 }  // namespace
 
+void show_density_table(const KdeOptions& options, const KdeResult& result, const TableSink& sink) {
+  show_places(options, result, nullptr, sink);
+}
+
+void show_modes_table(const KdeOptions& options, const KdeResult& result, const TableSink& sink) {
+  show_places(options, result, &result.modes, sink);
+}
+
 void write_density_table(const std::filesystem::path& path, const KdeOptions& options,
                          const KdeResult& result, const FileProgress& progress) {
-  write_places(path, options, result, nullptr, progress);
+  show_density_table(options, result,
+                     [&](const auto& columns) { write_table(path, columns, progress); });
 }
 
 void write_modes_table(const std::filesystem::path& path, const KdeOptions& options,
                        const KdeResult& result) {
-  write_places(path, options, result, &result.modes, {});
+  show_modes_table(options, result, [&](const auto& columns) { write_table(path, columns); });
 }
 
 void write_density_netcdf(const std::filesystem::path& path, const KdeData& data,

@@ -61,17 +61,19 @@ ScanInput ScanReader::read_table(const TableSource& source, const ColumnNames& n
     for (int d = 0; d < study_.dimensions; ++d) point[d] = columns[d].numbers[row];
     const std::string name =
         columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(numbers[row]);
-    const auto [place, added] = ids_.try_emplace(name, static_cast<int>(ids_.size()));
-    if (added) {
+    // Rows' numbers never repeat, and need no search.
+    const auto next = static_cast<int>(study_.data.locations.size());
+    const int location = columns[id].found ? ids_.try_emplace(name, next).first->second : next;
+    if (location == next) {
       add_location(row, name, point);
-    } else if (!long_form || point != study_.data.locations[place->second].point) {
+    } else if (!long_form || point != study_.data.locations[location].point) {
       table.fail(
           row, fmt::format(
                    "the location {} is repeated{}", excerpt(name),
                    long_form ? " with other coordinates"
                              : ", and neither data.date nor data.covariates tells its rows apart"));
     }
-    ScanCount count{place->second, columns[cases].numbers[row], 0,
+    ScanCount count{location, columns[cases].numbers[row], 0,
                     stratum(columns.last(options_.covariates.size()), row)};
     date(Part::cases, table, dates, row, count);
     add(Part::cases, row, count);

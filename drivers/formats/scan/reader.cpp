@@ -56,7 +56,7 @@ ScanInput::Origin& ScanReader::origin(Part part) {
 }
 
 void ScanReader::keep_origin(Part part, const JoinedTable& table) {
-  origin(part).table = {.sources = table.sources, .place = table.place};
+  origin(part).table = {.sources = table.sources, .place = table.place, .skipped = table.skipped};
 }
 
 void ScanReader::add(Part part, std::int64_t row, const ScanCount& count) {

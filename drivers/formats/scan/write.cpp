@@ -84,11 +84,11 @@ class OutputTable {
   std::vector<double>& numbers(const std::string& name) { return column(name).numbers; }
   std::vector<std::string>& texts(const std::string& name) { return column(name).texts; }
 
-  void write(const std::filesystem::path& path) const {
+  void show(const TableSink& sink) const {
     std::vector<OutputColumn> views;
     views.reserve(columns_.size());
     for (const Column& own : columns_) views.push_back({own.name, own.numbers, own.texts});
-    write_table(path, views);
+    sink(views);
   }
 
  private:
@@ -108,8 +108,7 @@ class OutputTable {
 
 }  // namespace
 
-void write_clusters_table(const std::filesystem::path& path, const ScanInput& input,
-                          const ScanResult& result) {
+void show_clusters_table(const ScanInput& input, const ScanResult& result, const TableSink& sink) {
   const Json clusters = describe_all(input, result);
   const bool spaces = std::ranges::any_of(input.data.locations, [](const ScanLocation& location) {
     return location.id.find(' ') != std::string::npos;
@@ -132,11 +131,10 @@ void write_clusters_table(const std::filesystem::path& path, const ScanInput& in
       }
     }
   }
-  table.write(path);
+  table.show(sink);
 }
 
-void write_locations_table(const std::filesystem::path& path, const ScanInput& input,
-                           const ScanResult& result) {
+void show_locations_table(const ScanInput& input, const ScanResult& result, const TableSink& sink) {
   require_same_study(input, result);
   const std::vector<ScanLocation>& locations = input.data.locations;
   std::vector<double> ranks(locations.size(), NAN);
@@ -145,20 +143,34 @@ void write_locations_table(const std::filesystem::path& path, const ScanInput& i
   }
   const std::vector<std::string> axes = axis_names(input);
   OutputTable table;
-  for (int i = 0; i < std::ssize(locations); ++i) {
-    const ScanLocationRisk& risk = result.locations[i];
-    table.texts("id").push_back(locations[i].id);
-    for (std::size_t d = 0; d < axes.size(); ++d)
-      table.numbers(axes[d]).push_back(locations[i].point[d]);
-    // A merged location's counts stand with the one that it joined, so that the columns add up.
-    const bool own = risk.merged_into == i;
-    table.numbers("observed").push_back(own ? static_cast<double>(risk.observed) : NAN);
-    table.numbers("expected").push_back(own ? risk.expected : NAN);
-    table.numbers("relative_risk").push_back(risk.relative_risk);
-    table.numbers("cluster").push_back(ranks[risk.merged_into]);
-    table.texts("merged_into").push_back(own ? "" : locations[risk.merged_into].id);
-  }
-  table.write(path);
+  const auto fill = [&](auto& column, const auto& value) {
+    column.reserve(locations.size());
+    for (int i = 0; i < std::ssize(locations); ++i) column.push_back(value(i));
+  };
+  const std::vector<ScanLocationRisk>& risks = result.locations;
+  // A merged location's counts stand with the one that it joined, so that the columns add up.
+  const auto own = [&](int i) { return risks[i].merged_into == i; };
+  fill(table.texts("id"), [&](int i) { return locations[i].id; });
+  for (std::size_t d = 0; d < axes.size(); ++d)
+    fill(table.numbers(axes[d]), [&](int i) { return locations[i].point[d]; });
+  fill(table.numbers("observed"),
+       [&](int i) { return own(i) ? static_cast<double>(risks[i].observed) : NAN; });
+  fill(table.numbers("expected"), [&](int i) { return own(i) ? risks[i].expected : NAN; });
+  fill(table.numbers("relative_risk"), [&](int i) { return risks[i].relative_risk; });
+  fill(table.numbers("cluster"), [&](int i) { return ranks[risks[i].merged_into]; });
+  fill(table.texts("merged_into"),
+       [&](int i) { return own(i) ? "" : locations[risks[i].merged_into].id; });
+  table.show(sink);
+}
+
+void write_clusters_table(const std::filesystem::path& path, const ScanInput& input,
+                          const ScanResult& result) {
+  show_clusters_table(input, result, [&](const auto& columns) { write_table(path, columns); });
+}
+
+void write_locations_table(const std::filesystem::path& path, const ScanInput& input,
+                           const ScanResult& result) {
+  show_locations_table(input, result, [&](const auto& columns) { write_table(path, columns); });
 }
 
 std::string clusters_as_json(const ScanInput& input, const ScanResult& result) {

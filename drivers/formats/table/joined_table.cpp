@@ -80,6 +80,14 @@ JoinedTable join(const std::vector<InputFile>& files, const std::vector<ColumnRe
 
 }  // namespace
 
+std::int64_t row_number(std::span<const std::int64_t> skipped, std::int64_t row) {
+  // skipped[k] has skipped[k] - 1 - k kept rows before it.
+  const auto precedes = [&](const std::int64_t& number) {
+    return number - 1 - (&number - skipped.data()) <= row;
+  };
+  return row + 1 + (std::ranges::partition_point(skipped, precedes) - skipped.begin());
+}
+
 std::vector<std::int64_t> JoinedTable::row_numbers() const {
   std::vector<std::int64_t> numbers;
   std::int64_t before = 0;
@@ -96,12 +104,14 @@ std::vector<std::int64_t> JoinedTable::row_numbers() const {
     }
     before += end - 1;
   }
-  while (std::ssize(numbers) < rows) numbers.push_back(std::ssize(numbers) + 1);  // without files
+  while (std::ssize(numbers) < rows)  // without files
+    numbers.push_back(row_number(skipped, std::ssize(numbers)));
   return numbers;
 }
 
 void JoinedTable::fail(std::int64_t row, const std::string& cause) const {
-  if (sources.empty()) throw InputError(place, 0, fmt::format("row {}: {}", row + 1, cause));
+  if (sources.empty())
+    throw InputError(place, 0, fmt::format("row {}: {}", row_number(skipped, row), cause));
   for (const Source& source : sources) {
     if (row < std::ssize(source.lines)) throw InputError(source.file, source.lines.at(row), cause);
     row -= std::ssize(source.lines);

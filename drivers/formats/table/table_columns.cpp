@@ -17,8 +17,8 @@ void refuse_late_header(const std::filesystem::path& path, const TableSample& sa
     if (!request.optional && !column_number(request.name))
       needed.push_back(lowered(trimmed(request.name)));
   }
-  const SampleRow& last = sample.rows.back();
   if (sample.rows.size() < TableSample::most_rows || needed.empty()) return;
+  const SampleRow& last = sample.rows.back();
   std::string_view text = last.after;
   Record row;
   for (std::int64_t line = last.line + last.lines; !text.empty(); ++line) {

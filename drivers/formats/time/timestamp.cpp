@@ -241,6 +241,12 @@ std::int64_t TimeReader::from_local(std::int64_t seconds, std::string_view text)
   return found.pre.time_since_epoch().count();
 }
 
+std::int64_t TimeReader::on_clock(std::int64_t time) const {
+  if (!zone_) return time;
+  const chrono::sys_time<chrono::nanoseconds> instant{chrono::nanoseconds(time)};
+  return time + giga * (zone_->offset ? *zone_->offset : zone_->named.lookup(instant).offset);
+}
+
 std::int64_t TimeReader::read_formatted(std::string_view text) const {
   // Wide enough that a wild year cannot overflow.
   cctz::time_point<chrono::duration<long double, std::nano>> parsed;

@@ -106,8 +106,9 @@ void TrackInput::locate(const DataError& error) const {
     if (row < count) throw InputError(file, lines.empty() ? 0 : lines[row], error.what());
     row -= count;
   }
-  throw InputError(place, 0,
-                   fmt::format("row {}: {}", row * share.parts + share.part + 1, error.what()));
+  throw InputError(
+      place, 0,
+      fmt::format("row {}: {}", row_number(skipped, row * share.parts + share.part), error.what()));
 }
 
 }  // namespace sheaf::formats

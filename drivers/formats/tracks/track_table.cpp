@@ -118,6 +118,7 @@ TrackInput read_track_table(const TableSource& source, const TrackTableOptions& 
   JoinedTable table = detail::load_table(source, requests, data.notes, data.share);
   data.dropped_rows = table.dropped;
   data.place = table.place;
+  data.skipped = table.skipped;
   data.points = {std::move(table.columns[0].numbers), std::move(table.columns[1].numbers)};
   take_times(ranks, rules, doubtful, table, data);
   if (guessed) table.columns.erase(table.columns.begin() + (table.columns[3].found ? 4 : 3));

@@ -2,39 +2,10 @@
 
 #include "sheaf/formats/track_files.hpp"
 #include "sheaf/formats/tracks/detail/place_records.hpp"
+#include "sheaf/formats/tracks/detail/track_answer.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 
 namespace sheaf::formats {
-namespace {
-
-bool within(std::int64_t index, std::size_t count) {
-  return static_cast<std::size_t>(index) < count;
-}
-
-/// Whether its parts agree with each other. Counts may stand alone, unless `with_hits`.
-bool is_whole(const TrackAnswer& answer, std::size_t targets, bool with_hits) {
-  const TrackHits& hits = answer.hits;
-  const TrackPoints& points = hits.points;
-  const std::size_t count = hits.target.size();
-  for (const std::size_t size :
-       {hits.distance.size(), points.latitude.size(), points.longitude.size(), points.time.size(),
-        points.track.size(), points.number.size()}) {
-    if (size != count) return false;
-  }
-  std::vector<std::int64_t> counted(targets);
-  for (const std::int32_t target : hits.target) {
-    if (!within(target, targets)) return false;
-    ++counted[target];
-  }
-  const std::vector<std::int64_t>& stated = answer.counts.hits_per_target;
-  if (with_hits || count > 0 ? counted != stated : stated.size() != targets) return false;
-  return std::ranges::all_of(answer.visits, [&](const TrackVisit& visit) {
-    return within(visit.closest, count) && visit.target == hits.target[visit.closest] &&
-           visit.track == points.track[visit.closest];
-  });
-}
-
-}  // namespace
 
 struct TrackWriter::Labels : std::vector<detail::RecordLabel> {
   explicit Labels(std::span<const std::string> names) {
@@ -57,15 +28,10 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
   const Labels targets(target_names);
   const TrackHits& hits = answer.hits;
   const TrackPoints& points = hits.points;
-  const auto named = [&](std::int32_t track) { return within(track, tracks.size()); };
-  if (targets.size() != query.targets.size() || !std::ranges::all_of(points.track, named))
-    throw std::invalid_argument("give a name for each target, and for each track");
   const bool with_hits = std::ranges::count(outputs, TrackOutput::Rows::counts,
                                             &TrackOutput::rows) < std::ssize(outputs);
-  if (!is_whole(answer, targets.size(), with_hits))
-    throw std::invalid_argument("the counts, hits and visits are not all those of this query");
-  std::vector<std::int64_t> visits(targets.size());
-  for (const TrackVisit& visit : answer.visits) ++visits[visit.target];
+  detail::require_whole(answer, query, tracks.size(), targets.size(), with_hits);
+  const std::vector<std::int64_t> visits = detail::visits_per_target(answer);
 
   const detail::PlaceRecords of_hits{
       {"point", "track", "time", "latitude", "longitude", "target", "distance"},
@@ -130,7 +96,8 @@ void save_track_store(const std::filesystem::path& path, const TrackStore& store
   const auto block = [&](std::int64_t first, std::int64_t count) {
     agree({first, count});
     TrackPoints part = store.points(first, count);
-    if (!std::ranges::all_of(part.track, [&](auto track) { return within(track, names.size()); }) ||
+    if (!std::ranges::all_of(part.track,
+                             [&](auto track) { return detail::within(track, names.size()); }) ||
         std::ranges::max(part.number) >= store.size()) {
       agree({});
       throw std::invalid_argument(

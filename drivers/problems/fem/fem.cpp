@@ -2,32 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "problems/solver_section.hpp"
 #include "sheaf/formats/fem_files.hpp"
 #include "sheaf/formats/vtk.hpp"
 
 namespace sheaf::drivers {
 namespace {
 
-using input::Value;
-
-FemOptions read_options(const run::Job& job) {
-  const Value& input = job.input;
-  FemOptions options{read_solver(input["solver"]),
-                     storage_names().value(input["solver"]["storage"].text()),
-                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
-  options.allow_tangled = input["mesh"]["allow_tangled"].boolean();
-  options.communicator = job.communicator;
-  return options;
-}
-
-input::Origin mesh_origin(const Value& mesh) {
-  return [&mesh](const DataError& error) {
-    if (error.subject() == input::too_large) mesh.fail(error.what());
-    if (error.subject() == "mesh" && mesh.has("file"))
-      throw formats::InputError(mesh["file"].path(), 0, error.what());
-  };
-}
+using fem::mesh_origin;
+using fem::read_options;
 
 void check(run::Job& job) {
   const FemProblem problem = fem::read_problem(job);
@@ -52,7 +34,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const Mesh mesh = fem::read_mesh(job, problem, options);
   job.timings.read = reading.seconds();
 
-  const bool write_solution = job.input["output"]["solution"].boolean();
+  const bool write_solution = outputs.has_folder() && job.input["output"]["solution"].boolean();
   std::vector<formats::PvdStep> series;
   const auto write_state = [&](const std::string& stem, const FemState& state,
                                const formats::FileProgress& progress) {
@@ -70,34 +52,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const FemResult result = blaming(
       job.input, [&] { return solve_fem(job.space, mesh, problem, options, job.monitor()); },
       mesh_origin(job.input["mesh"]));
-  job.timings.setup = result.setup_seconds - job.timings.write;
-  job.timings.solve = result.solve_seconds;
-  job.timings.parts = {{"pattern", result.pattern_seconds},
-                       {"stiffness", result.assembly_seconds},
-                       {"preconditioner", result.preconditioner_seconds}};
-  if (job.communicator.size() > 1) job.timings.parts["partition"] = result.partition_seconds;
-  job.failure = result.failure;
 
   const run::Stopwatch writing;
-  record_solve(job, result.solve, options.solver, result.preconditioner);
-  job.results.update({{"storage", storage_names().name(result.storage)},
-                      {"nonzeros", result.nonzeros},
-                      {"half_bandwidth", result.half_bandwidth}});
-  fem::record_plan(job, result.plan);
   if (!series.empty() && job.leads()) formats::write_pvd(outputs.stage("solution.pvd"), series);
+  fem::record_result(job, outputs, mesh, problem, options, result);
   // ParaView would join old steps and pieces to the new.
   if (write_solution) outputs.supersede(R"(solution(_\d{6,})?(_rank\d+)?\.(p?vtu|pvd))");
-  job.note_all(result.notes);
-  if (result.solve.converged) {
-    if (problem.time) {
-      job.results.update({{"time", result.state.time},
-                          {"steps", result.state.step},
-                          {"total_iterations", result.total_iterations}});
-      fem::record_histories(job, outputs, *problem.time, result);
-    }
-    fem::record_fields(job, mesh, problem, result);
-    if (write_solution) write_state("solution", result.state, job.file_progress("write"));
-  }
+  if (write_solution && result.solve.converged)
+    write_state("solution", result.state, job.file_progress("write"));
   job.timings.write += writing.seconds();
 }
 

@@ -18,17 +18,18 @@ std::vector<input::Key> keys();
 run::Scaling scaling();
 
 // read.cpp
-FemProblem read_problem(run::Job& job);
+/// With `mass`, the materials' densities are for the mass matrix too.
+FemProblem read_problem(run::Job& job, bool mass = false);
+FemOptions read_options(const run::Job& job);
+input::Origin mesh_origin(const input::Value& mesh);
 /// Refuses a mesh on which the problem cannot fit before making it.
 Mesh read_mesh(run::Job& job, const FemProblem& problem, const FemOptions& options);
 
 // write.cpp
 void record_plan(run::Job& job, const FemPlan& plan);
-/// The numbers of a solve that converged, and their pictures. All ranks call it.
-void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
-                   const FemResult& result);
-void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& time,
-                      const FemResult& result);
+/// All but the .vtu files. All ranks call it.
+void record_result(run::Job& job, run::Outputs& outputs, const Mesh& mesh,
+                   const FemProblem& problem, const FemOptions& options, const FemResult& result);
 
 }  // namespace fem
 }  // namespace sheaf::drivers

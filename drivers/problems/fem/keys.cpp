@@ -71,6 +71,9 @@ Key boundary_key() {
                   boolean("exterior", "Instead, true for the whole outer boundary").example("true"),
                   vector_of("at", "Instead, the node at this position", real("", ""))
                       .example("[0, 0]"),
+                  expression("where",
+                             "Instead, the outer faces, or else the nodes, where this holds")
+                      .example("\"x < 1e-9\""),
                   text("name", "Its name in the results; the group's if left out")
                       .example("support"),
                   expression("value", "Fixed, for poisson and heat").example("0"),
@@ -84,7 +87,7 @@ Key boundary_key() {
                   vector_of("force", "In total, spread evenly; on one point, a point load",
                             expression("", ""))
                       .example("[0, -1]")})
-                 .one_of({"group", "exterior", "at"}))
+                 .one_of({"group", "exterior", "at", "where"}))
       .starter("- {exterior: true, value: 0}\n");
 }
 

@@ -2,6 +2,7 @@
 
 #include "input/expression.hpp"
 #include "problems/fem/fem.hpp"
+#include "problems/solver_section.hpp"
 #include "sheaf/formats/mesh_file.hpp"
 
 namespace sheaf::drivers::fem {
@@ -20,13 +21,19 @@ std::vector<double> reals(const Value& parent, const char* key) {
   return numbers;
 }
 
+/// The name of the group that a boundary's `where` makes.
+std::string group_for(const Value& input, const Value& item) {
+  return fmt::format("boundary.{}", &item - input["boundary"].items().data());
+}
+
 class Reader {
  public:
-  explicit Reader(run::Job& job)
+  Reader(run::Job& job, bool mass)
       : job_(job),
         input_(job.input),
         physics_(physics_names().value(input_["physics"].text())),
-        components_(components_of(physics_)) {}
+        components_(components_of(physics_)),
+        mass_(mass) {}
 
   [[nodiscard]] std::vector<Material> materials() const {
     refuse_misplaced(input_, {"conductivity", "source"}, {"body_force"});
@@ -52,7 +59,9 @@ class Reader {
   [[nodiscard]] Boundary boundary(const Value& item) const {
     refuse_misplaced(item, {"value", "flux", "power", "convection"},
                      {"displacement", "traction", "pressure", "force"});
-    Boundary result{.group = item.has("group") ? item["group"].text() : "",
+    Boundary result{.group = item.has("where")   ? group_for(input_, item)
+                             : item.has("group") ? item["group"].text()
+                                                 : "",
                     .exterior = item.has("exterior") && item["exterior"].boolean(),
                     .at = reals(item, "at"),
                     .traction = fields(item, components_ == 1 ? "flux" : "traction"),
@@ -100,6 +109,11 @@ class Reader {
 
   [[nodiscard]] Field field(const Value& value, bool capital_t_is_time = false) const {
     if (value.is_number()) return value.real();
+    if (const auto* given = value.object<Field>()) {
+      if (given->changes_in_time && !input_.has("time"))
+        value.fail("a function of the time has no meaning without a 'time' section");
+      return *given;
+    }
     const input::Expression expression(value.text(), value.where());
     if (expression.has_capital_t()) {
       if (!capital_t_is_time)
@@ -144,8 +158,9 @@ class Reader {
     };
     Material result{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
     if (components_ > 1) {
-      if (item.has("density"))
+      if (item.has("density") && !mass_)
         item["density"].fail("a density adds no weight by itself; give a body_force");
+      if (item.has("density")) result.density = item["density"].real();
       result.youngs_modulus = needed("youngs_modulus");
       result.poisson_ratio = needed("poisson_ratio");
     } else if (!item.has("conductivity") && input_.has("conductivity")) {
@@ -153,7 +168,8 @@ class Reader {
     } else if (item.has("conductivity") || physics_ == Physics::heat) {
       result.conductivity = needed("conductivity");
     }
-    if (physics_ == Physics::heat && input_.has("time"))
+    const bool stores_heat = item.has("density") || item.has("specific_heat");
+    if (components_ == 1 && (input_.has("time") || (mass_ && stores_heat)))
       result.heat_capacity = needed("density") * needed("specific_heat");
     return result;
   }
@@ -174,9 +190,35 @@ class Reader {
   const Value& input_;
   Physics physics_;
   int components_;
+  bool mass_;
 };
 
+void add_chosen_groups(const Value& input, Mesh& mesh) {
+  for (const Value& item : items_of(input, "boundary")) {
+    if (!item.has("where")) continue;
+    const Value& where = item["where"];
+    if (where.is_number()) where.fail("expected a condition on x, y and z, such as \"x < 1e-9\"");
+    Field holds = where.object<Field>() != nullptr ? *where.object<Field>() : Field();
+    if (!holds.function) {
+      const input::Expression condition(where.text(), where.where());
+      holds = {condition, condition.uses_time()};
+    }
+    if (holds.changes_in_time) where.fail("this cannot depend on the time");
+    std::vector<double> chosen(mesh.nodes());
+    holds.function(mesh.points, 0, chosen);
+    blaming(where, [&] { add_boundary_group(mesh, group_for(input, item), chosen); });
+  }
+}
+
 Mesh load(run::Job& job, const Value& file) {
+  if (const auto* given = file.object<Mesh>()) {
+    job.require_same_data(file, as_bytes(std::span(given->points)));
+    for (const CellBlock& block : given->blocks)
+      job.require_same_data(file, as_bytes(std::span(block.nodes)));
+    Mesh mesh = *given;
+    job.note_all(formats::drop_unused_nodes(mesh));
+    return mesh;
+  }
   formats::MeshFile read = formats::read_mesh(
       file.path(), {available_bytes(Space::openmp) / 4, job.file_progress("read")});
   job.record_checksum(file, read.checksum);
@@ -194,9 +236,27 @@ Box read_box(const Value& given) {
 
 }  // namespace
 
-FemProblem read_problem(run::Job& job) {
+FemOptions read_options(const run::Job& job) {
   const Value& input = job.input;
-  const Reader reader(job);
+  FemOptions options{read_solver(input["solver"]),
+                     storage_names().value(input["solver"]["storage"].text()),
+                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
+  options.allow_tangled = input["mesh"]["allow_tangled"].boolean();
+  options.communicator = job.communicator;
+  return options;
+}
+
+input::Origin mesh_origin(const Value& mesh) {
+  return [&mesh](const DataError& error) {
+    if (error.subject() == input::too_large) mesh.fail(error.what());
+    if (error.subject() == "mesh" && mesh.has("file") && !mesh.has_objects())
+      throw formats::InputError(mesh["file"].path(), 0, error.what());
+  };
+}
+
+FemProblem read_problem(run::Job& job, bool mass) {
+  const Value& input = job.input;
+  const Reader reader(job, mass);
   FemProblem problem{physics_names().value(input["physics"].text()), input["thickness"].real()};
   if (input.has("time") && problem.physics != Physics::heat)
     input["time"].fail("only the physics 'heat' can be transient");
@@ -228,6 +288,7 @@ Mesh read_mesh(run::Job& job, const FemProblem& problem, const FemOptions& optio
     if (given["merge_nodes"].boolean()) job.results["merged_nodes"] = merge_coincident_nodes(mesh);
     mesh = refine(std::move(mesh), refinements);
   });
+  add_chosen_groups(job.input, mesh);
   for (const Value& probe : items_of(job.input, "probes")) {
     if (std::ssize(probe.items()) < mesh.dimension())
       probe.fail("a point in a solid has three coordinates");

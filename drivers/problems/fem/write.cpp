@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "problems/fem/fem.hpp"
+#include "problems/solver_section.hpp"
 #include "report/chart.hpp"
 #include "report/field_picture.hpp"
 #include "sheaf/formats/table.hpp"
@@ -20,6 +21,7 @@ Json by_component(const std::array<double, 3>& total, int components) {
 
 void draw_field(run::Job& job, const Mesh& mesh, const FemResult& result,
                 const std::string& heading, const Values& values) {
+  if (!job.draws) return;
   report::Surface surface{mesh.points, values, {}, mesh.dimension() == 3};
   for (const CellBlock& block : surface.solid ? result.surface : mesh.blocks) {
     if (dimension_of(block.element) != 2) continue;
@@ -87,17 +89,6 @@ void record_probes(run::Job& job, const FemResult& result, int dimension) {
   }
 }
 
-}  // namespace
-
-void record_plan(run::Job& job, const FemPlan& plan) {
-  job.results.update({{"nodes", plan.nodes},
-                      {"cells", plan.cells},
-                      {"rows", plan.unknowns},
-                      {"free_unknowns", plan.unknowns - plan.fixed},
-                      {"pattern_entries", plan.entries},
-                      {"memory_bytes", static_cast<std::int64_t>(plan.bytes)}});
-}
-
 void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
                    const FemResult& result) {
   const FemState& state = result.state;
@@ -133,9 +124,66 @@ void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& 
     if (p < 6) chart.series.push_back({name, times, result.probes[p].history});
     columns.push_back({"T(" + name + ")", result.probes[p].history});
   }
-  formats::write_table(outputs.stage("probes.csv"), columns);
+  outputs.table("probes")(columns);
+  if (!job.draws) return;
   job.report.add_figure("Probes", report::draw(chart),
                         "Up to six are drawn; probes.csv has them all.");
+}
+
+/// With the names of the .vtu file's fields. A rank keeps its own nodes, and their numbers.
+void keep_fields(run::Kept& kept, const Mesh& mesh, Physics physics, const FemState& state) {
+  const std::int64_t nodes = state.piece ? state.piece->own_nodes : mesh.nodes();
+  const auto keep = [&](const char* name, const Values& values, int width) {
+    kept.keep_rows(name, {values.begin(), values.begin() + nodes * width}, width);
+  };
+  if (state.piece) keep("node", {state.piece->nodes.begin(), state.piece->nodes.end()}, 1);
+  keep("points", state.piece ? state.piece->mesh.points : mesh.points, 3);
+  if (components_of(physics) == 1) {
+    keep(physics == Physics::heat ? "temperature" : "u", state.values, 1);
+    return keep("flux", state.derived, 3);
+  }
+  keep("displacement", state.values, components_of(physics));
+  keep("stress", state.derived, 6);
+  Values equivalent(nodes);
+  for (std::int64_t i = 0; i < nodes; ++i) equivalent[i] = von_mises({&state.derived[6 * i], 6});
+  kept.keep_rows("von_mises", std::move(equivalent), 1);
+}
+
+}  // namespace
+
+void record_plan(run::Job& job, const FemPlan& plan) {
+  job.results.update({{"nodes", plan.nodes},
+                      {"cells", plan.cells},
+                      {"rows", plan.unknowns},
+                      {"free_unknowns", plan.unknowns - plan.fixed},
+                      {"pattern_entries", plan.entries},
+                      {"memory_bytes", static_cast<std::int64_t>(plan.bytes)}});
+}
+
+void record_result(run::Job& job, run::Outputs& outputs, const Mesh& mesh,
+                   const FemProblem& problem, const FemOptions& options, const FemResult& result) {
+  job.timings.setup = result.setup_seconds - job.timings.write;
+  job.timings.solve = result.solve_seconds;
+  job.timings.parts = {{"pattern", result.pattern_seconds},
+                       {"stiffness", result.assembly_seconds},
+                       {"preconditioner", result.preconditioner_seconds}};
+  if (job.communicator.size() > 1) job.timings.parts["partition"] = result.partition_seconds;
+  job.failure = result.failure;
+  record_solve(job, result.solve, options.solver, result.preconditioner);
+  job.results.update({{"storage", storage_names().name(result.storage)},
+                      {"nonzeros", result.nonzeros},
+                      {"half_bandwidth", result.half_bandwidth}});
+  record_plan(job, result.plan);
+  job.note_all(result.notes);
+  if (!result.solve.converged) return;
+  if (problem.time) {
+    job.results.update({{"time", result.state.time},
+                        {"steps", result.state.step},
+                        {"total_iterations", result.total_iterations}});
+    record_histories(job, outputs, *problem.time, result);
+  }
+  record_fields(job, mesh, problem, result);
+  if (outputs.kept != nullptr) keep_fields(*outputs.kept, mesh, problem.physics, result.state);
 }
 
 }  // namespace sheaf::drivers::fem

@@ -87,6 +87,7 @@ void draw_maps(run::Job& job, const Request& request, GaussianProcess& process,
 
 void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
               const Predicted& predicted) {
+  if (!job.draws) return;
   const std::size_t inputs = request.study.data.inputs.size();
   if (inputs == 1) draw_curve(job, request, process, predicted.samples);
   if (inputs == 2) draw_maps(job, request, process, predicted.prediction);
@@ -94,6 +95,7 @@ void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
 
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,
                            const std::vector<double>& observed, const GpPrediction& prediction) {
+  if (!job.draws) return;
   const auto [low, high] = std::ranges::minmax(observed);
   report::Chart chart{"observed " + study.modelled_name(), "predicted"};
   chart.series = {{.name = "rows", .x = observed, .y = prediction.mean, .points = true},
@@ -105,7 +107,7 @@ void draw_against_observed(run::Job& job, const Study& study, const std::string&
 }
 
 void draw_training(run::Job& job, const GpTraining& training) {
-  if (training.iterations == 0) return;
+  if (!job.draws || training.iterations == 0) return;
   report::Chart chart{"iteration", "log marginal likelihood"};
   for (const std::vector<double>& history : training.histories) {
     report::Series& series = chart.series.emplace_back();

@@ -7,17 +7,13 @@
 namespace sheaf::drivers {
 namespace {
 
+using gp::read_options;
 using gp::Request;
 using gp::Study;
 using input::Value;
 
 int samples_wanted(const Value& input) {
   return input.has("predict") ? static_cast<int>(input["predict"]["samples"].integer()) : 0;
-}
-
-GpOptions read_options(const run::Job& job) {
-  return {gp::factorization_names().value(job.input["solver"]["factorization"].text()),
-          job.communicator};
 }
 
 /// The points that the run holds, and the text of the model that it writes.
@@ -61,8 +57,9 @@ void record_parameters(run::Job& job, const std::vector<GpParameterValue>& param
 }
 
 /// The inputs, then the results. An input gives way to a result that has its name.
-void write_points(run::Job& job, const std::filesystem::path& path, const Study& study,
-                  const GpPoints& points, const std::vector<formats::OutputColumn>& results) {
+void write_points(run::Job& job, run::Outputs& outputs, const std::string& table,
+                  const Study& study, const GpPoints& points,
+                  const std::vector<formats::OutputColumn>& results) {
   if (!job.leads()) return;
   const run::Stopwatch watch;
   std::vector<formats::OutputColumn> columns;
@@ -72,7 +69,7 @@ void write_points(run::Job& job, const std::filesystem::path& path, const Study&
     columns.push_back({taken ? "input_" + name : name, points[d]});
   }
   columns.insert(columns.end(), results.begin(), results.end());
-  formats::write_table(path, columns, job.file_progress("write"));
+  outputs.table(table, job.file_progress("write"))(columns);
   job.timings.write += watch.seconds();
 }
 
@@ -86,8 +83,7 @@ gp::Predicted predict(run::Job& job, run::Outputs& outputs, const Request& reque
   const GpData& at = request.predict->data;
   GpPrediction prediction = process.predict(at.inputs, at.noise_variance, job.monitor());
   job.note_all(prediction.notes);
-  write_points(job, outputs.stage("predictions.csv"), request.study, at.inputs,
-               columns_of(prediction));
+  write_points(job, outputs, "predictions", request.study, at.inputs, columns_of(prediction));
   GpSamples samples;
   if (const int count = samples_wanted(job.input); count > 0) {
     samples =
@@ -100,7 +96,7 @@ gp::Predicted predict(run::Job& job, run::Outputs& outputs, const Request& reque
     for (const std::vector<double>& draw : samples.draws) {
       columns.push_back({fmt::format("sample_{}", columns.size() + 1), draw});
     }
-    write_points(job, outputs.stage("posterior_samples.csv"), request.study, at.inputs, columns);
+    write_points(job, outputs, "posterior_samples", request.study, at.inputs, columns);
   }
   return {std::move(prediction), std::move(samples)};
 }
@@ -118,7 +114,7 @@ void assess(run::Job& job, run::Outputs& outputs, const Study& study, const std:
   }
   std::vector<formats::OutputColumn> columns = columns_of(prediction);
   columns.insert(columns.begin(), {"observed", observed});
-  write_points(job, outputs.stage(name + "_predictions.csv"), study, rows.inputs, columns);
+  write_points(job, outputs, name + "_predictions", study, rows.inputs, columns);
 }
 
 void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
@@ -154,7 +150,7 @@ void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
     assess(job, outputs, study, "leave_one_out", "Each row from all the others", study.data, each);
   }
   gp::draw_training(job, training);
-  if (output["model"].boolean() && !unchanged && job.leads()) {
+  if (outputs.has_folder() && output["model"].boolean() && !unchanged && job.leads()) {
     const run::Stopwatch watch;
     study.model = process.model();
     formats::write_gp_file(outputs.stage("model.json"), study);

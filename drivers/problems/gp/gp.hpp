@@ -42,6 +42,7 @@ struct Request {
   std::optional<Places> test;
 };
 
+GpOptions read_options(const run::Job& job);
 /// Reads the input and its files, and records the numbers of rows.
 Request read_request(run::Job& job);
 

@@ -79,8 +79,9 @@ formats::GpTable read_rows(run::Job& job, const Value& section, const formats::G
 }
 
 Study load_model(run::Job& job, const Value& file) {
-  Study study{formats::read_gp_file(file.path())};
-  job.record_checksum(file, study.checksum);
+  const auto* given = file.object<formats::GpFile>();
+  Study study{given != nullptr ? *given : formats::read_gp_file(file.path())};
+  if (given == nullptr) job.record_checksum(file, study.checksum);
   try {
     static_cast<void>(plan_gp(job.space, study.data, study.model, {},
                               {GpFactorization::automatic, job.communicator}));
@@ -171,6 +172,11 @@ Places read_places(run::Job& job, const Value& section, const Study& study) {
 
 std::string Study::modelled_name() const {
   return model.target_transform == GpTransform::log ? "ln(" + target_name + ")" : target_name;
+}
+
+GpOptions read_options(const run::Job& job) {
+  return {factorization_names().value(job.input["solver"]["factorization"].text()),
+          job.communicator};
 }
 
 Request read_request(run::Job& job) {

@@ -13,30 +13,7 @@ namespace {
 
 using formats::KdeInput;
 using input::Value;
-using Type = KdeKernel::Type;
-
-struct KernelChoice {
-  KdeKernel kernel;
-  std::string rule;  ///< As written, or "default"; empty if the width is given.
-};
-
-KernelChoice read_kernel(const Value& kernel) {
-  if (kernel.type() != input::Key::Type::section) return {{}, kernel.text()};
-  KernelChoice choice{{kernel.has("kappa") ? Type::von_mises_fisher : Type::epanechnikov}};
-  if (kernel.has("type")) choice.kernel.type = kde::kernel_names().value(kernel["type"].text());
-  if (kernel.has("kappa")) {
-    if (kernel.has("bandwidth")) kernel.fail("give bandwidth or kappa, but not both");
-    if (choice.kernel.type == Type::epanechnikov)
-      kernel["kappa"].fail("epanechnikov takes a bandwidth, not kappa");
-  } else if (!kernel.has("bandwidth")) {
-    return {choice.kernel, "default"};
-  }
-  const Value& width = kernel[kernel.has("kappa") ? "kappa" : "bandwidth"];
-  if (!width.is_number()) return {choice.kernel, width.text()};
-  choice.kernel = kernel_of_bandwidth(choice.kernel.type, width.real());
-  if (kernel.has("kappa")) choice.kernel.kappa = width.real();
-  return choice;
-}
+using kde::read_kernel;
 
 KdeDemands demands_of(const Value& input, const KdeInput& data, const KdeInput& points,
                       const KdeOptions& options) {
@@ -83,41 +60,6 @@ KdeOptions plan(run::Job& job, const KdeInput& data, const KdeInput& points) {
   return options;
 }
 
-void record_search(run::Job& job, run::Outputs& outputs, const KdeCrossValidation& search) {
-  job.results["cross_validation"] = {
-      {"score", search.score},
-      {"finite_optimum", search.optimum == KdeCrossValidation::Optimum::finite},
-      {"largest_gap", search.largest_gap}};
-  if (!job.failure.empty() || !job.leads()) return;
-  kde::draw_scores(job, search);
-  formats::write_table(
-      outputs.stage("cross_validation.csv"),
-      {{search.kernel.type == Type::epanechnikov ? "bandwidth" : "kappa", search.tried},
-       {"score", search.scores}});
-}
-
-KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde) {
-  const Value& section = job.input["kernel"];
-  return blaming(section, [&] {
-    const auto [given, rule] = read_kernel(section);
-    const KdeChoice choice =
-        rule.empty() ? KdeChoice{given}
-                     : kde.choose(given.type,
-                                  rule == "default"            ? KdeRule::automatic
-                                  : rule == "cross_validation" ? KdeRule::cross_validation
-                                                               : KdeRule::rule_of_thumb,
-                                  job.monitor());
-    job.note_all(choice.notes);
-    job.failure = choice.failure;
-    if (choice.search) {
-      record_search(job, outputs, *choice.search);
-    } else if (section.has("score") && section["score"].boolean()) {
-      job.results["cross_validation"]["score"] = kde.score(choice.kernel, job.monitor());
-    }
-    return choice.kernel;
-  });
-}
-
 void connect(run::Checkpoint& checkpoint, KdeOptions& options) {
   if (!options.significance || !checkpoint.wanted()) return;
   if (const auto& state = checkpoint.resumed())
@@ -148,13 +90,10 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const KdeData directions{data.directions(), data.weights, job.input["data"]["axial"].boolean()};
   const SphericalKde kde(job.space, directions);
   job.timings.parts["index"] = watch.seconds();
-  const KdeKernel& kernel = options.kernel = choose_kernel(job, outputs, kde);
+  const KdeKernel& kernel = options.kernel = kde::choose_kernel(job, outputs, kde);
   job.timings.setup = watch.lap();
   job.timings.parts["bandwidth"] = job.timings.setup - job.timings.parts["index"];
   if (!job.failure.empty()) return;
-  job.results["kernel"] = kde::kernel_names().name(kernel.type);
-  if (kernel.type == Type::von_mises_fisher) job.results["kappa"] = kernel.kappa;
-  job.results["bandwidth"] = bandwidth_of(kernel);
 
   const KdeResult result = kde.estimate(options, job.monitor());
   job.timings.solve = watch.lap();
@@ -170,17 +109,17 @@ void solve(run::Job& job, run::Outputs& outputs) {
   kde::record_results(job, estimate);
   kde::write_files(job, outputs, estimate);
   if (!data.times.empty()) {
-    formats::write_table(outputs.stage("components.csv"), {{"time", data.times},
-                                                           {"x", data.columns[0]},
-                                                           {"y", data.columns[1]},
-                                                           {"z", data.columns[2]}});
+    outputs.table("components")({{"time", data.times},
+                                 {"x", data.columns[0]},
+                                 {"y", data.columns[1]},
+                                 {"z", data.columns[2]}});
   }
-  if (estimate.on_grid()) {
+  if (job.draws && estimate.on_grid()) {
     kde::draw_map(job, estimate);
-  } else {
+  } else if (job.draws) {
     kde::draw_map(job, {directions, {kernel}, kde.estimate({kernel}, job.monitor())});
   }
-  kde::draw_null(job, result);
+  if (job.draws) kde::draw_null(job, result);
   job.timings.write = watch.lap();
 }
 

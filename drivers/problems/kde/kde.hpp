@@ -12,6 +12,15 @@ namespace kde {
 std::vector<input::Key> keys();
 const input::Names<KdeKernel::Type>& kernel_names();
 
+struct KernelChoice {
+  KdeKernel kernel;
+  std::string rule;  ///< As written, or "default"; empty if the width is given.
+};
+
+KernelChoice read_kernel(const input::Value& kernel);
+/// Sets the job's failure if no width is best, and otherwise records the kernel.
+KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde);
+
 formats::KdeInput read_data(run::Job& job);
 /// Without columns, if there is a grid.
 formats::KdeInput read_points(run::Job& job);

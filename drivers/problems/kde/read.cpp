@@ -26,13 +26,23 @@ KdeInput read_maps(run::Job& job, const Value& data, const std::vector<formats::
   formats::MapOptions options{.communicator = job.communicator};
   if (data.has("variable")) options.series.variable = data["variable"].text();
   if (data.has("level")) options.series.level = data["level"].real();
+  const auto* maps = data["file"].object<formats::GriddedSeries>();
+  if (maps != nullptr) {
+    data.refuse({"variable", "level"},
+                "this is for a NetCDF file; select it in the maps themselves");
+    job.require_same_data(data["file"], as_bytes(std::span(maps->values)));
+  }
   // A list states an order, and a pattern does not.
   if (files.size() == data["file"].one_or_more().size())
     options.order = formats::FileOrder::as_given;
   for (std::size_t k = 0; k < options.components.size() && data.has("components"); ++k)
     options.components[k] = static_cast<int>(data["components"].items()[k].integer());
   KdeInput read = blaming(
-      data["file"], [&] { return formats::read_map_components(files, options, job.monitor()); },
+      data["file"],
+      [&] {
+        return maps != nullptr ? formats::map_components(*maps, options, job.monitor())
+                               : formats::read_map_components(files, options, job.monitor());
+      },
       [&](const DataError& error) {
         if (data.has(error.subject())) data[error.subject()].fail(error.what());
       });
@@ -48,9 +58,10 @@ KdeInput read_maps(run::Job& job, const Value& data, const std::vector<formats::
 KdeInput read_data(run::Job& job) {
   const Value& data = job.input["data"];
   job.results["points"] = 0;  // to stand first
-  const auto files = data.has("file") ? job.files(data["file"]) : std::vector<formats::InputFile>();
-  const bool gridded =
-      !files.empty() && (data.has("variable") || formats::is_netcdf(files[0].path));
+  const auto files = data.has("file") && !data.has_objects() ? job.files(data["file"])
+                                                             : std::vector<formats::InputFile>();
+  const bool gridded = files.empty() ? data.has_objects() && !names_no_file(data)
+                                     : data.has("variable") || formats::is_netcdf(files[0].path);
   if (!gridded)
     data.refuse({"variable", "level", "components"}, "this is for a NetCDF file, not for a table");
   KdeInput read = gridded ? read_maps(job, data, files) : read_table(job, data, "dropped_rows");

@@ -38,10 +38,11 @@ void record_results(run::Job& job, const Estimate& estimate) {
 
 void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate) {
   const auto& [data, options, result] = estimate;
-  formats::write_density_table(outputs.stage("density.csv"), options, result,
-                               job.file_progress("write"));
+  formats::show_density_table(options, result,
+                              outputs.table("density", job.file_progress("write")));
   if (!estimate.on_grid()) return;
-  formats::write_modes_table(outputs.stage("modes.csv"), options, result);
+  formats::show_modes_table(options, result, outputs.table("modes"));
+  if (!outputs.has_folder()) return;
   if (formats::has_netcdf()) {
     formats::write_density_netcdf(outputs.stage("density.nc"), data, options, result);
   } else {

@@ -14,7 +14,7 @@ using linear::Inputs;
 input::Origin matrix_origin(const Value& matrix) {
   return [&matrix](const DataError& error) {
     const std::vector<std::int64_t>& entry = error.position();
-    if (entry.size() != 2) return;
+    if (entry.size() != 2 || matrix.has_objects()) return;
     const std::filesystem::path file = matrix["file"].path();
     throw formats::InputError(
         file, formats::find_matrix_entry(file, entry[0], entry[1]),
@@ -77,7 +77,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.read = reading.seconds();
 
   const Value& matrix = job.input["matrix"];
-  const LinearResult result = blaming(
+  LinearResult result = blaming(
       matrix,
       [&] { return solve_linear(job.space, inputs.problem, inputs.options, job.monitor()); },
       matrix_origin(matrix));
@@ -91,8 +91,11 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.note_all(result.notes);
   if (result.error) job.results["max_error"] = *result.error;
   record_plan(job, result.plan);
-  draw_matrix(job, result);
-  write_files(job, outputs, inputs, result);
+  if (job.draws) draw_matrix(job, result);
+  if (outputs.has_folder()) write_files(job, outputs, inputs, result);
+  if (const std::int64_t rows = result.plan.rows; outputs.kept && !result.solution.empty())
+    outputs.kept->arrays["solution"] = {
+        std::move(result.solution), {rows, result.plan.right_hand_sides}, {1, rows}};
   job.timings.write = writing.seconds();
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "problems/linear/linear.hpp"
 #include "problems/solver_section.hpp"
 
@@ -9,8 +11,11 @@ Inputs::Inputs(run::Job& job) : job_(job) {
   const Value& input = job.input;
   const Value& matrix = input["matrix"];
   options = {storage_names().value(matrix["storage"].text()),
-             reorder_names().value(matrix["reorder"].text()), read_solver(input["solver"]),
-             job.communicator, input["output"]["solution"].boolean()};
+             reorder_names().value(matrix["reorder"].text()),
+             read_solver(input["solver"]),
+             job.communicator,
+             input["output"]["solution"].boolean(),
+             job.draws};
   if (matrix.has("file")) {
     read_matrix(matrix["file"]);
   } else {
@@ -24,6 +29,17 @@ Inputs::Inputs(run::Job& job) : job_(job) {
 }
 
 void Inputs::read_matrix(const Value& file) {
+  if (const auto* a = file.object<SparseArrays>()) {
+    const auto all = [&](const auto& array) {
+      const std::span entries(array.data(), array.size());
+      job_.require_same_data(file, as_bytes(entries));
+      return entries;
+    };
+    problem.matrix = CsrSpans{all(a->row_offsets), all(a->columns), all(a->values)};
+    rows_ = static_cast<double>(a->row_offsets.size() - 1);
+    if (rows_ < 1) file.fail("the matrix has no rows");
+    return;
+  }
   // The rank that writes the matrix out again needs all of it.
   const bool whole = job_.leads() && job_.input["output"]["matrix"].boolean();
   matrix_ = formats::read_system_matrix(job_.file(file), job_.communicator, whole);
@@ -66,6 +82,13 @@ void Inputs::read_rhs(const Value& rhs) {
 }
 
 std::vector<double> Inputs::read_vectors(const Value& file, std::int64_t columns) {
+  if (const auto* given = file.object<Array<const double>>()) {
+    if (static_cast<double>(given->rows()) != rows_)
+      file.fail(fmt::format("this has {} rows, but the matrix has {}", given->rows(), rows_));
+    std::vector<double> values = to_vector(*given);
+    job_.require_same_data(file, as_bytes(std::span(values)));
+    return values;
+  }
   formats::SystemVectors read = formats::read_system_vectors(job_.file(file), rows_, columns);
   job_.note_all(read.notes);
   return std::move(read.values);

@@ -133,8 +133,10 @@ void solve(run::Job& job, run::Outputs& outputs) {
   record_plan(job, study, result.plan);
   job.note_all(result.notes);
   scan::write_results(job, outputs, study, result);
-  scan::draw_map(job, study, result);
-  scan::draw_null(job, result);
+  if (job.draws) {
+    scan::draw_map(job, study, result);
+    scan::draw_null(job, result);
+  }
   job.timings.write = watch.lap();
 }
 

@@ -62,10 +62,11 @@ void write_results(run::Job& job, run::Outputs& outputs, const Study& study,
   job.results["stopped_early"] = result.stopped_early;
   job.results["clusters"] = Json::parse(formats::clusters_as_json(study, result));
   job.tables["clusters"] = tabulate(study.data, result.clusters, job.results["clusters"]);
-  formats::write_clusters_table(outputs.stage("clusters.csv"), study, result);
-  formats::write_locations_table(outputs.stage("locations.csv"), study, result);
-  formats::write_table(outputs.stage("null_maxima.csv"), {{"llr", result.null_maxima}});
-  formats::write_clusters_geojson(outputs.stage("clusters.geojson"), study, result);
+  formats::show_clusters_table(study, result, outputs.table("clusters"));
+  formats::show_locations_table(study, result, outputs.table("locations"));
+  outputs.table("null_maxima")({{"llr", result.null_maxima}});
+  if (outputs.has_folder())
+    formats::write_clusters_geojson(outputs.stage("clusters.geojson"), study, result);
 }
 
 }  // namespace sheaf::drivers::scan

@@ -73,7 +73,7 @@ TrackInput read_tables(run::Job& job, const Value& section) {
 }
 
 TrackInput read_any(run::Job& job, const Value& section) {
-  if (section.has("values")) return read_tables(job, section);
+  if (names_no_file(section)) return read_tables(job, section);
   if (section.has("generate")) {
     refuse_columns(section);
     return generate(job, section["generate"]);
@@ -103,6 +103,23 @@ TrackInput read_data(run::Job& job) {
   job.note_all(data.notes);
   if (!data.segments.empty()) job.results["points_per_segment"] = data.segments;
   return data;
+}
+
+TrackStore make_store(run::Job& job, TrackInput& data) {
+  TrackStore store = blaming(
+      job.input["data"],
+      [&] { return TrackStore(job.space, std::move(data.points), job.communicator); },
+      input::origin_of(data));
+  data.sources.clear();
+  const auto& [missing, range] = store.times();
+  job.results.update(
+      {{"points", store.size()}, {"points_without_time", missing}, {"tracks", data.names.size()}});
+  if (range) {
+    job.results.update({{"first_time", formats::format_time(range->front())},
+                        {"last_time", formats::format_time(range->back())}});
+  }
+  job.note_all(store.notes());
+  return store;
 }
 
 }  // namespace sheaf::drivers::tracks

@@ -90,4 +90,13 @@ std::vector<Query> read_queries(run::Job& job) {
   return queries;
 }
 
+void require_times(const run::Job& job, const TrackStore& store,
+                   const std::vector<Query>& queries) {
+  for (std::size_t k = 0; k < queries.size() && !store.times().range; ++k) {
+    if (!queries[k].search.from && !queries[k].search.to) continue;
+    job.input["queries"].items()[k]["period"].fail(
+        "no point has a time; in a table, data.time names their column");
+  }
+}
+
 }  // namespace sheaf::drivers::tracks

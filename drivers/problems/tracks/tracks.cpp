@@ -17,25 +17,9 @@ constexpr std::int64_t rows_at_once = 8192;
 constexpr double bytes_per_row = 200;
 constexpr double bytes_of_report = 0x1p24;
 
-TrackStore make_store(run::Job& job, formats::TrackInput& data, const std::vector<Query>& queries) {
-  TrackStore store = blaming(
-      job.input["data"],
-      [&] { return TrackStore(job.space, std::move(data.points), job.communicator); },
-      input::origin_of(data));
-  data.sources.clear();
-  const auto& [missing, range] = store.times();
-  for (std::size_t k = 0; k < queries.size() && !range; ++k) {
-    if (!queries[k].search.from && !queries[k].search.to) continue;
-    job.input["queries"].items()[k]["period"].fail(
-        "no point has a time; in a table, data.time names their column");
-  }
-  job.results.update(
-      {{"points", store.size()}, {"points_without_time", missing}, {"tracks", data.names.size()}});
-  if (range) {
-    job.results.update({{"first_time", formats::format_time(range->front())},
-                        {"last_time", formats::format_time(range->back())}});
-  }
-  job.note_all(store.notes());
+TrackStore store_for(run::Job& job, formats::TrackInput& data, const std::vector<Query>& queries) {
+  TrackStore store = make_store(job, data);
+  require_times(job, store, queries);
   return store;
 }
 
@@ -49,7 +33,7 @@ void check(run::Job& job) {
   const run::MemoryGauge gauge(job.communicator);
   const std::vector<Query> queries = read_queries(job);
   formats::TrackInput data = read_data(job);
-  TrackStore store = make_store(job, data, queries);
+  TrackStore store = store_for(job, data, queries);
   const formats::TrackWriter writer = make_writer(job, data);
 
   // A block of the store that is being saved, with its positions and a column in transit.
@@ -78,15 +62,15 @@ void solve(run::Job& job, run::Outputs& outputs) {
   const std::vector<Query> queries = read_queries(job);
   formats::TrackInput data = read_data(job);
   job.timings.read = watch.lap();
-  TrackStore store = make_store(job, data, queries);
+  TrackStore store = store_for(job, data, queries);
   job.timings.setup = watch.lap();
 
-  if (job.input["output"]["store"].boolean()) {
+  if (outputs.has_folder() && job.input["output"]["store"].boolean()) {
     formats::save_track_store(outputs.stage("tracks.store"), store, data.names, job.communicator,
                               job.file_progress("writing tracks.store"));
   }
   const formats::TrackWriter writer = make_writer(job, data);
-  const Backdrop backdrop = sample_points(job, store);
+  const Backdrop backdrop = job.draws ? sample_points(job, store) : Backdrop{};
   job.results["queries"] = run::Json::array();
   job.timings.write = watch.lap();
   for (std::size_t k = 0; k < queries.size(); ++k) {
@@ -100,13 +84,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
     });
     job.timings.solve += watch.lap();
     if (!job.leads()) continue;
-    for (const Note& note : answer.counts.notes) job.note(query.name + ": " + note.text);
+    for (const Note& note : answer.counts.notes) job.note(query.name + ": " + note.text, note.code);
     record_answer(job, query, answer);
-    write_answer(job, outputs, writer, query, answer);
-    if (k < most_maps) draw_map(job, backdrop, query, answer.hits);
+    if (outputs.has_folder()) write_answer(job, outputs, writer, query, answer);
+    if (outputs.kept != nullptr) keep_answer(job, *outputs.kept, data.names, query, answer);
+    if (job.draws && k < most_maps) draw_map(job, backdrop, query, answer.hits);
     job.timings.write += watch.lap();
   }
-  if (queries.empty() && job.leads()) draw_map(job, backdrop, {"the points"}, {});
+  if (job.draws && queries.empty() && job.leads()) draw_map(job, backdrop, {"the points"}, {});
 }
 
 run::Answers answers(const run::Json& /*input*/, const run::Json& /*results*/) {

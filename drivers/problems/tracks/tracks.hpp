@@ -20,13 +20,19 @@ std::vector<input::Key> keys();
 std::vector<input::Key> output_keys();
 
 std::vector<Query> read_queries(run::Job& job);
+/// Refuses a period if no point has a time.
+void require_times(const run::Job& job, const TrackStore& store, const std::vector<Query>& queries);
 
 /// The store checks the coordinates.
 formats::TrackInput read_data(run::Job& job);
+/// Takes the data's points.
+TrackStore make_store(run::Job& job, formats::TrackInput& data);
 
 void record_answer(run::Job& job, const Query& query, const formats::TrackAnswer& answer);
 void write_answer(run::Job& job, run::Outputs& outputs, const formats::TrackWriter& writer,
                   const Query& query, const formats::TrackAnswer& answer);
+void keep_answer(const run::Job& job, run::Kept& kept, std::span<const std::string> track_names,
+                 const Query& query, const formats::TrackAnswer& answer);
 
 /// The points behind every map: one in `step`.
 struct Backdrop {

@@ -50,4 +50,16 @@ void write_answer(run::Job& job, run::Outputs& outputs, const formats::TrackWrit
   writer.write(files, query.search, query.target_names, answer);
 }
 
+void keep_answer(const run::Job& job, run::Kept& kept, std::span<const std::string> track_names,
+                 const Query& query, const formats::TrackAnswer& answer) {
+  using Rows = formats::TrackOutput::Rows;
+  const auto keep = [&](Rows rows, const std::string& kind) {
+    kept.tables[query.name + "." + kind] =
+        formats::track_table(rows, query.search, track_names, query.target_names, answer);
+  };
+  if (job.input["output"]["hits"].boolean()) keep(Rows::hits, "hits");
+  keep(Rows::counts, "counts");
+  keep(Rows::visits, "visits");
+}
+
 }  // namespace sheaf::drivers::tracks
