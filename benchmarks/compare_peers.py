@@ -13,7 +13,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "fem", "gp", "kde", "scan", "tracks"]
+PROBLEMS = ["linear", "fem", "gp", "kde", "scan", "tracks", "python"]
 
 
 def main() -> None:

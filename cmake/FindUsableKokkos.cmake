@@ -5,6 +5,12 @@ if(NOT SHEAF_ENABLE_CUDA)
 endif()
 # Kokkos's own version check accepts only one major version, so the range is tested here.
 find_package(Kokkos QUIET HINTS ${_fetched})
+if(NOT Kokkos_FOUND AND SKBUILD AND NOT SHEAF_ENABLE_CUDA AND EXISTS /etc/debian_version)
+  # pip builds from a clone of its own, which lacks what scripts/setup fetched.
+  set(_fetched ${PROJECT_BINARY_DIR}/kokkos)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-kokkos ${_fetched})
+  find_package(Kokkos QUIET HINTS ${_fetched})
+endif()
 if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4.7 OR Kokkos_VERSION VERSION_GREATER_EQUAL 6
    OR NOT "OPENMP" IN_LIST Kokkos_DEVICES)
   set(_found "none")

@@ -111,3 +111,14 @@ foreach(test docs drivers/completion drivers/schema package/package)
   add_test(NAME ${name} COMMAND ${SHEAF_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${test}_test.py)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" DISABLED $<NOT:$<BOOL:${SHEAF_TEST_PYTHON}>>)
 endforeach()
+
+if(SHEAF_BUILD_PYTHON)
+  file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py)
+  foreach(file IN LISTS python_tests)
+    get_filename_component(name ${file} NAME_WE)
+    add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${file})
+    set_tests_properties(
+      python.${name} PROPERTIES ENVIRONMENT
+      "PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_BINARY_DIR}/python;SHEAF_PROGRAM=$<TARGET_FILE:sheaf>")
+  endforeach()
+endif()

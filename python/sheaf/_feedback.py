@@ -1,0 +1,60 @@
+"""Notes, failures, progress and reports, as Python shows them."""
+
+import html
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+
+class SheafWarning(UserWarning):
+    """Something to know about a result. Its `code`, such as ``"large_error_estimate"``, never changes."""
+
+    def __init__(self, text: str, code: str = "") -> None:
+        super().__init__(text)
+        self.code = code
+
+
+class NumericsError(np.linalg.LinAlgError):
+    """The input was valid, but the numerics failed. `result` is what there is of the outcome, or None."""
+
+    def __init__(self, cause: str, result: Any = None) -> None:
+        super().__init__(cause)
+        self.result = result
+
+
+def warn(code: str, text: str) -> None:
+    """Warns at the line that called the package."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(SheafWarning(text, code), stacklevel=level)
+
+
+def in_notebook() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel")
+
+
+_BAR = 30
+_LINE = 72
+
+
+def show_progress(phase: str, fraction: float, seconds: float) -> bool:
+    """Returns whether it drew a bar."""
+    if seconds < 1 or sys.stderr is None or not (sys.stderr.isatty() or in_notebook()):
+        return False
+    share = min(1.0, fraction) if fraction > 0 else 0.0
+    line = f"{phase:.24} [{'#' * int(_BAR * share):.<{_BAR}}] {share:4.0%}  {seconds:.0f} s"
+    print(f"\r{line:<{_LINE}}", end="", file=sys.stderr, flush=True)
+    return True
+
+
+def clear_progress() -> None:
+    print(f"\r{'':<{_LINE}}\r", end="", file=sys.stderr, flush=True)
+
+
+def framed(page: str) -> str:
+    """A report for a notebook. The frame keeps its styles to itself."""
+    return f'<iframe sandbox srcdoc="{html.escape(page)}" style="width: 100%; height: 760px; border: 0"></iframe>'

@@ -1,0 +1,376 @@
+"""Exact Gaussian-process regression, as a scikit-learn estimator."""
+
+import copy
+import json
+import os
+import pathlib
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core, _input, _ranks, _tables, kernels
+from ._arrays import Floats, host_floats, kind_of, library_of
+from ._estimator import Regressor, require_fitted, rows_like_training, training_rows
+from ._feedback import NumericsError, framed
+from ._literal_kernels import Translation, best_theta
+
+_LBFGSB = "fmin_l_bfgs_b"
+_SKLEARN_ALPHA = 1e-10
+
+
+class _Process:
+    """The module's process for one column of the target. It pickles as model.json, and is factored on first use."""
+
+    def __init__(self, space: str, made: Any = None, text: str = "") -> None:
+        self._space, self._made, self._text = space, made, text
+
+    @property
+    def core(self) -> Any:
+        if self._made is None:
+            model = {"file": _core.Object.model("the saved model", self._text)}
+            self._made = _core.GaussianProcess(
+                {"problem": "gp", "model": model, "execution": {"space": self._space}}, None
+            )
+            self._text = ""
+        return self._made
+
+    def text(self) -> str:
+        return self._text if self._made is None else self._made.text(True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Process, (self._space, None, self.text())
+
+
+class GaussianProcessRegressor(Regressor):
+    """Regression with error bars, by an exact Gaussian process.
+
+    Parameters
+    ----------
+    kernel : kernel, optional
+        One of `sheaf.kernels` gets a variance and a noise, and is trained as the YAML's is; the default is ``RBF()``.
+        One of scikit-learn's is taken as it stands, and gives scikit-learn's answers.
+    alpha : float or array of shape (n,), optional
+        Known noise variances. With scikit-learn's kernels the default is its 1e-10. With sheaf's they are in the
+        target's units squared, and no further noise is fitted unless `noise_variance` is given.
+    optimizer : "fmin_l_bfgs_b", function or None
+        None keeps the kernel's values. A function is for scikit-learn's kernels.
+    n_restarts_optimizer : int
+    normalize_y : bool
+        Standardise the target. Predictions are scaled back.
+    copy_X_train, n_targets
+        As in scikit-learn.
+    random_state : int or RandomState, optional
+        Chooses the restarts.
+    noise_variance, mean, input_scaling, target_transform : optional
+        As the YAML's keys. The first is only for sheaf's kernels.
+    space : {"auto", "openmp", "cuda"}
+    comm : mpi4py communicator, optional
+
+    Attributes
+    ----------
+    kernel_ : kernel
+        With the trained values. With sheaf's kernels and several targets, each is trained apart, and this and the
+        next three are lists.
+    noise_variance_ : float
+    parameters_ : dict
+        Every parameter, by the name that the program gives it.
+    mean_coefficients_ : ndarray
+    log_marginal_likelihood_value_ : float
+    X_train_, y_train_ : ndarray
+
+    Notes
+    -----
+    Memory grows as the square of the rows, and time as the cube. Unlike scikit-learn's, it must be fitted before it
+    predicts.
+
+    Examples
+    --------
+    >>> import numpy as np, sheaf
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> y = np.sin(X[:, 0]) + np.random.default_rng(1).normal(0, 0.05, 40)
+    >>> gp = sheaf.GaussianProcessRegressor(kernel=sheaf.kernels.Matern(nu=2.5)).fit(X, y)
+    >>> mean, std = gp.predict([[np.pi / 2]], return_std=True)
+    >>> mean.round(1), std.round(1)
+    (array([1.]), array([0.1]))
+    """
+
+    n_features_in_: int
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        *,
+        alpha: Any = None,
+        optimizer: Any = _LBFGSB,
+        n_restarts_optimizer: int = 0,
+        normalize_y: bool = False,
+        copy_X_train: bool = True,
+        n_targets: int | None = None,
+        random_state: Any = None,
+        noise_variance: kernels.Number = None,
+        mean: str | None = None,
+        input_scaling: str | None = None,
+        target_transform: str | None = None,
+        space: str = "auto",
+        comm: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.alpha = alpha
+        self.optimizer = optimizer
+        self.n_restarts_optimizer = n_restarts_optimizer
+        self.normalize_y = normalize_y
+        self.copy_X_train = copy_X_train
+        self.n_targets = n_targets
+        self.random_state = random_state
+        self.noise_variance = noise_variance
+        self.mean = mean
+        self.input_scaling = input_scaling
+        self.target_transform = target_transform
+        self.space = space
+        self.comm = comm
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the kernel, and condition on the data.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, inputs)
+        y : array of shape (n,) or (n, targets)
+
+        Returns
+        -------
+        self
+        """
+        vars(self).pop("_processes", None)  # frees their matrices first
+        X, y = training_rows(self, X, y)
+        targets = y.reshape(len(y), -1).T
+        if self.n_targets not in (None, len(targets)):
+            raise ValueError(f"n_targets is {self.n_targets}, but y has {len(targets)} columns")
+        self._literal = library_of(self.kernel) == "sklearn"
+        if not (self.optimizer in (None, _LBFGSB) or (self._literal and callable(self.optimizer))):
+            raise ValueError(f"the optimizer must be {_LBFGSB!r} or None, or with scikit-learn's kernels a function")
+        columns = [str(name) for name in getattr(self, "feature_names_in_", [f"x{d}" for d in range(X.shape[1])])]
+        fit = self._fit_literally if self._literal else self._fit_own
+        processes = fit(X, targets, columns)
+        self._describe([_Process(self.space, process) for process in processes])
+        self.X_train_, self.y_train_ = (X.copy(), y.copy()) if self.copy_X_train else (X, y)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
+        """The mean at new points, and how uncertain a new observation is there.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (m, inputs)
+        return_std, return_cov : bool
+            At most one. Both hold the fitted noise, but not `alpha`.
+
+        Returns
+        -------
+        mean : array of shape (m,) or (m, targets)
+            Of the library and on the device of `X`, as are the others.
+        std : array, shaped like the mean
+        cov : array of shape (m, m) or (m, m, targets)
+        """
+        if return_std and return_cov:
+            raise ValueError("ask for return_std or for return_cov, but not both")
+        points, own = self._points(X), kind_of(X).own
+        if return_std:
+            known = np.zeros(len(points))
+            means, stds, _ = zip(*(each.core.predict(points, known) for each in self._processes), strict=True)
+            return own(_by_target(means)), own(_by_target(stds))
+        mean = own(_by_target([each.core.mean(points) for each in self._processes]))
+        return (mean, own(_by_target([_covariance(each, points) for each in self._processes]))) if return_cov else mean
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Any:
+        """Joint draws at new points, of the shape (m, n_samples) or (m, targets, n_samples).
+
+        With sheaf's kernels they are of the function, and a seed gives the YAML's. With scikit-learn's they hold the
+        noise of a WhiteKernel, as its own do.
+        """
+        points = self._points(X)
+        if self._literal:
+            random = random_state if hasattr(random_state, "randint") else np.random.RandomState(random_state)
+            moments = [(each.core.mean(points), _covariance(each, points)) for each in self._processes]
+            draws = [random.multivariate_normal(mean, covariance, n_samples).T for mean, covariance in moments]
+        else:
+            seed = _seed(np.random.RandomState() if random_state is None else random_state)
+            draws = [
+                np.transpose(each.core.sample(points, n_samples, seed + k)) for k, each in enumerate(self._processes)
+            ]
+        return kind_of(X).own(draws[0] if len(draws) == 1 else np.stack(draws, axis=1))
+
+    def leave_one_out(self) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of each training row, predicted from all the others."""
+        require_fitted(self, "_processes")
+        means, stds, _ = zip(*(each.core.leave_one_out() for each in self._processes), strict=True)
+        return _by_target(means), _by_target(stds)
+
+    def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False, clone_kernel: bool = True) -> Any:
+        """The likelihood at the logarithms of the parameters that are not fixed, and perhaps its gradient.
+
+        `theta` is in the order of ``kernel_.theta`` for scikit-learn's kernels, and of `parameters_` for sheaf's.
+        Without it, this is the trained value.
+        """
+        require_fitted(self, "_processes")
+        if theta is None:
+            if eval_gradient:
+                raise ValueError("the gradient needs theta")
+            return self.log_marginal_likelihood_value_
+        value, gradient = self._likelihood([each.core for each in self._processes], theta, eval_gradient)
+        return (value, gradient) if eval_gradient else value
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model.json that the program and `load` read."""
+        require_fitted(self, "_processes")
+        if len(self._processes) > 1:
+            raise ValueError("a saved model has one target; pickle one that has several")
+        pathlib.Path(path).write_text(self._processes[0].text(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, space: str = "auto") -> Self:
+        """A fitted regressor from a model.json. The columns of X are the model's inputs, in order."""
+        document = {"problem": "gp", "model": {"file": path}, "execution": {"space": space}}
+        process = _Process(space, _core.GaussianProcess(_input.to_document(document), None))
+        stored = json.loads(process.text())
+        loaded = cls(space=space, normalize_y=stored["target_scaling"] == "standardize")
+        loaded.set_params(**{key: stored[key] for key in ("mean", "input_scaling", "target_transform")})
+        loaded.X_train_ = np.transpose([column["values"] for column in stored["inputs"]])
+        loaded.y_train_ = np.array(stored["target"]["values"])
+        loaded.n_features_in_, loaded._literal = len(stored["inputs"]), False
+        loaded._powers = _free_parameters(process.core)
+        loaded._describe([process])
+        loaded.kernel = copy.deepcopy(loaded.kernel_)
+        return loaded
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Once it is fitted, a notebook shows the fit."""
+        if len(vars(self).get("_processes", ())) == 1 and self.comm is None:
+            return {"text/plain": repr(self), "text/html": framed(self._processes[0].core.page())}
+        return getattr(super(), "_repr_mimebundle_", lambda **_: {"text/plain": repr(self)})(**options)
+
+    def _points(self, X: Any) -> Floats:
+        require_fitted(self, "_processes")
+        return rows_like_training(self, X)
+
+    def _make(self, X: Floats, target: Floats, columns: list[str], noise: Any, keys: dict[str, Any]) -> Any:
+        table = dict(zip(columns, X.T, strict=True))
+        data: dict[str, Any] = {"inputs": columns}
+        for key, values in {"target": target, "noise_variance": noise}.items():
+            if values is not None:
+                data[key] = next(name for k in range(len(columns) + 1) if (name := key + "_" * k) not in table)
+                table[data[key]] = values
+        data |= _input.given_only(input_scaling=self.input_scaling, target_transform=self.target_transform)
+        data |= {
+            "file": _tables.Source(table).as_object(),
+            "target_scaling": "standardize" if self.normalize_y else None,
+        }
+        document = {"problem": "gp", "data": data, "mean": self.mean, "execution": {"space": self.space}, **keys}
+        return _core.GaussianProcess(_input.to_document(document), _ranks.handle_of(self.comm))
+
+    def _known_noise(self, rows: int, default: float | None) -> Floats | None:
+        if self.alpha is None and default is None:
+            return None
+        noise = host_floats(default if self.alpha is None else self.alpha, "alpha").reshape(-1)
+        if len(noise) not in (1, rows) or not (noise >= 0).all():
+            raise ValueError(f"alpha must be one variance, or one for each of the {rows} rows, and not negative")
+        return np.broadcast_to(noise, rows)
+
+    def _fit_own(self, X: Floats, targets: Floats, columns: list[str]) -> list[Any]:
+        if not (self.kernel is None or isinstance(self.kernel, kernels.Kernel)):
+            raise ValueError(f"the kernel must be sheaf's or scikit-learn's, not {type(self.kernel).__name__}")
+        seed = None if self.random_state is None else _seed(self.random_state)
+        keys = {
+            "kernel": None if self.kernel is None else self.kernel._section(columns),
+            "noise_variance": kernels._as_keys(self.noise_variance),
+            "train": self.optimizer is not None and {"restarts": self.n_restarts_optimizer, "seed": seed},
+        }
+        processes = [self._make(X, target, columns, self._known_noise(len(X), None), keys) for target in targets]
+        self._powers = _free_parameters(processes[0])
+        return processes
+
+    def _fit_literally(self, X: Floats, targets: Floats, columns: list[str]) -> list[Any]:
+        if self.noise_variance is not None:
+            raise ValueError("with scikit-learn's kernels, the noise is a WhiteKernel or alpha, not noise_variance")
+        kernel = self.kernel_ = copy.deepcopy(self.kernel)
+        translation = Translation(kernel, columns)
+        processes = []
+        for target in targets:
+            # scikit-learn's alpha is in the units of the normalised target.
+            modelled = np.log(target) if self.target_transform == "log" and self.normalize_y else target
+            scale = (modelled.var() if np.ptp(modelled) > 0 else 1) if self.normalize_y else 1
+            noise = self._known_noise(len(X), _SKLEARN_ALPHA) * scale  # type: ignore[operator]
+            processes.append(self._make(X, target, columns, noise, {**translation.keys, "train": False}))
+        self._powers = translation.powers([name for name, *_ in processes[0].parameters()])
+        if self.optimizer is not None and kernel.n_dims > 0:
+            kernel.theta = best_theta(
+                lambda theta, gradient: self._likelihood(processes, theta, gradient),
+                kernel,
+                self.optimizer,
+                self.n_restarts_optimizer,
+                self.random_state if self.comm is None else _ranks.from_first(self.comm, _seed(self.random_state)),
+            )
+            for process in processes:
+                process.set_parameters(self._values_at(process, kernel.theta))
+        return processes
+
+    def _values_at(self, process: Any, theta: Any) -> Floats:
+        theta = host_floats(theta, "theta")
+        if theta.shape != self._powers.shape[1:]:
+            raise ValueError(f"theta must have {self._powers.shape[1]} values, but its shape is {theta.shape}")
+        return np.where(self._powers.any(axis=1), np.exp(self._powers @ theta), process.values())
+
+    def _likelihood(self, processes: list[Any], theta: Any, gradient: bool) -> tuple[float, Floats]:
+        total, slopes = 0.0, np.zeros(self._powers.shape[1])
+        for process in processes:
+            try:
+                value, jitter, own = process.evaluate(self._values_at(process, theta), gradient)
+            except NumericsError:
+                return -np.inf, 0 * slopes
+            if self._literal and jitter > 0:  # scikit-learn's factor fails there
+                return -np.inf, 0 * slopes
+            total += value
+            slopes += own @ self._powers if gradient else 0
+        return total, slopes
+
+    def _describe(self, processes: list[_Process]) -> None:
+        """Trains each process if its input asks for that, and sets the fitted attributes."""
+
+        def one_or_each(values: list[Any]) -> Any:
+            return values[0] if len(values) == 1 else values
+
+        results = [json.loads(each.core.train()) for each in processes]
+        parameters = [{name: value for name, value, _ in each.core.parameters()} for each in processes]
+        if self._literal:
+            parameters = parameters[:1]
+        else:
+            trees = [json.loads(each.core.text(False))["kernel"] for each in processes]
+            self.kernel_ = one_or_each([kernels._from_stored(tree, self.n_features_in_) for tree in trees])
+        self.parameters_ = one_or_each(parameters)
+        self.noise_variance_ = one_or_each([own.get("noise_variance", 0.0) for own in parameters])
+        self.mean_coefficients_ = one_or_each([np.array(own["mean_coefficients"]) for own in results])
+        self.log_marginal_likelihood_value_ = sum(own["log_marginal_likelihood"] for own in results)
+        self._processes = processes
+
+
+def _by_target(arrays: Any) -> Floats:
+    return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
+
+
+def _covariance(process: _Process, points: Floats) -> Floats:
+    """Of new observations: the function's, with the fitted noise on the diagonal."""
+    matrix = process.core.covariance(points)
+    np.fill_diagonal(matrix, process.core.predict(points, np.zeros(len(points)))[1] ** 2)
+    return matrix
+
+
+def _free_parameters(process: Any) -> Floats:
+    free = [not fixed for _, _, fixed in process.parameters()]
+    return np.eye(len(free))[:, free]
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    random = np.random if random_state is None else random_state
+    return int(random.integers(2**31) if hasattr(random, "integers") else random.randint(2**31))

@@ -1,0 +1,123 @@
+"""The spatial scan statistic on a table."""
+
+import datetime
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _input, _tables
+from ._frames import make_frame
+from ._run import Result, run
+
+_SECTIONS = {
+    "data": "x y z latitude longitude coordinate_system cases population controls id date date_order covariates "
+    "centers missing rows separator decimal header",
+    "window": "max_population_fraction max_radius min_duration max_duration min_cases",
+    "significance": "replicates seed early_stop gumbel",
+}
+
+
+def scan(
+    table: Any,
+    *,
+    model: str,
+    output: Any = None,
+    report: bool | None = None,
+    space: str = "auto",
+    comm: Any = None,
+    **keys: Any,
+) -> Result:
+    """Find where, and when, cases cluster more than chance allows, with SaTScan's answers.
+
+    Parameters
+    ----------
+    table : data frame, Arrow table or data set, dict of columns, or path
+        A row for each location, or for each location and date.
+    model : {"poisson", "bernoulli", "permutation"}
+    output, report, space, comm
+        As for `run`.
+    **keys
+        The keys of the YAML's ``problem: scan``, such as ``analysis``, ``rates`` and ``period``. Those under ``data``,
+        ``window`` and ``significance`` may stand alone: the columns ``x``, ``y``, ``latitude``, ``longitude``,
+        ``cases``, ``population``, ``controls``, ``id``, ``date`` and ``covariates``, or ``max_radius``, or
+        ``replicates``.
+
+    Returns
+    -------
+    Result
+        With the data frames ``clusters``, ``locations`` and ``null_maxima``. Locations go by their ``id``, or
+        without one by the table's row labels. If each row is one location, ``locations`` has the table's rows.
+
+    Examples
+    --------
+    >>> import sheaf
+    >>> towns = {"id": list("ABCD"), "x": [0, 1, 7, 8], "y": [0, 1, 4, 0],
+    ...          "cases": [19, 16, 4, 3], "population": [900, 800, 1200, 1100]}
+    >>> best = sheaf.scan(towns, model="poisson").clusters.iloc[0]
+    >>> best.members, int(best.observed), bool(best.p_value < 0.01)
+    (['A', 'B'], 35, True)
+    """
+    document: dict[str, Any] = {"problem": "scan", "model": model}
+    for section, names in _SECTIONS.items():
+        document[section] = dict(keys.pop(section, None) or {})
+        document[section] |= {name: keys.pop(name) for name in names.split() if name in keys}
+    document |= keys
+    data = document["data"]
+    if isinstance(data.get("covariates"), str) and data["covariates"] != "all":
+        data["covariates"] = [data["covariates"]]
+    if isinstance(document.get("period"), Mapping):
+        document["period"] = {key: _as_day(value) for key, value in document["period"].items()}
+    source = None if _input.is_path(table) else _tables.Source(table)
+    if source is not None and not any(data.get(key) for key in ("coordinate_system", "x", "latitude", "longitude")):
+        columns = {name.strip().lower() for name in _tables.names_of(table)}
+        if len(columns & {"x", "latitude"}) == 1:
+            data["coordinate_system"] = "cartesian" if "x" in columns else "geographic"
+    data["file"] = table if source is None else source.as_object()
+
+    result = run(document, output=output, report=report, space=space, comm=comm)
+    return _ScanResult(result, source, str(data.get("id") or "id"), named_centers=data.get("centers") is None)
+
+
+def _as_day(value: Any) -> Any:
+    if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] not in "YM":
+        return value.astype("M8[D]")
+    return value.date() if isinstance(value, datetime.datetime) else value
+
+
+class _ScanResult(Result):
+    """Its frames have dates as dates, and the names that the locations have in the table."""
+
+    def __init__(self, result: Result, source: _tables.Source | None, id_column: str, named_centers: bool) -> None:
+        vars(self).update(vars(result))
+        self._source, self._id_column, self._named_centers = source, id_column, named_centers
+
+    def _to_frame(self, name: str, columns: dict[str, Any]) -> Any:
+        for key in {"start", "end"} & columns.keys():
+            columns[key] = columns[key].astype("M8[s]" if columns[key].dtype == object else np.int64)
+        if self._source is None or name == "null_maxima":
+            return make_frame(columns)
+        named = functools.partial(self._source.values_of, self._id_column)
+        if name == "locations":
+            return _locations(columns, self._source, named)
+        columns["members"] = np.fromiter((named(members).tolist() for members in columns["members"]), object)
+        if self._named_centers:
+            columns["center"] = np.asarray(named(list(columns["center"])))
+        return make_frame(columns)
+
+
+def _locations(columns: dict[str, Any], source: _tables.Source, named: Callable[[list[str]], Any]) -> Any:
+    """With the table's own rows, if each is one location. Those that were dropped are then empty."""
+    columns["id"] = np.asarray(named(list(columns["id"])))
+    merged = columns["merged_into"] != ""
+    columns["merged_into"][merged] = np.asarray(named(list(columns["merged_into"][merged])))
+    columns["merged_into"][~merged] = None
+    if len(merged) != source.rows:
+        return make_frame(columns)
+    if source.rows < source.length:
+        kept = source.positions(np.arange(source.rows))
+        for name, given in columns.items():
+            columns[name] = np.full(source.length, np.nan, float if given.dtype.kind == "f" else object)
+            columns[name][kept] = given
+    return make_frame(columns, source.labels(np.arange(source.length)))

@@ -1,0 +1,99 @@
+"""Any matrix as compressed rows, with 32-bit indices in rising columns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import NUMPY, Kind, host_floats, kind_of, library_of, to_host
+
+_INT = np.dtype(np.int32)
+_FLOAT = np.dtype(np.float64)
+MOST_ENTRIES = 2**31 - 1
+
+
+class Rows(NamedTuple):
+    offsets: Any
+    columns: Any
+    values: Any
+    kind: Kind
+
+    def on_host(self) -> tuple[Any, ...]:
+        return tuple(np.ascontiguousarray(to_host(array)) for array in self[:3])
+
+
+def is_operator(a: object) -> bool:
+    return hasattr(a, "matvec") and not hasattr(a, "tocsr")
+
+
+def size_of(shape: Any, name: str = "the matrix") -> int:
+    if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 1:
+        raise ValueError(f"{name} must be square and not empty, but its shape is {tuple(shape)}")
+    return int(shape[0])
+
+
+def to_rows(a: Any) -> Rows:
+    """Shares the arrays of a CSR or CSC matrix that has the right types. `a` itself never changes."""
+    if hasattr(a, "tocsr"):
+        return _from_sparse(a)
+    kind = kind_of(a)
+    if library_of(a) == "torch":
+        size_of(a.shape)
+        rows = a.detach().to_sparse_csr()
+        _require_fit(len(rows.values()))
+        offsets, columns = rows.crow_indices().int(), rows.col_indices().int()
+        if not kind.on_gpu:
+            offsets, columns = to_host(offsets), to_host(columns)
+        return Rows(offsets, columns, kind.floats(rows.values(), "the matrix"), kind)
+    dense = kind.floats(a, "the matrix")
+    size_of(dense.shape)
+    occupied = dense != 0  # NumPy's functions serve CuPy's arrays too
+    offsets = kind.empty(len(dense) + 1, "int32")
+    offsets[0] = 0
+    offsets[1:] = occupied.sum(axis=1).cumsum()
+    return Rows(offsets, occupied.nonzero()[1].astype(np.int32), dense[occupied], kind)
+
+
+def _from_sparse(a: Any) -> Rows:
+    size_of(a.shape)
+    if a.dtype != _FLOAT:
+        if a.dtype.kind not in "biuf":
+            raise ValueError(f"the matrix must hold real numbers, not {a.dtype}")
+        a = a.astype(np.float64)
+    # A symmetric matrix's compressed columns are its compressed rows.
+    if a.format != "csr" and a.format != "csc":
+        a = a.tocsr()
+    if not a.has_canonical_format:
+        a = a.copy()
+        a.sum_duplicates()
+    offsets, columns, values = a.indptr, a.indices, a.data
+    if offsets.dtype != _INT or columns.dtype != _INT:
+        _require_fit(max(len(values), a.shape[0]))
+        offsets, columns = offsets.astype(np.int32), columns.astype(np.int32)
+    if type(values) is np.ndarray:
+        return Rows(offsets, columns, values, NUMPY)
+    kind = kind_of(values)
+    return (
+        Rows(offsets, columns, values, kind) if kind.on_gpu else Rows(offsets.get(), columns.get(), values.get(), kind)
+    )
+
+
+def _require_fit(count: int) -> None:
+    if count > MOST_ENTRIES:
+        raise ValueError(f"a matrix holds at most {MOST_ENTRIES} rows and entries, not {count}")
+
+
+def from_band(ab: Any, lower: bool) -> Rows:
+    """From LAPACK's storage of one triangle, in which entry (i, j) lies in column j."""
+    band = host_floats(ab, "ab")
+    if band.ndim != 2 or band.size == 0:
+        raise ValueError(f"ab must have a row for each diagonal, but its shape is {band.shape}")
+    size = band.shape[1]
+    half = min(len(band), size) - 1
+    _require_fit(size * (2 * half + 1))
+    whole = np.zeros((2 * half + 1, size))  # by diagonal, then by row
+    for d in range(half + 1):
+        whole[half + d, : size - d] = whole[half - d, d:] = band[d, : size - d] if lower else band[-1 - d, d:]
+    columns = np.arange(size, dtype=np.int32)[:, None] + np.arange(-half, half + 1, dtype=np.int32)
+    inside = (columns >= 0) & (columns < size)
+    offsets = np.concatenate([[0], inside.sum(axis=1).cumsum()]).astype(np.int32)
+    return Rows(offsets, columns[inside], whole.T[inside], NUMPY)

@@ -1,0 +1,223 @@
+"""Covariance functions for `sheaf.GaussianProcessRegressor`, as the YAML's ``kernel`` has them.
+
+Add and multiply them with ``+`` and ``*``. Each term of a sum gets a variance, and a product gets one. What is left
+as None starts from the data. A number is where training starts, and a `Parameter` can fix or bound it.
+
+Every term also takes ``variance``; ``inputs``, the columns that it acts on, by position from 0 or by name; and
+``name``, which starts the names of its parameters.
+
+Examples
+--------
+>>> from sheaf.kernels import RBF, Matern, Parameter, Periodic
+>>> Matern(nu=2.5, ard=True) + RBF() * Periodic(period=Parameter(1, fixed=True))
+Matern(nu=2.5, ard=True) + RBF() * Periodic(period=Parameter(value=1, fixed=True))
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from ._parameters import Parameters
+
+__all__ = [
+    "RBF",
+    "Constant",
+    "Kernel",
+    "Linear",
+    "Matern",
+    "Parameter",
+    "Periodic",
+    "Product",
+    "RationalQuadratic",
+    "SquaredExponential",
+    "Sum",
+]
+
+
+@dataclasses.dataclass(repr=False)
+class Parameter(Parameters):
+    """A positive number that is held fixed, or is trained within bounds."""
+
+    value: float | None = None
+    fixed: bool = False
+    bounds: tuple[float, float] | None = None
+
+
+Number = float | Parameter | None
+Numbers = Number | Sequence[float | Parameter]
+
+
+class Kernel(Parameters):
+    """What all covariance functions share."""
+
+    def __add__(self, other: "Kernel") -> "Sum":
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel") -> "Product":
+        return Product(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def _section(self, columns: Sequence[str]) -> dict[str, Any]:
+        """The YAML's keys, for data with these inputs."""
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(repr=False, kw_only=True)
+class _Term(Kernel):
+    variance: Number = None
+    inputs: int | str | Sequence[int | str] | None = None
+    name: str | None = None
+
+    _TYPE: ClassVar[str]
+
+    def _section(self, columns: Sequence[str]) -> dict[str, Any]:
+        given = {key: value for key, value in self.get_params(deep=False).items() if value is not None}
+        section = {key: _as_keys(value) for key, value in given.items() if value is not False}
+        if self.inputs is not None:
+            chosen = [self.inputs] if isinstance(self.inputs, int | str) else self.inputs
+            if not all(isinstance(each, str) or -len(columns) <= each < len(columns) for each in chosen):
+                raise ValueError(f"a kernel's inputs are {self.inputs}, but X has {len(columns)} columns")
+            section["inputs"] = [each if isinstance(each, str) else columns[each] for each in chosen]
+        return section | {"type": self._TYPE}
+
+
+@dataclasses.dataclass(repr=False)
+class RBF(_Term):
+    """exp(-r^2 / 2), where r is the distance in length scales. With `ard`, each input has its own."""
+
+    length_scale: Numbers = None
+    ard: bool = False
+
+    _TYPE = "squared_exponential"
+
+
+SquaredExponential = RBF
+_MATERN_TYPES = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", math.inf: RBF._TYPE}
+
+
+@dataclasses.dataclass(repr=False)
+class Matern(_Term):
+    """Matern's family, whose functions are rougher for a smaller `nu`: 0.5, 1.5, 2.5 or infinity."""
+
+    length_scale: Numbers = None
+    nu: float = 1.5
+    ard: bool = False
+
+    _TYPE = "matern"
+
+    def _section(self, columns: Sequence[str]) -> dict[str, Any]:
+        section = super()._section(columns)
+        section["type"] = _matern_type(section.pop("nu"))
+        return section
+
+
+@dataclasses.dataclass(repr=False)
+class RationalQuadratic(_Term):
+    """(1 + r^2 / (2 alpha))^-alpha: a mixture of `RBF` terms of many lengths."""
+
+    length_scale: Numbers = None
+    alpha: Number = None
+    ard: bool = False
+
+    _TYPE = "rational_quadratic"
+
+
+@dataclasses.dataclass(repr=False)
+class Periodic(_Term):
+    """exp(-2 sum of sin^2(pi (x - x') / period) / length^2). The period starts from the data's strongest cycle."""
+
+    length_scale: Numbers = None
+    period: Numbers = None
+    ard: bool = False
+
+    _TYPE = "periodic"
+
+
+@dataclasses.dataclass(repr=False)
+class Linear(_Term):
+    """The sum of x x' / length^2. It has lengths only if they are given, or with `ard`."""
+
+    length_scale: Numbers = None
+    ard: bool = False
+
+    _TYPE = "linear"
+
+
+@dataclasses.dataclass(repr=False)
+class Constant(_Term):
+    """The variance alone: an unknown offset."""
+
+    _TYPE = "constant"
+
+
+@dataclasses.dataclass(repr=False)
+class _Pair(Kernel):
+    k1: Kernel
+    k2: Kernel
+
+    _TYPE: ClassVar[str]
+
+    def _terms(self) -> list[Kernel]:
+        parts = (part._terms() if type(part) is type(self) else [part] for part in (self.k1, self.k2))
+        return [term for part in parts for term in part]
+
+    def _section(self, columns: Sequence[str]) -> dict[str, Any]:
+        return {self._TYPE: [term._section(columns) for term in self._terms()]}
+
+
+class Sum(_Pair):
+    """``k1 + k2``"""
+
+    _TYPE = "sum"
+
+    def __repr__(self) -> str:
+        return f"{self.k1} + {self.k2}"
+
+
+class Product(_Pair):
+    """``k1 * k2``"""
+
+    _TYPE = "product"
+
+    def __repr__(self) -> str:
+        return " * ".join(f"({part})" if isinstance(part, Sum) else str(part) for part in (self.k1, self.k2))
+
+
+def _matern_type(nu: float) -> str:
+    if nu not in _MATERN_TYPES:
+        raise ValueError(f"sheaf's Matern kernels have nu of 0.5, 1.5, 2.5 or infinity, not {nu}")
+    return _MATERN_TYPES[nu]
+
+
+def _as_keys(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_as_keys(item) for item in value]
+    return dataclasses.asdict(value) if isinstance(value, Parameter) else value
+
+
+def _stored_number(stored: Mapping[str, Any]) -> float | Parameter:
+    if not stored["fixed"] and "bounds" not in stored:
+        return stored["value"]
+    return Parameter(stored["value"], stored["fixed"], tuple(stored["bounds"]) if "bounds" in stored else None)
+
+
+def _from_stored(stored: Mapping[str, Any], inputs: int) -> Kernel:
+    """From the tree of a saved model with this many inputs."""
+    kind = stored["type"]
+    if kind in ("sum", "product"):
+        whole, *others = (_from_stored(term, inputs) for term in stored["terms"])
+        for term in others:
+            whole = whole + term if kind == "sum" else whole * term
+        return Constant(variance=_stored_number(stored["variance"])) * whole if "variance" in stored else whole
+    values: dict[str, Any] = {key: _stored_number(stored[key]) for key in ("variance", "alpha") if key in stored}
+    for key in {"length_scale", "period"} & stored.keys():
+        each = [_stored_number(one) for one in stored[key]]
+        values[key] = each if len(each) > 1 else each[0]
+    values |= {
+        "name": stored["name"] or None,
+        "inputs": None if stored["inputs"] == [*range(inputs)] else stored["inputs"],
+    }
+    for family in (RBF, RationalQuadratic, Periodic, Linear, Constant):
+        if family._TYPE == kind:
+            return family(**values)
+    return Matern(nu=next(nu for nu, name in _MATERN_TYPES.items() if name == kind), **values)
