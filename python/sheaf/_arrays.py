@@ -1,6 +1,7 @@
 """Arrays of NumPy, CuPy and PyTorch: results come back as the kind that went in."""
 
 import importlib
+import numbers
 import sys
 from typing import Any
 
@@ -62,6 +63,14 @@ def host_floats(value: Any, name: str) -> Floats:
         return array.astype(np.float64)
     except TypeError as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
+
+
+def whole_number(value: Any, name: str, limit: int = 2**31 - 1) -> int | None:
+    """Also from such as 1e3, which the module would refuse."""
+    number = isinstance(value, numbers.Real)
+    if value is not None and not (number and 0 <= value <= limit and value % 1 == 0):
+        raise ValueError(f"{name} must be a whole number from 0 to {limit}, not {value!r}")
+    return None if value is None else int(value)
 
 
 def _is_on_gpu(value: Any) -> bool:

@@ -6,6 +6,7 @@ version: str
 spaces: tuple[str, ...]
 
 class Object:
+    keeps: object
     @staticmethod
     def table(label: str, source: Any, clocks_are_utc: bool, /) -> Object: ...
     @staticmethod

@@ -1,5 +1,6 @@
 """scikit-learn's base classes and checks where it is installed, and small stand-ins where it is not."""
 
+import functools
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
@@ -31,11 +32,12 @@ else:
         pass
 
     class Regressor(Parameters):
-        def score(self, X: Any, y: Any) -> float:
+        def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
             """The coefficient of determination."""
             y = host_floats(y, "y")
             errors = y - to_host(self.predict(X)).reshape(y.shape)  # type: ignore[attr-defined]
-            return float(np.mean(1 - (errors**2).mean(axis=0) / y.var(axis=0)))
+            mean = functools.partial(np.average, axis=0, weights=sample_weight)
+            return float(np.mean(1 - mean(errors**2) / mean((y - mean(y)) ** 2)))
 
     def validate_data(estimator: Any, X: Any, y: Any = "no_validation", reset: bool = True, **_: Any) -> Any:
         rows = host_floats(X, "X")

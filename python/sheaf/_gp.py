@@ -21,16 +21,15 @@ _SKLEARN_ALPHA = 1e-10
 class _Process:
     """The module's process for one column of the target. It pickles as model.json, and is factored on first use."""
 
-    def __init__(self, space: str, made: Any = None, text: str = "") -> None:
-        self._space, self._made, self._text = space, made, text
+    def __init__(self, space: str, literal: bool, made: Any = None, text: str = "") -> None:
+        self._space, self._literal, self._made, self._text = space, literal, made, text
 
     @property
     def core(self) -> Any:
         if self._made is None:
             model = {"file": _core.Object.model("the saved model", self._text)}
-            self._made = _core.GaussianProcess(
-                {"problem": "gp", "model": model, "execution": {"space": self._space}}, None
-            )
+            document = {"problem": "gp", "model": model, "execution": {"space": self._space}}
+            self._made = _core.GaussianProcess(document, None, self._literal)
             self._text = ""
         return self._made
 
@@ -38,7 +37,7 @@ class _Process:
         return self._text if self._made is None else self._made.text(True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Process, (self._space, None, self.text())
+        return _Process, (self._space, self._literal, None, self.text())
 
 
 class GaussianProcessRegressor(Regressor):
@@ -62,7 +61,7 @@ class GaussianProcessRegressor(Regressor):
     random_state : int or RandomState, optional
         Chooses the restarts.
     noise_variance, mean, input_scaling, target_transform : optional
-        As the YAML's keys. The first is only for sheaf's kernels.
+        As the YAML's keys. The first is only for sheaf's kernels. After the last, predictions are logarithms.
     space : {"auto", "openmp", "cuda"}
     comm : mpi4py communicator, optional
 
@@ -95,6 +94,8 @@ class GaussianProcessRegressor(Regressor):
     """
 
     n_features_in_: int
+    _stored_names: list[str] | None = None
+    """The inputs of a model that was loaded."""
 
     def __init__(
         self,
@@ -142,6 +143,7 @@ class GaussianProcessRegressor(Regressor):
         self
         """
         vars(self).pop("_processes", None)  # frees their matrices first
+        self._stored_names = None
         X, y = training_rows(self, X, y)
         targets = y.reshape(len(y), -1).T
         if self.n_targets not in (None, len(targets)):
@@ -149,10 +151,10 @@ class GaussianProcessRegressor(Regressor):
         self._literal = library_of(self.kernel) == "sklearn"
         if not (self.optimizer in (None, _LBFGSB) or (self._literal and callable(self.optimizer))):
             raise ValueError(f"the optimizer must be {_LBFGSB!r} or None, or with scikit-learn's kernels a function")
-        columns = [str(name) for name in getattr(self, "feature_names_in_", [f"x{d}" for d in range(X.shape[1])])]
+        columns = [str(name) for name in getattr(self, "feature_names_in_", _default_names(X.shape[1]))]
         fit = self._fit_literally if self._literal else self._fit_own
         processes = fit(X, targets, columns)
-        self._describe([_Process(self.space, process) for process in processes])
+        self._describe([_Process(self.space, self._literal, process) for process in processes])
         self.X_train_, self.y_train_ = (X.copy(), y.copy()) if self.copy_X_train else (X, y)
         return self
 
@@ -181,6 +183,12 @@ class GaussianProcessRegressor(Regressor):
             return own(_by_target(means)), own(_by_target(stds))
         mean = own(_by_target([each.core.mean(points) for each in self._processes]))
         return (mean, own(_by_target([_covariance(each, points) for each in self._processes]))) if return_cov else mean
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination; after ``target_transform="log"``, of the logarithms."""
+        if library_of(X) in ("cupy", "torch"):
+            X, y = host_floats(X, "X"), host_floats(y, "y")
+        return super().score(X, np.log(host_floats(y, "y")) if self.target_transform == "log" else y, sample_weight)
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Any:
         """Joint draws at new points, of the shape (m, n_samples) or (m, targets, n_samples).
@@ -229,15 +237,18 @@ class GaussianProcessRegressor(Regressor):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, space: str = "auto") -> Self:
-        """A fitted regressor from a model.json. The columns of X are the model's inputs, in order."""
+        """A fitted regressor from a model.json. A data frame gives the model's inputs by name, an array in order."""
         document = {"problem": "gp", "model": {"file": path}, "execution": {"space": space}}
-        process = _Process(space, _core.GaussianProcess(_input.to_document(document), None))
+        process = _Process(space, False, _core.GaussianProcess(_input.to_document(document), None, False))
         stored = json.loads(process.text())
         loaded = cls(space=space, normalize_y=stored["target_scaling"] == "standardize")
         loaded.set_params(**{key: stored[key] for key in ("mean", "input_scaling", "target_transform")})
         loaded.X_train_ = np.transpose([column["values"] for column in stored["inputs"]])
         loaded.y_train_ = np.array(stored["target"]["values"])
         loaded.n_features_in_, loaded._literal = len(stored["inputs"]), False
+        names = [column["column"] for column in stored["inputs"]]
+        unnamed = names == _default_names(len(names)) or any(name.isdigit() for name in names)
+        loaded._stored_names = None if unnamed else names
         loaded._powers = _free_parameters(process.core)
         loaded._describe([process])
         loaded.kernel = copy.deepcopy(loaded.kernel_)
@@ -251,6 +262,11 @@ class GaussianProcessRegressor(Regressor):
 
     def _points(self, X: Any) -> Floats:
         require_fitted(self, "_processes")
+        if self._stored_names is not None and _tables.is_table(X):
+            columns = _tables.named_columns(X)
+            if absent := [name for name in self._stored_names if name.lower() not in columns]:
+                raise ValueError(f"X lacks the model's inputs {', '.join(absent)}")
+            X = np.transpose([host_floats(columns[name.lower()], name) for name in self._stored_names])
         return rows_like_training(self, X)
 
     def _make(self, X: Floats, target: Floats, columns: list[str], noise: Any, keys: dict[str, Any]) -> Any:
@@ -262,11 +278,11 @@ class GaussianProcessRegressor(Regressor):
                 table[data[key]] = values
         data |= _input.given_only(input_scaling=self.input_scaling, target_transform=self.target_transform)
         data |= {
-            "file": _tables.Source(table).as_object(),
+            "file": _tables.Source(table, label="the training data").as_object(),
             "target_scaling": "standardize" if self.normalize_y else None,
         }
         document = {"problem": "gp", "data": data, "mean": self.mean, "execution": {"space": self.space}, **keys}
-        return _core.GaussianProcess(_input.to_document(document), _ranks.handle_of(self.comm))
+        return _core.GaussianProcess(_input.to_document(document), _ranks.handle_of(self.comm), self._literal)
 
     def _known_noise(self, rows: int, default: float | None) -> Floats | None:
         if self.alpha is None and default is None:
@@ -351,6 +367,10 @@ class GaussianProcessRegressor(Regressor):
         self.mean_coefficients_ = one_or_each([np.array(own["mean_coefficients"]) for own in results])
         self.log_marginal_likelihood_value_ = sum(own["log_marginal_likelihood"] for own in results)
         self._processes = processes
+
+
+def _default_names(inputs: int) -> list[str]:
+    return [f"x{d}" for d in range(inputs)]
 
 
 def _by_target(arrays: Any) -> Floats:

@@ -3,6 +3,7 @@
 import datetime
 import inspect
 import os
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -158,21 +159,28 @@ def _dotted(keys: tuple[str, ...]) -> str:
     return ".".join(key for key in keys if key)
 
 
-def _takes_time(function: Callable[..., Any]) -> bool:
+def _takes_time(function: Callable[..., Any], name: str) -> bool:
     try:
-        second = list(inspect.signature(function).parameters.values())[1]
-    except (IndexError, ValueError):
+        given = inspect.signature(function).parameters.values()
+    except ValueError:
         return False
-    positional = second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
-    return positional and (second.default is second.empty or second.name in ("t", "time"))
+    later = [each for each in given if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)][1:]
+    needed = [each.name for each in later if each.default is each.empty]
+    if len(needed) > 1 or needed == ["y"]:
+        raise ValueError(f"{name}: a function takes (points) or (points, t), with a row of x, y and z for each point")
+    return bool(needed) or (bool(later) and later[0].name in ("t", "time"))
 
 
 def _field(function: Callable[..., Any], keys: tuple[str, ...], components: int | None) -> Any:
     """A function for a whole vector becomes one for each component."""
-    timed, name = _takes_time(function), _dotted(keys)
+    name = _dotted(keys)
+    timed = _takes_time(function, name)
 
     def part(component: int | None) -> Any:
         def evaluate(points: Floats, time: float) -> Floats:
+            count = len(points)
+            if count == components:  # then rows could not be told from components
+                points = np.vstack([points, points[:1]])
             given = function(points, time) if timed else function(points)
             if component is not None and components is not None:
                 given = _component(given, component, components, name)
@@ -182,9 +190,12 @@ def _field(function: Callable[..., Any], keys: tuple[str, ...], components: int 
             values = np.ascontiguousarray(np.broadcast_to(values.reshape(-1), len(points)))
             if not np.isfinite(values).all():
                 raise ValueError(f"{name}: the function is not finite at {points[np.argmin(np.isfinite(values))]}")
-            return values
+            return values[:count]
 
-        return _core.Object.function("<function>", evaluate, timed)
+        # The garbage collector cannot see what the module holds, so the document keeps the function alive.
+        made = _core.Object.function("<function>", weakref.proxy(evaluate), timed)
+        made.keeps = evaluate
+        return made
 
     whole_vector = components is not None and keys[-1] in _VECTOR_FIELDS
     return [part(component) for component in range(components or 0)] if whole_vector else part(None)

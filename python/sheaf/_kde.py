@@ -1,19 +1,22 @@
 """The density of directions on the sphere, and whether its peaks are chance."""
 
 import functools
+import itertools
 import json
+import sys
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from . import _core, _input, _ranks, _tables
-from ._arrays import Floats, host_floats, kind_of, library_of
+from ._arrays import Floats, host_floats, kind_of, library_of, whole_number
 from ._estimator import DensityEstimator, require_fitted
 from ._feedback import NumericsError, framed
 from ._frames import make_frame
 
 _NAMES = {2: ("latitude", "longitude"), 3: ("x", "y", "z")}
-_SPELLINGS = (("latitude", "longitude"), ("lat", "lon"), ("x", "y", "z"))
+_SPELLINGS = [*itertools.product(("latitude", "lat"), ("longitude", "lon", "lng", "long")), ("x", "y", "z")]
 
 
 class _Density:
@@ -32,16 +35,19 @@ class _Density:
         width = "kappa" if "kappa" in self.results else "bandwidth"
         # The key takes no kappa of 0, the flat density, from which this cannot be told.
         kernel = {"type": self.results["kernel"], width: max(self.results[width], 1e-300)}
-        data = _data(columns, weights if len(weights) else None) | {"axial": self._axial}
-        return _Density, (data, {**self._keys, "kernel": kernel})
+        return _restored, (columns, weights if len(weights) else None, self._axial, {**self._keys, "kernel": kernel})
+
+
+def _restored(columns: list[Floats], weights: Floats | None, axial: bool, keys: dict[str, Any]) -> _Density:
+    return _Density(_data(columns, weights) | {"axial": axial}, keys)
 
 
 def _data(columns: list[Floats], weights: Any) -> dict[str, Any]:
     table = dict(zip(_NAMES[len(columns)], columns, strict=True))
-    keys: dict[str, Any] = {"file": table, "xyz": _NAMES[3] if len(columns) == 3 else None}
+    keys: dict[str, Any] = {"xyz": _NAMES[3] if len(columns) == 3 else None}
     if weights is not None:
         table["weight"], keys["weight"] = host_floats(weights, "sample_weight"), "weight"
-    return keys
+    return keys | {"file": _tables.Source(table, label="the directions").as_object()}
 
 
 def _directions(X: Any, lat: Any, lon: Any) -> tuple[Floats, tuple[int, ...]]:
@@ -49,13 +55,16 @@ def _directions(X: Any, lat: Any, lon: Any) -> tuple[Floats, tuple[int, ...]]:
     if (X is None) == (lat is None) or (lat is None) != (lon is None):
         raise ValueError("give X, or both lat and lon")
     if X is None:
+        if library_of(lat) == library_of(lon) == "xarray":
+            lat, lon = sys.modules["xarray"].broadcast(lat, lon)
         pair = np.broadcast_arrays(host_floats(lat, "lat"), host_floats(lon, "lon"))
         return np.stack([angles.reshape(-1) for angles in pair]).T, pair[0].shape
-    given = {name.lower(): name for name in _tables.names_of(X)} if hasattr(X, "__getitem__") else {}
-    for names in _SPELLINGS:
-        if all(name in given for name in names):
-            X = np.stack([host_floats(X[given[name]], name) for name in names]).T
-            break
+    if _tables.is_table(X) or isinstance(X, Mapping):
+        given = _tables.named_columns(X)
+        names = next((names for names in _SPELLINGS if all(name in given for name in names)), None)
+        if names is None and not all(name.isdigit() for name in given):
+            raise ValueError(f"X needs columns called latitude and longitude, or x, y and z; it has {', '.join(given)}")
+        X = np.stack([host_floats(given[name], name) for name in names or given]).T
     rows = np.atleast_2d(host_floats(X, "X"))
     if rows.ndim != 2 or rows.shape[1] not in _NAMES:
         raise ValueError(f"X needs rows of latitude and longitude, or of x, y and z; its shape is {rows.shape}")
@@ -138,7 +147,7 @@ class SphericalKDE(DensityEstimator):
         -------
         self
         """
-        if library_of(X) == "xarray" and getattr(X, "ndim", 3) > 2:
+        if library_of(X) == "xarray" and len(X.sizes) > 2:
             if sample_weight is not None:
                 raise ValueError("a series of maps takes no sample_weight")
             data = {"file": _input.maps_object(X)}
@@ -216,6 +225,7 @@ class SphericalKDE(DensityEstimator):
         DensityTest
         """
         size = None if effective_size is None else int(effective_size + 0.5)
+        replicates, seed = whole_number(replicates, "replicates"), whole_number(seed, "seed", 2**63 - 1)
         estimate = self._estimate(latitudes, longitudes, normalization, True, replicates, seed, size)
         return DensityTest(self._core(), estimate)
 
@@ -226,6 +236,7 @@ class SphericalKDE(DensityEstimator):
     def _estimate(self, latitudes: int | None, longitudes: int | None, normalization: str, *test: Any) -> Any:
         if normalization not in ("analytic", "grid"):
             raise ValueError(f"the normalization must be analytic or grid, not {normalization!r}")
+        latitudes, longitudes = whole_number(latitudes, "latitudes"), whole_number(longitudes, "longitudes")
         estimate = self._core().estimate(latitudes, longitudes, normalization == "grid", *test)
         if estimate.failure:
             raise NumericsError(estimate.failure)
@@ -303,5 +314,8 @@ class DensityTest:
     def __repr__(self) -> str:
         return f"DensityTest(statistic={self.statistic}, pvalue={self.pvalue})"
 
-    def _repr_html_(self) -> str:
-        return framed(self._core.page(self._estimate))
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"grid": self.grid, "modes": self.modes, "_core": None, "_estimate": None}
+
+    def _repr_html_(self) -> str | None:
+        return None if self._core is None else framed(self._core.page(self._estimate))

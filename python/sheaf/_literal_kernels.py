@@ -53,6 +53,8 @@ class Translation:
     def _section(self, kernel: Any, path: str) -> dict[str, Any]:
         if _is(kernel, "Sum"):
             return {"sum": [self._section(term, own) for own, term in _flattened(kernel, path, "Sum")]}
+        if _is(kernel, "Exponentiation") and kernel.exponent in range(1, _HIGHEST_POWER + 1):
+            return {"product": [self._section(kernel.kernel, path + "kernel__") for _ in range(int(kernel.exponent))]}
         if not _is(kernel, "Product"):
             return self._term(kernel, path)
         factors = _flattened(kernel, path, "Product")
@@ -92,8 +94,8 @@ class Translation:
         name = type(kernel).__name__
         if name not in _STATIONARY or not _is(kernel, name):
             raise ValueError(
-                f"sheaf cannot take {kernel} here. It has sums and products of ConstantKernel, DotProduct, "
-                f"{', '.join(_STATIONARY)}, and one WhiteKernel that is added last"
+                f"sheaf cannot take {kernel} here. It has sums, products and whole powers of ConstantKernel, "
+                f"DotProduct, {', '.join(_STATIONARY)}, and one WhiteKernel that is added last"
             )
         if name == "ExpSineSquared" and len(self._columns) > 1:
             raise ValueError("ExpSineSquared is a covariance only along one input; use sheaf.kernels.Periodic")
@@ -108,6 +110,7 @@ class Translation:
         return term
 
 
+_HIGHEST_POWER = 16
 _STATIONARY = {
     "RBF": "squared_exponential",
     "Matern": "",

@@ -126,7 +126,10 @@ def _element(what: str, nodes: NDArray[Any], dimensions: list[int], name: str | 
 
 
 def _from_arrays(mesh: Mesh, points: Floats) -> tuple[list[_Block], list[tuple[int, int, str]]]:
-    plane = np.ptp(points[:, 2]) == 0
+    extent = np.ptp(points, axis=0)
+    plane = extent.min() <= 1e-12 * extent.max()
+    if extent[2] <= 1e-12 * extent.max():
+        points[:, 2] = points[0, 2]
     blocks = []
     for name, given in mesh.cells.items() if isinstance(mesh.cells, Mapping) else [(None, mesh.cells)]:
         nodes = _node_rows(given, "the cells")

@@ -67,6 +67,8 @@ def scan(
     data = document["data"]
     if isinstance(data.get("covariates"), str) and data["covariates"] != "all":
         data["covariates"] = [data["covariates"]]
+    if isinstance(document.get("period"), list | tuple) and len(document["period"]) in (2, 3):
+        document["period"] = dict(zip(("from", "to", "step"), document["period"], strict=False))
     if isinstance(document.get("period"), Mapping):
         document["period"] = {key: _as_day(value) for key, value in document["period"].items()}
     source = None if _input.is_path(table) else _tables.Source(table)

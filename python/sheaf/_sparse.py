@@ -8,6 +8,7 @@ from ._arrays import NUMPY, Kind, host_floats, kind_of, library_of, to_host
 
 _INT = np.dtype(np.int32)
 _FLOAT = np.dtype(np.float64)
+_SINGLE_ROUNDING = 2.0**-20
 MOST_ENTRIES = 2**31 - 1
 
 
@@ -46,6 +47,10 @@ def to_rows(a: Any) -> Rows:
         return Rows(offsets, columns, kind.floats(rows.values(), "the matrix"), kind)
     dense = kind.floats(a, "the matrix")
     size_of(dense.shape)
+    if getattr(a, "dtype", None) == np.float32:
+        root = abs(dense.diagonal()) ** 0.5
+        if (abs(dense - dense.T) <= _SINGLE_ROUNDING * root * root[:, None]).all():
+            dense = (dense + dense.T) / 2
     occupied = dense != 0  # NumPy's functions serve CuPy's arrays too
     offsets = kind.empty(len(dense) + 1, "int32")
     offsets[0] = 0
@@ -58,7 +63,7 @@ def _from_sparse(a: Any) -> Rows:
     if a.dtype != _FLOAT:
         if a.dtype.kind not in "biuf":
             raise ValueError(f"the matrix must hold real numbers, not {a.dtype}")
-        a = a.astype(np.float64)
+        a = _widened(a)
     # A symmetric matrix's compressed columns are its compressed rows.
     if a.format != "csr" and a.format != "csc":
         a = a.tocsr()
@@ -75,6 +80,17 @@ def _from_sparse(a: Any) -> Rows:
     return (
         Rows(offsets, columns, values, kind) if kind.on_gpu else Rows(offsets.get(), columns.get(), values.get(), kind)
     )
+
+
+def _widened(a: Any) -> Any:
+    """In double precision. What was symmetric to the rounding of single precision becomes exactly so."""
+    wide = a.astype(np.float64)
+    if a.dtype != np.float32:
+        return wide
+    wide = wide.tocsr()
+    gaps, root = (wide - wide.T).tocoo(), abs(wide.diagonal()) ** 0.5
+    rounded = (abs(gaps.data) <= _SINGLE_ROUNDING * root[gaps.row] * root[gaps.col]).all()
+    return (wide + wide.T) * 0.5 if gaps.data.any() and rounded else wide
 
 
 def _require_fit(count: int) -> None:

@@ -1,6 +1,7 @@
 """Tables in memory, as the module reads them: an Arrow stream, or NumPy's columns in Arrow's layouts."""
 
 import datetime
+import importlib
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +24,7 @@ def is_table(value: object) -> bool:
     """But for a mapping of columns, which could be a section of an input."""
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
-    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "scanner") or hasattr(value, "collect_schema")
+    return any(hasattr(type(value), way) for way in ("__arrow_c_stream__", "scanner", "to_reader", "collect_schema"))
 
 
 def names_of(table: Any) -> list[str]:
@@ -38,13 +39,26 @@ def names_of(table: Any) -> list[str]:
     return [str(name) for name in getattr(schema, "names", None) or getattr(table, "columns", ())]
 
 
+def named_columns(table: Any) -> dict[str, Any]:
+    """By name in lower case. A table that is not in memory yet is read whole."""
+    if library_of(table) == "pandas":
+        return {name.strip().lower(): values for name, values in _pandas_columns(table)}
+    if hasattr(table, "collect_schema"):
+        table = table.lazy().collect()
+    elif not (isinstance(table, Mapping | np.ndarray) or library_of(table) == "xarray"):
+        table = table.to_table() if hasattr(type(table), "to_table") and hasattr(table, "to_batches") else table
+        table = importlib.import_module("pyarrow").table(table)
+    return {str(name).strip().lower(): table[name] for name in getattr(table, "variables", None) or names_of(table)}
+
+
 class Source:
     """A table, and what reading it showed."""
 
-    def __init__(self, table: Any, clocks_are_utc: bool = False) -> None:
+    def __init__(self, table: Any, clocks_are_utc: bool = False, label: str = "") -> None:
         if not (is_table(table) or isinstance(table, Mapping)):
             raise ValueError(f"expected a data frame, an Arrow table or a dict of columns, not {type(table).__name__}")
         self._table = table
+        self._label = label or f"<{type(table).__name__}>"
         self._clocks_are_utc = clocks_are_utc
         self._index = table.index if library_of(table) == "pandas" else None
         self.formats: dict[str, str] = {}
@@ -54,7 +68,7 @@ class Source:
         self._skipped: NDArray[np.int64] = np.empty(0, np.int64)
 
     def as_object(self) -> Any:
-        return _core.Object.table(f"<{type(self._table).__name__}>", self, self._clocks_are_utc)
+        return _core.Object.table(self._label, self, self._clocks_are_utc)
 
     def open(self, wanted: dict[str, bool]) -> Any:
         """`wanted` says of each column whether it is optional. Others are not converted, or not read."""
@@ -73,6 +87,8 @@ class Source:
             used = names  # for a column by its number, or for the message
         if hasattr(table, "scanner"):
             table = table.scanner(columns=used).to_reader()
+        elif hasattr(table, "projected_schema"):
+            table = table.to_reader()
         elif library_of(table) == "polars":
             table = table.lazy().select(used).collect()
         return table.__arrow_c_stream__()
@@ -100,6 +116,8 @@ class Source:
             return self.labels(np.array(names, dtype=np.int64) - 1)
         if self.formats[column] in "csilCSIL" and "" not in names:
             return np.array(names, dtype=np.uint64 if self.formats[column] == "L" else np.int64)
+        if self.formats[column] in "fg":
+            return np.array([name or "nan" for name in names], dtype=np.float64)
         return np.array(names, dtype=object)
 
 
@@ -131,7 +149,11 @@ def _column(name: str, values: Any) -> Column:
             times = values.array
             return name, _UNITS[times.unit] + _zone_name(zone, name), len(times), [np.array(times.asi8)], None
         codes, distinct = values.factorize()
-        return name, "l", len(codes), [codes.astype(np.int64, copy=False)], _column(name, np.asarray(distinct))
+        if distinct.dtype == "category":
+            distinct = distinct.astype(distinct.dtype.categories.dtype)
+        distinct = distinct.infer_objects()
+        inner = _column(name, distinct if getattr(distinct.dtype, "tz", None) else np.asarray(distinct))
+        return name, "l", len(codes), [codes.astype(np.int64, copy=False)], inner
     array = to_host(values)
     if array.ndim != 1:
         raise ValueError(f"the column {name!r} must have one dimension, but its shape is {array.shape}")

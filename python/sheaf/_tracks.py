@@ -77,8 +77,9 @@ class Tracks:
         self._time_keys = _input.given_only(
             time_zone=zone or ("UTC" if self._zone is None else None), time_unit=keys.get("time_unit")
         )
-        named = ["track", "vehicle"] if track is None else [track] if isinstance(track, str) else []
-        self._track_column = next((name for name in named if name in formats), None)
+        named = ["track", "vehicle"] if track is None else [track] if isinstance(track, str) else list(track)
+        joined = track is not None and len(named) > 1
+        self._track_column = None if joined else next((name for name in named if name in formats), None)
 
     def __len__(self) -> int:
         return self.summary["points"]
@@ -130,7 +131,13 @@ class Tracks:
     def _read_query(
         self, targets: Any, radius: Any, period: Any, max_gap: Any, columns: dict[str, Any]
     ) -> tuple[Any, _tables.Source | None]:
+        if hasattr(targets, "to_frame") and getattr(targets, "ndim", 2) == 1:  # one row of a data frame
+            targets = targets.to_frame().T
         listed = isinstance(targets, list | tuple)
+        if columns and (listed or not (_tables.is_table(targets) or isinstance(targets, Mapping | str | os.PathLike))):
+            raise ValueError(
+                f"unknown argument {', '.join(columns)}; further ones name the columns of a table of targets"
+            )
         if listed and not any(isinstance(item, Mapping) for item in targets):
             targets, listed = host_floats(targets, "the targets"), False
         if hasattr(targets, "ndim") and not _tables.is_table(targets):
@@ -140,11 +147,15 @@ class Tracks:
             if period is None and max_gap is None and places.shape[1] == 2 and isinstance(radius, int | float):
                 return _core.TrackQuery.of_places(places, radius), _POSITIONS
             targets = _input.columns_of(places, ("latitude", "longitude", "radius"))
+            if np.ndim(radius) == 1 and "radius" not in targets:
+                targets["radius"], radius = radius, None
         if isinstance(radius, str):
             columns, radius = {**columns, "radius": radius}, None
         source = None if listed or _input.is_path(targets) else _tables.Source(targets)
         if not listed:
             targets = {**columns, "file": targets if source is None else source.as_object()}
+        elif not any("name" in item for item in targets):
+            source = _POSITIONS
         if isinstance(period, list | tuple) and len(period) == 2:
             period = {"from": period[0], "to": period[1]}
         query = _input.given_only(name="query", targets=targets, radius=radius, period=period, max_gap=max_gap)
@@ -208,6 +219,10 @@ class TrackResult:
     def __repr__(self) -> str:
         return "<sheaf.TrackResult: visits, hits, counts>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"visits": self.visits, "hits": self.hits, "counts": self.counts, "_answer": None}
+
     def _repr_html_(self) -> str | None:
-        alone = _ranks.handle_of(self._tracks._comm) is None  # the others would have to help draw it
-        return framed(self._tracks._store.page(self._answer)) if alone else None
+        if self._answer is None or _ranks.handle_of(self._tracks._comm) is not None:
+            return None  # it was pickled, or the other ranks would have to help draw it
+        return framed(self._tracks._store.page(self._answer))

@@ -36,7 +36,8 @@ class Model:
 
     Notes
     -----
-    The matrices and the load are over all unknowns, fixed ones too, with each node's components side by side.
+    The matrices and the load are over all unknowns, fixed ones too, with each node's components side by side. A
+    body without supports has them too, and only `solve` refuses it.
 
     Examples
     --------
@@ -62,7 +63,8 @@ class Model:
         document = {"problem": "fem", "mesh": mesh, "physics": physics, "execution": {"space": space}}
         document |= _input.given_only(materials=materials, boundary=boundary) | keys
         self._comm = comm
-        self._model = _core.FemModel(_input.to_document(document), _ranks.handle_of(comm))
+        self._document = _input.to_document(document)  # it keeps the functions alive
+        self._model = _core.FemModel(self._document, _ranks.handle_of(comm))
 
     @property
     def points(self) -> Floats:

@@ -15,6 +15,7 @@ Matern(nu=2.5, ard=True) + RBF() * Periodic(period=Parameter(value=1, fixed=True
 
 import dataclasses
 import math
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -52,10 +53,10 @@ class Kernel(Parameters):
     """What all covariance functions share."""
 
     def __add__(self, other: "Kernel") -> "Sum":
-        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+        return Sum(self, _own(other))
 
     def __mul__(self, other: "Kernel") -> "Product":
-        return Product(self, other) if isinstance(other, Kernel) else NotImplemented
+        return Product(self, _own(other))
 
     def _section(self, columns: Sequence[str]) -> dict[str, Any]:
         """The YAML's keys, for data with these inputs."""
@@ -74,7 +75,7 @@ class _Term(Kernel):
         given = {key: value for key, value in self.get_params(deep=False).items() if value is not None}
         section = {key: _as_keys(value) for key, value in given.items() if value is not False}
         if self.inputs is not None:
-            chosen = [self.inputs] if isinstance(self.inputs, int | str) else self.inputs
+            chosen: Any = [self.inputs] if isinstance(self.inputs, numbers.Integral | str) else self.inputs
             if not all(isinstance(each, str) or -len(columns) <= each < len(columns) for each in chosen):
                 raise ValueError(f"a kernel's inputs are {self.inputs}, but X has {len(columns)} columns")
             section["inputs"] = [each if isinstance(each, str) else columns[each] for each in chosen]
@@ -181,6 +182,14 @@ class Product(_Pair):
 
     def __repr__(self) -> str:
         return " * ".join(f"({part})" if isinstance(part, Sum) else str(part) for part in (self.k1, self.k2))
+
+
+def _own(other: object) -> Kernel:
+    if not isinstance(other, Kernel):
+        raise TypeError(
+            f"sheaf's kernels combine only with each other, not with {other!r}; each gets a variance and a noise"
+        )
+    return other
 
 
 def _matern_type(nu: float) -> str:

@@ -7,13 +7,14 @@ precision, and of the same library and device as ``b``.
 import dataclasses
 import importlib
 import math
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import _core, _ranks, _sparse
-from ._arrays import NUMPY, Floats, Kind, choose_space, kind_of, to_host
+from ._arrays import NUMPY, Floats, Kind, choose_space, kind_of, to_host, whole_number
 from ._feedback import NumericsError, warn
 
 __all__ = ["LinearSolver", "Solution", "cg", "factorized", "multigrid", "solveh_banded", "spsolve"]
@@ -41,7 +42,7 @@ def cg(
     A : sparse matrix, array or LinearOperator
         Symmetric and positive definite.
     b : array of shape (n,) or (n, 1)
-    x0 : array, optional
+    x0 : array or "Mb", optional
         The first guess; zero by default.
     rtol, atol : float
         The solve ends once ``norm(b - A @ x) <= max(rtol * norm(b), atol)``.
@@ -88,6 +89,12 @@ def cg(
     if not (rtol >= 0 and atol >= 0):
         raise ValueError(f"rtol and atol must not be negative, but are {rtol} and {atol}")
     size = len(b)
+    if getattr(A, "shape", (size, size)) != (size, size):
+        raise ValueError(f"A has {_sparse.size_of(A.shape)} rows, but b has {size}")
+    if type(x0) is str:
+        if x0 != "Mb" or type(M) is str:
+            raise ValueError(f"x0 must be an array, or 'Mb' where M is a matrix or an operator, not {x0!r}")
+        x0 = b if M is None else M @ kind.own(b)
     if atol > 0 and (largest := float(abs(b).max())) > 0:
         rtol = max(rtol, atol / largest / math.sqrt(float(((b / largest) ** 2).sum())))
     limit = min(10 * size if maxiter is None else int(maxiter), _MOST_ITERATIONS)
@@ -138,6 +145,10 @@ class Solution:
 
     x: Any
     _result: Any = dataclasses.field(repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = (name for name, member in vars(Solution).items() if isinstance(member, property))
+        return Solution, (self.x, types.SimpleNamespace(**{name: getattr(self, name) for name in names}))
 
     @property
     def iterations(self) -> int:
@@ -206,6 +217,7 @@ class LinearSolver:
         if _sparse.is_operator(A):
             raise ValueError("this needs the entries of A; cg takes a LinearOperator")
         rows = A if isinstance(A, _sparse.Rows) else _sparse.to_rows(A)
+        max_iterations = whole_number(max_iterations, "max_iterations")
         options = _options(rows, space, comm, method, preconditioner, tolerance, max_iterations, storage, reorder)
         self._solver = _core.LinearSolver(options, rows.offsets, rows.columns, rows.values, None, None)
         self._pattern = rows.offsets, rows.columns

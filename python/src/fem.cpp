@@ -11,11 +11,16 @@ namespace fem = drivers::fem;
 
 constexpr auto name = "Model";
 
+FemOptions with_free_bodies(FemOptions options) {
+  options.allow_free = true;
+  return options;
+}
+
 struct State : Session {
   State(run::LoadedInput loaded, const Ranks& ranks)
       : Session(std::move(loaded), ranks),
         problem(fem::read_problem(job, true)),
-        options(fem::read_options(job)),
+        options(with_free_bodies(fem::read_options(job))),
         model(blamed([&] {
           return FemModel(job.space, fem::read_mesh(job, problem, options), problem, options);
         })) {}

@@ -11,12 +11,13 @@ namespace gp = drivers::gp;
 constexpr auto name = "GaussianProcessRegressor";
 
 struct State : Session {
-  State(run::LoadedInput loaded, const Ranks& ranks)
+  State(run::LoadedInput loaded, const Ranks& ranks, bool allow_small_pivots)
       : Session(std::move(loaded), ranks),
         request(gp::read_request(job)),
         process(blaming(job.input, [&] {
-          return GaussianProcess(job.space, request.study.data, request.study.model,
-                                 gp::read_options(job));
+          GpOptions options = gp::read_options(job);
+          options.allow_small_pivots = allow_small_pivots;
+          return GaussianProcess(job.space, request.study.data, request.study.model, options);
         })) {}
 
   gp::Request request;
@@ -33,9 +34,9 @@ class Process {
  public:
   using Points = Given<const double>;
 
-  Process(nb::handle document, const Ranks& ranks) {
+  Process(nb::handle document, const Ranks& ranks, bool allow_small_pivots) {
     run::LoadedInput loaded = load(document, name);
-    work([&] { state_.emplace(std::move(loaded), ranks); });
+    work([&] { state_.emplace(std::move(loaded), ranks, allow_small_pivots); });
   }
 
   /// If the input asks for it. Returns the results so far, as JSON.
@@ -165,7 +166,7 @@ class Process {
 
 void bind_gp(nb::module_& module) {
   nb::class_<Process>(module, "GaussianProcess")
-      .def(nb::init<nb::handle, const Ranks&>(), nb::arg(), nb::arg().none())
+      .def(nb::init<nb::handle, const Ranks&, bool>(), nb::arg(), nb::arg().none(), nb::arg())
       .def("train", &Process::train)
       .def("parameters", &Process::parameters)
       .def("values", &Process::values)

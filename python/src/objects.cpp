@@ -172,7 +172,7 @@ Object model_object(const std::string& label, const std::string& text) {
 }  // namespace
 
 void bind_objects(nb::module_& module) {
-  nb::class_<Object>(module, "Object")
+  nb::class_<Object>(module, "Object", nb::dynamic_attr())
       .def_static("table", table_object)
       .def_static("matrix", matrix_object)
       .def_static("vectors", vectors_object)

@@ -71,7 +71,7 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   exec.fence();
   result.pattern_seconds += expanding.seconds();
 
-  set_up_boundaries(host, result);
+  set_up_boundaries(host, options.allow_free, result);
   probes = locate(own, problem.probes, comm);
 }
 
@@ -117,7 +117,8 @@ BandWidths Discretization<Exec>::plan_bands(const FemOptions& options) {
 }
 
 template <class Exec>
-void Discretization<Exec>::set_up_boundaries(const Mesh& whole, FemResult& result) {
+void Discretization<Exec>::set_up_boundaries(const Mesh& whole, bool allow_free,
+                                             FemResult& result) {
   std::vector<Patch> surface = part->whole_surface(exterior_faces(*mesh, around));
   const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(whole, problem_, surface);
   for (Patch& patch : surface)
@@ -136,8 +137,13 @@ void Discretization<Exec>::set_up_boundaries(const Mesh& whole, FemResult& resul
   const std::vector<double> values = held.values(0);  // finds conflicts
   datum = choose_datum(whole, problem_, boundaries, values, mesh->host.points, communicator());
   if (!problem_.time) {  // otherwise heat capacity holds every node
-    check_supports(whole, problem_, part->whole_pieces(connected_pieces(mesh->exec, graph_)),
-                   boundaries, held, touching);
+    try {
+      check_supports(whole, problem_, part->whole_pieces(connected_pieces(mesh->exec, graph_)),
+                     boundaries, held, touching);
+    } catch (const FemError&) {
+      if (!allow_free) throw;
+      unsupported = std::current_exception();
+    }
   }
   if (components_ > 1) motion_ = dominant_rigid_motion(whole, held.unknowns, values);
 

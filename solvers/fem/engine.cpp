@@ -46,6 +46,7 @@ class Engine final : public FemEngine {
   }
 
   FemResult solve(const Monitor& monitor, bool last_use) override {
+    if (discrete_.unsupported) std::rethrow_exception(discrete_.unsupported);
     const Kokkos::Timer timer;
     FemResult result = last_use ? std::move(begun_) : begun_;
     discrete_.stiffness_seconds = 0;

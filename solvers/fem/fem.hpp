@@ -125,6 +125,8 @@ struct FemOptions {
   /// All ranks give the whole mesh and get the same results, but for FemState.
   Communicator communicator;
   bool allow_tangled = false;  ///< Solve, with a note, though some cells are folded in themselves.
+  /// A body without enough supports is refused only by a solve, so a FemModel gives its matrices.
+  bool allow_free = false;
 };
 
 struct FemPlan {

@@ -95,7 +95,7 @@ class Engine final : public GpEngine {
       shift_diagonal(matrix_, nullptr, 0, results_.data() + rows_);
       Kokkos::deep_copy(exec_, as_view(std::span(diagonals)), results_);
       exec_.fence();
-      return factored && pivots_stand(roots, variances);
+      return factored && pivots_stand(roots, variances, allow_small_pivots);
     });
     return {log_determinant_of(roots), jitter};
   }

@@ -35,6 +35,9 @@ struct GpOptions {
   /// The ranks that share the matrix. Each gives the same data and model, makes the same calls, and
   /// gets the whole of each result. If one's monitor cancels, all throw.
   Communicator communicator{};
+  /// Add jitter only if a pivot is not positive, as scikit-learn would fail, and not also if it is
+  /// lost in rounding.
+  bool allow_small_pivots = false;
 };
 
 /// A covariance matrix that no allowed jitter makes positive definite, or a result that overflows.

@@ -37,8 +37,10 @@ double least_sample_jitter(std::span<const double> prior, const JitterAttempt& a
   return climb(std::max(mean_of(prior), 1e-100), -15, "the samples' covariance matrix", attempt);
 }
 
-bool pivots_stand(std::span<const double> roots, std::span<const double> variances) {
-  const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::sqrt(roots.size());
+bool pivots_stand(std::span<const double> roots, std::span<const double> variances,
+                  bool if_positive) {
+  const double rounding =
+      if_positive ? 0 : 4 * std::numeric_limits<double>::epsilon() * std::sqrt(roots.size());
   return std::ranges::equal(roots, variances, [&](double root, double variance) {
     return root * root > rounding * variance;
   });

@@ -44,7 +44,7 @@ class RankEngine final : public GpEngine {
       std::ranges::copy(matrix_.diagonal(), variances.begin());
       if (!scalapack::factor(matrix_)) return false;
       roots = matrix_.diagonal();
-      return pivots_stand(roots, variances);
+      return pivots_stand(roots, variances, allow_small_pivots);
     });
     return {log_determinant_of(roots), jitter};
   }

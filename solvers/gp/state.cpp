@@ -61,6 +61,7 @@ GpState::GpState(Space space, const GpData& data, GpModel model, const GpOptions
   engine_ = ranks_.size() == 1
                 ? make_gp_engine(space, data_.inputs, data_.noise, slots, factorization())
                 : make_gp_rank_engine(space, ranks_, data_.inputs, data_.noise, slots);
+  engine_->allow_small_pivots = options.allow_small_pivots;
 }
 
 GpFactorization GpState::factorization() const {

@@ -176,6 +176,7 @@ CgResult CgSolver<Exec>::solve(const Exec& exec, const MultiVector<Exec, const d
     const Vector<Exec> weights = stored_->diagonal(exec);
     if (invert_diagonal(norms(exec), weights) > 0) guard_weights_ = weights;
   }
+  monitor_ = monitor;
   start(exec, b, x);
   CgResult result;
   bool more = judge(exec, b, forces);
@@ -285,7 +286,7 @@ void CgSolver<Exec>::mend_gross_errors(const Exec& exec, const MultiVector<Exec,
   for (int c = 0; c < v.x.count; ++c)
     Kokkos::deep_copy(exec, column_of(before, c), column_of(v.x, c));
   (void)work_->true_residual(b);
-  run(result.history, {});
+  run(result.history, monitor_);
 
   std::size_t longest = 0;
   for (int c = 0; c < v.x.count; ++c) {
@@ -301,7 +302,7 @@ void CgSolver<Exec>::mend_gross_errors(const Exec& exec, const MultiVector<Exec,
     longest = std::max<std::size_t>(longest, s.iterations);
   }
   result.history.resize(longest + 1);
-  while (judge(exec, b, {})) run(result.history, {});
+  while (judge(exec, b, {})) run(result.history, monitor_);
   find_magnitudes(exec);
   seek_soft_modes(exec, b);
   measure_errors(exec, b);
@@ -320,6 +321,7 @@ void CgSolver<Exec>::measure_errors(const Exec& exec, const MultiVector<Exec, co
   const CgVectors& v = work_->vectors();
   const Vector<Exec> diagonal = stored_ != nullptr ? stored_->diagonal(exec) : Vector<Exec>();
   for (int c = 0; c < std::ssize(columns_); ++c) {
+    if (c > 0) report(monitor_, "check", static_cast<double>(c) / b.extent_int(1));
     ColumnResult& result = columns_[c].rule.result;
     const SolvedColumn column{Columns<const double>(b)[c], v.x[c], v.r[c], v.q[c],
                               work_->scalars(c).scale};

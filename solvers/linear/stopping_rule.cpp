@@ -11,7 +11,7 @@ constexpr double guard_slack = 1000;
 }  // namespace
 
 double guard_tolerance(double tolerance) {
-  return std::min(guard_slack * tolerance, std::sqrt(tolerance));
+  return std::clamp(std::sqrt(tolerance), tolerance, guard_slack * tolerance);
 }
 
 bool is_strict(const CgOptions& options) {

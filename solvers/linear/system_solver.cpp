@@ -87,7 +87,12 @@ CgResult SystemSolver<Exec>::solve(const Exec& exec, const MultiVector<Exec, con
                                    const MultiVector<Exec>& x, const Monitor& monitor,
                                    const ActingForces<Exec>& forces) {
   // The iteration then checks the direct solution, and iterates only if it misses the tolerance.
-  if (exact_) exact_->apply(exec, b, x);
+  for (int c = 0; exact_ && c < b.extent_int(1); ++c) {
+    if (c > 0) report(monitor, "substitute", static_cast<double>(c) / b.extent_int(1));
+    const std::size_t rows = b.extent(0);
+    exact_->apply(exec, MultiVector<Exec, const double>(b.data() + c * rows, rows, 1),
+                  MultiVector<Exec>(x.data() + c * rows, rows, 1));
+  }
   return iteration_->solve(exec, b, x, monitor, forces);
 }
 

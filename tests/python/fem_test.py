@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import scipy.sparse.linalg as scipy_linalg
@@ -84,6 +87,35 @@ def test_functions_give_what_expressions_do(space):
     assert list(second.probes["time"]) == [0, 0.25, 0.5, 0.75, 1]
 
 
+@pytest.mark.parametrize("traction", [lambda p: [[1, 0] for _ in p], lambda p: [1 + 0 * p[:, 0], 0 * p[:, 0]]])
+def test_rows_are_told_from_components_on_two_points(traction):
+    boundary = [{"group": "xmin", "displacement": 0}, {"group": "xmax", "traction": traction}]
+    materials = [{"youngs_modulus": 1, "poisson_ratio": 0}]
+    result = Model(box("quad4", 1), "plane_stress", materials=materials, boundary=boundary).solve()
+    assert_allclose(result.displacement[-1], [1, 0], atol=1e-8)
+
+
+def test_a_free_body_has_matrices_but_no_solution(space):
+    model = Model(box("hex8"), "elasticity", materials=STEEL, space=space)
+    assert (np.linalg.eigvalsh(model.stiffness().toarray()) < 1e-9).sum() == 6
+    with pytest.raises(ValueError, match="free to"):
+        model.solve()
+
+
+def test_a_model_that_holds_its_owners_method_is_freed():
+    class Owner:
+        def source(self, points):
+            return 1
+
+    owner = Owner()
+    owner.model = Model(box("tri3"), "poisson", source=owner.source)
+    gc.collect()
+    assert owner.model.load().sum() == pytest.approx(1)
+    owner = weakref.ref(owner)
+    gc.collect()
+    assert owner() is None
+
+
 def test_regions_and_boundaries_from_arrays():
     points = [[0, 0], [1, 0], [2, 0], [0, 1], [1, 1], [2, 1], [9, 9]]
     mesh = Mesh(points, [[0, 1, 4, 3], [1, 2, 5, 4]], {"soft": [False, True], "hot": [[2, 5]], "cold": [[0], [3]]})
@@ -100,6 +132,7 @@ def test_regions_and_boundaries_from_arrays():
     [
         ({"source": lambda p: p}, "source: the function gave the shape"),
         ({"source": lambda p: p[:, 0] * np.nan}, "not finite"),
+        ({"source": lambda x, y: x}, "a function takes"),
         ({"source": lambda p, t: t}, "without a 'time' section"),
         ({"boundary": [{"where": "x > 5", "value": 0}]}, "boundary.0.where: this holds at no node"),
         ({"mesh": ([[0, 0], [1, 0], [0, 1]], [[1, 2, 3]])}, "rows of the points"),

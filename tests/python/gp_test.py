@@ -31,6 +31,7 @@ LITERAL = [
     (2, theirs.RationalQuadratic(alpha_bounds=(0.1, 10)) + theirs.DotProduct(2) + WHITE, {"optimizer": None}),
     (1, C(2) * C(3) * theirs.ExpSineSquared(2, 3.1) * (theirs.RBF(9) + C(1)) + WHITE, {"optimizer": None}),
     (2, theirs.Matern(nu=1.5), {}),
+    (2, C(0.1) * theirs.DotProduct() ** 2 + WHITE, {"optimizer": None}),
 ]
 
 
@@ -55,7 +56,7 @@ def test_scikit_learns_kernels_give_its_answers(space, inputs, kernel, keys, tar
 
 
 @pytest.mark.parametrize(
-    "kernel", [theirs.Matern(nu=1), theirs.RBF() ** 2, theirs.RBF() * WHITE, theirs.ExpSineSquared()]
+    "kernel", [theirs.Matern(nu=1), theirs.RBF() ** 0.5, theirs.RBF() * WHITE, theirs.ExpSineSquared()]
 )
 def test_kernels_that_would_differ_are_refused(kernel):
     with pytest.raises(ValueError, match="nu of|cannot take|only along one input"):
@@ -107,6 +108,27 @@ def test_sheafs_kernels_give_the_programs_fit_and_its_model(program, tmp_path):
     assert "&lt;svg" in gp._repr_mimebundle_()["text/html"]
 
 
+@pytest.mark.filterwarnings("ignore:.*(bound|converge|level)")
+def test_repeated_rows_train_as_in_scikit_learn():
+    X, y, _ = sample(2, rows=40)
+    X, y = np.vstack([X, X]), np.concatenate([y, y]) + 7
+    kinds = (GaussianProcessRegressor, gaussian_process.GaussianProcessRegressor)
+    ours, peer = (kind(1.0 * theirs.RBF()).fit(X, y).kernel_.theta for kind in kinds)
+    assert_allclose(ours, peer)  # both on their bounds, where the pivots are near rounding
+
+
+def test_a_loaded_model_takes_columns_by_name(tmp_path):
+    X, y, new = sample(2)
+    frame = pd.DataFrame(new, columns=["a", "b"])
+    gp = GaussianProcessRegressor(target_transform="log").fit(pd.DataFrame(X, columns=["a", "b"]), y)
+    gp.save(tmp_path / "model.json")
+    loaded = GaussianProcessRegressor.load(tmp_path / "model.json")
+    assert_allclose(loaded.predict(frame[["b", "a"]]), gp.predict(frame))
+    assert loaded.score(X, y) > 0.8
+    with pytest.raises(ValueError, match="lacks the model's inputs b"):
+        loaded.predict(frame[["a"]])
+
+
 def test_the_covariance_is_that_of_the_samples(space):
     X, y, new = sample(1, rows=12)
     gp = GaussianProcessRegressor(
@@ -118,8 +140,7 @@ def test_the_covariance_is_that_of_the_samples(space):
 
 def test_the_first_releases_model_loads():
     gp = GaussianProcessRegressor.load(ROOT / "tests" / "stored" / "gp_model_1.json")
-    modelled = np.log(gp.y_train_) if gp.target_transform == "log" else gp.y_train_
-    assert gp.score(gp.X_train_, modelled) > 0.5
+    assert gp.score(gp.X_train_, gp.y_train_) > 0.5
 
 
 @pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")

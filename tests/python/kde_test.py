@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.integrate
 import scipy.stats
@@ -59,14 +60,28 @@ def test_the_grid_and_the_test_are_the_programs(space, program):
     table = test.grid.to_dataframe().reset_index()
     assert_allclose(table, written[list(table)], atol=1e-14)
     assert_allclose(test.modes, pd.read_csv(folder / "modes.csv")[list(test.modes)], atol=1e-14)
-    xr.testing.assert_allclose(pickle.loads(pickle.dumps(kde)).grid(), test.grid.density)
+    xr.testing.assert_allclose(pickle.loads(pickle.dumps(kde)).grid(), pickle.loads(pickle.dumps(test)).grid.density)
     assert "&lt;svg" in test._repr_html_()
 
 
+@pytest.mark.filterwarnings("ignore:the grid is too coarse")
 def test_shapes_and_columns():
     X = directions(100)
     kde = SphericalKDE(20).fit(pd.DataFrame({"Lon": X[:, 1], "depth": 1, "Lat": X[:, 0]}))
     assert_allclose(kde.directions_, X)
+    frame = pd.DataFrame({"lng": X[:, 1], "lat": X[:, 0], "depth": 1, "size": 2})
+    for table in (
+        frame,
+        frame.set_index(["lng", "lat"]),
+        frame.to_xarray(),
+        pa.table(frame).to_reader(),
+        pd.DataFrame(X),
+    ):
+        assert_allclose(SphericalKDE(20).fit(table).directions_, X)
+    with pytest.raises(ValueError, match="it has depth, size"):
+        kde.score_samples(frame[["depth", "size"]])
+    square = kde.grid(8, 8)
+    assert_allclose(np.exp(kde.score_samples(lat=square.latitude, lon=square.longitude)), square, atol=1e-12)
     grid = kde.grid(9, 8)
     assert_allclose(
         np.exp(kde.score_samples(lat=grid.latitude.values[:, None], lon=grid.longitude.values)), grid, atol=1e-12

@@ -1,4 +1,5 @@
 import array
+import pickle
 
 import numpy as np
 import pytest
@@ -56,6 +57,26 @@ def test_any_form_of_vector():
     for given in [*forms, array.array("d", b), OnlyDlpack(b)]:
         assert_allclose(linalg.cg(A, given, rtol=1e-13)[0], scipy_linalg.spsolve(A, b))
     assert linalg.cg(A, b[None])[0].shape == linalg.LinearSolver(A).solve(b[None]).x.shape == (1, 9)
+
+
+def test_single_precision_need_be_symmetric_only_to_its_rounding():
+    B, w = np.random.default_rng(0).random((2, 30, 30), np.float32)
+    A = (B.T * w[0]) @ B + np.eye(30, dtype=np.float32)
+    assert (A != A.T).any()
+    for form in (np.asarray, sp.csr_array):
+        assert_allclose(linalg.spsolve(form(A), A.sum(axis=1)), 1, atol=1e-3)
+        with pytest.raises(ValueError, match="unsymmetric"):
+            linalg.spsolve(form(A + np.float32(1e-3) * np.eye(30, k=1, dtype=np.float32)), np.ones(30))
+
+
+@pytest.mark.filterwarnings("ignore:the error may be")
+def test_warm_starts():
+    A, x0 = laplacian(10) + sp.eye_array(100), 1e-4 * np.random.default_rng(0).normal(size=100)
+    M = sp.eye_array(100) / 5
+    for keys in ({"b": np.full(100, 1e-12), "x0": x0, "atol": 1e-5}, {"b": x0, "x0": "Mb", "M": M}):
+        (x, info), (expected, _) = linalg.cg(A, **keys), scipy_linalg.cg(A, **keys)
+        assert info == 0
+        assert_allclose(x, expected, atol=1e-15)
 
 
 def test_preconditioners(space):
@@ -138,7 +159,7 @@ def test_bad_arguments_and_failures():
         linalg.factorized([[1, 2], [2, 1]])
     with pytest.raises(sheaf.NumericsError, match="iteration limit") as caught:
         linalg.LinearSolver(A, max_iterations=1).solve(np.arange(9))
-    assert caught.value.result.iterations == 1
+    assert pickle.loads(pickle.dumps(caught.value)).result.iterations == 1
     with pytest.raises(ZeroDivisionError):
         linalg.cg(A, np.ones(9), callback=lambda x: 1 / 0)
     assert_array_equal(linalg.cg(A, np.zeros(9), np.ones(9))[0], 0)

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -134,6 +135,34 @@ def test_times_in_every_form(tmp_path):
         assert tracks.query(STOPS, 600).visits.arrival.equals(expected.dt.tz_convert(zone))
     tracks.save(tmp_path / "saved.store")
     assert_array_equal(sheaf.Tracks(tmp_path / "saved.store").query(STOPS, 600).visits.arrival, expected)
+
+
+def test_labels_keep_their_types():
+    frame = fixes(5, 400)
+    expected = sheaf.Tracks(frame).query(STOPS, 600).visits
+    for change, keys in [
+        ({"vehicle": float}, {}),
+        ({"vehicle": object, "time": object}, {}),
+        ({}, {"track": ["vehicle"]}),
+    ]:
+        result = pickle.loads(pickle.dumps(sheaf.Tracks(frame.astype(change), **keys).query(STOPS, 600)))
+        assert_frame_equal(result.visits.astype({"track": int}), expected)
+        assert result.visits.track.dtype.kind in "if"
+
+
+def test_targets_in_every_form(tmp_path):
+    frame = fixes(6, 400)
+    tracks = sheaf.Tracks(as_data_set(frame, tmp_path).scanner())
+    expected = tracks.query(STOPS.reset_index(drop=True), 600).counts
+    for targets, radius in [
+        (STOPS.to_dict("records"), 600),
+        (STOPS.to_numpy(), [600] * 3),
+        (STOPS.to_numpy().tolist(), 600),
+    ]:
+        assert_frame_equal(tracks.query(targets, radius).counts, expected)
+        with pytest.raises(ValueError, match="unknown argument start"):
+            tracks.count(targets, radius, start="2027-01-01")
+    assert set(tracks.query(STOPS.iloc[1], 600).hits.target) == {"b"}
 
 
 def test_a_refusal_counts_the_dropped_rows_too():

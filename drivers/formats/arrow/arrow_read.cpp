@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <exception>
+#include <utility>
 
 #include <fmt/format.h>
 

@@ -2,6 +2,7 @@
 
 #include "sheaf/formats/tracks/detail/track_answer.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace sheaf::formats {

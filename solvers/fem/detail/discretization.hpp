@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 
 #include <Kokkos_Timer.hpp>
@@ -55,6 +56,7 @@ class Discretization {
   double datum = 0;               ///< The u of integrate is measured from it; see choose_datum.
   std::vector<int> factor_order;  ///< As in SystemHints.
   double stiffness_seconds = 0;
+  std::exception_ptr unsupported;  ///< With FemOptions::allow_free: what a solve must throw.
 
  private:
   struct Side {
@@ -73,7 +75,7 @@ class Discretization {
   BandWidths plan_bands(const FemOptions& options);
 
   /// Boundaries are small, so every rank resolves and checks them on the whole mesh.
-  void set_up_boundaries(const Mesh& whole, FemResult& result);
+  void set_up_boundaries(const Mesh& whole, bool allow_free, FemResult& result);
 
   const FemProblem& problem_;
   int quadrature_;

@@ -18,6 +18,8 @@ class GpEngine {
  public:
   virtual ~GpEngine() = default;
 
+  bool allow_small_pivots = false;  ///< As in GpOptions.
+
   struct Factor {
     double log_determinant;
     double jitter;

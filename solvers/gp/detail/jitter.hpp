@@ -18,7 +18,8 @@ double least_data_jitter(std::span<const double> variances, const JitterAttempt&
 double least_sample_jitter(std::span<const double> prior, const JitterAttempt& attempt);
 
 /// A pivot no larger than the rounding error of its variance would give results that mean nothing.
-[[nodiscard]] bool pivots_stand(std::span<const double> roots, std::span<const double> variances);
+[[nodiscard]] bool pivots_stand(std::span<const double> roots, std::span<const double> variances,
+                                bool if_positive = false);
 
 /// Of L L', from the diagonal of L.
 [[nodiscard]] double log_determinant_of(std::span<const double> roots);

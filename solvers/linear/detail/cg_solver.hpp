@@ -69,6 +69,7 @@ class CgSolver final : public Iteration<Exec> {
   bool factored_;
   double diagonal_spread_ = 1;  ///< Its greatest entry over its least.
   bool measured_ = false;
+  Monitor monitor_;  ///< Of the last solve, for the work on its errors.
   Vector<Exec, const double> row_weights_;
   Vector<Exec, const double> guard_weights_;  ///< Empty while the tolerance implies the guard.
   std::vector<Column> columns_;
