@@ -40,6 +40,7 @@ double check_rows(const ScanData& data, const std::vector<ScanCount>& rows, Part
 }
 
 int interval_of(std::span<const std::int64_t> boundaries, std::int64_t time) {
+  if (boundaries.size() == 2) return 0;  // check_rows has seen that it is within the period
   return static_cast<int>(std::ranges::upper_bound(boundaries, time) - boundaries.begin()) - 1;
 }
 

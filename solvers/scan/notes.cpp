@@ -1,7 +1,9 @@
 #include "sheaf/solvers/scan/detail/notes.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "sheaf/solvers/scan/detail/clusters.hpp"
@@ -19,10 +21,29 @@ std::string in_quotes(const std::string& id) {
 
 /// What is missing from a population counts as nobody, which can make a cluster by itself.
 void note_population_gaps(const ScanData& data, Notes& notes) {
-  std::set<std::array<std::int64_t, 3>> rows;
-  std::set<std::array<std::int64_t, 2>> counted;
-  std::set<std::array<int, 2>> peopled;
+  const std::vector<ScanCount>& population = data.population;
+  std::vector<std::size_t> order(population.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](std::size_t i) {
+    return std::tuple(population[i].location, population[i].time, population[i].stratum);
+  };
+  std::ranges::stable_sort(order, {}, key);
+  std::vector<bool> repeats(population.size());
+  std::vector<std::size_t> dates(data.locations.size());
+  std::vector<std::vector<int>> peopled(data.locations.size());  // each location's strata, rising
   std::set<std::int64_t> censuses;
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    const ScanCount& row = population[order[k]];
+    repeats[order[k]] = k > 0 && key(order[k - 1]) == key(order[k]);
+    if (dates[row.location] == 0 || population[order[k - 1]].time != row.time)
+      ++dates[row.location];
+    censuses.insert(row.time);
+    std::vector<int>& strata = peopled[row.location];
+    const auto place = std::ranges::lower_bound(strata, row.stratum);
+    if (row.count > 0 && (place == strata.end() || *place != row.stratum))
+      strata.insert(place, row.stratum);
+  }
+
   const auto note_first = [&](const std::vector<ScanCount>& among, const char* code,
                               const char* what, const auto& wrong) {
     std::vector<int> found;
@@ -33,16 +54,10 @@ void note_population_gaps(const ScanData& data, Notes& notes) {
     notes.push_back({code, std::to_string(found.size()) + " " + what + ", as at the location " +
                                in_quotes(data.locations[found[0]].id)});
   };
-  note_first(data.population, "repeated_population",
-             "rows of population repeat a location, date and group, and are added to it",
-             [&](const ScanCount& row) {
-               censuses.insert(row.time);
-               counted.insert({row.location, row.time});
-               if (row.count > 0) peopled.insert({row.location, row.stratum});
-               return !rows.insert({row.location, row.time, row.stratum}).second;
-             });
-  std::vector<std::size_t> dates(data.locations.size());
-  for (const auto& [location, time] : counted) ++dates[location];
+  note_first(
+      data.population, "repeated_population",
+      "rows of population repeat a location, date and group, and are added to it",
+      [&](const ScanCount& row) { return static_cast<bool>(repeats[&row - population.data()]); });
   note_first(data.population, "missing_census",
              "locations lack a census that others have, and count as empty then",
              [&](const ScanCount& row) {
@@ -51,7 +66,8 @@ void note_population_gaps(const ScanData& data, Notes& notes) {
   note_first(data.cases, "cases_without_population",
              "rows of cases are in a group that has no population at their location",
              [&](const ScanCount& row) {
-               return row.count > 0 && !peopled.contains({row.location, row.stratum});
+               return row.count > 0 &&
+                      !std::ranges::binary_search(peopled[row.location], row.stratum);
              });
 }
 
