@@ -88,7 +88,13 @@ input::Value validate_input(const Request& request) {
                        fmt::format("the key 'problem' is missing; it takes one of {}",
                                    fmt::join(problem_names(), ", ")));
   }
-  return {document, all_keys(find_problem(name->text, name->where))};
+  // Putting them together takes longer than a small run from Python.
+  static const std::vector<input::Key> keys = [] {
+    std::vector<input::Key> each(problems().size());
+    std::ranges::transform(problems(), each.begin(), all_keys);
+    return each;
+  }();
+  return {document, keys[&find_problem(name->text, name->where) - problems().data()]};
 }
 
 LoadedInput load_input(const Request& request) {

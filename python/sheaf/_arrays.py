@@ -1,5 +1,6 @@
 """Arrays of NumPy, CuPy and PyTorch: results come back as the kind that went in."""
 
+import functools
 import importlib
 import numbers
 import sys
@@ -14,18 +15,19 @@ Floats = NDArray[np.float64]
 
 HAS_GPU = "cuda" in _core.spaces
 _FLOAT = np.dtype(np.float64)
+_LIBRARIES = {"numpy", "scipy", "cupy", "cupyx", "torch", "pandas", "polars", "xarray", "sklearn"}
 _DLPACK_CUDA = (2, 13)  # plain and managed memory
 
 
 def library_of(value: object) -> str:
     """The top module of a type, which is known without importing that."""
-    return next(
-        (top for kind in type(value).__mro__ if (top := kind.__module__.partition(".")[0]) in _LIBRARIES),
-        type(value).__module__.partition(".")[0],
-    )
+    return _library_of_type(type(value))  # type: ignore[arg-type]
 
 
-_LIBRARIES = {"numpy", "scipy", "cupy", "cupyx", "torch", "pandas", "polars", "xarray", "sklearn"}
+@functools.lru_cache(maxsize=256)
+def _library_of_type(kind: type) -> str:
+    tops = [each.__module__.partition(".")[0] for each in kind.__mro__]
+    return next((top for top in tops if top in _LIBRARIES), tops[0])
 
 
 def choose_space(space: str) -> str:
@@ -111,6 +113,8 @@ class _Cupy(Kind):
     def floats(self, value: Any, name: str) -> Any:
         if not self.on_gpu:
             return super().floats(value, name)
+        if type(value) is self.cupy.ndarray and value.dtype is _FLOAT:
+            return value
         array = (
             _foreign_on_gpu(value) if _is_on_gpu(value) and library_of(value) != "cupy" else self.cupy.asarray(value)
         )
@@ -122,10 +126,10 @@ class _Cupy(Kind):
         return self.cupy.empty(size, dtype) if self.on_gpu else super().empty(size, dtype)
 
     def zeros(self, shape: tuple[int, ...]) -> Any:
-        return self.cupy.zeros(shape, order="F") if self.on_gpu else super().zeros(shape)
+        return self.cupy.zeros(shape, _FLOAT, "F") if self.on_gpu else super().zeros(shape)
 
     def own(self, array: Any) -> Any:
-        return self.cupy.asarray(array)
+        return array if type(array) is self.cupy.ndarray else self.cupy.asarray(array)
 
 
 class _Torch(Kind):
@@ -160,6 +164,7 @@ class _Torch(Kind):
 NUMPY = Kind()
 
 
+@functools.cache
 def cupy_kind() -> Kind:
     return _Cupy()
 
@@ -170,4 +175,4 @@ def kind_of(value: object) -> Kind:
     library = library_of(value)
     if library == "torch":
         return _Torch(value.device)  # type: ignore[attr-defined]
-    return _Cupy() if library in ("cupy", "cupyx") or (HAS_GPU and _is_on_gpu(value)) else NUMPY
+    return cupy_kind() if library in ("cupy", "cupyx") or (HAS_GPU and _is_on_gpu(value)) else NUMPY

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _ranks, _sparse
-from ._arrays import NUMPY, Floats, Kind, choose_space, kind_of, to_host, whole_number
+from ._arrays import Floats, Kind, choose_space, kind_of, to_host, whole_number
 from ._feedback import NumericsError, warn
 
 __all__ = ["LinearSolver", "Solution", "cg", "factorized", "multigrid", "solveh_banded", "spsolve"]
@@ -426,8 +426,8 @@ def _solve(solver: Any, kind: Kind, b: Any, x0: Any, comm: Any) -> tuple[Any, An
         _ranks.require_same(comm, "b or x0", b, x)
     result = solver.solve(b, x)
     if result.failure:
-        for name, given in (("b", b), ("x0", x0)):
-            if given is not None and not np.isfinite(NUMPY.floats(given, name)).all():
+        for name, given in (("b", b), ("x0", None if x0 is None else guess)):
+            if given is not None and not float(abs(given).max()) < math.inf:
                 raise ValueError(f"{name} holds a number that is not finite")
     return x, result
 

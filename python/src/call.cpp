@@ -67,8 +67,11 @@ class CurrentListener final : public run::Listener {
 void free_dropped() {
   Runtime& state = runtime();
   if (state.dropped.empty()) return;
-  if (const std::unique_lock turn(state.turn, std::try_to_lock); turn)
-    std::exchange(state.dropped, {}).clear();
+  const std::unique_lock turn(state.turn, std::try_to_lock);
+  if (!turn) return;
+  const auto start = std::chrono::steady_clock::now();
+  std::exchange(state.dropped, {}).clear();
+  state.inside += std::chrono::steady_clock::now() - start;
 }
 
 /// Stops other threads' calls, frees every solver, and ends Kokkos.

@@ -66,7 +66,7 @@ def test_cg_moves_no_array_through_the_host(cupy, sparse, matrix, M, tmp_path):
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     crossing = [each["args"]["bytes"] for each in events if "HtoD" in each["name"] or "DtoH" in each["name"]]
-    assert 0 < max(crossing) < 5000  # CG's scalars, with its history
+    assert 0 < max(crossing) < b.nbytes / 100  # CG's scalars, and each team's share of a sum
 
 
 def test_fem_matrices_and_estimators_on_the_device(cupy):

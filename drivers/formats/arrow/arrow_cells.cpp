@@ -123,6 +123,14 @@ std::int64_t ArrowCells::find(std::int64_t row) const {
              : -1;
 }
 
+std::span<const double> ArrowCells::doubles(std::int64_t rows) const {
+  if (type_.format != "g" || type_.code_layout != 0) return {};
+  const bool whole = column_.null_count == 0 || column_.buffers[0] == nullptr;
+  if (!whole || reinterpret_cast<std::uintptr_t>(column_.buffers[1]) % alignof(double) != 0)
+    return {};
+  return {static_cast<const double*>(column_.buffers[1]) + first_, static_cast<std::size_t>(rows)};
+}
+
 double ArrowCells::number(std::int64_t at) const {
   if (type_.kind != Kind::text && type_.kind != Kind::text_view) {
     const auto value = load_as<double>(type_.layout, values_.buffers[1], at);

@@ -49,6 +49,15 @@ class ColumnReader {
     sheaf::detail::reserve_large(column.numbers, rows);
   }
 
+  /// Takes the first rows at once if they are all plain numbers, and returns how many it took.
+  std::int64_t append_plain(const ArrowCells& cells, std::int64_t rows, TableColumn& column) const {
+    if (request_.kind != ColumnRequest::Kind::number || !markers_.empty()) return 0;
+    const std::span<const double> values = cells.doubles(rows);
+    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return 0;
+    column.numbers.insert(column.numbers.end(), values.begin(), values.end());
+    return std::ssize(values);
+  }
+
   /// Returns whether the row may stay.
   bool append(const ArrowCells& cells, std::int64_t row, TableColumn& column) const {
     const std::int64_t at = cells.find(row);
@@ -209,7 +218,7 @@ class Reader {
     TableColumn& column = table_.columns[used.request];
     const ArrowCells cells(used.reader.type, *batch.children[used.field], batch.offset + first);
     std::vector<std::int64_t> gaps;
-    std::int64_t row = 0;
+    std::int64_t row = used.reader.append_plain(cells, count, column);
     try {
       for (; row < count; ++row) {
         if (!used.reader.append(cells, row, column)) gaps.push_back(row);

@@ -39,6 +39,9 @@ class ArrowCells {
   /// Where a row's value is, or -1 if it is null.
   [[nodiscard]] std::int64_t find(std::int64_t row) const;
 
+  /// The first rows, if they are doubles that can be used where they lie; otherwise none.
+  [[nodiscard]] std::span<const double> doubles(std::int64_t rows) const;
+
   [[nodiscard]] double number(std::int64_t at) const;
   /// In nanoseconds, or no_time.
   [[nodiscard]] std::int64_t time(std::int64_t at) const;
