@@ -137,6 +137,7 @@ def best_theta(
     """From the kernel's own values, and from further starts that are uniform between its bounds."""
     from scipy.optimize import minimize
     from sklearn.utils import check_random_state
+    from threadpoolctl import ThreadpoolController
 
     def cost(theta: Floats, eval_gradient: bool = True) -> Any:
         value, gradient = likelihood(theta, eval_gradient)
@@ -145,7 +146,9 @@ def best_theta(
     def descend(start: Floats) -> tuple[Floats, float]:
         if callable(optimizer):
             return optimizer(cost, start, bounds=bounds)
-        found = minimize(cost, start, jac=True, bounds=bounds, method="L-BFGS-B")
+        # The optimiser would wake the threads of SciPy's own BLAS, which then spin against sheaf's.
+        with ThreadpoolController().select(threading_layer="pthreads").limit(limits=1):
+            found = minimize(cost, start, jac=True, bounds=bounds, method="L-BFGS-B")
         if not found.success:
             warn("not_converged", f"training ended before the likelihood was level: {found.message}")
         return found.x, found.fun

@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 import re
 import shutil
+import tomllib
 
 import numpy as np
 import pytest
@@ -184,3 +185,8 @@ def test_the_docs_examples_run(page, monkeypatch):
     for block in blocks:
         exec(block, names)
     assert blocks
+
+
+def test_the_distribution_has_the_librarys_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert project["version"] == sheaf.__version__
