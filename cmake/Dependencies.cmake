@@ -19,6 +19,7 @@ find_path(SHEAF_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
 find_library(SHEAF_LBFGSB_LIBRARY lbfgsb REQUIRED)
 
 include(${CMAKE_CURRENT_LIST_DIR}/FindRanks.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/FindMumps.cmake)
 
 find_package(CLI11 REQUIRED)
 find_library(SHEAF_CCTZ_LIBRARY cctz REQUIRED)

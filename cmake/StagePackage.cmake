@@ -12,8 +12,14 @@ endif()
 
 # An archive carries the libraries that the program loads, but for those of the C and C++ languages and of a GPU.
 set(runtime "${CPACK_TEMPORARY_DIRECTORY}/${CPACK_SHEAF_RUNTIME_DIR}")
-execute_process(COMMAND ldd "${CPACK_SHEAF_PROGRAM}" OUTPUT_VARIABLE loaded COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ldd "${CPACK_SHEAF_PROGRAM}" ${CPACK_SHEAF_LOADED_LIBRARIES} OUTPUT_VARIABLE loaded
+                COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "[^\t\n ]+ => /[^\n]+ \\(" loaded "${loaded}")
+foreach(library IN LISTS CPACK_SHEAF_LOADED_LIBRARIES)
+  cmake_path(GET library FILENAME name)
+  list(APPEND loaded "${name} => ${library} (")
+endforeach()
+list(REMOVE_DUPLICATES loaded)
 list(FILTER loaded EXCLUDE REGEX "^lib(c|m|mvec|dl|rt|pthread|resolv|stdc\\+\\+|gcc_s)\\.so")
 list(FILTER loaded EXCLUDE REGEX "^(/|lib(kokkos|cuda|cublas|cusolver|cusparse|nv))")
 file(MAKE_DIRECTORY "${runtime}/licences")

@@ -145,6 +145,7 @@ add_library(
   problems/kde/keys.cpp
   problems/kde/read.cpp
   problems/kde/write.cpp
+  problems/linear/eigenvalues.cpp
   problems/linear/keys.cpp
   problems/linear/linear.cpp
   problems/linear/read.cpp

@@ -7,10 +7,19 @@ target_link_libraries(sheaf_kernels_host PRIVATE OpenMP::OpenMP_CXX)
 if(SHEAF_ENABLE_MPI)
   target_sources(sheaf_kernels_host PRIVATE ranks/communicator_mpi.cpp ranks/scalapack_mpi.cpp)
   target_link_libraries(sheaf_kernels_host PRIVATE MPI::MPI_CXX)
-  set_source_files_properties(ranks/metis.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_MPI)
-  target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_METIS_INCLUDE_DIR})
 else()
   target_sources(sheaf_kernels_host PRIVATE ranks/communicator_alone.cpp ranks/scalapack_alone.cpp)
+endif()
+if(SHEAF_ENABLE_MPI OR SHEAF_ENABLE_MUMPS)
+  set_source_files_properties(ranks/metis.cpp PROPERTIES COMPILE_DEFINITIONS SHEAF_ENABLE_METIS)
+  target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_METIS_INCLUDE_DIR})
+endif()
+if(SHEAF_ENABLE_MUMPS)
+  target_sources(sheaf_kernels_host PRIVATE sparse/mumps.cpp)
+  target_include_directories(sheaf_kernels_host SYSTEM PRIVATE ${SHEAF_MUMPS_INCLUDE_DIR})
+  set_source_files_properties(sparse/mumps.cpp PROPERTIES COMPILE_DEFINITIONS "${SHEAF_MUMPS_DEFINITIONS}")
+else()
+  target_sources(sheaf_kernels_host PRIVATE sparse/mumps_absent.cpp)
 endif()
 
 add_library(sheaf_kernels STATIC $<TARGET_OBJECTS:sheaf_kernels_host>)
@@ -20,8 +29,8 @@ sheaf_configure(sheaf_kernels)
 sheaf_add_per_space(
   sheaf_kernels
   SOURCES sparse/graph.cpp sparse/block_product.cpp sparse/level_schedule.cpp band/band_matrix.cpp band/band_product.cpp
-          dense/blas.cpp dense/cholesky.cpp sphere/sphere_tree.cpp ranks/halo.cpp ranks/spread_rows.cpp
-  HOST_SOURCES sparse/csr_product_host.cpp
+          band/cyclic_factor.cpp dense/blas.cpp dense/cholesky.cpp sphere/sphere_tree.cpp ranks/halo.cpp ranks/spread_rows.cpp
+  HOST_SOURCES band/two_ended_factor.cpp sparse/csr_product_host.cpp
   DEVICE_SOURCES sparse/csr_product_device.cpp)
 sheaf_precompile(sheaf_kernels_OpenMP <Kokkos_Core.hpp>)
 target_link_libraries(
@@ -30,8 +39,13 @@ target_link_libraries(
   PRIVATE Kokkos::kokkoskernels "$<BUILD_INTERFACE:${SHEAF_LAPACKE_LIBRARY};LAPACK::LAPACK>")
 if(SHEAF_ENABLE_MPI)
   target_link_libraries(sheaf_kernels INTERFACE $<LINK_ONLY:MPI::MPI_CXX>
-                                                $<BUILD_INTERFACE:${SHEAF_SCALAPACK_LIBRARY}>
-                                                $<BUILD_INTERFACE:${SHEAF_METIS_LIBRARY}>)
+                                                $<BUILD_INTERFACE:${SHEAF_SCALAPACK_LIBRARY}>)
+endif()
+if(SHEAF_ENABLE_MPI OR SHEAF_ENABLE_MUMPS)
+  target_link_libraries(sheaf_kernels INTERFACE $<BUILD_INTERFACE:${SHEAF_METIS_LIBRARY}> ${CMAKE_DL_LIBS})
+endif()
+if(SHEAF_ENABLE_MUMPS AND NOT SHEAF_ENABLE_MPI)
+  target_link_libraries(sheaf_kernels INTERFACE $<BUILD_INTERFACE:${SHEAF_MUMPS_SEQUENTIAL_LIBRARY}>)
 endif()
 if(SHEAF_ENABLE_CUDA)
   target_link_libraries(sheaf_kernels PRIVATE CUDA::cublas CUDA::cusolver)

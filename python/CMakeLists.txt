@@ -12,6 +12,7 @@ endif()
 nanobind_add_module(
   sheaf_python NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
   src/call.cpp
+  src/eigen.cpp
   src/fem.cpp
   src/gp.cpp
   src/kde.cpp

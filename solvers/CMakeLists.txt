@@ -1,6 +1,7 @@
 # The sources that need no Kokkos stay clear of its compiler wrapper.
 add_library(
   sheaf_solvers_host OBJECT
+  eigen/small_dense.cpp
   fem/balance.cpp
   fem/boundaries.cpp
   fem/boundary_group.cpp
@@ -45,8 +46,12 @@ add_library(
   kde/modes.cpp
   kde/moments.cpp
   kde/replicates.cpp
+  linear/costs.cpp
+  linear/fronts.cpp
+  linear/method_choice.cpp
   linear/outcome.cpp
   linear/ritz_values.cpp
+  linear/sparse_factor.cpp
   linear/stopping_rule.cpp
   linear/storage.cpp
   scan/candidates.cpp
@@ -77,7 +82,7 @@ target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 sheaf_precompile(sheaf_solvers_host)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> array.cpp engines.cpp scope.cpp space.cpp
-                                 linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
+                                 eigen/eigen.cpp linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -101,17 +106,26 @@ sheaf_add_per_space(
           gp/engine.cpp
           gp/tiles.cpp
           kde/engine.cpp
-          linear/band_cholesky.cpp
+          eigen/engine.cpp
+          eigen/lanczos.cpp
+          eigen/lobpcg.cpp
+          eigen/pencil.cpp
+          linear/band_engine.cpp
           linear/cg.cpp
           linear/engine.cpp
+          linear/factors.cpp
           linear/hierarchy.cpp
           linear/incomplete_cholesky.cpp
+          linear/incomplete_lu.cpp
           linear/jacobi.cpp
+          linear/krylov.cpp
           linear/matrix_free.cpp
           linear/multigrid.cpp
           linear/operators.cpp
+          linear/refinement.cpp
           linear/solve_on.cpp
           linear/stored_system.cpp
+          linear/system_facts.cpp
           linear/system_solver.cpp
           scan/engine.cpp
           scan/neighbours.cpp

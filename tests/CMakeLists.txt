@@ -40,6 +40,7 @@ add_executable(
   drivers/linear_driver_test.cpp
   drivers/matrix_market_test.cpp
   drivers/memory_test.cpp
+  drivers/methods_test.cpp
   drivers/outputs_test.cpp
   drivers/problem_files_test.cpp
   drivers/ranks_test.cpp
@@ -76,7 +77,7 @@ set_source_files_properties(labels_test.cpp PROPERTIES COMPILE_DEFINITIONS
 add_dependencies(sheaf_tests sheaf_label_tool)
 add_dependencies(sheaf_tests sheaf)
 sheaf_precompile(sheaf_tests <filesystem> <fstream> <random> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
-sheaf_add_per_space(sheaf_tests SOURCES kernels/band_product_test.cpp kernels/cholesky_test.cpp
+sheaf_add_per_space(sheaf_tests SOURCES kernels/band_factor_test.cpp kernels/band_product_test.cpp kernels/cholesky_test.cpp
                                         solvers/cg_test.cpp solvers/multigrid_test.cpp
                                         solvers/scan_neighbours_test.cpp LINK GTest::gtest)
 
@@ -85,7 +86,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
-  set(filter "*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*/Tracks.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
+  set(filter "*BandFactor*:*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*/Tracks.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
   string(APPEND filter ":Table.*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")

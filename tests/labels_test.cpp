@@ -29,13 +29,15 @@ bool is_a_librarys(const std::string& label, const std::string& regions) {
 TEST(Labels, KernelsViewsAndPhasesAreNamed) {
   const std::map<std::string, std::vector<std::string>> phases{
       {"linear/band.yaml", {"linear::store", "BandCholesky::factor"}},
-      {"linear/springs.yaml", {"linear::plan", "Cg::solve"}},
+      {"linear/springs.yaml --set solver.method=gmres", {"linear::plan", "Krylov::solve"}},
+      {"linear/convection.yaml", {"SparseFactor::factor", "SparseFactor::solve"}},
+      {"linear/drum.yaml --set eigenvalues.method=lobpcg", {"Lobpcg::solve"}},
       {"linear/stencil.yaml --set matrix.generate.stencil.grid=[20,20]",
        {"IncompleteCholesky::setup", "Cg::solve"}},
-      {"fem/le1.yaml",
+      {"fem/le1.yaml --set solver.method=cg",
        {"Fem::mesh", "Fem::assemble", "Fem::loads", "Fem::constrain", "Multigrid::setup",
         "Cg::solve", "Fem::results"}},
-      {"fem/cooling.yaml --set time.end=4", {"Fem::assemble", "Cg::solve"}},
+      {"fem/cooling.yaml --set time.end=4", {"Fem::assemble"}},
       {"gp/tides.yaml --set train=false",
        {"Gp::factor", "Gp::gradient", "Gp::predict", "Gp::sample"}},
       {"spherical_kde/poles.yaml --set significance.replicates=9",

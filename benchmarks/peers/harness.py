@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 
 def installed(module: str) -> bool:
@@ -70,6 +71,16 @@ class Harness:
             for run in json.loads(output)["benchmarks"]
             if run.get("aggregate_name") == "median"
         }
+
+    def package(self) -> Any:
+        """The Python package of the build, or an installed one, or None."""
+        if (self.programs.parent / "python").is_dir():
+            sys.path.insert(0, str(self.programs.parent / "python"))
+        if not installed("sheaf"):
+            print("\nThe Python package is absent")
+            return None
+        os.environ["OMP_NUM_THREADS"] = str(self.threads)
+        return importlib.import_module("sheaf")
 
     def run(self, description: dict) -> dict:
         """The summary of one `sheaf run`, with the process's wall time."""

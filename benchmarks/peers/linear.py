@@ -90,31 +90,6 @@ def compare_bandwidth(harness: Harness, rows: int, half: int) -> None:
     )
 
 
-def compare_cholesky(harness: Harness) -> None:
-    a, b = random_band(100_000, 50)
-    packed = np.array([np.pad(a.diagonal(k), (0, k)) for k in range(51)])
-    peer = median_seconds(lambda: scipy.linalg.solveh_banded(packed, b, lower=True))
-    row = []
-    for method in ("cholesky", "cg"):
-        runs = [
-            harness.run(
-                {
-                    "problem": "linear",
-                    "matrix": {"generate": {"band": {"rows": 100_000, "half_bandwidth": 50}}},
-                    "rhs": {"solution": "random"},
-                    "solver": {"method": method},
-                }
-            )["timings"]
-            for _ in range(3)
-        ]
-        row.append(duration(statistics.median(t["setup"] + t["solve"] for t in runs)))
-    print_table(
-        "A whole solve of 100,000 rows, 101 wide; sheaf's times include making the matrix and checking the residual",
-        ["cholesky", "cg with Jacobi", "SciPy solveh_banded"],
-        [[*row, duration(peer)]],
-    )
-
-
 def compare(harness: Harness) -> None:
     space = harness.space
     gpu = space == "cuda"
@@ -149,8 +124,6 @@ def compare(harness: Harness) -> None:
     )
     print_table("One iteration with CSR and Jacobi", ["rows", "width", "sheaf", name], jacobi)
     compare_bandwidth(harness, *sizes[-1])
-    if not gpu:
-        compare_cholesky(harness)
 
 
 if __name__ == "__main__":

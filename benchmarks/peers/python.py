@@ -61,7 +61,7 @@ def split(sheaf: Any, call: Callable[[], object], repeats: int) -> tuple[float, 
 def small_calls(sheaf: Any, space: str, arrays: Arrays) -> None:
     A, b = arrays.band(8, 1), arrays.dense.ones(8)
     X = np.random.default_rng(1).random((20, 2))
-    solver = sheaf.linalg.LinearSolver(A, space=space)
+    solver = sheaf.linalg.LinearSolver(A, method="cg", space=space)
     gp = sheaf.GaussianProcessRegressor(space=space).fit(X, X[:, 0] + X[::-1, 1] / 9)
     kde = sheaf.SphericalKDE(30, space=space).fit(X)
     tracks = sheaf.Tracks({"latitude": X[:, 0], "longitude": X[:, 1]}, space=space)
@@ -144,16 +144,11 @@ def swapped_imports(sheaf: Any, space: str, arrays: Arrays) -> None:
 
 
 def compare(harness: Harness) -> None:
-    package = harness.programs.parent / "python"
-    if package.is_dir():
-        sys.path.insert(0, str(package))
-    if not installed("sheaf"):
-        print("\nThe Python package is absent")
+    if (sheaf := harness.package()) is None:
         return
-    os.environ["OMP_NUM_THREADS"] = str(harness.threads)
     times = [duration(import_seconds(module)) for module in ("sheaf", "numpy")]
     print_table("Importing", ["sheaf, with NumPy", "NumPy alone"], [times])
-    sheaf, arrays = importlib.import_module("sheaf"), Arrays(harness.space)
+    arrays = Arrays(harness.space)
     with warnings.catch_warnings(action="ignore", category=sheaf.SheafWarning):
         small_calls(sheaf, harness.space, arrays)
         large_calls(sheaf, harness, arrays)

@@ -10,6 +10,9 @@ namespace sheaf::formats {
 struct SystemMatrix {
   CsrArrays arrays;
   Notes notes;
+  /// It has entries on one side of its diagonal only, as a symmetric matrix with a wrong header
+  /// has.
+  bool one_triangle = false;
 };
 
 struct SystemVectors {

@@ -21,15 +21,22 @@ void plot_residual(run::Job& job, const CgResult& result, double tolerance) {
                              {"tolerance", {0, iterations.back()}, {tolerance, tolerance}, true}}};
   job.report.add_figure(
       "Convergence", report::draw(chart),
-      fmt::format("The residual as CG updates it{}. Recomputed from the solution, it is {:.3g}.",
-                  result.columns.size() > 1 ? ", for the worst right-hand side" : "",
-                  result.relative_residual));
+      fmt::format(
+          "The residual as the iteration updates it{}. Recomputed from the solution, it is {:.3g}.",
+          result.columns.size() > 1 ? ", for the worst right-hand side" : "",
+          result.relative_residual));
 }
 
 }  // namespace
 
 const input::Names<Method>& method_names() {
-  static const input::Names<Method> names{{{"cg", Method::cg}, {"cholesky", Method::cholesky}}};
+  static const input::Names<Method> names{{{"auto", Method::automatic},
+                                           {"cg", Method::cg},
+                                           {"minres", Method::minres},
+                                           {"gmres", Method::gmres},
+                                           {"cholesky", Method::cholesky},
+                                           {"direct", Method::direct},
+                                           {"factor", Method::factor}}};
   return names;
 }
 
@@ -37,14 +44,26 @@ const input::Names<Preconditioning>& preconditioner_names() {
   static const input::Names<Preconditioning> names{{{"none", Preconditioning::none},
                                                     {"jacobi", Preconditioning::jacobi},
                                                     {"ic0", Preconditioning::ic0},
+                                                    {"ilu0", Preconditioning::ilu0},
                                                     {"amg", Preconditioning::amg}}};
   return names;
 }
 
+const input::Names<Precision>& precision_names() {
+  static const input::Names<Precision> names{
+      {{"double", Precision::full}, {"mixed", Precision::mixed}}};
+  return names;
+}
+
 const char* status_name(SolveStatus status) {
-  constexpr std::array names{"converged", "iteration_limit", "stagnated", "overflow",
-                             "not_positive_definite"};
+  constexpr std::array names{"converged", "iteration_limit",       "stagnated",
+                             "overflow",  "not_positive_definite", "singular"};
   return names.at(static_cast<std::size_t>(status));
+}
+
+const char* factorization_name(Factorization kind) {
+  constexpr std::array names{"none", "llt", "ldlt", "lu"};
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 const input::Names<Storage>& storage_names() {
@@ -59,10 +78,10 @@ input::Key solver_key(Preconditioning preferred) {
   using namespace input;
   const SolverOptions defaults;
   return section("solver", "How the linear system is solved",
-                 {choice("method", "Conjugate gradients, or a direct band solve on the host",
+                 {choice("method", "cg if left out beside a preconditioner, a limit or a guess",
                          method_names().all())
-                      .defaults_to("cg"),
-                  choice("preconditioner", "For cg; ic0 is incomplete Cholesky, amg is multigrid",
+                      .defaults_to("auto"),
+                  choice("preconditioner", "ic0 and ilu0 are incomplete factors, amg is multigrid",
                          preconditioner_names().all())
                       .defaults_to(preconditioner_names().name(preferred)),
                   real("tolerance",
@@ -73,18 +92,42 @@ input::Key solver_key(Preconditioning preferred) {
                   integer("max_iterations", "Fail after this many")
                       .at_least(0)
                       .at_most(INT_MAX)
-                      .defaults_to(std::to_string(defaults.max_iterations))})
+                      .defaults_to(std::to_string(defaults.max_iterations)),
+                  choice("precision", "mixed iterates on the matrix in single precision",
+                         precision_names().all())
+                      .defaults_to("double"),
+                  integer("restart", "The iterations in a cycle of gmres")
+                      .at_least(1)
+                      .at_most(10000)
+                      .defaults_to(std::to_string(defaults.restart))})
       .defaults_to("{}");
 }
 
-SolverOptions read_solver(const input::Value& solver) {
-  return {method_names().value(solver["method"].text()),
-          preconditioner_names().value(solver["preconditioner"].text()), solver["tolerance"].real(),
-          static_cast<int>(solver["max_iterations"].integer()), solver.given("tolerance")};
+SolverOptions read_solver(const input::Value& input) {
+  const input::Value& solver = input["solver"];
+  SolverOptions options{method_names().value(solver["method"].text()),
+                        preconditioner_names().value(solver["preconditioner"].text()),
+                        solver["tolerance"].real(),
+                        static_cast<int>(solver["max_iterations"].integer()),
+                        solver.given("tolerance"),
+                        precision_names().value(solver["precision"].text()),
+                        static_cast<int>(solver["restart"].integer())};
+  if (!solver.given("method")) {
+    options.method =
+        implied_method(options, solver.given("preconditioner") || solver.given("max_iterations") ||
+                                    input.has("initial_guess"));
+  }
+  return options;
+}
+
+Method implied_method(const SolverOptions& options, bool speaks_of_iterating) {
+  if (!speaks_of_iterating) return Method::automatic;
+  return options.preconditioner == Preconditioning::ilu0 ? Method::gmres : Method::cg;
 }
 
 void record_solve(run::Job& job, const CgResult& result, const SolverOptions& options,
-                  const PreconditionerFacts& facts) {
+                  const MethodFacts& ran, const PreconditionerFacts& facts) {
+  job.implied["solver"]["method"] = method_names().name(read_solver(job.input).method);
   run::Json& results = job.results;
   results["converged"] = result.converged;
   results["status"] = status_name(result.status);
@@ -100,9 +143,13 @@ void record_solve(run::Job& job, const CgResult& result, const SolverOptions& op
                                   {"backward_error", column.backward_error},
                                   {"error_estimate", column.error_estimate}});
   }
-  results["method"] = method_names().name(options.method);
-  if (options.method == Method::cg) {
-    results["preconditioner"] = preconditioner_names().name(options.preconditioner);
+  results["method"] = method_names().name(ran.method);
+  if (!ran.reason.empty()) results["method_reason"] = ran.reason;
+  results["preconditioner"] = preconditioner_names().name(ran.preconditioner);
+  results["precision"] = precision_names().name(ran.precision);
+  if (ran.factorization != Factorization::none) {
+    results["factorization"] = factorization_name(ran.factorization);
+    results["factor_entries"] = static_cast<std::int64_t>(ran.factor_entries);
   }
   double entries = 0;
   for (const MultigridLevel& level : facts.levels) {
@@ -122,7 +169,10 @@ double solver_agreement(const run::Json& input) {
 
 run::Work solver_work(const run::Json& results, bool scalar) {
   const std::string preconditioner = results.value("preconditioner", "");
-  if (preconditioner.empty() || preconditioner == "ic0") return {};
+  if (preconditioner.empty() || results.value("method", "cg") != "cg" || preconditioner == "ic0" ||
+      results.value("precision", "") == "mixed") {
+    return {};
+  }
   const double n = run::number_at(results, "/rows");
   const double entries = run::number_at(results, "/nonzeros");
   const double diagonals = run::number_at(results, "/diagonals");

@@ -10,14 +10,19 @@ namespace sheaf::drivers {
 const input::Names<Method>& method_names();
 const input::Names<Preconditioning>& preconditioner_names();
 const input::Names<Storage>& storage_names();
+const input::Names<Precision>& precision_names();
 const char* status_name(SolveStatus status);
+const char* factorization_name(Factorization kind);
 
 input::Key solver_key(Preconditioning preferred);
-SolverOptions read_solver(const input::Value& solver);
+/// From the whole input.
+SolverOptions read_solver(const input::Value& input);
+/// Where none is named. A preconditioner, a limit or a guess speaks of iterating.
+Method implied_method(const SolverOptions& options, bool speaks_of_iterating);
 
 /// Adds the outcome to the job's results, and the residual plot to its report.
 void record_solve(run::Job& job, const CgResult& result, const SolverOptions& options,
-                  const PreconditionerFacts& facts);
+                  const MethodFacts& ran, const PreconditionerFacts& facts);
 
 /// How closely two runs of an input must agree.
 double solver_agreement(const run::Json& input);

@@ -57,7 +57,8 @@ struct Job {
   bool resumes = true;  ///< Otherwise there are no checkpoints.
 
   Json results = Json::object();
-  std::string failure;  ///< Set if the numerics failed.
+  Json implied = Json::object();  ///< Defaults that depend on other keys, for the summary's input.
+  std::string failure;            ///< Set if the numerics failed.
   Timings timings;
   report::Report report;
   Json checksums = Json::object();
@@ -92,6 +93,7 @@ struct Problem {
   void (*check)(Job&);  ///< Reads and validates everything; the results are sizes and memory.
   void (*run)(Job&, Outputs&);
   Scaling scaling;
+  std::vector<std::string> one_of;  ///< Of these keys, exactly one is given.
 };
 
 const std::vector<Problem>& problems();

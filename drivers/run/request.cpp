@@ -62,7 +62,7 @@ input::Key all_keys(const Problem& problem) {
   std::vector<Key> output{path("directory", "The folder for results").defaults_to("out")};
   output.insert(output.end(), problem.output_keys.begin(), problem.output_keys.end());
   keys.push_back(section("output", "What is written", output).defaults_to("{}"));
-  return section(problem.name, problem.help, keys);
+  return section(problem.name, problem.help, keys).one_of(problem.one_of);
 }
 
 const Problem& find_problem(const std::string& name, const std::string& where) {

@@ -64,6 +64,7 @@ void append_rows(report::Table& rows, const std::string& name, const Json& value
 
 Json make_summary(const Job& job, int threads, const std::vector<std::string>& files) {
   Json input = job.input.json();
+  input.merge_patch(job.implied);
   input["checksums"] = nlohmann::json(job.checksums);  // sorted, and each once
   Json summary{{"format_version", summary_format_version},
                {"problem", job.input["problem"].text()},

@@ -1,4 +1,4 @@
-# A random band 101 wide, solved directly: on the host this beats CG for narrow bands.
+# A random band 101 wide, solved directly, which beats CG for narrow bands.
 problem: linear
 matrix:
   generate: {band: {rows: 20000, half_bandwidth: 50}}

@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "sheaf/kernels/band/detail/single_band.hpp"
 #include "sheaf/kernels/detail/allocate.hpp"
 
 namespace sheaf {
@@ -37,5 +38,43 @@ BandMatrix<Exec>::BandMatrix(const Exec& exec, std::int64_t rows,
 }
 
 template class BandMatrix<detail::Instance>;
+
+namespace detail {
+
+template <class Exec>
+struct RoundBand {
+  BandMatrix<Exec> from;
+  SingleBand<Exec> to;
+  std::int64_t* offsets;
+  std::int64_t run;  ///< The rows of one work item.
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    const int skipped = from.diagonals() - to.diagonals();
+    const std::int64_t end = Kokkos::min((item + 1) * run, from.rows());
+    for (int d = 0; d < to.diagonals(); ++d) {
+      if (item == 0) offsets[d] = from.offset(skipped + d);
+      for (std::int64_t i = item * run; i < end; ++i)
+        to(i, d) = static_cast<float>(from(i, skipped + d));
+    }
+  }
+};
+
+template <class Exec>
+SingleBand<Exec>::SingleBand(const Exec& exec, const BandMatrix<Exec>& a)
+    : rows_(a.rows()),
+      stride_(padded(rows_)),
+      half_bandwidth_(a.half_bandwidth()),
+      offsets_(allocate<std::int64_t>(
+          exec, "sheaf::BandMatrix::offsets",
+          a.layout() == BandLayout::half ? a.diagonals() : (a.diagonals() + 1) / 2)),
+      values_(allocate<float>(exec, "sheaf::BandMatrix::single", stride_ * diagonals())) {
+  const std::int64_t run = is_host<Exec> ? 1024 : 1;
+  Kokkos::parallel_for("sheaf::BandMatrix::round", Range<Exec>(exec, 0, ceil_div(rows_, run)),
+                       RoundBand<Exec>{a, *this, offsets_.data(), run});
+}
+
+template class SingleBand<Instance>;
+
+}  // namespace detail
 
 }  // namespace sheaf

@@ -1,17 +1,20 @@
 #include "sheaf/kernels/band/detail/band_product.hpp"
 
+#include "sheaf/kernels/band/detail/single_band.hpp"
 #include "sheaf/kernels/detail/device.hpp"
 
 namespace sheaf::detail {
 namespace {
 
-template <class Exec, bool Half>
+template <class Matrix, bool Half>
 struct TileProduct {
+  using Value = std::remove_reference_t<decltype(std::declval<Matrix>()(0, 0))>;
+
   // Adjacent diagonals share their addresses in x, so more of them fit the registers at a time.
   static constexpr int adjacent = 8;
   static constexpr int scattered = 3;
 
-  const BandMatrix<Exec>* a;
+  const Matrix* a;
   Columns<const double> x;
   Columns<double> y;
   PartialSums dots;
@@ -20,7 +23,7 @@ struct TileProduct {
   KOKKOS_FUNCTION void add_clipped(int d, const double* KOKKOS_RESTRICT in,
                                    double* KOKKOS_RESTRICT out, std::int64_t begin,
                                    std::int64_t end) const {
-    const double* values = &(*a)(0, d);
+    const Value* values = &(*a)(0, d);
     const std::int64_t k = a->offset(d);
     const std::int64_t last = Kokkos::min(end, a->rows() - k);
     for (std::int64_t i = Kokkos::max(begin, -k); i < last; ++i) out[i] += values[i] * in[i + k];
@@ -36,8 +39,8 @@ struct TileProduct {
   [[gnu::noinline]] KOKKOS_FUNCTION void add_group(int d, const double* KOKKOS_RESTRICT in,
                                                    double* KOKKOS_RESTRICT out, std::int64_t begin,
                                                    std::int64_t end) const {
-    const double* upper[Group];
-    const double* lower[Group];
+    const Value* upper[Group];
+    const Value* lower[Group];
     std::int64_t beyond[Group];  // the first diagonal
     for (int g = 0; g < Group; ++g) {
       upper[g] = &(*a)(begin, d + g);
@@ -73,7 +76,7 @@ struct TileProduct {
   }
 
   KOKKOS_FUNCTION void multiply_tile(std::int64_t begin, std::int64_t end) const {
-    const double* main = &(*a)(0, 0);
+    const Value* main = &(*a)(0, 0);
     for (int c = 0; c < x.count; ++c) {
       const double* KOKKOS_RESTRICT in = x[c];
       double* KOKKOS_RESTRICT out = y[c];
@@ -110,9 +113,9 @@ struct TileProduct {
 };
 
 /// Width columns share each load of the matrix. With Split, `groups` threads share each row.
-template <class Exec, bool Half, int Width, bool Split>
+template <class Matrix, bool Half, int Width, bool Split>
 struct TeamProduct {
-  BandMatrix<Exec> a;
+  Matrix a;
   Columns<const double> x;
   Columns<double> y;
   PartialSums dots;
@@ -137,7 +140,7 @@ struct TeamProduct {
 #pragma unroll 4
     for (int d = Half ? 1 : 0; d < a.diagonals(); ++d) {
       const std::int64_t k = a.offset(d);
-      const double* entry = &a(row, d);
+      const auto* entry = &a(row, d);
       in.add(load_streaming(entry), k, sum);
       if constexpr (Half) in.add(load_streaming(entry - k), -k, sum);
     }
@@ -154,7 +157,7 @@ struct TeamProduct {
         const bool stored = first + u * step < a.diagonals();
         const int d = stored ? first + u * step : first;
         const std::int64_t k = a.offset(d);
-        const double* entry = &a(row, d);
+        const auto* entry = &a(row, d);
         const bool above = stored && row + k >= 0 && row + k < a.rows();
         in.add(above ? load_constant(entry) : 0, above ? k : 0, sum);
         const bool below = stored && k > 0 && row >= k;
@@ -216,49 +219,56 @@ struct TeamProduct {
 
 const std::string product_label = "sheaf::BandMatrix::product";
 
-template <bool Half, int Width, class Exec>
-void launch_team_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
+template <bool Half, int Width, class Exec, class Matrix>
+void launch_team_product(const Exec& exec, const Matrix& a, Columns<const double> x,
                          Columns<double> y, const PartialSums& dots, const BandTeams& shape) {
   if (shape.groups == 1) {
     launch_teams<Width == 1 ? 4 : 2>(product_label, exec, shape.teams, shape.team_size, 0,
-                                     TeamProduct<Exec, Half, Width, false>{a, x, y, dots, 1});
+                                     TeamProduct<Matrix, Half, Width, false>{a, x, y, dots, 1});
   } else {
     launch_teams<2>(product_label, exec, shape.teams, shape.team_size,
                     sizeof(double) * (shape.team_size + 1),
-                    TeamProduct<Exec, Half, Width, true>{a, x, y, dots, shape.groups});
+                    TeamProduct<Matrix, Half, Width, true>{a, x, y, dots, shape.groups});
   }
+}
+
+/// Calls work with a constant that says whether the matrix has the half layout.
+template <class Exec, class Work>
+void with_layout(const BandMatrix<Exec>& a, const Work& work) {
+  a.layout() == BandLayout::half ? work(std::true_type{}) : work(std::false_type{});
+}
+
+template <class Exec, class Work>
+void with_layout(const SingleBand<Exec>& /*a*/, const Work& work) {
+  work(std::true_type{});
 }
 
 }  // namespace
 
 /// For threads with caches and SIMD lanes: a tile of rows takes a few diagonals at a time.
-template <class Exec>
-void band_product_tiles(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
+template <class Exec, class Matrix>
+void band_product_tiles(const Exec& exec, const Matrix& a, Columns<const double> x,
                         Columns<double> y, PartialSums& dots) {
   dots.parts = count_parts(exec, a.rows(), std::int64_t{2} * a.diagonals() * x.count);
-  if (a.layout() == BandLayout::half) {
-    launch_threads(product_label, exec, dots.parts, TileProduct<Exec, true>{&a, x, y, dots});
-  } else {
-    launch_threads(product_label, exec, dots.parts, TileProduct<Exec, false>{&a, x, y, dots});
-  }
+  with_layout(a, [&](auto upper_only) {
+    launch_threads(product_label, exec, dots.parts,
+                   TileProduct<Matrix, decltype(upper_only)::value>{&a, x, y, dots});
+  });
 }
 
-template <class Exec>
-void band_product_teams(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
+template <class Exec, class Matrix>
+void band_product_teams(const Exec& exec, const Matrix& a, Columns<const double> x,
                         Columns<double> y, PartialSums& dots, const BandTeams& shape) {
   dots.parts = shape.teams;
-  if (a.layout() == BandLayout::half) {
-    (x.count == 1 ? launch_team_product<true, 1, Exec>
-                  : launch_team_product<true, 4, Exec>)(exec, a, x, y, dots, shape);
-  } else {
-    (x.count == 1 ? launch_team_product<false, 1, Exec>
-                  : launch_team_product<false, 4, Exec>)(exec, a, x, y, dots, shape);
-  }
+  with_layout(a, [&](auto upper_only) {
+    x.count == 1 ? launch_team_product<decltype(upper_only)::value, 1>(exec, a, x, y, dots, shape)
+                 : launch_team_product<decltype(upper_only)::value, 4>(exec, a, x, y, dots, shape);
+  });
 }
 
-template <class Exec>
-void band_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
-                  Columns<double> y, PartialSums& dots) {
+template <class Exec, class Matrix>
+void band_product(const Exec& exec, const Matrix& a, Columns<const double> x, Columns<double> y,
+                  PartialSums& dots) {
   if constexpr (is_host<Exec>) {
     band_product_tiles(exec, a, x, y, dots);
   } else {
@@ -274,6 +284,8 @@ void band_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const dou
 }
 
 template void band_product(const Instance&, const BandMatrix<Instance>&, Columns<const double>,
+                           Columns<double>, PartialSums&);
+template void band_product(const Instance&, const SingleBand<Instance>&, Columns<const double>,
                            Columns<double>, PartialSums&);
 template void band_product_teams(const Instance&, const BandMatrix<Instance>&,
                                  Columns<const double>, Columns<double>, PartialSums&,

@@ -20,7 +20,7 @@ lapack_int narrow(std::size_t size) {
     throw std::length_error("a band of " + std::to_string(size) +
                             " entries is too large for LAPACK's integers, whose limit is " +
                             std::to_string(std::numeric_limits<lapack_int>::max()) +
-                            "; use conjugate gradients");
+                            "; use another method");
   }
   return static_cast<lapack_int>(size);
 }
@@ -40,6 +40,10 @@ CBLAS_TRANSPOSE form(const HostMatrix& a) { return a.transposed ? CblasTrans : C
 void host_gemm(double alpha, const HostMatrix& a, const HostMatrix& b, double beta,
                const HostMatrix& c, std::int64_t depth) {
   reserve_blas_buffers();
+  if (c.columns == 1 && !b.transposed && depth > 0) {  // GEMM would first copy all of `a`
+    return cblas_dgemv(CblasColMajor, form(a), a.rows, a.columns, alpha, a.data, a.stride, b.data,
+                       1, beta, c.data, 1);
+  }
   cblas_dgemm(CblasColMajor, form(a), form(b), c.rows, c.columns, depth, alpha, a.data, a.stride,
               b.data, b.stride, beta, c.data, c.stride);
 }
@@ -105,15 +109,6 @@ std::int64_t factor_band(std::span<double> band, std::int64_t half_bandwidth) {
       LAPACKE_dpbtrf_work(LAPACK_COL_MAJOR, 'L', rows, width - 1, band.data(), width);
   omp_set_num_threads(threads);
   return info;
-}
-
-void solve_factored_band(std::span<const double> band, std::int64_t half_bandwidth,
-                         std::span<double> b) {
-  reserve_blas_buffers();
-  const lapack_int width = narrow(half_bandwidth + 1);
-  const lapack_int rows = narrow(band.size()) / width;
-  LAPACKE_dpbtrs_work(LAPACK_COL_MAJOR, 'L', rows, width - 1, 1, band.data(), width, b.data(),
-                      rows);
 }
 
 bool invert_positive_definite(std::span<double> matrix, int size) {

@@ -27,6 +27,8 @@ def run(
 ) -> dict[str, Any]: ...
 def seconds_inside() -> float: ...
 
+BandCholesky: Any
+EigenSolver: Any
 FemModel: Any
 GaussianProcess: Any
 LinearOptions: Any

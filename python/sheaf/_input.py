@@ -14,7 +14,7 @@ from ._arrays import Floats, host_floats, library_of, to_host
 
 _DEEPEST = 100
 _TABLES = {"data", "test", "predict", "evaluate", "targets"}
-_SOURCES = _TABLES | {"matrix", "rhs", "initial_guess", "mesh"}
+_SOURCES = _TABLES | {"matrix", "mass", "near_null_vectors", "rhs", "initial_guess", "mesh"}
 _VECTOR_FIELDS = {"displacement", "traction", "force", "body_force"}
 _COMPONENTS = {"plane_stress": 2, "plane_strain": 2, "elasticity": 3}
 
@@ -90,7 +90,7 @@ def _as_object(section: str, value: Any) -> Any:
     label = f"<{type(value).__name__}>"
     if section == "mesh":
         return _meshes.as_object(value)
-    if section == "matrix":
+    if section in ("matrix", "mass"):
         if _sparse.is_operator(value):
             raise ValueError("the matrix must have entries; sheaf.linalg.cg takes a LinearOperator")
         return _core.Object.matrix(label, _sparse.to_rows(value).on_host())

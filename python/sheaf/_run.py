@@ -26,7 +26,7 @@ class Result:
     tables : dict of data frames
         By the names of the program's CSV files, such as ``"clusters"`` or ``"stops.visits"``.
     arrays : dict of ndarrays
-        The ``solution`` of a linear system, or the ``points`` and fields of a mesh, with a row for each node.
+        The ``solution`` or ``eigenvectors`` of a matrix, or the ``points`` and fields of a mesh, a row for each node.
     notes : list of str
     report : str or None
         The page of report.html, if it was drawn.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import NUMPY, Kind, host_floats, kind_of, library_of, to_host
+from ._arrays import NUMPY, Kind, kind_of, library_of, to_host
 
 _INT = np.dtype(np.int32)
 _FLOAT = np.dtype(np.float64)
@@ -32,10 +32,13 @@ def size_of(shape: Any, name: str = "the matrix") -> int:
     return int(shape[0])
 
 
-def to_rows(a: Any) -> Rows:
-    """Shares the arrays of a CSR or CSC matrix that has the right types. `a` itself never changes."""
+def to_rows(a: Any, symmetric: bool = False) -> Rows:
+    """Shares the arrays of a CSR matrix that has the right types. `a` itself never changes.
+
+    For a method that refuses all but a `symmetric` matrix, compressed columns serve as rows.
+    """
     if hasattr(a, "tocsr"):
-        return _from_sparse(a)
+        return _from_sparse(a, symmetric)
     kind = kind_of(a)
     if library_of(a) == "torch":
         size_of(a.shape)
@@ -58,14 +61,13 @@ def to_rows(a: Any) -> Rows:
     return Rows(offsets, occupied.nonzero()[1].astype(np.int32), dense[occupied], kind)
 
 
-def _from_sparse(a: Any) -> Rows:
+def _from_sparse(a: Any, symmetric: bool) -> Rows:
     size_of(a.shape)
     if a.dtype != _FLOAT:
         if a.dtype.kind not in "biuf":
             raise ValueError(f"the matrix must hold real numbers, not {a.dtype}")
         a = _widened(a)
-    # A symmetric matrix's compressed columns are its compressed rows.
-    if a.format != "csr" and a.format != "csc":
+    if a.format != "csr" and not (symmetric and a.format == "csc"):
         a = a.tocsr()
     if not a.has_canonical_format:
         a = a.copy()
@@ -96,20 +98,3 @@ def _widened(a: Any) -> Any:
 def _require_fit(count: int) -> None:
     if count > MOST_ENTRIES:
         raise ValueError(f"a matrix holds at most {MOST_ENTRIES} rows and entries, not {count}")
-
-
-def from_band(ab: Any, lower: bool) -> Rows:
-    """From LAPACK's storage of one triangle, in which entry (i, j) lies in column j."""
-    band = host_floats(ab, "ab")
-    if band.ndim != 2 or band.size == 0:
-        raise ValueError(f"ab must have a row for each diagonal, but its shape is {band.shape}")
-    size = band.shape[1]
-    half = min(len(band), size) - 1
-    _require_fit(size * (2 * half + 1))
-    whole = np.zeros((2 * half + 1, size))  # by diagonal, then by row
-    for d in range(half + 1):
-        whole[half + d, : size - d] = whole[half - d, d:] = band[d, : size - d] if lower else band[-1 - d, d:]
-    columns = np.arange(size, dtype=np.int32)[:, None] + np.arange(-half, half + 1, dtype=np.int32)
-    inside = (columns >= 0) & (columns < size)
-    offsets = np.concatenate([[0], inside.sum(axis=1).cumsum()]).astype(np.int32)
-    return Rows(offsets, columns[inside], whole.T[inside], NUMPY)

@@ -52,6 +52,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_objects(module);
   bind_run(module);
   bind_linear(module);
+  bind_eigen(module);
   bind_fem(module);
   bind_gp(module);
   bind_kde(module);

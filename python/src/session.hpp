@@ -59,6 +59,7 @@ std::string figures_of(const run::Job& job, const std::string& title);
 
 void bind_objects(nb::module_& module);
 void bind_run(nb::module_& module);
+void bind_eigen(nb::module_& module);
 void bind_linear(nb::module_& module);
 void bind_fem(nb::module_& module);
 void bind_gp(nb::module_& module);

@@ -69,10 +69,9 @@ class Analysis {
     try {
       problem_.time ? step_through_time(*problem_.time) : solve_steady(last_use);
     } catch (const NotPositiveDefinite& error) {
-      result_.solve = {};
-      result_.solve.status = SolveStatus::not_positive_definite;
-      result_.solve.relative_residual = NAN;
-      result_.failure = error.what();
+      fail(SolveStatus::not_positive_definite, error);
+    } catch (const SingularMatrix& error) {
+      fail(SolveStatus::singular, error);
     }
     advise_on_solver();
     if (result_.solve.converged) {
@@ -86,11 +85,20 @@ class Analysis {
         result_.failure += ". Check also that no part hinges on a single node or edge";
       }
     }
+    result_.plan.bytes = with_factor(result_.plan, result_.ran.factor_bytes, options_.communicator);
     result_.assembly_seconds = discrete_.stiffness_seconds;
     result_.solve_seconds = solving_;
   }
 
  private:
+  void fail(SolveStatus status, const std::exception& error) {
+    result_.ran = as_asked(options_.solver);
+    result_.solve = {};
+    result_.solve.status = status;
+    result_.solve.relative_residual = NAN;
+    result_.failure = error.what();
+  }
+
   void solve_steady(bool last_use) {
     report(monitor_, "set up", 0.3);
     const Stage whole{0, 1};
@@ -149,8 +157,12 @@ class Analysis {
 
   void prepare() {
     const Kokkos::Timer timer;
-    result_.preconditioner =
-        system_->prepare(discrete_.mesh->points, origin_, discrete_.factor_order);
+    SystemHints<Exec> hints;
+    hints.factor_order = discrete_.factor_order;
+    hints.cycle.degree = smoother_degree(problem_);
+    hints.fill_order = discrete_.fill_order;
+    if (problem_.time && !equations_->tangent_varies()) hints.solves = problem_.time->steps;
+    system_->prepare(discrete_.mesh->points, origin_, std::move(hints));
     result_.preconditioner_seconds += timer.seconds();
   }
 
@@ -160,6 +172,10 @@ class Analysis {
     const Kokkos::Timer timer;
     result_.solve = system_->advance(load_, *targets_, u_, monitor, kind);
     solving_ += timer.seconds();
+    result_.ran = system_->solver().ran();
+    result_.preconditioner = system_->solver().facts();
+    if (!is_iteration(result_.ran.method))
+      result_.preconditioner.levels = {{result_.plan.unknowns, result_.nonzeros}};
     result_.total_iterations += result_.solve.iterations;
     CgResult& solve = result_.solve;
     if (solve.status == SolveStatus::stagnated && sets_rounding_allowance(options_) &&
@@ -167,7 +183,7 @@ class Analysis {
       solve.converged = true;
       solve.status = solve.columns[0].status = SolveStatus::converged;
     }
-    result_.failure = explain(result_.solve, options_.solver);
+    result_.failure = explain(result_.solve, options_.solver, result_.ran);
   }
 
   void add_notes(const Notes& notes) {
@@ -175,12 +191,11 @@ class Analysis {
   }
 
   void advise_on_solver() {
-    const SolverOptions& solver = options_.solver;
-    add_notes(notes_on(result_.solve, solver, result_.preconditioner));
-    if (solver.method == Method::cg && solver.preconditioner == Preconditioning::amg &&
+    add_notes(notes_on(result_.solve, options_.solver, result_.ran, result_.preconditioner));
+    if (options_.solver.method == Method::cg && may_coarsen(options_.solver) &&
         result_.solve.iterations > 500) {
       add_notes({{"slow_multigrid",
-                  "multigrid was slow, as it is on very thin cells; 'solver: {method: cholesky}' "
+                  "multigrid was slow, as it is on very thin cells; 'solver: {method: auto}' "
                   "may be much faster"}});
     }
   }

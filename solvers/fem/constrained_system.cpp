@@ -3,6 +3,7 @@
 #include "sheaf/kernels/sparse/detail/convert.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/linear/detail/norms.hpp"
+#include "sheaf/solvers/linear/detail/outcome.hpp"
 #include "sheaf/solvers/linear/detail/storage.hpp"
 
 namespace sheaf::detail {
@@ -53,6 +54,7 @@ template <class Exec, class Matrix>
 struct RelativeResidual {
   Matrix free;
   CsrMatrix<Exec> coupling;
+  CsrMatrix<Exec> across;
   const double* load;
   const double* change;
   const double* lift;
@@ -67,6 +69,7 @@ struct RelativeResidual {
     };
     free.for_each_in_row(i, add);
     coupling.for_each_in_row(i, add);
+    if (across.rows() > 0) across.for_each_in_row(i, add);
     residual[i] = load[i] - sum;
   }
 };
@@ -150,42 +153,40 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
   if (!nodes.alone()) across_.entries = take(Entries::across);
   const CsrMatrix<Exec> free = take(Entries::free);
   const Structure structure = structure_on(exec, free);
-  const bool multigrid =
-      options_.method == Method::cg && options_.preconditioner == Preconditioning::amg;
   result.nonzeros =
       reduced(comm, Reduce::sum,
               static_cast<std::int64_t>(free.values.size() + across_.entries.values.size()));
   result.half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
-  result.storage = multigrid && options.storage == Storage::automatic
+  result.storage = (may_coarsen(options_) || options_.method == Method::direct ||
+                    options_.method == Method::factor) &&
+                           options.storage == Storage::automatic
                        ? Storage::csr
                        : choose_storage(space_of<Exec>, options.storage, free.rows(), structure);
   if (result.storage == Storage::csr) {
     free_ = free;
     return;
   }
-  require_memory(space_of<Exec>, solve_bytes(result.storage, options_, free.rows(), structure, 1),
+  require_memory(space_of<Exec>,
+                 solve_bytes(space_of<Exec>, result.storage, options_, free.rows(), structure, 1),
                  "a band of " + std::to_string(structure.diagonals) + " diagonals", comm);
   free_ = to_band(exec, free, structure.offsets,
                   result.storage == Storage::half_band ? BandLayout::half : BandLayout::full);
 }
 
 template <class Exec>
-const PreconditionerFacts& ConstrainedSystem<Exec>::prepare(
-    const Vector<Exec, const double>& points, const std::array<double, 3>& origin,
-    const std::vector<int>& factor_order) {
+void ConstrainedSystem<Exec>::prepare(const Vector<Exec, const double>& points,
+                                      const std::array<double, 3>& origin,
+                                      SystemHints<Exec> hints) {
   const int components = across_.width;
-  SystemHints<Exec> hints;
-  hints.factor_order = factor_order;
-  if (components > 1 && options_.method == Method::cg &&
-      options_.preconditioner == Preconditioning::amg) {
+  hints.definite = true;
+  if (components > 1 && (may_coarsen(options_) || options_.method == Method::automatic)) {
     hints.near_null_space = {components,
                              rigid_modes(exec_, points, across_.nodes.own(), origin, components)};
   }
-  solver_.emplace(exec_, free_, across_, options_, hints);
+  solver_.emplace(exec_, RankRows<Exec>{free_, across_}, options_, std::move(hints));
   lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
   rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
   exec_.fence();
-  return solver_->facts();
 }
 
 template <class Exec>
@@ -240,21 +241,23 @@ void ConstrainedSystem<Exec>::refine(const Vector<Exec>& load) {
   const Vector<Exec, int> fixed = fixed_;
   const Vector<Exec> change = change_;
   const Vector<Exec> rhs = rhs_;
-  const Range<Exec> rows(exec_, 0, change.size());
+  const std::int64_t own = coupling_.rows();
+  const Range<Exec> rows(exec_, 0, own);
   const Range<Exec> each_fixed(exec_, 0, fixed.size());
+  halo_.fill(exec_, change.data());
   std::visit(
       [&]<class Matrix>(const Matrix& free) {
         Kokkos::parallel_for(
             "sheaf::Fem::residual", rows,
-            RelativeResidual<Exec, Matrix>{free, coupling_, load.data(), change.data(),
-                                           lift_.data(), across_.width, rhs.data()});
+            RelativeResidual<Exec, Matrix>{free, coupling_, across_.entries, load.data(),
+                                           change.data(), lift_.data(), across_.width, rhs.data()});
       },
       free_);
   Kokkos::parallel_for(
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
-  const auto correction = allocate<double>(exec_, "sheaf::Fem::correction", change.size());
-  solver_->apply_factor(exec_, MultiVector<Exec>(rhs.data(), rhs.size(), 1),
-                        MultiVector<Exec>(correction.data(), rhs.size(), 1));
+  const auto correction = allocate<double>(exec_, "sheaf::Fem::correction", own);
+  solver_->preconditioner()->apply(exec_, MultiVector<Exec>(rhs.data(), own, 1),
+                                   MultiVector<Exec>(correction.data(), own, 1));
   Kokkos::parallel_for(
       "sheaf::Fem::refine", rows, KOKKOS_LAMBDA(std::int64_t i) { change(i) += correction(i); });
   exec_.fence();
@@ -283,14 +286,15 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load, const Vector
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
 
   const MultiVector<Exec> b(rhs.data(), coupling_.rows(), 1);
-  CgResult result =
-      solver_->solve(exec_, b, MultiVector<Exec>(change.data(), coupling_.rows(), 1), monitor,
-                     kind == Solve::steady ? acting_forces(load) : ActingForces<Exec>());
-  if (kind != Solve::step) solver_->estimate_errors(exec_, b, result);
+  CgResult result = solver_->solve(
+      b, MultiVector<Exec>(change.data(), coupling_.rows(), 1), monitor, kind != Solve::step,
+      kind == Solve::steady ? acting_forces(load) : ActingForces<Exec>());
   const bool limited_by_rounding =
       result.converged && result.relative_residual > options_.tolerance;
-  if (limited_by_rounding && across_.width > 1 && options_.method == Method::cholesky &&
-      across_.nodes.alone() && result.error_estimate < 0.1) {
+  const Method method = solver_->ran().method;
+  const bool is_exact =
+      method == Method::direct || (method == Method::cholesky && across_.nodes.alone());
+  if (limited_by_rounding && across_.width > 1 && is_exact && result.error_estimate < 0.1) {
     refine(load);
   }
   find_reactions(load);

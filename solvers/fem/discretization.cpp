@@ -5,6 +5,7 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/fem/detail/node_order.hpp"
 #include "sheaf/solvers/fem/detail/touching.hpp"
+#include "sheaf/solvers/linear/detail/outcome.hpp"
 
 namespace sheaf::detail {
 
@@ -114,6 +115,22 @@ BandWidths Discretization<Exec>::plan_bands(const FemOptions& options) {
     factor_order = std::move(order.position);
   }
   return bands;
+}
+
+template <class Exec>
+double Discretization<Exec>::factor_bytes(const FemOptions& options, const FemPlan& plan) const {
+  if (!may_factor_sparse(options.solver.method)) return 0;
+  const NodeGraph graph{download(mesh->exec, graph_.offsets), download(mesh->exec, graph_.columns)};
+  SystemTraits system{space_of<Exec>,
+                      communicator(),
+                      static_cast<double>(plan.unknowns),
+                      static_cast<double>(plan.entries),
+                      12.0 * static_cast<double>(plan.entries),
+                      plan.unknowns,
+                      components_};
+  system.smoother_degree = smoother_degree(problem_);
+  if (problem_.time) system.solves = problem_.time->steps;
+  return planned_factor_bytes(graph, part->nodes, system, options.solver);
 }
 
 template <class Exec>

@@ -22,6 +22,12 @@ class Engine final : public FemEngine {
   [[nodiscard]] const Mesh& mesh() const override { return *mesh_; }
   [[nodiscard]] const FemPlan& plan() const override { return begun_.plan; }
 
+  [[nodiscard]] FemPlan full_plan() const override {
+    FemPlan full = plan();
+    full.bytes = with_factor(full, discrete_.factor_bytes(options_, full), options_.communicator);
+    return full;
+  }
+
   SparseArrays stiffness(double time) override {
     require_one_rank();
     return arrays_of(stiffness_ = equations()->tangent({time, 1}, {}, 0));

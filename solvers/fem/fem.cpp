@@ -68,7 +68,7 @@ FemResult FemModel::solve(const Monitor& monitor) { return engine_->solve(monito
 
 FemPlan plan_fem(Space space, const Mesh& mesh, const FemProblem& problem,
                  const FemOptions& options) {
-  return detail::make_fem_engine(space, borrowed(mesh), problem, options)->plan();
+  return detail::make_fem_engine(space, borrowed(mesh), problem, options)->full_plan();
 }
 
 FemResult solve_fem(Space space, const Mesh& mesh, const FemProblem& problem,

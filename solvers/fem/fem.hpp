@@ -181,6 +181,7 @@ struct FemResult {
   Notes notes;  ///< Those of the plan too.
   std::array<double, 3> total_reaction{};
   std::array<double, 3> total_load{};  ///< Of the boundaries and the sources.
+  MethodFacts ran;                     ///< In the last solve.
 };
 
 /// A fault in the mesh or the problem, and which part of it is at fault.

@@ -19,7 +19,9 @@ double peak_bytes(const MeshSize& size, const BandWidths& bands, const FemProble
   const int n = components_of(problem.physics);
   const double entries = size.pairs * n * n;
   const Preconditioning kind = options.solver.preconditioner;
-  const bool lean = options.solver.method == Method::cholesky || kind == Preconditioning::none ||
+  const Method method = options.solver.method;
+  const bool lean = method == Method::cholesky || method == Method::direct ||
+                    method == Method::factor || kind == Preconditioning::none ||
                     kind == Preconditioning::jacobi;
   const double stored = 8 * size.nodes * n * bands.storage;
   const double splitting = 24 * entries + stored;
@@ -79,6 +81,12 @@ double require_analysis_fits(Space space, const MeshSize& own, const MeshSize& w
   if (own.pairs * n * n > INT_MAX)
     throw std::length_error(what + " has more matrix entries than CSR storage holds, 2147483647");
   return bytes;
+}
+
+double with_factor(const FemPlan& plan, double factor_bytes, const Communicator& comm) {
+  const double matrix_and_mesh =
+      (12.0 * static_cast<double>(plan.entries) + 200.0 * static_cast<double>(plan.unknowns));
+  return factor_bytes == 0 ? plan.bytes : matrix_and_mesh / comm.size() + factor_bytes;
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <utility>
 
 #include "sheaf/solvers/detail/checks.hpp"
@@ -226,6 +227,15 @@ std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
     }
   }
   return of_block;
+}
+
+int smoother_degree(const FemProblem& problem) {
+  double ratio = 0;
+  if (problem.physics == Physics::elasticity || problem.physics == Physics::plane_strain) {
+    for (const Material& material : problem.materials)
+      ratio = std::max(ratio, 1 / (1 - 2 * material.poisson_ratio));
+  }
+  return static_cast<int>(std::clamp(std::sqrt(ratio / 6), 3.0, 12.0));
 }
 
 }  // namespace sheaf::detail

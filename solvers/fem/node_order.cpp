@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "sheaf/solvers/linear/detail/ordering.hpp"
+#include "sheaf/solvers/linear/detail/sparse_factor.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -75,6 +76,32 @@ std::int64_t occupied_diagonals(const NodeGraph& graph, int components) {
     }
   }
   return std::count(occupied.begin(), occupied.end(), true);
+}
+
+double planned_factor_bytes(const NodeGraph& graph, const Ghosts& nodes, const SystemTraits& system,
+                            const SolverOptions& options) {
+  const int block = system.block;
+  const auto front_width = [&] {
+    NodeGraph own = graph;
+    own.keep(static_cast<int>(nodes.own()));
+    const std::int64_t front = block * typical_front(own.offsets, own.columns, 1);
+    return static_cast<double>(reduced(system.comm, Reduce::max, front));
+  };
+  SparseFactor factor(system, [&] {
+    Triplets pattern;
+    for (int row = 0; row < nodes.own() * block; ++row) {
+      const auto i = static_cast<int>(nodes.first() * block + row);
+      for (int k = graph.offsets[row / block]; k < graph.offsets[row / block + 1]; ++k) {
+        const auto first = static_cast<int>(nodes.id_at(graph.columns[k]) * block);
+        for (int j = first; j < std::min(first + block, i + 1); ++j) {
+          pattern.rows.push_back(i + 1);
+          pattern.columns.push_back(j + 1);
+        }
+      }
+    }
+    return pattern;
+  });
+  return planned_factor_bytes(system, options, front_width, [&] { return factor.predict(); });
 }
 
 }  // namespace sheaf::detail

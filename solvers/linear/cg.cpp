@@ -4,8 +4,8 @@
 #include <climits>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
-#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/linear/detail/accuracy.hpp"
 #include "sheaf/solvers/linear/detail/cg_solver.hpp"
 #include "sheaf/solvers/linear/detail/cg_workspace.hpp"
@@ -15,14 +15,6 @@ namespace detail {
 
 /// Iterations. A solve of fewer may not have met the softest modes.
 inline constexpr int short_solve = 100;
-
-/// The residual falls about geometrically, unless the iteration limit comes first.
-inline double fraction_done(const std::vector<double>& history, const CgOptions& options) {
-  const double goal = std::max(options.tolerance, 1e-16) / history.front();
-  const double by_residual = std::log(history.back() / history.front()) / std::log(goal);
-  const double by_count = static_cast<double>(history.size() - 1) / options.max_iterations;
-  return std::min(std::max(by_count, by_residual), 1.0);
-}
 
 template <class Exec>
 CgSolver<Exec>::CgSolver(const Exec& exec, std::shared_ptr<const Operator<Exec>> a,
@@ -34,11 +26,7 @@ CgSolver<Exec>::CgSolver(const Exec& exec, std::shared_ptr<const Operator<Exec>>
       options_(options),
       factored_(factored) {
   if (!a_) throw std::invalid_argument("Cg: the operator is null");
-  if (!(options.tolerance >= 0) || options.max_iterations < 0) {
-    throw std::invalid_argument("Cg: tolerance and max_iterations must not be negative, but are " +
-                                shortest(options.tolerance) + " and " +
-                                std::to_string(options.max_iterations));
-  }
+  check_limits(options);
   if (stored_ == nullptr) return;
   const Vector<Exec> weights = stored_->diagonal(exec);
   diagonal_spread_ = invert_diagonal(norms(exec), weights);
@@ -116,7 +104,6 @@ bool CgSolver<Exec>::judge(const Exec& exec, const MultiVector<Exec, const doubl
       scaled.reference = std::min(scaled.reference, 10 * s.scale * scaled_norm(forces().data()));
     }
     column.run = column.rule.judge(column.plain, scaled, s.iterations, s.failure);
-    column.ritz.restart();
     s.active = column.run.wanted;
     s.guarding = column.run.guarding;
     s.target = column.run.target * column.run.target;
@@ -127,12 +114,14 @@ bool CgSolver<Exec>::judge(const Exec& exec, const MultiVector<Exec, const doubl
 
 /// Iterates until no column is active.
 template <class Exec>
-void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor,
-                         const std::function<void()>& after_each) {
-  work_->restart();
+void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor, const Watch& watch,
+                         bool resumes) {
+  if (!resumes || !work_->resume()) {
+    work_->restart();
+    for (Column& column : columns_) column.ritz.restart();
+  }
   for (bool active = true; active;) {
-    work_->iterate(static_cast<int>(history.size() - 1), after_each != nullptr);
-    if (after_each) after_each();
+    work_->iterate(static_cast<int>(history.size() - 1), watch && this->on_iteration);
     active = false;
     for (int c = 0; c < std::ssize(columns_); ++c) {
       Column& column = columns_[c];
@@ -146,25 +135,62 @@ void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor,
       }
       active = active || s.active;
     }
+    if (watch) watch();
     if (monitor) report(monitor, "solve", fraction_done(history, options_));
   }
 }
 
 template <class Exec>
 void CgSolver<Exec>::summarize(CgResult& result) const {
-  const auto worse = [](double a, double b) { return std::isnan(b) || b > a ? b : a; };
   result.columns.clear();
-  result.status = SolveStatus::converged;
-  result.relative_residual = result.backward_error = result.error_estimate = 0;
-  for (const Column& column : columns_) {
-    const ColumnResult& own = result.columns.emplace_back(column.rule.result);
-    result.status = std::max(result.status, own.status);
-    result.iterations = std::max(result.iterations, own.iterations);
-    result.relative_residual = worse(result.relative_residual, own.relative_residual);
-    result.backward_error = worse(result.backward_error, own.backward_error);
-    result.error_estimate = worse(result.error_estimate, own.error_estimate);
+  for (const Column& column : columns_) result.columns.push_back(column.rule.result);
+  summarize_columns(result);
+}
+
+/// Runs on the rounded matrix, each ended by a true residual before the two can drift apart.
+/// Returns whether any column goes on, which it then does in double precision.
+template <class Exec>
+bool CgSolver<Exec>::run_rounded(const Exec& exec, const MultiVector<Exec, const double>& b,
+                                 const ActingForces<Exec>& forces, std::vector<double>& history,
+                                 const Monitor& monitor, const Watch& watch) {
+  // Where CG can keep its direction, a true residual costs little and is best taken early.
+  const double drop = work_->can_resume() ? 1e-2 : 1e-5;
+  work_->iterate_with(this->rounded.get());
+  bool more = true;
+  for (bool resumes = false; more;) {
+    const std::vector<Column> before = columns_;
+    for (int c = 0; c < std::ssize(columns_); ++c) {
+      const CgRun& aim = columns_[c].run;
+      const double enough = std::max(aim.target, 0.9 * options_.tolerance * aim.reference);
+      work_->scalars(c).target = std::pow(std::max(enough, drop * aim.start), 2);
+    }
+    run(history, monitor, watch, resumes);
+    work_->save_direction();
+    bool helps = true;
+    for (int c = 0; c < std::ssize(columns_); ++c) {
+      if (std::exchange(work_->scalars(c).failure, SolveStatus::converged) !=
+          SolveStatus::converged)
+        helps = false;
+    }
+    more = judge(exec, b, forces);
+    resumes = work_->can_resume();
+    for (int c = 0; c < std::ssize(columns_); ++c) {
+      const Column& column = columns_[c];
+      if (!column.run.wanted) continue;
+      if (column.run.guarding != before[c].run.guarding || !before[c].run.wanted) {
+        resumes = false;
+        continue;
+      }
+      const double updated = work_->scalars(c).history[column.logged % cg_history_length].rr;
+      resumes = resumes && column.run.start < 1.5 * std::sqrt(updated);
+      helps =
+          helps && column.run.start < std::max(0.3 * before[c].run.start, 2 * std::sqrt(updated));
+    }
+    if (!helps) break;
   }
-  result.converged = result.status == SolveStatus::converged;
+  work_->iterate_with(stored_);
+  if (more) this->rounded.reset();
+  return more;
 }
 
 template <class Exec>
@@ -183,9 +209,12 @@ CgResult CgSolver<Exec>::solve(const Exec& exec, const MultiVector<Exec, const d
   result.history = {0.0};
   for (const Column& column : columns_)
     result.history[0] = std::max(result.history[0], column.plain.relative());
-  std::function<void()> show_x;
-  if (this->on_iteration) show_x = [&] { this->on_iteration(x); };
-  for (; more; more = judge(exec, b, forces)) run(result.history, monitor, show_x);
+  const Watch watch = [&] {
+    if (this->on_iteration) this->on_iteration(x);
+    if (this->on_history) this->on_history(result.history);
+  };
+  if (more && this->rounded) more = run_rounded(exec, b, forces, result.history, monitor, watch);
+  for (; more; more = judge(exec, b, forces)) run(result.history, monitor, watch);
   summarize(result);
   if (result.status == SolveStatus::stagnated || options_.estimate_errors)
     estimate_errors(exec, b, result);
@@ -235,7 +264,6 @@ bool CgSolver<Exec>::aim(int c, double drop, std::int64_t steps, bool moves_x) {
   s.iterations = column.logged = column.rule.result.iterations;
   s.max_iterations = static_cast<int>(std::min<std::int64_t>(s.iterations + steps, INT_MAX));
   column.run.reference = column.plain.reference;
-  column.ritz.restart();
   return s.active;
 }
 

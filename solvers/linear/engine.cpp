@@ -9,8 +9,9 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/linear/detail/callbacks.hpp"
-#include "sheaf/solvers/linear/detail/in_place.hpp"
+#include "sheaf/solvers/linear/detail/outcome.hpp"
 #include "sheaf/solvers/linear/detail/stored_system.hpp"
+#include "sheaf/solvers/linear/detail/symmetry.hpp"
 
 namespace sheaf::detail {
 
@@ -34,9 +35,9 @@ class Engine final : public LinearEngine {
   Engine(const Exec& exec, const SparseArrays& matrix, const LinearOptions& options,
          const LinearCallbacks& callbacks)
       : exec_(exec), options_(options), hints_(hints_from<Exec>(callbacks)) {
-    if (callbacks.preconditioner || callbacks.on_iteration) {
-      require(alone() && options.reorder != Reorder::rcm && options.solver.method == Method::cg,
-              "callbacks are for CG on one rank, in the given order");
+    if (callbacks.preconditioner || callbacks.on_iteration || callbacks.on_residual) {
+      require(alone() && options.reorder != Reorder::rcm && is_iteration(options.solver.method),
+              "callbacks are for CG, MINRES or GMRES on one rank, in the given order");
       options_.reorder = Reorder::none;
     }
     Kokkos::fence();
@@ -61,8 +62,9 @@ class Engine final : public LinearEngine {
     const Kokkos::Timer timer;
     CsrMatrix<Exec> a = packed_on(exec_, matrix);
     const std::int64_t rows = a.rows();
-    if (first_where("sheaf::check_matrix", exec_, rows, IsUnsymmetricRow<Exec>{a}) < rows)
-      return analyse(matrix);  // names the entry
+    if (first_where("sheaf::check_matrix", exec_, rows,
+                    IsUnsymmetricRow<Exec>{a, plan().symmetric}) < rows)
+      return analyse(matrix);  // names the entry, or chooses anew
     if (plan().reordered) a = in_solved_order(a);
     system_->replace(a);
     matrix_ = matrix;
@@ -118,7 +120,12 @@ class Engine final : public LinearEngine {
 
   void analyse(const SparseArrays& matrix) {
     const Kokkos::Timer timer;
-    if (!store_in_place(matrix)) store_from_host(matrix);
+    if (auto stored = store_in_place(exec_, matrix, options_)) {
+      system_ = std::move(stored);
+      given_ = {};
+    } else {
+      store_from_host(matrix);
+    }
     matrix_ = matrix;
     ordered_ = {};
     columns_ = 0;
@@ -126,26 +133,10 @@ class Engine final : public LinearEngine {
     setup_seconds_ = timer.seconds();
   }
 
-  /// A sound matrix that keeps its order never leaves the space.
-  bool store_in_place(const SparseArrays& matrix) {
-    if (!alone() || options_.reorder != Reorder::none) return false;
-    const CsrMatrix<Exec> resident = packed_on(exec_, matrix);
-    if (!is_sound(exec_, resident)) return false;
-    Layout layout =
-        layout_as_given(space_of<Exec>, resident.rows(),
-                        structure_in_place(exec_, resident, options_.storage), options_);
-    system_ = std::make_unique<StoredSystem<Exec>>(exec_, std::move(layout), options_, &resident);
-    given_ = {};
-    return true;
-  }
-
   /// The host searches for an order, shares out the rows, and names a fault.
   void store_from_host(const SparseArrays& matrix) {
     const CsrMatrix<Host> host = packed_on(Host{}, matrix);
-    const CsrSpans spans{{host.row_offsets.data(), host.row_offsets.size()},
-                         {host.columns.data(), host.columns.size()},
-                         {host.values.data(), host.values.size()}};
-    Layout layout = choose_layout(space_of<Exec>, {spans, KnownSolution{}, {}}, options_);
+    Layout layout = choose_layout(space_of<Exec>, host, options_);
 
     std::vector<int> given = given_rows(layout);
     if (given.empty() && !alone()) {

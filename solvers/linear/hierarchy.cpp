@@ -124,7 +124,7 @@ double largest_eigenvalue(const Exec& exec, const Level<Exec>& level) {
 }
 
 template <class Exec, int N>
-Vector<Exec> dense_inverse(const Exec& exec, const BlockMatrix<Exec, N, N>& a) {
+Vector<Exec> dense_inverse(const Exec& exec, const BlockMatrix<Exec, N, N>& a, double shift) {
   const int size = a.graph.rows() * N;
   const auto dense = zeros<double>(exec, "sheaf::Multigrid::dense", size * size);
   for_each_entry(
@@ -135,7 +135,7 @@ Vector<Exec> dense_inverse(const Exec& exec, const BlockMatrix<Exec, N, N>& a) {
         }
       });
   std::vector<double> host = download(exec, dense);
-  for (int i = 0; i < size; ++i) host[i * size + i] += 1e-12;  // aggregates may share a mode
+  for (int i = 0; i < size; ++i) host[i * size + i] += shift;
   if (!invert_positive_definite(host, size))
     throw NotPositiveDefinite("a coarse multigrid level", -1);
   return upload(exec, "sheaf::Multigrid::inverse", host);
@@ -185,7 +185,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
                                  [&] { add_levels<M>(exec, a, all.columns, modes, hierarchy); });
   }
   if (nodes.total() * N <= largest_direct_solve) {
-    hierarchy.coarse_inverse = dense_inverse(exec, *a);
+    hierarchy.coarse_inverse = dense_inverse(exec, *a, hierarchy.options.coarse_shift);
     return;
   }
   level.largest_eigenvalue = largest_eigenvalue(exec, level);
@@ -234,7 +234,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
 
 template <int N, int M, class Exec>
 Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                      const MultiVector<Exec, const double>& given) {
+                      const MultiVector<Exec, const double>& given, const CycleOptions& options) {
   const auto modes = allocate<double>(exec, "sheaf::Multigrid::modes", a.rows() * M);
   Kokkos::parallel_for(
       "sheaf::Multigrid::copy_modes", Range<Exec>(exec, 0, a.rows()),
@@ -244,6 +244,7 @@ Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& 
   std::optional blocks = to_blocks<N>(exec, a);
   blocks->graph.column_count += static_cast<int>(nodes.count());
   Hierarchy<Exec> hierarchy;
+  hierarchy.options = options;
   hierarchy.scaling = equilibrate<M>(exec, *blocks, nodes, modes, true);
   add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, hierarchy);
   return hierarchy;
@@ -251,7 +252,8 @@ Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& 
 
 template <class Exec>
 Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                                const NearNullSpace<Exec>& near_null_space) {
+                                const NearNullSpace<Exec>& near_null_space,
+                                const CycleOptions& options) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Multigrid::setup");
   const int n = near_null_space.block_size;
   const auto& modes = near_null_space.modes;
@@ -265,11 +267,13 @@ Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, cons
   }
   agree_on_definiteness(nodes.communicator(), nodes.first() * n,
                         [&] { positive_diagonal(exec, a); });
-  if (n == 1) return build<1, 1>(exec, a, nodes, modes);
-  return n == 2 ? build<2, 3>(exec, a, nodes, modes) : build<3, 6>(exec, a, nodes, modes);
+  if (n == 1) return build<1, 1>(exec, a, nodes, modes, options);
+  return n == 2 ? build<2, 3>(exec, a, nodes, modes, options)
+                : build<3, 6>(exec, a, nodes, modes, options);
 }
 
 template Hierarchy<Instance> build_hierarchy(const Instance&, const CsrMatrix<Instance>&,
-                                             const Ghosts&, const NearNullSpace<Instance>&);
+                                             const Ghosts&, const NearNullSpace<Instance>&,
+                                             const CycleOptions&);
 
 }  // namespace sheaf::detail

@@ -1,8 +1,7 @@
 // IC(0) as A ~ L D L', with L unit lower triangular on the pattern of A.
 
 #include "sheaf/kernels/sparse/detail/convert.hpp"
-#include "sheaf/kernels/sparse/detail/level_schedule.hpp"
-#include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/triangular_factors.hpp"
 
 namespace sheaf {
 namespace detail {
@@ -44,87 +43,41 @@ struct FactorRow {
   }
 };
 
-/// One row of a unit triangular solve: z(i) = r(i) [/ pivot] - sum of T(i,k) z(k).
-struct SolveRow {
-  const int* offsets;
-  const int* columns;
-  const double* values;
-  const double* pivots;  ///< Null in the forward solve.
-  Columns<const double> r;
-  Columns<double> z;
-
-  template <class Lanes>
-  KOKKOS_FUNCTION void operator()(std::int64_t i, const Lanes& lanes) const {
-    for (int c = 0; c < z.count; ++c) {
-      double* out = z[c];
-      const double own = pivots == nullptr ? r[c][i] : r[c][i] / pivots[i];
-      const double sum =
-          lanes.sum(offsets[i], offsets[i + 1], [&](int k) { return values[k] * out[columns[k]]; });
-      lanes.once([&] { out[i] = own - sum; });
-    }
-  }
-};
-
+/// Replaces A's entries by L's, and returns the shift that it took.
 template <class Exec>
-class IcPreconditioner final : public BuiltInPreconditioner<Exec> {
- public:
-  IcPreconditioner(const Exec& exec, const CsrMatrix<Exec>& lower, const CsrMatrix<Exec>& upper)
-      : lower_(lower),
-        upper_(upper),
-        pivots_(allocate<double>(exec, "sheaf::IncompleteCholesky::pivots", lower.rows())),
-        schedule_(exec, lower) {}
-
-  /// Replaces A's entries by L's, and returns the shift that it took.
-  double factor(const Exec& exec, const Vector<Exec>& diagonal) {
-    const auto l = allocate<double>(exec, "sheaf::IncompleteCholesky::l", lower_.values.size());
-    const Vector<Exec> pivots = pivots_;
-    const std::int64_t rows = lower_.rows();
-    double shift = 0;
-    for (double thousandths = 1;; thousandths *= 10) {
-      schedule_.sweep("sheaf::IncompleteCholesky::factor", exec, false,
-                      FactorRow<Exec>{lower_, diagonal, shift, l, pivots});
-      const std::int64_t failed = first_where(
-          "sheaf::IncompleteCholesky::check", exec, rows,
-          KOKKOS_LAMBDA(std::int64_t i) { return !(pivots(i) > 1e-14 * diagonal(i)); });
-      if (failed >= rows) break;
-      // Past this shift, any positive definite matrix is diagonally dominant once scaled.
-      if (shift > static_cast<double>(rows)) throw NotPositiveDefinite("the shifted pivot", failed);
-      shift = thousandths / 1000;
-    }
-    lower_.values = l;
-
-    const auto u = allocate<double>(exec, "sheaf::IncompleteCholesky::u", upper_.values.size());
-    const CsrMatrix<Exec> lower = lower_;
-    const CsrMatrix<Exec> upper = upper_;
-    Kokkos::parallel_for(
-        "sheaf::IncompleteCholesky::transpose", Range<Exec>(exec, 0, rows),
-        KOKKOS_LAMBDA(std::int64_t i) {
-          for (int k = upper.row_offsets(i); k < upper.row_offsets(i + 1); ++k) {
-            const int mirror = find_entry(lower, upper.columns(k), i);
-            u(k) = mirror < 0 ? 0 : l(mirror);
-          }
-        });
-    upper_.values = u;
-    return shift;
+double factor_shifted(const Exec& exec, const Vector<Exec>& diagonal,
+                      TriangularFactors<Exec>& factors) {
+  const CsrMatrix<Exec> lower = factors.lower;
+  const CsrMatrix<Exec> upper = factors.upper;
+  const Vector<Exec> pivots = factors.pivots;
+  const auto l = allocate<double>(exec, "sheaf::IncompleteCholesky::l", lower.values.size());
+  const std::int64_t rows = lower.rows();
+  double shift = 0;
+  for (double thousandths = 1;; thousandths *= 10) {
+    factors.schedule.sweep("sheaf::IncompleteCholesky::factor", exec, false,
+                           FactorRow<Exec>{lower, diagonal, shift, l, pivots});
+    const std::int64_t failed = first_where(
+        "sheaf::IncompleteCholesky::check", exec, rows,
+        KOKKOS_LAMBDA(std::int64_t i) { return !(pivots(i) > 1e-14 * diagonal(i)); });
+    if (failed >= rows) break;
+    // Past this shift, any positive definite matrix is diagonally dominant once scaled.
+    if (shift > static_cast<double>(rows)) throw NotPositiveDefinite("the shifted pivot", failed);
+    shift = thousandths / 1000;
   }
 
-  void apply(const Exec& exec, const MultiVector<Exec, const double>& r,
-             const MultiVector<Exec>& z) const override {
-    static const std::string label = "sheaf::IncompleteCholesky::solve";
-    const auto rows_of = [&](const CsrMatrix<Exec>& t, const double* pivots,
-                             Columns<const double> from) {
-      return SolveRow{t.row_offsets.data(), t.columns.data(), t.values.data(), pivots, from, z};
-    };
-    schedule_.sweep(label, exec, false, rows_of(lower_, nullptr, r));
-    schedule_.sweep(label, exec, true, rows_of(upper_, pivots_.data(), z));
-  }
-
- private:
-  CsrMatrix<Exec> lower_;
-  CsrMatrix<Exec> upper_;
-  Vector<Exec> pivots_;
-  LevelSchedule<Exec> schedule_;
-};
+  const auto u = allocate<double>(exec, "sheaf::IncompleteCholesky::u", upper.values.size());
+  Kokkos::parallel_for(
+      "sheaf::IncompleteCholesky::transpose", Range<Exec>(exec, 0, rows),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        for (int k = upper.row_offsets(i); k < upper.row_offsets(i + 1); ++k) {
+          const int mirror = find_entry(lower, upper.columns(k), i);
+          u(k) = mirror < 0 ? 0 : l(mirror);
+        }
+      });
+  factors.lower.values = l;
+  factors.upper.values = u;
+  return shift;
+}
 
 }  // namespace detail
 
@@ -132,10 +85,11 @@ template <class Exec, class Matrix>
 IncompleteCholesky<Exec> make_incomplete_cholesky(const Exec& exec, const Matrix& a) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::IncompleteCholesky::setup");
   const Vector<Exec> diagonal = detail::positive_diagonal(exec, a);
-  auto factors = std::make_shared<detail::IcPreconditioner<Exec>>(
-      exec, detail::to_csr(exec, detail::StrictTriangle<Matrix>{a, true}),
-      detail::to_csr(exec, detail::StrictTriangle<Matrix>{a, false}));
-  const double shift = factors->factor(exec, diagonal);
+  const CsrMatrix<Exec> lower = detail::to_csr(exec, detail::StrictTriangle<Matrix>{a, true});
+  auto factors = std::make_shared<detail::TriangularFactors<Exec>>(exec, lower);
+  factors->lower = lower;
+  factors->upper = detail::to_csr(exec, detail::StrictTriangle<Matrix>{a, false});
+  const double shift = detail::factor_shifted(exec, diagonal, *factors);
   return {factors, shift};
 }
 

@@ -34,6 +34,24 @@ class Jacobi final : public BuiltInPreconditioner<Exec> {
   Vector<Exec> weights_;
 };
 
+template <class Exec>
+std::shared_ptr<Preconditioner<Exec>> make_general_jacobi(const Exec& exec,
+                                                          const BuiltInOperator<Exec>& a,
+                                                          bool definite) {
+  const Vector<Exec> weights = a.diagonal(exec);
+  const Vector<Exec> sums = row_sums_of(exec, a);
+  Kokkos::parallel_for(
+      "sheaf::Jacobi::invert", Range<Exec>(exec, 0, a.rows()), KOKKOS_LAMBDA(std::int64_t i) {
+        const double size = Kokkos::abs(weights(i));
+        weights(i) = 1 / (size <= 1e-8 * sums(i) ? sums(i) : definite ? size : weights(i));
+      });
+  exec.fence();
+  return std::make_shared<Jacobi<Exec>>(weights);
+}
+
+template std::shared_ptr<Preconditioner<Instance>> make_general_jacobi(
+    const Instance&, const BuiltInOperator<Instance>&, bool);
+
 }  // namespace detail
 
 template <class Exec, class Matrix>

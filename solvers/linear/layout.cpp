@@ -8,7 +8,10 @@
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
+#include "sheaf/solvers/detail/arrays.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/linear/detail/ordering.hpp"
+#include "sheaf/solvers/linear/detail/outcome.hpp"
 #include "sheaf/solvers/linear/detail/partition.hpp"
 
 namespace sheaf::detail {
@@ -52,8 +55,14 @@ namespace {
 void reorder(Space space, const LinearOptions& options, Layout& layout, Structure& structure) {
   auto* a = std::get_if<CsrMatrix<Host>>(&layout.rows);
   if (a == nullptr || options.reorder == Reorder::none) return;
-  const bool direct = options.solver.method == Method::cholesky;
+  const bool direct =
+      options.solver.method == Method::cholesky || options.solver.method == Method::factor;
   const bool forced = options.reorder == Reorder::rcm;
+  if (!layout.plan.symmetric || options.modes.given()) {
+    require(!forced, "reverse Cuthill-McKee is for a symmetric matrix without blocks or modes");
+    return;
+  }
+  if (options.solver.method == Method::direct && !forced) return;  // the factor has its own order
   if (options.communicator.size() > 1) {
     layout.position = regroup(options.communicator, *a, forced);
     if (!layout.position.empty()) structure = structure_of(*a);
@@ -76,6 +85,34 @@ void reorder(Space space, const LinearOptions& options, Layout& layout, Structur
     layout.position = std::move(position);
     structure = std::move(candidate);
   }
+}
+
+void check_modes(const SmoothModes& modes, std::int64_t rows) {
+  const int block = modes.block_size;
+  require(block >= 1 && block <= 3, "the block size must be 1, 2 or 3", block);
+  if (rows % block != 0) {
+    throw std::invalid_argument("the matrix has " + std::to_string(rows) +
+                                " rows, which is no multiple of the block size " +
+                                std::to_string(block));
+  }
+  const Array<const double>& vectors = modes.near_null_vectors;
+  if (!vectors.empty() && (vectors.rows() != rows || vectors.columns() > block * (block + 1) / 2)) {
+    throw std::invalid_argument("the near-null vectors are " + shape_of(vectors) + ", but need " +
+                                std::to_string(rows) +
+                                " rows and at most 1, 3 or 6 columns for a block size of 1, 2 or "
+                                "3; the block size is " +
+                                std::to_string(block));
+  }
+}
+
+/// Refuses an unsymmetric matrix if the options need symmetry.
+bool is_symmetric(const HostRows& rows, const LinearOptions& options) {
+  const std::optional<UnsymmetricMatrix> asymmetry = find_asymmetry(rows);
+  const Method method = options.solver.method;
+  const bool general = method == Method::gmres || may_factor_sparse(method);
+  if (asymmetry && (!general || options.storage == Storage::half_band))
+    throw UnsymmetricMatrix(*asymmetry);
+  return reduced<std::int64_t>(options.communicator, Reduce::max, asymmetry ? 1 : 0) == 0;
 }
 
 /// Narrows a structure to the block of `rows` rows that hold this share of its nonzeros.
@@ -126,8 +163,11 @@ void settle_storage(Space space, const LinearProblem& problem, const LinearOptio
   LinearPlan& plan = layout.plan;
   const Communicator& comm = options.communicator;
   const std::int64_t rows = layout.share.size();
-  plan.storage = choose_storage(space, options.storage, rows, structure);
-  double bytes = solve_bytes(plan.storage, options.solver, rows, structure, plan.right_hand_sides);
+  plan.storage = !plan.symmetric && options.storage == Storage::automatic
+                     ? Storage::csr
+                     : choose_storage(space, options.storage, rows, structure);
+  double bytes =
+      solve_bytes(space, plan.storage, options.solver, rows, structure, plan.right_hand_sides);
   if (space == Space::openmp) bytes += given_bytes(problem, plan, structure);
   plan.bytes = reduced(comm, Reduce::max, bytes);
   require_memory(
@@ -136,7 +176,8 @@ void settle_storage(Space space, const LinearProblem& problem, const LinearOptio
           (plan.storage == Storage::csr ? "in CSR storage"
                                         : "and " + std::to_string(plan.diagonals) + " diagonals"),
       comm);
-  if (options.solver.method == Method::cholesky) check_band_size(rows, structure.half_bandwidth);
+  if (options.solver.method == Method::cholesky && structure.half_bandwidth > widest_own_band)
+    check_band_size(rows, structure.half_bandwidth);
   if (plan.storage == Storage::csr && structure.nonzeros > INT_MAX) {
     throw std::length_error("CSR storage holds at most 2147483647 entries, not " +
                             std::to_string(static_cast<std::int64_t>(structure.nonzeros)) +
@@ -180,11 +221,15 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
   plan.rows = std::visit([](const auto& a) { return a.rows(); }, layout.rows);
   plan.right_hand_sides = count_right_hand_sides(problem, plan.rows);
   const Communicator& comm = options.communicator;
-  if (plan.rows < comm.size()) {
+  check_modes(options.modes, plan.rows);
+  plan.symmetric = is_symmetric(layout.rows, options);
+  const int block = options.modes.block_size;
+  if (plan.rows / block < comm.size()) {
     throw std::invalid_argument("the matrix has " + std::to_string(plan.rows) +
                                 " rows, fewer than the " + std::to_string(comm.size()) + " ranks");
   }
-  layout.share = share_of(plan.rows, comm);
+  const Share nodes = share_of(plan.rows / block, comm);
+  layout.share = {nodes.begin * block, nodes.end * block};
   const std::int64_t rows = layout.share.size();
   // The structure of a stored matrix is that of the rank's rows; of a generated one, of them all.
   auto* stored = std::get_if<CsrMatrix<Host>>(&layout.rows);
@@ -209,6 +254,7 @@ Layout layout_as_given(Space space, std::int64_t rows, Structure structure,
                        const LinearOptions& options) {
   Layout layout;
   LinearPlan& plan = layout.plan;
+  check_modes(options.modes, rows);
   plan.rows = rows;
   plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
   plan.right_hand_sides = 1;

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "sheaf/solvers/array.hpp"
 #include "sheaf/solvers/data_error.hpp"
 #include "sheaf/solvers/linear/options.hpp"
 #include "sheaf/solvers/note.hpp"
@@ -62,6 +63,17 @@ enum class Reorder {
   rcm,
 };
 
+/// For multigrid. With either member set, the rows keep their order, and every rank gives the whole
+/// matrix.
+struct SmoothModes {
+  int block_size = 1;  ///< Consecutive unknowns that belong to one node: 1, 2 or 3.
+  /// The vectors on which the matrix is small, such as rigid-body modes: at most 1, 3 or 6 columns.
+  /// Empty for a constant in each of a node's unknowns. They must outlive the solver.
+  Array<const double> near_null_vectors;
+
+  [[nodiscard]] bool given() const { return block_size != 1 || !near_null_vectors.empty(); }
+};
+
 struct LinearOptions {
   Storage storage = Storage::automatic;
   Reorder reorder = Reorder::automatic;
@@ -71,6 +83,7 @@ struct LinearOptions {
   Communicator communicator;
   bool keep_solution = true;  ///< Otherwise LinearResult::solution stays empty.
   bool keep_pattern = true;   ///< Otherwise LinearResult::pattern is not drawn.
+  SmoothModes modes;
 };
 
 /// What a solve would do and need.
@@ -84,6 +97,7 @@ struct LinearPlan {
   std::int64_t given_half_bandwidth = 0;  ///< In the order that was given.
   std::int64_t diagonals = 0;             ///< Occupied ones, on and above the main one.
   double bytes = 0;                       ///< An estimate of the peak memory of one rank.
+  bool symmetric = true;                  ///< To rounding.
 };
 
 struct LinearResult {
@@ -98,9 +112,11 @@ struct LinearResult {
   double setup_seconds = 0;
   double solve_seconds = 0;
   Notes notes;
+  MethodFacts ran;
 };
 
-/// Entry (row, column), from 0, differs from its mirror image by more than rounding.
+/// Entry (row, column), from 0, differs from its mirror image by more than rounding, and the
+/// method needs symmetry.
 class UnsymmetricMatrix : public DataError {
  public:
   UnsymmetricMatrix(const std::string& message, std::int64_t row, std::int64_t column)

@@ -15,14 +15,17 @@ class LinearEngine;
 /// Sets y from x, each one column in the space's memory. It may leave work running on the device.
 using LinearMap = std::function<void(Array<const double> x, Array<double> y)>;
 
-/// The caller's own parts of CG. With one, the rows keep their order, and there is one rank.
+/// The caller's own parts of CG, MINRES or GMRES. With one, the rows keep their order, and there is
+/// one rank.
 struct LinearCallbacks {
   LinearMap preconditioner;  ///< In place of the one that the options name.
-  std::function<void(Array<const double> x)> on_iteration;  ///< x is in the space's memory.
+  /// x is in the space's memory. GMRES has one only at the end of each cycle.
+  std::function<void(Array<const double> x)> on_iteration;
+  std::function<void(double relative_residual)> on_residual;  ///< As each iteration updates it.
 };
 
-/// A symmetric positive definite matrix, analysed and factored or preconditioned once for many
-/// solves. Use it from one thread at a time, and destroy it before Kokkos is finalised.
+/// A square matrix, analysed and factored or preconditioned once for many solves. Use it from one
+/// thread at a time, and destroy it before Kokkos is finalised.
 ///
 /// With ranks, each gives the whole of every array, makes the same calls, and gets the whole of x.
 class LinearSolver {
@@ -31,9 +34,9 @@ class LinearSolver {
   /// solver would store them, it makes no copy. Throws as plan_linear does.
   LinearSolver(Space space, const SparseArrays& matrix, const LinearOptions& options = {},
                const LinearCallbacks& callbacks = {});
-  /// CG without a stored matrix, and so without the guard, a backward error or set_values. The only
-  /// preconditioner is that of the callbacks.
-  LinearSolver(Space space, std::int64_t rows, LinearMap matrix, const CgOptions& options = {},
+  /// CG, MINRES or GMRES without a stored matrix, and so without the guard, a backward error or
+  /// set_values. The only preconditioner is that of the callbacks.
+  LinearSolver(Space space, std::int64_t rows, LinearMap matrix, const SolverOptions& options = {},
                const LinearCallbacks& callbacks = {});
   LinearSolver(LinearSolver&& other) noexcept;
   LinearSolver& operator=(LinearSolver&& other) noexcept;

@@ -6,8 +6,8 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/linear/detail/callbacks.hpp"
-#include "sheaf/solvers/linear/detail/cg_solver.hpp"
 #include "sheaf/solvers/linear/detail/engine.hpp"
+#include "sheaf/solvers/linear/detail/iteration.hpp"
 #include "sheaf/solvers/linear/detail/outcome.hpp"
 
 namespace sheaf::detail {
@@ -33,14 +33,14 @@ class MappedOperator final : public Operator<Exec> {
 template <class Exec>
 class MatrixFreeEngine final : public LinearEngine {
  public:
-  MatrixFreeEngine(const Exec& exec, std::int64_t rows, LinearMap matrix, const CgOptions& options,
-                   const SystemHints<Exec>& hints)
+  MatrixFreeEngine(const Exec& exec, std::int64_t rows, LinearMap matrix,
+                   const SolverOptions& options, const SystemHints<Exec>& hints)
       : exec_(exec),
-        options_{Method::cg, Preconditioning::none, options.tolerance, options.max_iterations,
-                 options.strict},
-        m_(hints.preconditioner),
-        cg_(exec, std::make_shared<MappedOperator<Exec>>(rows, std::move(matrix)), m_, options) {
-    cg_.on_iteration = hints.on_iteration;
+        options_(options),
+        iteration_(make_iteration<Exec>(
+            exec, options, std::make_shared<MappedOperator<Exec>>(rows, std::move(matrix)),
+            hints.preconditioner)) {
+    hints.watch(*iteration_);
     plan_.rows = rows;
     plan_.right_hand_sides = 1;
     plan_.bytes = 5 * sizeof(double) * static_cast<double>(rows);
@@ -65,10 +65,11 @@ class MatrixFreeEngine final : public LinearEngine {
     LinearResult result;
     result.plan = plan_;
     result.plan.right_hand_sides = static_cast<int>(b.columns());
-    result.solve = cg_.solve(exec_, given_b, given_x, monitor, {});
-    cg_.estimate_errors(exec_, given_b, result.solve);
-    result.failure = explain(result.solve, options_);
-    result.notes = notes_on(result.solve, options_, {});
+    result.solve = iteration_->solve(exec_, given_b, given_x, monitor, {});
+    iteration_->estimate_errors(exec_, given_b, result.solve);
+    result.ran.method = options_.method;
+    result.failure = explain(result.solve, options_, result.ran);
+    result.notes = notes_on(result.solve, options_, result.ran, {});
     exec_.fence();
     if (all_x.data() != x.data()) copy_array(given_x, x);
     result.solve_seconds = timer.seconds();
@@ -82,8 +83,7 @@ class MatrixFreeEngine final : public LinearEngine {
  private:
   Exec exec_;
   SolverOptions options_;
-  std::shared_ptr<const Preconditioner<Exec>> m_;
-  CgSolver<Exec> cg_;
+  std::unique_ptr<Iteration<Exec>> iteration_;
   LinearPlan plan_;
 };
 
@@ -91,15 +91,18 @@ class MatrixFreeEngine final : public LinearEngine {
 
 template <class Exec>
 std::unique_ptr<LinearEngine> make_matrix_free_engine_on(const Exec& exec, std::int64_t rows,
-                                                         LinearMap matrix, const CgOptions& options,
+                                                         LinearMap matrix,
+                                                         const SolverOptions& options,
                                                          const LinearCallbacks& callbacks) {
   require(rows > 0 && matrix != nullptr, "the matrix needs a product, and at least one row");
+  require(is_iteration(options.method),
+          "without a stored matrix, the method is CG, MINRES or GMRES");
   return std::make_unique<MatrixFreeEngine<Exec>>(exec, rows, std::move(matrix), options,
                                                   hints_from<Exec>(callbacks));
 }
 
 template std::unique_ptr<LinearEngine> make_matrix_free_engine_on(const Instance&, std::int64_t,
-                                                                  LinearMap, const CgOptions&,
+                                                                  LinearMap, const SolverOptions&,
                                                                   const LinearCallbacks&);
 
 }  // namespace sheaf::detail

@@ -70,10 +70,11 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
       // Lanczos approaches the largest eigenvalue from below.
       const double high = 1.1 * level.largest_eigenvalue;
       const bool scalar = level.a.height == 1;
+      const int degree = scalar ? 2 : hierarchy.options.degree;
       const std::int64_t ghosts = std::max(level.nodes.count(), ghosts_above) * level.a.width;
       work_.push_back(
           {allocate<double>(exec, "sheaf::Multigrid::work", level.unknowns() + ghosts, 3),
-           chebyshev_steps(scalar ? 2 : 3, high / (scalar ? 6 : 12), high),
+           chebyshev_steps(degree, high / (scalar ? 6 : 4.0 * degree * degree / 3), high),
            {exec, level.nodes, level.a.width},
            {exec, level.coarse_nodes, level.prolong.width}});
       ghosts_above = level.coarse_nodes.count();
@@ -189,8 +190,9 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
 
 template <class Exec>
 Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                               const NearNullSpace<Exec>& near_null_space) {
-  const Hierarchy<Exec> hierarchy = build_hierarchy(exec, a, nodes, near_null_space);
+                               const NearNullSpace<Exec>& near_null_space,
+                               const CycleOptions& options) {
+  const Hierarchy<Exec> hierarchy = build_hierarchy(exec, a, nodes, near_null_space, options);
   Multigrid<Exec> result{std::make_shared<VCycle<Exec>>(exec, hierarchy), {}};
   for (const Level<Exec>& level : hierarchy.levels) {
     if (level.gathers) continue;
@@ -202,7 +204,8 @@ Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const
 }
 
 template Multigrid<Instance> make_multigrid(const Instance&, const CsrMatrix<Instance>&,
-                                            const Ghosts&, const NearNullSpace<Instance>&);
+                                            const Ghosts&, const NearNullSpace<Instance>&,
+                                            const CycleOptions&);
 
 }  // namespace detail
 

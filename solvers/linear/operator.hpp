@@ -10,7 +10,8 @@
 
 namespace sheaf {
 
-/// A symmetric positive definite map. Derive from it to solve without a stored matrix.
+/// A linear map, which Cg needs to be symmetric and positive definite. Derive from it to solve
+/// without a stored matrix.
 template <class Exec>
 class Operator {
  public:

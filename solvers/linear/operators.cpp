@@ -1,5 +1,7 @@
 #include "sheaf/kernels/band/detail/band_product.hpp"
+#include "sheaf/kernels/band/detail/single_band.hpp"
 #include "sheaf/kernels/ranks/detail/halo.hpp"
+#include "sheaf/kernels/sparse/detail/block_product.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
 #include "sheaf/kernels/sparse/detail/csr_product.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
@@ -34,6 +36,84 @@ void multiply_magnitudes(const Exec& exec, const Matrix& a, Columns<double> x, C
                        Magnitudes<Matrix>{a, x, y, adds});
 }
 
+/// A band's |A| |x| by tiles of rows, which read it along its diagonals.
+template <class Exec>
+struct BandMagnitudes {
+  BandMatrix<Exec> a;
+  Columns<double> x;
+  Columns<double> y;
+  std::int64_t tile_rows;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t tile) const {
+    const std::int64_t begin = tile * tile_rows;
+    const std::int64_t end = Kokkos::min(begin + tile_rows, a.rows());
+    for (int c = 0; c < x.count; ++c) {
+      const double* KOKKOS_RESTRICT in = x[c];
+      double* KOKKOS_RESTRICT out = y[c];
+      for (std::int64_t i = begin; i < end; ++i) out[i] = 0;
+      for (int d = 0; d < a.diagonals(); ++d) {
+        const double* values = &a(0, d);
+        const std::int64_t k = a.offset(d);
+        const std::int64_t last = Kokkos::min(end, a.rows() - k);
+        for (std::int64_t i = Kokkos::max(begin, -k); i < last; ++i)
+          out[i] += Kokkos::abs(values[i] * in[i + k]);
+        if (a.layout() == BandLayout::full || k == 0) continue;
+        for (std::int64_t i = Kokkos::max(begin, k); i < end; ++i)
+          out[i] += Kokkos::abs(values[i - k] * in[i - k]);
+      }
+    }
+  }
+};
+
+/// The products of a copy in single precision. The rest is the exact operator's.
+template <class Exec>
+class RoundedOperator final : public BuiltInOperator<Exec> {
+ public:
+  RoundedOperator(const Exec& exec, const BuiltInOperator<Exec>& exact, const BandMatrix<Exec>& a)
+      : exact_(exact), band_(std::in_place, exec, a) {}
+
+  RoundedOperator(const Exec& exec, const BuiltInOperator<Exec>& exact, const CsrMatrix<Exec>& a)
+      : exact_(exact),
+        rows_{{a.row_offsets, a.columns, static_cast<int>(a.rows())},
+              allocate<float>(exec, "sheaf::CsrMatrix::single", a.values.size())} {
+    Kokkos::deep_copy(exec, rows_.values, a.values);
+  }
+
+  [[nodiscard]] std::int64_t rows() const override { return exact_.rows(); }
+
+  void apply(const Exec& exec, const MultiVector<Exec>& x,
+             const MultiVector<Exec>& y) const override {
+    PartialSums unwanted;
+    apply_and_dot(exec, x, y, unwanted);
+  }
+
+  void apply_and_dot(const Exec& exec, const MultiVector<Exec>& x, const MultiVector<Exec>& y,
+                     PartialSums& dots) const override {
+    if (band_) return band_product(exec, *band_, x, y, dots);
+    for (int c = 0; c < x.extent_int(1); ++c)
+      block_product(exec, rows_, Columns<double>(x)[c], Columns<double>(y)[c], {});
+    if (dots.data != nullptr) partial_dot(exec, rows(), x, y, dots);
+  }
+
+  void apply_magnitudes(const Exec& exec, Columns<double> x, Columns<double> y) const override {
+    exact_.apply_magnitudes(exec, x, y);
+  }
+
+  [[nodiscard]] Vector<Exec> diagonal(const Exec& exec) const override {
+    return exact_.diagonal(exec);
+  }
+
+  [[nodiscard]] std::unique_ptr<BuiltInOperator<Exec>> rounded(const Exec& exec,
+                                                               bool symmetric) const override {
+    return exact_.rounded(exec, symmetric);
+  }
+
+ private:
+  const BuiltInOperator<Exec>& exact_;
+  std::optional<SingleBand<Exec>> band_;
+  CompactMatrix<Exec> rows_;
+};
+
 template <class Exec>
 class BandOperator final : public BuiltInOperator<Exec> {
  public:
@@ -53,11 +133,24 @@ class BandOperator final : public BuiltInOperator<Exec> {
   }
 
   void apply_magnitudes(const Exec& exec, Columns<double> x, Columns<double> y) const override {
-    multiply_magnitudes(exec, a_, x, y);
+    if constexpr (is_host<Exec>) {
+      constexpr std::int64_t tile_rows = 1024;
+      Kokkos::parallel_for("sheaf::Operator::magnitudes",
+                           Range<Exec>(exec, 0, ceil_div(a_.rows(), tile_rows)),
+                           BandMagnitudes<Exec>{a_, x, y, tile_rows});
+    } else {
+      multiply_magnitudes(exec, a_, x, y);
+    }
   }
 
   [[nodiscard]] Vector<Exec> diagonal(const Exec& exec) const override {
     return diagonal_of(exec, a_);
+  }
+
+  [[nodiscard]] std::unique_ptr<BuiltInOperator<Exec>> rounded(const Exec& exec,
+                                                               bool symmetric) const override {
+    return symmetric ? std::make_unique<RoundedOperator<Exec>>(exec, *this, a_)
+                     : std::make_unique<RoundedOperator<Exec>>(exec, *this, to_csr(exec, a_));
   }
 
  private:
@@ -88,6 +181,11 @@ class CsrOperator final : public BuiltInOperator<Exec> {
 
   [[nodiscard]] Vector<Exec> diagonal(const Exec& exec) const override {
     return diagonal_of(exec, a_);
+  }
+
+  [[nodiscard]] std::unique_ptr<BuiltInOperator<Exec>> rounded(const Exec& exec,
+                                                               bool /*symmetric*/) const override {
+    return std::make_unique<RoundedOperator<Exec>>(exec, *this, a_);
   }
 
  private:
@@ -176,6 +274,13 @@ class CoupledOperator final : public BuiltInOperator<Exec> {
     return own_->diagonal(exec);
   }
 
+  [[nodiscard]] std::unique_ptr<BuiltInOperator<Exec>> rounded(const Exec& exec,
+                                                               bool symmetric) const override {
+    auto copy = std::make_unique<CoupledOperator>(*this);
+    copy->own_ = own_->rounded(exec, symmetric);
+    return copy;
+  }
+
  private:
   void finish(const Exec& exec, const MultiVector<Exec>& x, const MultiVector<Exec>& y,
               const PartialSums& dots) const {
@@ -187,7 +292,7 @@ class CoupledOperator final : public BuiltInOperator<Exec> {
                             entries_.columns.data(), entries_.values.data(), x, y, dots});
   }
 
-  std::unique_ptr<BuiltInOperator<Exec>> own_;
+  std::shared_ptr<BuiltInOperator<Exec>> own_;
   Communicator comm_;
   std::int64_t ghosts_;
   CsrMatrix<Exec> entries_;
@@ -208,6 +313,17 @@ std::shared_ptr<Operator<Exec>> make_operator(const Exec& exec, const Matrix& ow
   return std::make_shared<CoupledOperator<Exec>>(exec, std::move(block), coupling);
 }
 
+template <class Exec>
+Vector<Exec> row_sums_of(const Exec& exec, const BuiltInOperator<Exec>& a) {
+  const auto ones = allocate<double>(exec, "sheaf::Operator::ones", a.rows() + a.ghosts(), 1);
+  const auto sums = allocate<double>(exec, "sheaf::Operator::row_sums", a.rows());
+  fill(exec, ones, 1);
+  a.apply_magnitudes(exec, ones, MultiVector<Exec>(sums.data(), sums.size(), 1));
+  exec.fence();
+  return sums;
+}
+
+template Vector<Instance> row_sums_of(const Instance&, const BuiltInOperator<Instance>&);
 template std::shared_ptr<Operator<Instance>> make_operator(const Instance&,
                                                            const BandMatrix<Instance>&,
                                                            const Coupling<Instance>&);

@@ -11,10 +11,25 @@ namespace sheaf {
 
 enum class Method {
   cg,
-  cholesky,  ///< LAPACK's band factorisation on the host, refined by CG if it misses the tolerance.
+  cholesky,  ///< A band factor, refined by CG if it misses the tolerance.
+  minres,    ///< For any symmetric matrix.
+  gmres,     ///< For any matrix; restarted.
+  direct,    ///< A sparse factor of any matrix, on the host, with iterative refinement.
+  factor,    ///< Whichever of cholesky and direct costs less.
+  /// Whichever should end soonest. It may change over during a solve, and the options' own
+  /// preconditioner is then only the first that it tries.
+  automatic,
 };
 
-enum class Preconditioning { none, jacobi, ic0, amg };
+/// ic0 and ilu0 stand for each other: CG takes the first, and MINRES and GMRES the second.
+enum class Preconditioning { none, jacobi, ic0, amg, ilu0 };
+
+enum class Precision {
+  full,
+  /// Iterations read the matrix in single precision, and residuals in double correct them. They go
+  /// on in double if that stops helping.
+  mixed,
+};
 
 enum class Storage { automatic, half_band, full_band, csr };
 
@@ -35,6 +50,8 @@ struct SolverOptions {
   double tolerance = CgOptions{}.tolerance;
   int max_iterations = CgOptions{}.max_iterations;
   bool strict = false;  ///< As in CgOptions.
+  Precision precision = Precision::full;
+  int restart = 50;  ///< The iterations in a cycle of GMRES.
 };
 
 /// How a solve ended, from best to worst.
@@ -44,6 +61,7 @@ enum class SolveStatus {
   stagnated,              ///< Rounding keeps the true residual above the tolerance.
   overflow,               ///< A number left the range of double precision.
   not_positive_definite,  ///< p'Ap, a diagonal entry or a pivot was not positive.
+  singular,               ///< Exactly, or so nearly that no digit of x would hold.
 };
 
 struct ColumnResult {
@@ -76,6 +94,26 @@ struct MultigridLevel {
 struct PreconditionerFacts {
   std::vector<MultigridLevel> levels;
   std::optional<double> shift;  ///< Of an incomplete Cholesky factorisation.
+};
+
+enum class Factorization { none, llt, ldlt, lu };
+
+/// What gave the answer.
+struct MethodFacts {
+  Method method = Method::cg;
+  Preconditioning preconditioner = Preconditioning::none;
+  Precision precision = Precision::full;
+  std::string reason;  ///< Why Method::automatic chose it; otherwise empty.
+  Factorization factorization = Factorization::none;
+  double factor_entries = 0;
+  double factor_bytes = 0;  ///< On the host, where a sparse factor is; 0 for a band.
+};
+
+/// Thrown while setting up a solve.
+class SingularMatrix : public std::runtime_error {
+ public:
+  explicit SingularMatrix(const std::string& cause)
+      : std::runtime_error("the matrix is singular: " + cause) {}
 };
 
 /// Thrown while setting up a solve, by a matrix that shows itself not to be positive definite.

@@ -7,7 +7,7 @@
 
 namespace sheaf::detail {
 
-std::string explain(const CgResult& result, const SolverOptions& options) {
+std::string explain(const CgResult& result, const SolverOptions& options, const MethodFacts& ran) {
   const auto worst = std::ranges::find(result.columns, result.status, &ColumnResult::status);
   if (result.converged || worst == result.columns.end()) return {};
   std::ostringstream text;
@@ -29,6 +29,15 @@ std::string explain(const CgResult& result, const SolverOptions& options) {
     text << "no convergence within the iteration limit of " << options.max_iterations << ": ";
     shortfall();
     text << "; raise the limit or use a stronger preconditioner";
+  } else if (result.status == SolveStatus::singular) {
+    text << "the matrix is singular to rounding: the error may be " << worst->error_estimate
+         << " times the solution, so no digit of it would hold";
+  } else if (result.status == SolveStatus::stagnated && ran.method != Method::cg &&
+             is_iteration(ran.method) && !(worst->backward_error < 1e-12)) {
+    text << "the solve stagnated after " << worst->iterations << " iterations: ";
+    shortfall();
+    text << "; the matrix may be singular, or need a stronger preconditioner"
+         << (ran.method == Method::gmres ? ", a longer restart" : "") << " or the method direct";
   } else if (result.status == SolveStatus::stagnated) {
     text << "the solve stagnated after " << worst->iterations << " iterations: ";
     shortfall();
@@ -41,13 +50,16 @@ std::string explain(const CgResult& result, const SolverOptions& options) {
   } else if (result.status == SolveStatus::overflow) {
     text << "a number overflowed or underflowed in iteration " << worst->iterations + 1
          << "; rescale the problem, or check that the matrix is not singular";
+  } else if (ran.method == Method::minres) {
+    text << "the preconditioner is not positive definite, as MINRES needs: r'Mr < 0 in iteration "
+         << worst->iterations + 1;
   } else {
     text << "the matrix is not positive definite: p'Ap <= 0 in iteration " << worst->iterations + 1;
   }
   return text.str();
 }
 
-Notes notes_on(const CgResult& result, const SolverOptions& options,
+Notes notes_on(const CgResult& result, const SolverOptions& options, const MethodFacts& ran,
                const PreconditionerFacts& facts) {
   Notes notes;
   if (facts.shift > 0) {
@@ -58,6 +70,13 @@ Notes notes_on(const CgResult& result, const SolverOptions& options,
              " diag(A) was factored. The system that was solved is unchanged"});
   }
   if (!result.converged) return notes;
+  if (options.precision == Precision::mixed && ran.precision == Precision::full) {
+    notes.push_back(
+        {"double_precision",
+         is_iteration(ran.method)
+             ? "single precision did not serve for this matrix, so the solve went on in double"
+             : "mixed precision is for iterations; the factor is in double precision"});
+  }
   const bool rounded = result.relative_residual > options.tolerance;
   if (rounded) {
     notes.push_back({"limited_by_rounding",
@@ -74,7 +93,7 @@ Notes notes_on(const CgResult& result, const SolverOptions& options,
              " times the solution's largest entry, " +
              (at_best ? "since the matrix is so ill-conditioned that rounding alone can do that"
                       : "although the residual is small; a smaller tolerance or the method "
-                        "cholesky would tell")});
+                        "direct would tell")});
   }
   return notes;
 }

@@ -120,8 +120,8 @@ CsrMatrix<Host> move_rows(const Communicator& comm, const CsrMatrix<Host>& a,
 }
 
 template <class Source>
-HostCoupling coupling_of(const Communicator& comm, const Source& a, std::int64_t reach) {
-  const Share share = share_of(a.rows(), comm);
+HostCoupling coupling_of(const Communicator& comm, const Source& a, Share share, int block,
+                         std::int64_t reach) {
   std::vector<std::int64_t> ids;
   CsrArrays entries;
   entries.row_offsets.assign(share.size() + 1, 0);
@@ -139,11 +139,13 @@ HostCoupling coupling_of(const Communicator& comm, const Source& a, std::int64_t
     throw std::length_error(
         "a rank's rows and their entries on other ranks are more than 2147483647");
   std::vector<std::int64_t> distinct = ids;
+  for (std::int64_t& id : distinct) id /= block;
   sort_and_drop_repeats(distinct);
-  const Ghosts rows(comm, share.size(), std::move(distinct));
+  const Ghosts nodes(comm, share.size() / block, std::move(distinct));
   entries.columns.reserve(ids.size());
-  for (const std::int64_t id : ids) entries.columns.push_back(static_cast<int>(rows.place_of(id)));
-  return {rows, std::move(entries)};
+  for (const std::int64_t id : ids)
+    entries.columns.push_back(static_cast<int>(nodes.place_of(id / block) * block + id % block));
+  return {nodes, std::move(entries)};
 }
 
 }  // namespace
@@ -171,9 +173,10 @@ std::vector<int> regroup(const Communicator& comm, CsrMatrix<Host>& a, bool forc
   return position;
 }
 
-HostCoupling find_coupling(const Communicator& comm, const HostRows& rows,
+HostCoupling find_coupling(const Communicator& comm, const HostRows& rows, Share share, int block,
                            std::int64_t half_bandwidth) {
-  return std::visit([&](const auto& a) { return coupling_of(comm, a, half_bandwidth); }, rows);
+  return std::visit(
+      [&](const auto& a) { return coupling_of(comm, a, share, block, half_bandwidth); }, rows);
 }
 
 }  // namespace sheaf::detail

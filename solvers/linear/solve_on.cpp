@@ -144,7 +144,7 @@ LinearResult solve_linear_on(const Exec& exec, const LinearProblem& problem,
   const auto* known = std::get_if<KnownSolution>(&problem.rhs);
   if (known != nullptr) {
     vectors.set_x([&](std::int64_t i, int c) { return known_entry(*known, i, c); });
-    vectors.set_b_to_product(*system.as_operator());
+    vectors.set_b_to_product(*make_operator(exec, system.rows()));
   } else {
     vectors.set_x(std::get<std::span<const double>>(problem.rhs));
     Kokkos::deep_copy(exec, vectors.b, vectors.x);

@@ -7,24 +7,35 @@
 #include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/linear/detail/symmetric_part.hpp"
 #include "sheaf/solvers/linear/detail/symmetry.hpp"
 
 namespace sheaf {
 namespace detail {
 namespace {
 
-void check_symmetry(const CsrMatrix<Host>& a) {
-  const std::int64_t i =
-      first_where("sheaf::check_matrix", Host{}, a.rows(), IsUnsymmetricRow<Host>{a});
-  if (i == a.rows()) return;
-  const int k = first_unsymmetric(a, i);
-  const std::string row = std::to_string(i + 1);
-  const std::string column = std::to_string(a.columns(k) + 1);
-  throw UnsymmetricMatrix("the matrix is unsymmetric: entry (" + row + "," + column + ") is " +
-                              shortest(a.values(k)) + " but entry (" + column + "," + row +
-                              ") is " + shortest(mirror_of(a, i, k)),
-                          i, a.columns(k));
-}
+/// The mean of two matrices, as a source.
+struct MeanRows {
+  CsrMatrix<Host> a;
+  CsrMatrix<Host> b;
+  bool magnitudes;
+
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return a.rows(); }
+
+  template <class Visit>
+  KOKKOS_FUNCTION void for_each_in_row(std::int64_t i, Visit&& visit) const {
+    const auto half = [&](double value) { return (magnitudes ? Kokkos::abs(value) : value) / 2; };
+    int p = a.row_offsets(i);
+    int q = b.row_offsets(i);
+    while (p < a.row_offsets(i + 1) || q < b.row_offsets(i + 1)) {
+      const int in_a = p < a.row_offsets(i + 1) ? a.columns(p) : INT_MAX;
+      const int in_b = q < b.row_offsets(i + 1) ? b.columns(q) : INT_MAX;
+      double mean = in_a <= in_b ? half(a.values(p++)) : 0;
+      mean += in_b <= in_a ? half(b.values(q++)) : 0;
+      if (mean != 0) visit(Kokkos::min(in_a, in_b), mean);
+    }
+  }
+};
 
 HostRows checked(const CsrSpans& source) {
   const auto& offsets = source.row_offsets;
@@ -53,7 +64,6 @@ HostRows checked(const CsrSpans& source) {
                                 " of the matrix needs finite values in ascending columns that lie "
                                 "inside the matrix");
   }
-  check_symmetry(a);
   return a;
 }
 
@@ -88,6 +98,39 @@ HostRows checked(const Stencil& stencil) {
 
 HostRows checked_rows(const MatrixSource& source) {
   return std::visit([](const auto& matrix) { return checked(matrix); }, source);
+}
+
+std::optional<UnsymmetricMatrix> find_asymmetry(const HostRows& rows) {
+  const auto* a = std::get_if<CsrMatrix<Host>>(&rows);
+  if (a == nullptr) return {};
+  const std::int64_t i =
+      first_where("sheaf::check_matrix", Host{}, a->rows(), IsUnsymmetricRow<Host>{*a});
+  if (i == a->rows()) return {};
+  const int k = first_unsymmetric(*a, i);
+  const std::string row = std::to_string(i + 1);
+  const std::string column = std::to_string(a->columns(k) + 1);
+  return UnsymmetricMatrix("the matrix is unsymmetric: entry (" + row + "," + column + ") is " +
+                               shortest(a->values(k)) + " but entry (" + column + "," + row +
+                               ") is " + shortest(mirror_of(*a, i, k)),
+                           i, a->columns(k));
+}
+
+CsrMatrix<Host> symmetric_part(const CsrMatrix<Host>& a, bool magnitudes) {
+  const Host host;
+  const auto offsets = zeros<int>(host, "sheaf::CsrMatrix::row_offsets", a.rows() + 1);
+  for (std::size_t k = 0; k < a.columns.size(); ++k) ++offsets(a.columns(k));
+  const int entries = counts_to_offsets(host, offsets);
+  const auto columns = allocate<int>(host, "sheaf::CsrMatrix::columns", entries);
+  const auto values = allocate<double>(host, "sheaf::CsrMatrix::values", entries);
+  std::vector<int> next = download(host, offsets);
+  for (int i = 0; i < a.rows(); ++i) {
+    for (int k = a.row_offsets(i); k < a.row_offsets(i + 1); ++k) {
+      const int place = next[a.columns(k)]++;
+      columns(place) = i;
+      values(place) = a.values(k);
+    }
+  }
+  return to_csr(host, MeanRows{a, {offsets, columns, values}, magnitudes});
 }
 
 Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position) {

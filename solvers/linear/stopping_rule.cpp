@@ -3,12 +3,21 @@
 #include <algorithm>
 #include <limits>
 
+#include "sheaf/solvers/detail/checks.hpp"
+
 namespace sheaf::detail {
 namespace {
 
 constexpr double guard_slack = 1000;
 
 }  // namespace
+
+void check_limits(const CgOptions& options) {
+  if (options.tolerance >= 0 && options.max_iterations >= 0) return;
+  throw std::invalid_argument("tolerance and max_iterations must not be negative, but are " +
+                              shortest(options.tolerance) + " and " +
+                              std::to_string(options.max_iterations));
+}
 
 double guard_tolerance(double tolerance) {
   return std::clamp(std::sqrt(tolerance), tolerance, guard_slack * tolerance);
@@ -44,7 +53,8 @@ CgRun StoppingRule::judge(ResidualNorm plain, ResidualNorm scaled, int iteration
   const ResidualNorm& norm = guarding ? scaled : plain;
   const double aim = !guarding && iterations > 0 ? 0.5 * tolerance : tolerance;
   const double floor = std::numeric_limits<double>::epsilon() * norm.residual;
-  return last_ = {true, guarding, std::max(aim * norm.reference, floor), norm.reference};
+  return last_ = {true, guarding, std::max(aim * norm.reference, floor), norm.reference,
+                  norm.residual};
 }
 
 void StoppingRule::forgive_rounding() {

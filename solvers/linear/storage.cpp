@@ -1,6 +1,9 @@
 #include "sheaf/solvers/linear/detail/storage.hpp"
 
+#include <algorithm>
 #include <climits>
+
+#include "sheaf/solvers/linear/detail/costs.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -41,23 +44,29 @@ Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Str
   return band || structure.nonzeros > INT_MAX ? Storage::half_band : Storage::csr;
 }
 
-double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
+double solve_bytes(Space space, Storage storage, const SolverOptions& options, std::int64_t rows,
                    const Structure& structure, int right_hand_sides) {
   const auto n = static_cast<double>(rows);
   double preconditioner = 0;
   if (options.method == Method::cholesky) {
-    preconditioner =
-        8 * n * (static_cast<double>(structure.half_bandwidth) + 3);  // and two vectors
+    preconditioner = band_bytes(space, rows, structure.half_bandwidth);
+  } else if (options.method == Method::direct || options.method == Method::factor) {
+    preconditioner = 0;
   } else if (options.preconditioner == Preconditioning::amg) {
     preconditioner = (storage == Storage::csr ? 26 : 38) * structure.nonzeros +
                      260 * n;  // at the peak of its set-up
-  } else if (options.preconditioner == Preconditioning::ic0) {
+  } else if (options.preconditioner == Preconditioning::ic0 ||
+             options.preconditioner == Preconditioning::ilu0) {
     preconditioner = 20 * structure.nonzeros + 32 * n;
   } else if (options.preconditioner == Preconditioning::jacobi) {
     preconditioner = 8 * n;
   }
-  const double vectors = 5.0 * right_hand_sides + 1;  // b, x, r, p and q, and the diagonal
-  return matrix_bytes(storage, rows, structure) + preconditioner + 8 * n * vectors;
+  double vectors = 5.0 * right_hand_sides + 1;  // b, x, r, p and q, and the diagonal
+  if (options.method == Method::minres) vectors = 2.0 * right_hand_sides + 11;
+  if (options.method == Method::gmres)
+    vectors = 2.0 * right_hand_sides + 8 + std::min<double>(options.restart, n);
+  const double copies = options.precision == Precision::mixed ? 1.5 : 1;
+  return copies * matrix_bytes(storage, rows, structure) + preconditioner + 8 * n * vectors;
 }
 
 }  // namespace sheaf::detail

@@ -26,7 +26,7 @@ class CommandLine : public testing::Test {
   CommandLine() {
     folder.write("case/in.yaml",
                  "problem: linear\nmatrix: {generate: {stencil: {grid: [30, 30]}}}\nrhs: "
-                 "{solution: ones}\n");
+                 "{solution: ones}\nsolver: {method: cg}\n");
   }
   Finished sheaf(const std::string& arguments) { return run_sheaf(folder, arguments); }
 

@@ -25,7 +25,7 @@ CASES = {
     "run my\\ runs/g\t": "run|my runs/gp.yaml",
     "run plate.yaml --output pl\t": "run|plate.yaml|--output|pl",
     "run plate.yaml --output m\tX": "run|plate.yaml|--output|my runs/X",
-    "run plate.yaml --set sol\tpre\ta\tX": "run|plate.yaml|--set|solver.preconditioner=amg|X",
+    "run plate.yaml --set sol\tpreco\ta\tX": "run|plate.yaml|--set|solver.preconditioner=amg|X",
     "run plate.yaml --set=ph\tel\t": "run|plate.yaml|--set=physics=elasticity",
     "run plate.yaml --set 'ph\the\t": "run|plate.yaml|--set|physics=heat",
     "run plate.yaml --set mesh.fi\tplate.m\t": "run|plate.yaml|--set|mesh.file=plate.msh",

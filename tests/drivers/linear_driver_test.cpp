@@ -83,7 +83,7 @@ TEST_F(LinearDriver, AShiftIsReported) {
 
 TEST_F(LinearDriver, AnIndefiniteMatrixWritesOnlyUnderFailed) {
   matrix("symmetric", "2 2 2\n1 1 2\n2 2 -2\n");
-  const Finished failed = run();
+  const Finished failed = run("--set solver.method=cg");
   EXPECT_EQ(failed.status, 3);
   EXPECT_THAT(failed.err, HasSubstr("not positive definite"));
   EXPECT_EQ(failed.results()["converged"], false);

@@ -86,7 +86,7 @@ class Ranks : public testing::Test {
 TEST_F(Ranks, EveryStorageAndMethodSolvesABand) {
   const std::string band =
       "problem: linear\nmatrix: {generate: {band: {rows: 1003, half_bandwidth: 17, margin: 0.1}}}\n"
-      "rhs: {solution: random, columns: 3}\nsolver: {tolerance: 1e-12}\n";
+      "rhs: {solution: random, columns: 3}\nsolver: {method: cg, tolerance: 1e-12}\n";
   const json one = run(1, band);
   const std::vector<double> wanted = solution();
   for (int ranks = 2; const char* setting :

@@ -66,7 +66,7 @@ def test_single_precision_need_be_symmetric_only_to_its_rounding():
     for form in (np.asarray, sp.csr_array):
         assert_allclose(linalg.spsolve(form(A), A.sum(axis=1)), 1, atol=1e-3)
         with pytest.raises(ValueError, match="unsymmetric"):
-            linalg.spsolve(form(A + np.float32(1e-3) * np.eye(30, k=1, dtype=np.float32)), np.ones(30))
+            linalg.cg(form(A + np.float32(1e-3) * np.eye(30, k=1, dtype=np.float32)), np.ones(30))
 
 
 @pytest.mark.filterwarnings("ignore:the error may be")
@@ -112,7 +112,7 @@ def test_direct_solves_agree_with_scipys(space, seed):
 
 def test_a_solver_uses_the_callers_arrays_and_takes_new_values(space):
     A, b = scattered(300, 1), np.ones(300)
-    solver = linalg.LinearSolver(A, storage="csr", reorder="none", space=space)
+    solver = linalg.LinearSolver(A, method="cg", storage="csr", reorder="none", space=space)
     first = solver.solve(b)
     assert first.iterations == len(first.history) - 1 and first.relative_residual <= 1e-8
     if space == "openmp":
@@ -137,7 +137,7 @@ def test_a_solver_uses_the_callers_arrays_and_takes_new_values(space):
 )
 def test_bad_matrices(space, reorder, A, cause):
     with pytest.raises(ValueError, match=cause):
-        linalg.LinearSolver(A, reorder=reorder, space=space)
+        linalg.LinearSolver(A, method="cg", reorder=reorder, space=space)
 
 
 def test_bad_arguments_and_failures():
@@ -156,7 +156,7 @@ def test_bad_arguments_and_failures():
     with pytest.warns(sheaf.SheafWarning, match="not positive definite"):
         assert linalg.cg(-A, np.ones(9))[1] == -1
     with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
-        linalg.factorized([[1, 2], [2, 1]])
+        linalg.LinearSolver([[1, 2], [2, 1]], method="cholesky")
     with pytest.raises(sheaf.NumericsError, match="iteration limit") as caught:
         linalg.LinearSolver(A, max_iterations=1).solve(np.arange(9))
     assert pickle.loads(pickle.dumps(caught.value)).result.iterations == 1

@@ -14,6 +14,17 @@ Notes notes_on_end(const InputFile& file, bool unterminated) {
                " does not end its last line; if it was truncated there, its last value is wrong"}};
 }
 
+bool has_one_triangle(const CsrArrays& a, const Communicator& ranks) {
+  std::array<std::int64_t, 2> sides{};
+  for (int i = 0; i + 1 < std::ssize(a.row_offsets) && sides[0] + sides[1] < 2; ++i) {
+    for (int k = a.row_offsets[i]; k < a.row_offsets[i + 1]; ++k) {
+      if (a.columns[k] != i && a.values[k] != 0) sides[a.columns[k] > i ? 1 : 0] = 1;
+    }
+  }
+  sheaf::detail::reduce_all(ranks, sheaf::detail::Reduce::max, sides);
+  return sides[0] != sides[1];
+}
+
 }  // namespace
 
 SystemMatrix read_system_matrix(const InputFile& file, const Communicator& ranks, bool whole) {
@@ -41,7 +52,9 @@ SystemMatrix read_system_matrix(const InputFile& file, const Communicator& ranks
                      fmt::format("{} entries of {} repeat an earlier place, and were added to it",
                                  repeats, file.name)});
   }
-  return {{std::move(read.row_offsets), std::move(read.columns), std::move(read.values)}, notes};
+  CsrArrays arrays{std::move(read.row_offsets), std::move(read.columns), std::move(read.values)};
+  const bool one_triangle = has_one_triangle(arrays, ranks);
+  return {std::move(arrays), notes, one_triangle};
 }
 
 SystemVectors read_system_vectors(const InputFile& file, double rows, std::int64_t columns) {

@@ -131,9 +131,10 @@ const Names<Element>& element_names() {
 
 std::vector<Key> keys() {
   Key solver = solver_key(FemOptions{}.solver.preconditioner);
-  solver.children.push_back(
-      choice("storage", "auto takes CSR for amg, else the fewest bytes", storage_names().all())
-          .defaults_to("auto"));
+  solver.children.push_back(choice("storage",
+                                   "auto takes CSR for amg and direct, else the fewest bytes",
+                                   storage_names().all())
+                                .defaults_to("auto"));
   return {
       mesh_key(),
       choice("physics", "The equation", physics_names().all()).required().example("poisson"),

@@ -238,8 +238,7 @@ Box read_box(const Value& given) {
 
 FemOptions read_options(const run::Job& job) {
   const Value& input = job.input;
-  FemOptions options{read_solver(input["solver"]),
-                     storage_names().value(input["solver"]["storage"].text()),
+  FemOptions options{read_solver(input), storage_names().value(input["solver"]["storage"].text()),
                      input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
   options.allow_tangled = input["mesh"]["allow_tangled"].boolean();
   options.communicator = job.communicator;

@@ -169,7 +169,7 @@ void record_result(run::Job& job, run::Outputs& outputs, const Mesh& mesh,
                        {"preconditioner", result.preconditioner_seconds}};
   if (job.communicator.size() > 1) job.timings.parts["partition"] = result.partition_seconds;
   job.failure = result.failure;
-  record_solve(job, result.solve, options.solver, result.preconditioner);
+  record_solve(job, result.solve, options.solver, result.ran, result.preconditioner);
   job.results.update({{"storage", storage_names().name(result.storage)},
                       {"nonzeros", result.nonzeros},
                       {"half_bandwidth", result.half_bandwidth}});

@@ -1,3 +1,5 @@
+#include <climits>
+
 #include "problems/linear/linear.hpp"
 #include "problems/solver_section.hpp"
 
@@ -6,6 +8,14 @@ namespace sheaf::drivers::linear {
 const input::Names<Reorder>& reorder_names() {
   static const input::Names<Reorder> names{
       {{"auto", Reorder::automatic}, {"none", Reorder::none}, {"rcm", Reorder::rcm}}};
+  return names;
+}
+
+const input::Names<EigenMethod>& eigen_method_names() {
+  static const input::Names<EigenMethod> names{{{"auto", EigenMethod::automatic},
+                                                {"lobpcg", EigenMethod::lobpcg},
+                                                {"lanczos", EigenMethod::lanczos},
+                                                {"dense", EigenMethod::dense}}};
   return names;
 }
 
@@ -32,17 +42,26 @@ std::vector<input::Key> keys() {
                boolean("corners", "Use 9 or 27 points instead of 5 or 7").defaults_to("false")})
           .starter();
   return {
-      section("matrix", "A, symmetric and positive definite",
-              {path("file", "Matrix Market, plain or gzipped").example("A.mtx"),
-               section("generate", "A test matrix, instead of a file", {band, stencil})
-                   .one_of({"band", "stencil"})
-                   .starter(),
-               choice("storage", "auto takes the one that moves the fewest bytes",
-                      storage_names().all())
-                   .defaults_to("auto"),
-               choice("reorder", "auto keeps reverse Cuthill-McKee only if it is better",
-                      reorder_names().all())
-                   .defaults_to("auto")})
+      section(
+          "matrix", "A, real and square",
+          {path("file", "Matrix Market, plain or gzipped").example("A.mtx"),
+           section("generate", "A test matrix, instead of a file", {band, stencil})
+               .one_of({"band", "stencil"})
+               .starter(),
+           choice("storage", "auto takes the one that moves the fewest bytes",
+                  storage_names().all())
+               .defaults_to("auto"),
+           choice("reorder", "auto keeps reverse Cuthill-McKee only if it is better",
+                  reorder_names().all())
+               .defaults_to("auto"),
+           integer("block_size", "For multigrid: consecutive unknowns of one node")
+               .at_least(1)
+               .at_most(3)
+               .defaults_to("1"),
+           section("near_null_vectors", "For multigrid: such as rigid-body modes",
+                   {path("file", "Matrix Market, with up to 1, 3 or 6 columns by the block size")
+                        .required()
+                        .example("modes.mtx")})})
           .one_of({"file", "generate"})
           .required(),
       section("rhs", "b, the right-hand sides",
@@ -55,8 +74,21 @@ std::vector<input::Key> keys() {
                    .example("4"),
                integer("seed", "For random solutions; 1 if left out").at_least(0).example("1")})
           .one_of({"file", "solution"})
-          .required(),
-      section("initial_guess", "Where CG starts; zero if left out",
+          .starter(),
+      section("eigenvalues", "Instead of rhs: solve Ax = lambda Mx, for a symmetric A",
+              {integer("count", "How many")
+                   .at_least(1)
+                   .at_most(INT_MAX)
+                   .defaults_to(std::to_string(EigenRequest{}.count)),
+               either("which", "By value, or nearest to a number",
+                      {choice("", "", {"smallest", "largest"}),
+                       section("", "", {real("near", "The shift").required().example("2.5")})})
+                   .defaults_to("smallest"),
+               choice("method", "lanczos confirms that none is missed", eigen_method_names().all())
+                   .defaults_to("auto")}),
+      section("mass", "M, symmetric and positive definite; the identity if left out",
+              {path("file", "Matrix Market, plain or gzipped").required().example("M.mtx")}),
+      section("initial_guess", "Where an iteration starts; zero if left out",
               {path("file", "Matrix Market, shaped like b").required().example("x0.mtx")}),
       solver_key(Preconditioning::jacobi)};
 }

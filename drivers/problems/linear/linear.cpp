@@ -10,22 +10,12 @@ namespace {
 
 using input::Value;
 using linear::Inputs;
-
-input::Origin matrix_origin(const Value& matrix) {
-  return [&matrix](const DataError& error) {
-    const std::vector<std::int64_t>& entry = error.position();
-    if (entry.size() != 2 || matrix.has_objects()) return;
-    const std::filesystem::path file = matrix["file"].path();
-    throw formats::InputError(
-        file, formats::find_matrix_entry(file, entry[0], entry[1]),
-        fmt::format("{}; if the file holds one triangle, its header must say 'symmetric'",
-                    error.what()));
-  };
-}
+using linear::matrix_origin;
 
 void record_plan(run::Job& job, const LinearPlan& plan) {
   job.results.update({{"rows", plan.rows},
                       {"nonzeros", plan.nonzeros},
+                      {"symmetric", plan.symmetric},
                       {"right_hand_sides", plan.right_hand_sides},
                       {"storage", storage_names().name(plan.storage)},
                       {"reordered", plan.reordered},
@@ -51,27 +41,25 @@ void draw_matrix(run::Job& job, const LinearResult& result) {
 void write_files(run::Job& job, run::Outputs& outputs, const Inputs& inputs,
                  const LinearResult& result) {
   const Value& output = job.input["output"];
-  const std::string ending = output["gzip"].boolean() ? ".mtx.gz" : ".mtx";
-  if (output["solution"].boolean() && (result.solve.converged || result.solve.iterations > 0)) {
-    formats::write_dense_matrix(outputs.stage("solution" + ending), result.plan.rows,
-                                result.solution, {.progress = job.file_progress("write")});
+  if (output["solution"].boolean() && (result.solve.converged || result.solve.iterations > 0) &&
+      result.solve.status != SolveStatus::singular) {
+    formats::write_dense_matrix(outputs.stage(linear::matrix_file_name(job, "solution")),
+                                result.plan.rows, result.solution,
+                                {.progress = job.file_progress("write")});
   }
-  if (output["matrix"].boolean()) {
-    const CsrArrays a = to_csr_arrays(inputs.problem.matrix);
-    formats::write_sparse_matrix(outputs.stage("matrix" + ending), result.plan.rows, a.row_offsets,
-                                 a.columns, a.values,
-                                 {.symmetric = true, .progress = job.file_progress("write")});
-  }
+  linear::write_matrix(job, outputs, inputs.problem.matrix, result.plan.symmetric);
 }
 
 void check(run::Job& job) {
+  if (job.input.has("eigenvalues")) return linear::check_eigenvalues(job);
   const Inputs inputs(job);
   const Value& matrix = job.input["matrix"];
   const auto plan = [&] { return plan_linear(job.space, inputs.problem, inputs.options); };
-  record_plan(job, blaming(matrix, plan, matrix_origin(matrix)));
+  record_plan(job, blaming(matrix, plan, matrix_origin(job.input)));
 }
 
 void solve(run::Job& job, run::Outputs& outputs) {
+  if (job.input.has("eigenvalues")) return linear::find_eigenvalues(job, outputs);
   const run::Stopwatch reading;
   const Inputs inputs(job);
   job.timings.read = reading.seconds();
@@ -80,14 +68,14 @@ void solve(run::Job& job, run::Outputs& outputs) {
   LinearResult result = blaming(
       matrix,
       [&] { return solve_linear(job.space, inputs.problem, inputs.options, job.monitor()); },
-      matrix_origin(matrix));
+      matrix_origin(job.input));
   job.timings.setup = result.setup_seconds;
   job.timings.solve = result.solve_seconds;
   job.failure = result.failure;
   if (!job.leads()) return;
 
   const run::Stopwatch writing;
-  record_solve(job, result.solve, inputs.options.solver, result.preconditioner);
+  record_solve(job, result.solve, inputs.options.solver, result.ran, result.preconditioner);
   job.note_all(result.notes);
   if (result.error) job.results["max_error"] = *result.error;
   record_plan(job, result.plan);
@@ -100,7 +88,8 @@ void solve(run::Job& job, run::Outputs& outputs) {
 }
 
 run::Answers answers(const run::Json& input, const run::Json& /*results*/) {
-  return {"converged rows nonzeros right_hand_sides max_error", solver_agreement(input)};
+  return {"converged rows nonzeros right_hand_sides max_error eigenvalues",
+          solver_agreement(input)};
 }
 
 run::Work work(const run::Json& /*input*/, const run::Json& results) {
@@ -109,16 +98,30 @@ run::Work work(const run::Json& /*input*/, const run::Json& results) {
 
 }  // namespace
 
+std::string linear::matrix_file_name(const run::Job& job, const std::string& stem) {
+  return stem + (job.input["output"]["gzip"].boolean() ? ".mtx.gz" : ".mtx");
+}
+
+void linear::write_matrix(run::Job& job, run::Outputs& outputs, const MatrixSource& matrix,
+                          bool symmetric) {
+  if (!job.input["output"]["matrix"].boolean()) return;
+  const CsrArrays a = to_csr_arrays(matrix);
+  formats::write_sparse_matrix(outputs.stage(matrix_file_name(job, "matrix")),
+                               std::ssize(a.row_offsets) - 1, a.row_offsets, a.columns, a.values,
+                               {.symmetric = symmetric, .progress = job.file_progress("write")});
+}
+
 run::Problem linear_problem() {
   return {"linear",
-          "Solve Ax = b for a symmetric positive definite band or sparse matrix.",
+          "Solve Ax = b for a band or sparse matrix, or find its eigenvalues.",
           linear::keys(),
-          {input::boolean("solution", "Write solution.mtx").defaults_to("true"),
+          {input::boolean("solution", "Write solution.mtx or eigenvectors.mtx").defaults_to("true"),
            input::boolean("matrix", "Write A as matrix.mtx").defaults_to("false"),
            input::boolean("gzip", "Compress the .mtx files").defaults_to("false")},
           check,
           solve,
-          {"rows", answers, work}};
+          {"rows", answers, work},
+          {"rhs", "eigenvalues"}};
 }
 
 }  // namespace sheaf::drivers

@@ -12,15 +12,38 @@ Inputs::Inputs(run::Job& job) : job_(job) {
   const Value& matrix = input["matrix"];
   options = {storage_names().value(matrix["storage"].text()),
              reorder_names().value(matrix["reorder"].text()),
-             read_solver(input["solver"]),
+             read_solver(input),
              job.communicator,
              input["output"]["solution"].boolean(),
              job.draws};
+  options.modes.block_size = static_cast<int>(matrix["block_size"].integer());
+  const bool eigenvalues = input.has("eigenvalues");
+  if (eigenvalues) {
+    input.refuse({"initial_guess"}, "this is for a system, not for eigenvalues");
+  } else {
+    input.refuse({"mass"}, "this goes with 'eigenvalues'");
+  }
   if (matrix.has("file")) {
-    read_matrix(matrix["file"]);
+    // The rank that writes the matrix out again needs all of it.
+    const bool whole = eigenvalues || options.modes.given() || matrix.has("near_null_vectors") ||
+                       (job.leads() && input["output"]["matrix"].boolean());
+    const CsrSpans spans = read_matrix(matrix["file"], matrix_, whole);
+    problem.matrix = spans;
+    rows_ = static_cast<double>(spans.row_offsets.size() - 1);
+    // That is likely a mistake, which CG refuses by naming an entry.
+    Method& method = options.solver.method;
+    if (matrix_.one_triangle && (method == Method::automatic || method == Method::factor))
+      method = Method::cg;
   } else {
     describe_generated(matrix["generate"]);
   }
+  if (matrix.has("near_null_vectors")) {
+    modes_ = read_vectors(matrix["near_null_vectors"]["file"], 0);
+    const auto rows = static_cast<std::int64_t>(rows_);
+    options.modes.near_null_vectors = {modes_.data(), rows, std::ssize(modes_) / rows};
+  }
+  if (input.has("mass")) mass = read_matrix(input["mass"]["file"], mass_, true);
+  if (eigenvalues) return;
   read_rhs(input["rhs"]);
   if (input.has("initial_guess")) {
     guess_ = read_vectors(input["initial_guess"]["file"], columns_);
@@ -28,24 +51,19 @@ Inputs::Inputs(run::Job& job) : job_(job) {
   }
 }
 
-void Inputs::read_matrix(const Value& file) {
+CsrSpans Inputs::read_matrix(const Value& file, formats::SystemMatrix& kept, bool whole) {
   if (const auto* a = file.object<SparseArrays>()) {
     const auto all = [&](const auto& array) {
       const std::span entries(array.data(), array.size());
       job_.require_same_data(file, as_bytes(entries));
       return entries;
     };
-    problem.matrix = CsrSpans{all(a->row_offsets), all(a->columns), all(a->values)};
-    rows_ = static_cast<double>(a->row_offsets.size() - 1);
-    if (rows_ < 1) file.fail("the matrix has no rows");
-    return;
+    if (a->row_offsets.size() < 2) file.fail("the matrix has no rows");
+    return {all(a->row_offsets), all(a->columns), all(a->values)};
   }
-  // The rank that writes the matrix out again needs all of it.
-  const bool whole = job_.leads() && job_.input["output"]["matrix"].boolean();
-  matrix_ = formats::read_system_matrix(job_.file(file), job_.communicator, whole);
-  job_.note_all(matrix_.notes);
-  problem.matrix = matrix_.arrays.spans();
-  rows_ = static_cast<double>(matrix_.arrays.row_offsets.size() - 1);
+  kept = formats::read_system_matrix(job_.file(file), job_.communicator, whole);
+  job_.note_all(kept.notes);
+  return kept.arrays.spans();
 }
 
 void Inputs::describe_generated(const Value& generate) {
@@ -92,6 +110,19 @@ std::vector<double> Inputs::read_vectors(const Value& file, std::int64_t columns
   formats::SystemVectors read = formats::read_system_vectors(job_.file(file), rows_, columns);
   job_.note_all(read.notes);
   return std::move(read.values);
+}
+
+input::Origin matrix_origin(const Value& input) {
+  return [&input](const DataError& error) {
+    const std::vector<std::int64_t>& entry = error.position();
+    if (entry.size() != 2 || input[error.subject()].has_objects()) return;
+    const std::filesystem::path file = input[error.subject()]["file"].path();
+    throw formats::InputError(
+        file, formats::find_matrix_entry(file, entry[0], entry[1]),
+        fmt::format("{}; if the file holds one triangle, its header must say 'symmetric'{}",
+                    error.what(),
+                    input.has("rhs") ? ". The methods gmres and direct take it as it is" : ""));
+  };
 }
 
 }  // namespace sheaf::drivers::linear

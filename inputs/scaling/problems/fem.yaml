@@ -8,3 +8,4 @@ boundary:
   - {group: zmax, pressure: 1}
 probes: {tip: [2, 0.5, 0.5]}
 output: {solution: false}
+solver: {method: cg}

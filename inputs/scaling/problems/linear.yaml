@@ -4,3 +4,4 @@ matrix:
   generate: {band: {rows: 500000, half_bandwidth: 50, margin: 0.15}}
 rhs: {solution: random}
 output: {solution: false}
+solver: {method: cg}

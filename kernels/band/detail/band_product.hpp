@@ -1,7 +1,7 @@
 #pragma once
 
-// y = A x for a band matrix, with the dot products x·y of each column as a by-product. The matrix
-// crosses the memory bus once, however many columns there are: 8 bytes per stored entry.
+// y = A x for a BandMatrix or a SingleBand, with the dot products x·y of each column as a
+// by-product. The matrix crosses the memory bus once, however many columns there are.
 
 #include "sheaf/kernels/band_matrix.hpp"
 #include "sheaf/kernels/detail/parts.hpp"
@@ -16,13 +16,13 @@ struct BandTeams {
 };
 
 /// For teams of light threads: each takes one row, or a share of its diagonals.
-template <class Exec>
-void band_product_teams(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
+template <class Exec, class Matrix>
+void band_product_teams(const Exec& exec, const Matrix& a, Columns<const double> x,
                         Columns<double> y, PartialSums& dots, const BandTeams& shape);
 
 /// Picks the kernel and shape that suit the space. `dots.data` may be null.
-template <class Exec>
-void band_product(const Exec& exec, const BandMatrix<Exec>& a, Columns<const double> x,
-                  Columns<double> y, PartialSums& dots);
+template <class Exec, class Matrix>
+void band_product(const Exec& exec, const Matrix& a, Columns<const double> x, Columns<double> y,
+                  PartialSums& dots);
 
 }  // namespace sheaf::detail

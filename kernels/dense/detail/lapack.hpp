@@ -33,15 +33,14 @@ void host_trsm(const HostMatrix& l, const HostMatrix& b);
 // Band Cholesky. Column j of `band` holds A(j, j), A(j + 1, j), ... and is
 // half_bandwidth + 1 long.
 
+/// Up to this half bandwidth, sheaf's own kernel is faster.
+inline constexpr std::int64_t widest_own_band = 128;
+
 /// Throws std::length_error if the band is too large for LAPACK's integers.
 void check_band_size(std::int64_t rows, std::int64_t half_bandwidth);
 
 /// Factors in place. Returns 0, or the row, from 1, whose pivot is not positive.
 [[nodiscard]] std::int64_t factor_band(std::span<double> band, std::int64_t half_bandwidth);
-
-/// Overwrites `b` with the solution.
-void solve_factored_band(std::span<const double> band, std::int64_t half_bandwidth,
-                         std::span<double> b);
 
 /// Replaces a symmetric matrix by its inverse. Returns false if it is not positive definite.
 [[nodiscard]] bool invert_positive_definite(std::span<double> matrix, int size);

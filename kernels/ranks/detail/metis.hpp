@@ -16,4 +16,8 @@ struct CostedGraph {
 /// A part of a tiny graph may be empty. Only in a build with MPI.
 std::vector<int> partition_graph(const CostedGraph& graph, int parts);
 
+/// Where each vertex goes in an order that keeps a factor sparse. The weights are not read. Only in
+/// a build with MPI or MUMPS.
+std::vector<int> nested_dissection(const CostedGraph& graph);
+
 }  // namespace sheaf::detail

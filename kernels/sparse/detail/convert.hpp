@@ -145,4 +145,17 @@ CsrMatrix<Host> on_host(const Exec& exec, const CsrMatrix<Exec>& a) {
   }
 }
 
+/// The reverse of on_host.
+template <class Exec>
+CsrMatrix<Exec> in_space(const Exec& exec, const CsrMatrix<Host>& a) {
+  if constexpr (is_host<Exec>) {
+    return a;
+  } else {
+    const auto send = [&](const auto& view) {
+      return upload(exec, "sheaf::CsrMatrix", std::span(view.data(), view.size()));
+    };
+    return {send(a.row_offsets), send(a.columns), send(a.values)};
+  }
+}
+
 }  // namespace sheaf::detail

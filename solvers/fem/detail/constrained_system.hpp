@@ -34,11 +34,11 @@ class ConstrainedSystem {
   ConstrainedSystem(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                     const std::vector<int>& fixed, const FemOptions& options, FemResult& result);
 
-  /// Sets up the solver, from the nodes' positions and one that all ranks agree on, and the order
-  /// for a factor. Throws NotPositiveDefinite.
-  const PreconditionerFacts& prepare(const Vector<Exec, const double>& points,
-                                     const std::array<double, 3>& origin,
-                                     const std::vector<int>& factor_order);
+  /// Sets up the solver, from the nodes' positions and one that all ranks agree on. This and
+  /// `advance` throw NotPositiveDefinite or SingularMatrix.
+  void prepare(const Vector<Exec, const double>& points, const std::array<double, 3>& origin,
+               SystemHints<Exec> hints);
+  [[nodiscard]] const SystemSolver<Exec>& solver() const { return *solver_; }
 
   /// Adds to u the change that solves A change = load and takes the fixed unknowns to `targets`.
   /// The last change is the guess.

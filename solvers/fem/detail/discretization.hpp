@@ -8,6 +8,7 @@
 #include "sheaf/solvers/fem/detail/assembly.hpp"
 #include "sheaf/solvers/fem/detail/memory.hpp"
 #include "sheaf/solvers/fem/detail/subdomain.hpp"
+#include "sheaf/solvers/linear/detail/sparse_factor.hpp"
 
 namespace sheaf::detail {
 
@@ -34,6 +35,9 @@ class Discretization {
   /// Takes the part of convection that depends on u from the totals, and sets measure and integral.
   void integrate(double time, const Vector<Exec>& u, FemResult& result);
 
+  /// What a sparse factor would add to the plan's memory, if the options start with one.
+  [[nodiscard]] double factor_bytes(const FemOptions& options, const FemPlan& plan) const;
+
   /// Frees the pattern; matrix() may not be called again.
   void release_pattern() { graph_ = {}, pattern_ = {}; }
 
@@ -54,7 +58,8 @@ class Discretization {
   std::vector<int> fixed_by;  ///< The first boundary that fixes each.
   std::vector<Location> probes;
   double datum = 0;               ///< The u of integrate is measured from it; see choose_datum.
-  std::vector<int> factor_order;  ///< As in SystemHints.
+  std::vector<int> factor_order;  ///< These two are as in SystemHints.
+  std::shared_ptr<FillOrder> fill_order = std::make_shared<FillOrder>();
   double stiffness_seconds = 0;
   std::exception_ptr unsupported;  ///< With FemOptions::allow_free: what a solve must throw.
 

@@ -11,6 +11,8 @@ class FemEngine {
 
   [[nodiscard]] virtual const Mesh& mesh() const = 0;
   [[nodiscard]] virtual const FemPlan& plan() const = 0;
+  /// With the memory of a sparse factor, which takes an analysis to know.
+  [[nodiscard]] virtual FemPlan full_plan() const = 0;
   virtual SparseArrays stiffness(double time) = 0;
   virtual SparseArrays mass() = 0;
   virtual Array<const double> load(double time) = 0;

@@ -30,4 +30,7 @@ double require_analysis_fits(Space space, const MeshSize& own, const MeshSize& w
                              const BandWidths& bands, const FemProblem& problem,
                              const FemOptions& options);
 
+/// The peak of a plan, if a sparse factor takes the place of its preconditioner.
+double with_factor(const FemPlan& plan, double factor_bytes, const Communicator& comm);
+
 }  // namespace sheaf::detail

@@ -1,10 +1,13 @@
 #pragma once
 
-// The band of the matrix among a rank's own nodes, known from the mesh before it is assembled.
+// The band and the factor of the matrix, known from the mesh before it is assembled.
 
 #include <cstdint>
 #include <span>
 #include <vector>
+
+#include "sheaf/kernels/ranks/detail/ghosts.hpp"
+#include "sheaf/solvers/linear/detail/method_choice.hpp"
 
 namespace sheaf::detail {
 
@@ -29,5 +32,9 @@ FactorOrder narrowest_order(const NodeGraph& graph, std::span<const double> poin
 
 /// On and above the main one, in the given order.
 std::int64_t occupied_diagonals(const NodeGraph& graph, int components);
+
+/// As that of a linear system. The graph's columns are places among `nodes`.
+double planned_factor_bytes(const NodeGraph& graph, const Ghosts& nodes, const SystemTraits& system,
+                            const SolverOptions& options);
 
 }  // namespace sheaf::detail

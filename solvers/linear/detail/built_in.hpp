@@ -20,6 +20,11 @@ class BuiltInOperator : public Operator<Exec> {
   virtual void apply_magnitudes(const Exec& exec, Columns<double> x, Columns<double> y) const = 0;
 
   [[nodiscard]] virtual Vector<Exec> diagonal(const Exec& exec) const = 0;
+
+  /// The same products, with the rank's own block rounded to single precision. It must not outlive
+  /// this operator.
+  [[nodiscard]] virtual std::unique_ptr<BuiltInOperator> rounded(const Exec& exec,
+                                                                 bool symmetric) const = 0;
 };
 
 template <class Exec>
@@ -36,11 +41,21 @@ class BuiltInPreconditioner : public Preconditioner<Exec> {
 template <class Exec, class Matrix>
 Vector<Exec> positive_diagonal(const Exec& exec, const Matrix& a);
 
-/// The exact inverse, applied on the host. `position` is where each row goes in the factor, or is
-/// empty. The ranks only share the machine's memory.
-template <class Exec, class Matrix>
-std::shared_ptr<Preconditioner<Exec>> make_band_cholesky(const Exec& exec, const Matrix& a,
-                                                         const std::vector<int>& position,
-                                                         const Communicator& ranks);
+/// |A| times a vector of ones.
+template <class Exec>
+Vector<Exec> row_sums_of(const Exec& exec, const BuiltInOperator<Exec>& a);
+
+// For any matrix. With `definite` they are positive definite, as MINRES needs.
+
+/// Where the diagonal is next to zero, the row's sum stands for it.
+template <class Exec>
+std::shared_ptr<Preconditioner<Exec>> make_general_jacobi(const Exec& exec,
+                                                          const BuiltInOperator<Exec>& a,
+                                                          bool definite);
+
+/// LU on the pattern of A's nonzero entries.
+template <class Exec>
+std::shared_ptr<Preconditioner<Exec>> make_incomplete_lu(const Exec& exec, const CsrMatrix<Exec>& a,
+                                                         bool definite);
 
 }  // namespace sheaf::detail

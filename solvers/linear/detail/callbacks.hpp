@@ -1,6 +1,6 @@
 #pragma once
 
-// The caller's functions as parts of CG.
+// The caller's functions as parts of an iteration.
 
 #include "sheaf/solvers/detail/arrays.hpp"
 #include "sheaf/solvers/linear/detail/system_solver.hpp"
@@ -35,6 +35,7 @@ SystemHints<Exec> hints_from(const LinearCallbacks& callbacks) {
   if (callbacks.preconditioner)
     hints.preconditioner = std::make_shared<MappedPreconditioner<Exec>>(callbacks.preconditioner);
   hints.on_iteration = callbacks.on_iteration;
+  hints.on_residual = callbacks.on_residual;
   return hints;
 }
 

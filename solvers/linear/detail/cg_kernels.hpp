@@ -129,7 +129,7 @@ struct UpdateResidual {
       CgScalars& s = v.scalars[c];
       const bool active = s.active;
       const double rho = s.rho;
-      const double* norm = s.guarding ? v.guard : v.norm;
+      const bool guarding = s.guarding;
       const double pq = part.totals(sums.pq, {}, c).first;
       const double alpha = rho / pq;
       const bool finite = Kokkos::isfinite(pq) && Kokkos::isfinite(rho);
@@ -147,6 +147,7 @@ struct UpdateResidual {
       if (!stepping) continue;
       const double* r = v.r[c];
       const double* q = v.q[c];
+      const double* norm = guarding ? v.guard : v.norm;
       set_residual(part, v, sums, c, norm, [=](std::int64_t i) { return r[i] - alpha * q[i]; });
     }
   }
@@ -165,12 +166,18 @@ struct Step {
     for (int c = 0; c < v.r.count; ++c) {
       CgScalars& s = v.scalars[c];
       const bool stepping = s.stepping;
-      const double alpha = s.moves_x ? s.alpha / s.scale : 0;
+      // All are read before any is used or stored: on a GPU, each further wait costs a small
+      // system a few percent.
+      const double step = s.alpha;
+      const double scale = s.scale;
+      const bool moves_x = s.moves_x;
       const double previous_rho = s.previous_rho;
       const SumPair total = part.totals(sums.rr, sums.rz, c);
-      if (part.index == 0 && part.leads()) record(s, total.first, total.second);
+      if (part.index == 0 && part.leads())
+        record(s, {step, previous_rho, total.first}, total.second);
       if (!stepping) continue;
 
+      const double alpha = moves_x ? step / scale : 0;
       const double beta = total.second / previous_rho;
       double* x = v.x[c];
       double* p = v.p[c];
@@ -189,11 +196,11 @@ struct Step {
     }
   }
 
-  KOKKOS_FUNCTION static void record(CgScalars& s, double rr, double rz) {
+  KOKKOS_FUNCTION static void record(CgScalars& s, const CgIteration& done, double rz) {
     if (Turn) s.rho = rz;
     if (!Advance) return;
-    if (s.stepping) s.history[++s.iterations % cg_history_length] = {s.alpha, s.previous_rho, rr};
-    s.active = s.stepping && !(rr <= s.target) && s.iterations < s.max_iterations;
+    if (s.stepping) s.history[++s.iterations % cg_history_length] = done;
+    s.active = s.stepping && !(done.rr <= s.target) && s.iterations < s.max_iterations;
   }
 };
 

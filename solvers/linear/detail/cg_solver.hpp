@@ -51,8 +51,12 @@ class CgSolver final : public Iteration<Exec> {
              const MultiVector<Exec>& x);
   bool judge(const Exec& exec, const MultiVector<Exec, const double>& b,
              const ActingForces<Exec>& forces);
-  void run(std::vector<double>& history, const Monitor& monitor,
-           const std::function<void()>& after_each = {});
+  using Watch = std::function<void()>;
+  void run(std::vector<double>& history, const Monitor& monitor, const Watch& watch = {},
+           bool resumes = false);
+  bool run_rounded(const Exec& exec, const MultiVector<Exec, const double>& b,
+                   const ActingForces<Exec>& forces, std::vector<double>& history,
+                   const Monitor& monitor, const Watch& watch);
   void summarize(CgResult& result) const;
   void measure_errors(const Exec& exec, const MultiVector<Exec, const double>& b);
   void find_magnitudes(const Exec& exec);

@@ -2,11 +2,13 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/solvers/linear/detail/built_in.hpp"
 #include "sheaf/solvers/linear/detail/cg_reductions.hpp"
+#include "sheaf/solvers/linear/detail/norms.hpp"
 
 namespace sheaf::detail {
 
@@ -78,6 +80,37 @@ class CgWorkspace {
       launch_parts(step_, exec_, parts_, Step<false, true>{v_, dots_.sums, r_});
   }
 
+  /// Makes the iterations take the products of another operator, such as a rounded one.
+  void iterate_with(const BuiltInOperator<Exec>* products) {
+    if (std::exchange(built_in_, products) == products) return;
+    replay_.reset();
+    warm_ = false;
+  }
+
+  /// Whether p is always the next direction, as it is where CG applies M inside its own kernels.
+  [[nodiscard]] bool can_resume() const { return general_ == nullptr; }
+
+  /// A true residual overwrites it.
+  void save_direction() {
+    if (!can_resume()) return;
+    if (saved_.size() == 0)
+      saved_ = allocate<double>(exec_, "sheaf::Cg::saved", p_.extent(0), p_.extent(1));
+    Kokkos::deep_copy(exec_, saved_, p_);
+  }
+
+  /// In place of restart: goes on from the true residual in the saved direction, if that is
+  /// downhill.
+  [[nodiscard]] bool resume() {
+    Kokkos::deep_copy(exec_, p_, saved_);
+    const Norms<Exec> norms{exec_, a_.communicator(), v_.rows};
+    for (int c = 0; c < v_.r.count; ++c) {
+      host_(c).rho = norms.total(Weighted{v_.r[c], v_.p[c]});
+      if (host_(c).active && !(host_(c).rho > 0)) return false;
+    }
+    Kokkos::deep_copy(exec_, device_, host_);
+    return true;
+  }
+
   /// Runs one iteration, or unless `singly` more; finished columns sit them out. `done` is how many
   /// ran so far.
   void iterate(int done, bool singly) {
@@ -146,6 +179,7 @@ class CgWorkspace {
   MultiVector<Exec> r_;
   MultiVector<Exec> p_;
   MultiVector<Exec> q_;
+  MultiVector<Exec> saved_;
   Vector<Exec, CgScalars> device_;
   typename Vector<Exec, CgScalars>::host_mirror_type host_;
   int parts_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sheaf/solvers/linear/band_cholesky.hpp"
 #include "sheaf/solvers/linear/linear_solver.hpp"
 
 namespace sheaf::detail {
@@ -23,7 +24,19 @@ std::unique_ptr<LinearEngine> make_linear_engine_on(const Exec& exec, const Spar
 
 template <class Exec>
 std::unique_ptr<LinearEngine> make_matrix_free_engine_on(const Exec& exec, std::int64_t rows,
-                                                         LinearMap matrix, const CgOptions& options,
+                                                         LinearMap matrix,
+                                                         const SolverOptions& options,
                                                          const LinearCallbacks& callbacks);
+
+/// The body of BandCholesky.
+class BandEngine {
+ public:
+  virtual ~BandEngine() = default;
+  virtual void solve(Array<const double> b, Array<double> x) = 0;
+};
+
+template <class Exec>
+std::unique_ptr<BandEngine> make_band_engine_on(const Exec& exec, Array<const double> band,
+                                                Triangle triangle, std::int64_t systems);
 
 }  // namespace sheaf::detail

@@ -4,6 +4,7 @@
 
 #include "sheaf/kernels/ranks/detail/ghosts.hpp"
 #include "sheaf/kernels/sparse/detail/block_product.hpp"
+#include "sheaf/solvers/linear/detail/cycle_options.hpp"
 #include "sheaf/solvers/linear/multigrid.hpp"
 
 namespace sheaf::detail {
@@ -28,16 +29,19 @@ struct Hierarchy {
   Vector<Exec> scaling;  ///< The blocks S that make S A S' the first level.
   std::vector<Level<Exec>> levels;
   Vector<Exec> coarse_inverse;  ///< Dense; empty if the last level is left to its smoother.
+  CycleOptions options;
 };
 
 // In these, `a` is a rank's own rows, and its columns are the unknowns of `nodes`, ghosts too.
 
 template <class Exec>
 Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                                const NearNullSpace<Exec>& near_null_space);
+                                const NearNullSpace<Exec>& near_null_space,
+                                const CycleOptions& options = {});
 
 template <class Exec>
 Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                               const NearNullSpace<Exec>& near_null_space);
+                               const NearNullSpace<Exec>& near_null_space,
+                               const CycleOptions& options = {});
 
 }  // namespace sheaf::detail

@@ -30,6 +30,13 @@ struct SquaredTerms {
   }
 };
 
+template <class Term>
+struct SummedTerms {
+  Term term;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const { sum += term(i); }
+};
+
 /// The entries of a vector, each times its weight if there are any.
 struct Weighted {
   const double* values;
@@ -60,6 +67,14 @@ struct Norms {
     Kokkos::parallel_reduce("sheaf::Norms::largest", Range<Exec>(exec, 0, rows),
                             LargestTerm<Term>{term}, Kokkos::Max<double>(most));
     return reduced(comm, Reduce::max, std::max(most, 0.0));
+  }
+
+  template <class Term>
+  [[nodiscard]] double total(const Term& term) const {
+    double sum = 0;
+    Kokkos::parallel_reduce("sheaf::Norms::total", Range<Exec>(exec, 0, rows),
+                            SummedTerms<Term>{term}, sum);
+    return reduced(comm, Reduce::sum, sum);
   }
 
   /// No square overflows or vanishes.

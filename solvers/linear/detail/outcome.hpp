@@ -9,10 +9,34 @@
 
 namespace sheaf::detail {
 
-/// Why a solve did not converge, and what may help; empty if it did.
-std::string explain(const CgResult& result, const SolverOptions& options);
+[[nodiscard]] inline bool is_iteration(Method method) {
+  return method == Method::cg || method == Method::minres || method == Method::gmres;
+}
 
-Notes notes_on(const CgResult& result, const SolverOptions& options,
+[[nodiscard]] inline bool is_choice(Method method) {
+  return method == Method::automatic || method == Method::factor;
+}
+
+/// Whether it takes any matrix, and may make a sparse factor.
+[[nodiscard]] inline bool may_factor_sparse(Method method) {
+  return method == Method::direct || is_choice(method);
+}
+
+[[nodiscard]] inline bool may_coarsen(const SolverOptions& options) {
+  return options.preconditioner == Preconditioning::amg &&
+         (is_iteration(options.method) || options.method == Method::automatic);
+}
+
+/// For a solve whose set-up failed.
+[[nodiscard]] inline MethodFacts as_asked(const SolverOptions& options) {
+  return {options.method,
+          is_iteration(options.method) ? options.preconditioner : Preconditioning::none};
+}
+
+/// Why a solve did not converge, and what may help; empty if it did.
+std::string explain(const CgResult& result, const SolverOptions& options, const MethodFacts& ran);
+
+Notes notes_on(const CgResult& result, const SolverOptions& options, const MethodFacts& ran,
                const PreconditionerFacts& facts);
 
 }  // namespace sheaf::detail

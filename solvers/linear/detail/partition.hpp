@@ -36,11 +36,12 @@ std::vector<int> regroup(const Communicator& comm, CsrMatrix<Host>& a, bool forc
 
 /// What a Coupling holds, on the host.
 struct HostCoupling {
-  Ghosts rows;
+  Ghosts nodes;
   CsrArrays entries;
 };
 
-HostCoupling find_coupling(const Communicator& comm, const HostRows& rows,
+/// `block` consecutive rows are a node, which no share splits.
+HostCoupling find_coupling(const Communicator& comm, const HostRows& rows, Share share, int block,
                            std::int64_t half_bandwidth);
 
 }  // namespace sheaf::detail

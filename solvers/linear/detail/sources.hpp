@@ -15,8 +15,11 @@ namespace sheaf::detail {
 /// A MatrixSource as a source of rows on the host.
 using HostRows = std::variant<CsrMatrix<Host>, RandomBandRows, StencilRows>;
 
-/// Throws std::invalid_argument if the source is malformed or unsymmetric.
+/// Throws std::invalid_argument if the source is malformed.
 HostRows checked_rows(const MatrixSource& source);
+
+/// What a method that needs symmetry would throw.
+std::optional<UnsymmetricMatrix> find_asymmetry(const HostRows& rows);
 
 /// `position` maps each row to its place in a new order, or is empty.
 Structure structure_of(const CsrMatrix<Host>& a, std::span<const int> position = {});

@@ -1,15 +1,18 @@
 #pragma once
 
-// When CG is done with one right-hand side. There are two tests. The tolerance bounds |b - Ax|,
-// which a few huge rows can fill. The guard bounds the same residual with each row divided by its
-// diagonal entry, which no scaling of the rows changes. It is far looser, so that it holds by
-// itself unless the answer is grossly wrong.
+// When an iteration is done with one right-hand side. There are two tests. The tolerance bounds |b
+// - Ax|, which a few huge rows can fill. The guard bounds the same residual with each row divided
+// by its diagonal entry, which no scaling of the rows changes. It is far looser, so that it holds
+// by itself unless the answer is grossly wrong.
 
 #include <cmath>
 
 #include "sheaf/solvers/linear/options.hpp"
 
 namespace sheaf::detail {
+
+/// Throws std::invalid_argument if one is negative.
+void check_limits(const CgOptions& options);
 
 /// The guard's counterpart of the tolerance.
 [[nodiscard]] double guard_tolerance(double tolerance);
@@ -31,6 +34,7 @@ struct CgRun {
   bool guarding = false;  ///< In the guard's norm.
   double target = 0;
   double reference = 1;
+  double start = 0;  ///< The true residual.
 };
 
 class StoppingRule {

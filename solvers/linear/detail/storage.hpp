@@ -30,8 +30,9 @@ double product_cost(Space space, Storage storage, std::int64_t rows, const Struc
 /// The storage that `wanted` stands for: itself, or the one with the fastest product.
 Storage choose_storage(Space space, Storage wanted, std::int64_t rows, const Structure& structure);
 
-/// The bytes that a solve needs for its matrix, preconditioner and vectors.
-double solve_bytes(Storage storage, const SolverOptions& options, std::int64_t rows,
+/// The bytes that a solve needs for its matrix, preconditioner and vectors; not for a factor
+/// whose size is not yet known.
+double solve_bytes(Space space, Storage storage, const SolverOptions& options, std::int64_t rows,
                    const Structure& structure, int right_hand_sides);
 
 }  // namespace sheaf::detail

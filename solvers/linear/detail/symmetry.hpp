@@ -30,8 +30,14 @@ KOKKOS_FUNCTION int first_unsymmetric(const CsrMatrix<Exec>& a, std::int64_t i) 
 template <class Exec>
 struct IsUnsymmetricRow {
   CsrMatrix<Exec> a;
+  bool mirrors = true;  ///< Otherwise it looks only for what is not finite.
 
-  KOKKOS_FUNCTION bool operator()(std::int64_t i) const { return first_unsymmetric(a, i) >= 0; }
+  KOKKOS_FUNCTION bool operator()(std::int64_t i) const {
+    if (mirrors) return first_unsymmetric(a, i) >= 0;
+    bool finite = true;
+    a.for_each_in_row(i, [&](std::int64_t, double v) { finite = finite && Kokkos::isfinite(v); });
+    return !finite;
+  }
 };
 
 }  // namespace sheaf::detail

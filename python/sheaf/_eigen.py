@@ -1,0 +1,208 @@
+"""Eigenvalues of symmetric matrices."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from . import _core, _ranks, _sparse
+from ._arrays import Floats, to_host, whole_number
+from ._feedback import NumericsError
+from ._linear import make_options, set_modes
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Eigenpairs:
+    """What `EigenSolver.solve` found.
+
+    Attributes
+    ----------
+    eigenvalues : array of shape (k,)
+        Rising, each as often as it is repeated.
+    eigenvectors : array of shape (n, k)
+        Orthonormal, in the inner product of M.
+    residuals : ndarray of shape (k,)
+        ``norm(A @ x - value * M @ x) / norm(M @ x)``.
+    confirmed : bool
+        Whether a count of all the eigenvalues showed that none was missed.
+    method, method_reason : str
+    iterations : int
+    """
+
+    eigenvalues: Any
+    eigenvectors: Any
+    residuals: Floats
+    confirmed: bool
+    method: str
+    method_reason: str
+    iterations: int
+
+
+class EigenSolver:
+    """Some solutions of ``A x = value M x``.
+
+    Parameters
+    ----------
+    A : sparse matrix or array
+        Symmetric. Its arrays may be used in place, so do not change them.
+    M : sparse matrix or array, optional
+        Symmetric and positive definite.
+    method : {"auto", "lobpcg", "lanczos", "dense"}, optional
+    tolerance : float, optional
+        For each residual over its eigenvalue.
+    max_iterations : int, optional
+    block_size, near_null_vectors : optional
+        As for `LinearSolver`.
+    space : {"auto", "openmp", "cuda"}
+    comm : mpi4py communicator, optional
+
+    Examples
+    --------
+    >>> import sheaf
+    >>> sheaf.linalg.EigenSolver([[2, -1], [-1, 2]]).solve(1, near=2.5).eigenvalues.round(9)
+    array([3.])
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        M: Any = None,
+        *,
+        method: str | None = None,
+        tolerance: float | None = None,
+        max_iterations: int | None = None,
+        block_size: int = 1,
+        near_null_vectors: Any = None,
+        space: str = "auto",
+        comm: Any = None,
+    ) -> None:
+        if _sparse.is_operator(A) or _sparse.is_operator(M):
+            raise ValueError("eigenvalues need the entries of A and M, not a LinearOperator")
+        rows = _sparse.to_rows(A, symmetric=True)
+        mass = None if M is None else _sparse.to_rows(M, symmetric=True)[:3]
+        limit = whole_number(max_iterations, "max_iterations")
+        options = make_options(rows, space, comm, method, None, tolerance, limit)
+        _ranks.require_same(comm, "mass", *mass or ())
+        set_modes(options, block_size, near_null_vectors)
+        self._solver = _core.EigenSolver(options, rows[:3], mass)
+        self._kind = rows.kind
+        self.shape = (len(rows.offsets) - 1,) * 2
+
+    def solve(self, count: int = 6, which: str = "smallest", *, near: float | None = None) -> Eigenpairs:
+        """The "smallest" or "largest" by value, or those `near` a number. Raises `NumericsError` if that fails."""
+        if which not in ("smallest", "largest"):
+            raise ValueError(f"which must be 'smallest' or 'largest', not {which!r}")
+        if not whole_number(count, "the count", self.shape[0]):
+            raise ValueError("the count must be at least 1")
+        vectors = self._kind.zeros((self.shape[0], int(count)))
+        found = self._solver.solve(which == "largest", None if near is None else float(near), vectors)
+        arrays = self._kind.own(found.eigenvalues), self._kind.own(vectors), found.residuals
+        pairs = Eigenpairs(*arrays, found.confirmed, found.method, found.method_reason, found.iterations)
+        if found.failure:
+            raise NumericsError(found.failure, pairs)
+        return pairs
+
+
+def eigsh(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: float | None = None,
+    which: str = "LM",
+    v0: Any = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    mode: str = "normal",
+    rng: Any = None,
+    *,
+    space: str = "auto",
+    comm: Any = None,
+) -> Any:
+    """Find `k` eigenvalues of a symmetric matrix, as `scipy.sparse.linalg.eigsh` does.
+
+    Parameters
+    ----------
+    A, M, space, comm
+        As for `EigenSolver`.
+    k : int
+    sigma : float, optional
+        With it, `which` speaks of ``1 / (value - sigma)``: "LM" is the nearest, "LA" above and "SA" below.
+    which : {"LM", "SM", "LA", "SA", "BE"}
+        The largest or smallest in magnitude or by value, or half from each end.
+    maxiter : int, optional
+        Each iteration works on a block of vectors.
+    tol : float
+        0 stands for the default of `EigenSolver`.
+    return_eigenvectors : bool
+    v0, ncv, Minv, OPinv, rng
+        SciPy's settings of its own method, which have no effect.
+    mode : {"normal"}
+
+    Returns
+    -------
+    w : array of shape (k,)
+        Rising.
+    v : array of shape (n, k)
+
+    Examples
+    --------
+    >>> import numpy as np, sheaf
+    >>> sheaf.linalg.eigsh(np.diag([1.0, -5.0, 2.0, 3.0]), 2)[0]
+    array([-5.,  3.])
+    """
+    if mode != "normal":
+        raise ValueError(f"the mode must be 'normal', not {mode!r}")
+    allowed = ("LM", "SM", "LA", "SA", "BE") if sigma is None else ("LM", "LA", "SA")
+    if which not in allowed:
+        raise ValueError(f"which must be one of {', '.join(allowed)} here, not {which!r}")
+    solver = EigenSolver(A, M, tolerance=tol or None, max_iterations=maxiter, space=space, comm=comm)
+    if sigma is not None and which != "LM":
+        pieces = _beside(solver, k, sigma, 1 if which == "LA" else -1)
+    elif sigma is not None or which == "SM":
+        pieces = [(solver.solve(k, near=sigma or 0.0), slice(None))]
+    elif which in ("LA", "SA"):
+        pieces = [(solver.solve(k, "largest" if which == "LA" else "smallest"), slice(None))]
+    else:
+        pieces = _from_both_ends(solver, k, which == "BE")
+    values = solver._kind.own(np.concatenate([to_host(pairs.eigenvalues)[part] for pairs, part in pieces]))
+    if not return_eigenvectors:
+        return values
+    if len(pieces) == 1:
+        return values, pieces[0][0].eigenvectors[:, pieces[0][1]]
+    return values, solver._kind.own(np.hstack([to_host(pairs.eigenvectors)[:, part] for pairs, part in pieces]))
+
+
+def _beside(solver: EigenSolver, count: int, sigma: float, side: int) -> list[tuple[Eigenpairs, slice]]:
+    """The nearest on one side, from ever more of those on both."""
+    size, asked = solver.shape[0], count
+    while True:
+        asked = min(2 * asked, size)
+        pairs = solver.solve(asked, near=sigma)
+        found = int((side * (to_host(pairs.eigenvalues) - sigma) > 0).sum())
+        if found >= count:
+            first = asked - found if side > 0 else found - count
+            return [(pairs, slice(first, first + count))]
+        # The end of the spectrum may come first.
+        if asked == size or side * (float(solver.solve(found + 1, _END[side]).eigenvalues[min(0, side)]) - sigma) <= 0:
+            raise ValueError(f"fewer than {count} eigenvalues lie on that side of {sigma}")
+
+
+_END = {1: "largest", -1: "smallest"}
+
+
+def _from_both_ends(solver: EigenSolver, count: int, evenly: bool) -> list[tuple[Eigenpairs, slice]]:
+    high = solver.solve(count, "largest")
+    tops = to_host(high.eigenvalues)
+    if not evenly and -float(solver.solve(1, "smallest").eigenvalues[0]) <= tops[0]:
+        return [(high, slice(None))]
+    # Two searches could return one vector of a repeated value twice, so ends that meet come from a single one.
+    low = solver.solve(count, "smallest")
+    bottoms = to_host(low.eigenvalues)
+    taken = count // 2 if evenly else int((abs(bottoms) > abs(tops)).sum())
+    if 0 < taken < count and np.isclose(bottoms[taken - 1], tops[taken], rtol=1e-6, atol=0):
+        low = high = solver.solve(solver.shape[0])
+    return [(low, slice(taken)), (high, slice(len(high.eigenvalues) - (count - taken), None))]

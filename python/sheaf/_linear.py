@@ -1,0 +1,335 @@
+"""A solver that is set up once, and SciPy's direct solves on it."""
+
+import dataclasses
+import importlib
+import math
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core, _ranks, _sparse
+from ._arrays import Floats, Kind, choose_space, kind_of, to_host, whole_number
+from ._feedback import NumericsError
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Solution:
+    """What `LinearSolver.solve` found. Of several right-hand sides, the figures are the worst one's.
+
+    Attributes
+    ----------
+    x : array, shaped like b
+    iterations : int
+    relative_residual : float
+        ``norm(b - A @ x) / norm(b)``.
+    backward_error : float
+        The least share by which the entries of A and b must change for x to be exact.
+    error_estimate : float
+        The largest error in x over its largest entry; more often too high than too low.
+    history : ndarray
+        The residual before and after each iteration.
+    method, preconditioner, precision, method_reason : str
+        What gave the answer, and why "auto" chose it.
+    seconds : float
+    """
+
+    x: Any
+    _result: Any = dataclasses.field(repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = (name for name, member in vars(Solution).items() if isinstance(member, property))
+        return Solution, (self.x, types.SimpleNamespace(**{name: getattr(self, name) for name in names}))
+
+    @property
+    def iterations(self) -> int:
+        return self._result.iterations
+
+    @property
+    def relative_residual(self) -> float:
+        return self._result.relative_residual
+
+    @property
+    def backward_error(self) -> float:
+        return self._result.backward_error
+
+    @property
+    def error_estimate(self) -> float:
+        return self._result.error_estimate
+
+    @property
+    def history(self) -> Floats:
+        return self._result.history
+
+    @property
+    def method(self) -> str:
+        return self._result.method
+
+    @property
+    def preconditioner(self) -> str:
+        return self._result.preconditioner
+
+    @property
+    def precision(self) -> str:
+        return self._result.precision
+
+    @property
+    def method_reason(self) -> str:
+        return self._result.method_reason
+
+    @property
+    def seconds(self) -> float:
+        return self._result.seconds
+
+
+class LinearSolver:
+    """A matrix that is analysed and preconditioned or factored once, for many solves.
+
+    Parameters
+    ----------
+    A : sparse matrix or array
+        Its arrays may be used in place, so change them only for `set_values`.
+    method, preconditioner, tolerance, max_iterations, storage, reorder, precision, restart, block_size : optional
+        As the YAML's keys of these names, with their defaults.
+    near_null_vectors : array of shape (n,) or (n, k), optional
+        For multigrid, such as the rigid-body modes.
+    space : {"auto", "openmp", "cuda"}
+    comm : mpi4py communicator, optional
+
+    Raises
+    ------
+    NumericsError
+        If the set-up shows that the matrix is singular, or is not positive definite as the method needs.
+
+    Examples
+    --------
+    >>> import numpy as np, sheaf
+    >>> solver = sheaf.linalg.LinearSolver(np.diag([2.0, 4.0]), preconditioner="amg")
+    >>> solver.solve([[2, 4], [4, 4]]).x.round(9)
+    array([[1., 2.],
+           [1., 1.]])
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        method: str | None = None,
+        preconditioner: str | None = None,
+        tolerance: float | None = None,
+        max_iterations: int | None = None,
+        storage: str | None = None,
+        reorder: str | None = None,
+        precision: str | None = None,
+        restart: int | None = None,
+        block_size: int = 1,
+        near_null_vectors: Any = None,
+        space: str = "auto",
+        comm: Any = None,
+    ) -> None:
+        if _sparse.is_operator(A):
+            raise ValueError("this needs the entries of A; cg takes a LinearOperator")
+        rows = A if isinstance(A, _sparse.Rows) else _sparse.to_rows(A)
+        max_iterations = whole_number(max_iterations, "max_iterations")
+        options = make_options(rows, space, comm, method, preconditioner, tolerance, max_iterations, storage, reorder)
+        options.precision, options.restart = precision, whole_number(restart, "restart")
+        set_modes(options, block_size, near_null_vectors)
+        self._solver = _core.LinearSolver(options, rows.offsets, rows.columns, rows.values, None, None, None)
+        self._pattern = rows.offsets, rows.columns
+        self._comm = comm
+        self.shape = (len(rows.offsets) - 1,) * 2
+        self._check_set_up()
+
+    def solve(self, b: Any, x0: Any = None) -> Solution:
+        """Solve for a vector, or for each column of a matrix. Raises `NumericsError` if that fails."""
+        kind = kind_of(b)
+        b = kind.floats(b, "b")
+        as_row = b.ndim == 2 and b.shape[0] == 1 and self.shape[0] > 1
+        x, result = solve_with(self._solver, kind, b.T if as_row else b, x0, self._comm)
+        solution = Solution(kind.own(x.T if as_row else x), result)
+        if result.failure:
+            raise NumericsError(result.failure, solution)
+        return solution
+
+    def precondition(self, r: Any) -> Any:
+        """Apply the preconditioner or the factor alone."""
+        kind = kind_of(r)
+        r = kind.floats(r, "r")
+        z = kind.zeros(tuple(r.shape))
+        self._solver.precondition(r, z)
+        return kind.own(z)
+
+    def set_values(self, A: Any) -> None:
+        """Take a matrix with the same stored entries and other values, and keep the order and the storage."""
+        rows = _sparse.to_rows(A)
+        for new, old in zip(rows[:2], self._pattern, strict=True):
+            if type(new) is not type(old):
+                new, old = to_host(new), to_host(old)
+            if new is not old and not (new.shape == old.shape and bool((new == old).all())):
+                raise ValueError("the matrix has another pattern; make a new LinearSolver for it")
+        _ranks.require_same(self._comm, "matrix", rows.values)
+        self._solver.set_values(rows.values)
+        self._check_set_up()
+
+    def _check_set_up(self) -> None:
+        if self._solver.failure:
+            raise NumericsError(self._solver.failure)
+
+
+def factorized(A: Any, *, space: str = "auto", comm: Any = None) -> Callable[[Any], Any]:
+    """Factor a matrix, and return a function that solves with it.
+
+    Parameters
+    ----------
+    A : sparse matrix or array
+        Any square one. It may change afterwards.
+    space : {"auto", "openmp", "cuda"}
+    comm : mpi4py communicator, optional
+
+    Returns
+    -------
+    solve : function
+        Takes b, of one or several columns, and returns x.
+
+    Notes
+    -----
+    This is the method "factor": a band where that is cheapest, and otherwise a sparse factor on the host. Unlike
+    SciPy, a matrix that is singular to rounding raises `NumericsError`.
+
+    Examples
+    --------
+    >>> import numpy as np, sheaf
+    >>> solve = sheaf.linalg.factorized(np.array([[4.0, 1.0], [1.0, 3.0]]))
+    >>> solve([6, 7]).round(9)
+    array([1., 2.])
+    """
+    solver = _direct(_own_copy(A), space, comm)
+    return lambda b: solver.solve(b).x
+
+
+def spsolve(
+    A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = True, *, space: str = "auto", comm: Any = None
+) -> Any:
+    """Solve ``A x = b`` once, as `factorized` does.
+
+    Parameters
+    ----------
+    A : sparse matrix or array
+    b : array or sparse matrix of shape (n,) or (n, k)
+    permc_spec, use_umfpack
+        SciPy's choices of its own method, which have no effect.
+    space : {"auto", "openmp", "cuda"}
+    comm : mpi4py communicator, optional
+
+    Returns
+    -------
+    x : array, or a sparse matrix for a sparse `b` of several columns
+        One column comes back with the shape (n,).
+
+    Examples
+    --------
+    >>> import numpy as np, sheaf
+    >>> sheaf.linalg.spsolve(np.diag([2.0, 4.0]), [2, 8]).round(9)
+    array([1., 2.])
+    """
+    sparse = hasattr(b, "toarray")
+    x = _direct(A, space, comm).solve(b.toarray() if sparse else b).x
+    if x.ndim == 2 and x.shape[1] == 1:
+        return x[:, 0]
+    return type(b)(x) if sparse and x.ndim == 2 else x
+
+
+def multigrid(A: Any, *, block_size: int = 1, near_null_vectors: Any = None, space: str = "auto") -> Any:
+    """One cycle of smoothed-aggregation multigrid, as a preconditioner for any Krylov method.
+
+    Parameters
+    ----------
+    A : sparse matrix or array
+        Symmetric and positive definite. It may change afterwards.
+    block_size, near_null_vectors : optional
+        As for `LinearSolver`. The defaults suit a scalar problem, such as Poisson's.
+    space : {"auto", "openmp", "cuda"}
+
+    Returns
+    -------
+    M : LinearOperator
+        CuPy's for a matrix of CuPy's, and otherwise SciPy's.
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.sparse, scipy.sparse.linalg, sheaf
+    >>> A = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(5000, 5000))
+    >>> x, info = scipy.sparse.linalg.cg(A, np.ones(5000), M=sheaf.linalg.multigrid(A), maxiter=30)
+    >>> info
+    0
+    """
+    rows = _own_copy(A)
+    modes = {"block_size": block_size, "near_null_vectors": near_null_vectors}
+    cycle = LinearSolver(rows, preconditioner="amg", storage="csr", reorder="none", space=space, **modes)
+    library = "cupyx.scipy" if hasattr(rows.kind, "cupy") else "scipy"
+    apply = cycle.precondition
+    operator = importlib.import_module(library + ".sparse.linalg").LinearOperator
+    return operator(cycle.shape, matvec=apply, rmatvec=apply, matmat=apply, dtype=np.float64)
+
+
+def make_options(
+    rows: _sparse.Rows | None,
+    space: str,
+    comm: Any,
+    method: str | None,
+    preconditioner: str | None,
+    tolerance: float | None,
+    max_iterations: int | None,
+    storage: str | None = None,
+    reorder: str | None = None,
+) -> Any:
+    ranks = None
+    if rows is not None and comm is not None:
+        ranks = _ranks.handle_of(comm)
+        _ranks.require_same(comm, "matrix", *rows[:3])
+    # The search for an order is the host's, so only a band factor is worth the journey.
+    if reorder is None and rows is not None and rows.kind.on_gpu and method not in ("cholesky", "factor"):
+        reorder = "none"
+    return _core.LinearOptions(
+        choose_space(space), method, preconditioner, storage, reorder, tolerance, max_iterations, ranks
+    )
+
+
+def set_modes(options: Any, block_size: int, near_null_vectors: Any) -> None:
+    options.block_size = whole_number(block_size, "block_size")
+    if near_null_vectors is not None:
+        vectors = kind_of(near_null_vectors).floats(near_null_vectors, "near_null_vectors")
+        if not float(abs(vectors).max()) < math.inf:
+            raise ValueError("near_null_vectors holds a number that is not finite")
+        options.set_near_null_vectors(vectors + 0)
+
+
+def solve_with(solver: Any, kind: Kind, b: Any, x0: Any, comm: Any) -> tuple[Any, Any]:
+    if b.ndim != 1 and b.ndim != 2:
+        raise ValueError(f"b must be a vector or a matrix, but its shape is {tuple(b.shape)}")
+    x = kind.zeros(b.shape)
+    if x0 is not None:
+        guess = kind.floats(x0, "x0")
+        if [n for n in guess.shape if n != 1] != [n for n in b.shape if n != 1]:
+            raise ValueError(f"x0 has the shape {tuple(guess.shape)}, but b has {tuple(b.shape)}")
+        x[...] = guess.reshape(b.shape)
+    if comm is not None:
+        _ranks.require_same(comm, "b or x0", b, x)
+    result = solver.solve(b, x)
+    if result.failure:
+        for name, given in (("b", b), ("x0", None if x0 is None else guess)):
+            if given is not None and not float(abs(given).max()) < math.inf:
+                raise ValueError(f"{name} holds a number that is not finite")
+    return x, result
+
+
+def _direct(A: Any, space: str, comm: Any) -> LinearSolver:
+    return LinearSolver(A, method="factor", space=space, comm=comm)
+
+
+def _own_copy(A: Any) -> _sparse.Rows:
+    if _sparse.is_operator(A):
+        raise ValueError("this needs the entries of A; cg takes a LinearOperator")
+    offsets, columns, values, kind = _sparse.to_rows(A)
+    return _sparse.Rows(offsets + 0, columns + 0, values + 0, kind)

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace sheaf::detail {
+
+/// What a caller's knowledge of its matrix may change in multigrid.
+struct CycleOptions {
+  /// The share of its diagonal that is added to the last level, since aggregates may share a mode.
+  double coarse_shift = 1e-12;
+  int degree = 3;  ///< Of the smoother, for blocks.
+};
+
+}  // namespace sheaf::detail
