@@ -37,12 +37,12 @@ double available_bytes(Space space) {
 namespace detail {
 namespace {
 
-enum class Need { total, more };
+enum class Need { total, more, more_on_each };
 
 void require_room(Space space, Need need, double bytes, const std::string& what, int ranks) {
   if (bytes * ranks < 0x1p23) return;  // asking takes longer than such a problem
   const auto refusal = [&](const std::string& who, double wanted, double available) {
-    return who + " needs " + format_bytes(wanted) + (need == Need::more ? " more " : " of ") +
+    return who + " needs " + format_bytes(wanted) + (need == Need::total ? " of " : " more ") +
            (space == Space::openmp ? "memory" : "device memory") + ", and " +
            format_bytes(std::max(available, 0.0)) + " is available";
   };
@@ -56,7 +56,7 @@ void require_room(Space space, Need need, double bytes, const std::string& what,
   for (const MemoryLimit& limit : memory_limits()) {
     const int sharing = limit.shared ? ranks : 1;
     const double available =
-        limit.bytes - sharing * (need == Need::more ? limit.held : limit.overhead);
+        limit.bytes - sharing * (need == Need::total ? limit.overhead : limit.held);
     const int wanting = need == Need::more ? 1 : sharing;
     if (bytes * wanting <= available || available / wanting >= least) continue;
     least = available / wanting;
@@ -82,6 +82,11 @@ void require_memory(Space space, double bytes, const std::string& what, const Co
 void require_more_memory(Space space, double bytes, const std::string& what,
                          const Communicator& ranks) {
   require_room(space, Need::more, bytes, what, ranks.size_on_machine());
+}
+
+void require_more_on_each(Space space, double bytes, const std::string& what,
+                          const Communicator& ranks) {
+  require_room(space, Need::more_on_each, bytes, what, ranks.size_on_machine());
 }
 
 std::string format_bytes(double bytes) {

@@ -53,7 +53,8 @@ struct RoundBand {
     const std::int64_t end = Kokkos::min((item + 1) * run, from.rows());
     for (int d = 0; d < to.diagonals(); ++d) {
       if (item == 0) offsets[d] = from.offset(skipped + d);
-      for (std::int64_t i = item * run; i < end; ++i)
+      const std::int64_t last = Kokkos::min(end, from.rows() - from.offset(skipped + d));
+      for (std::int64_t i = item * run; i < last; ++i)
         to(i, d) = static_cast<float>(from(i, skipped + d));
     }
   }
@@ -67,7 +68,8 @@ SingleBand<Exec>::SingleBand(const Exec& exec, const BandMatrix<Exec>& a)
       offsets_(allocate<std::int64_t>(
           exec, "sheaf::BandMatrix::offsets",
           a.layout() == BandLayout::half ? a.diagonals() : (a.diagonals() + 1) / 2)),
-      values_(allocate<float>(exec, "sheaf::BandMatrix::single", stride_ * diagonals())) {
+      values_(
+          zeros<float>(exec, "sheaf::BandMatrix::single", stride_ * 4 * ceil_div(diagonals(), 4))) {
   const std::int64_t run = is_host<Exec> ? 1024 : 1;
   Kokkos::parallel_for("sheaf::BandMatrix::round", Range<Exec>(exec, 0, ceil_div(rows_, run)),
                        RoundBand<Exec>{a, *this, offsets_.data(), run});

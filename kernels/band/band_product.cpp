@@ -1,6 +1,5 @@
 #include "sheaf/kernels/band/detail/band_product.hpp"
 
-#include "sheaf/kernels/band/detail/single_band.hpp"
 #include "sheaf/kernels/detail/device.hpp"
 
 namespace sheaf::detail {
@@ -272,6 +271,12 @@ void band_product(const Exec& exec, const Matrix& a, Columns<const double> x, Co
   if constexpr (is_host<Exec>) {
     band_product_tiles(exec, a, x, y, dots);
   } else {
+    if constexpr (std::is_same_v<Matrix, SingleBand<Exec>>) {
+      if (x.count == 1 && a.half_bandwidth() < a.diagonals() && a.diagonals() > 8 &&
+          a.rows() > exec.concurrency() && reinterpret_cast<std::uintptr_t>(x.data) % 16 == 0) {
+        return band_product_quads(exec, a, x.data, y.data, dots);
+      }
+    }
     // With too few rows to fill the device, several threads share each one.
     int groups = 1;
     while (groups < 32 && 4 * groups < a.diagonals() && a.rows() * groups < exec.concurrency()) {

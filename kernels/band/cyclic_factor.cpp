@@ -5,12 +5,14 @@
 #include <climits>
 
 #include "sheaf/kernels/band/detail/band_factor.hpp"
+#include "sheaf/kernels/dense/detail/dense_block.hpp"
 
 namespace sheaf::detail {
 namespace {
 
 constexpr int tile = 4;
 constexpr int most_threads = 256;
+constexpr std::size_t most_scratch_bytes = 28 << 10;  // two teams fit on any device
 
 int block_size(const BandShape& shape) {
   return static_cast<int>(tile * std::max<std::int64_t>(1, ceil_div(shape.half_bandwidth, tile)));
@@ -22,12 +24,14 @@ struct ReduceLevel {
   typename CyclicFactor<Exec>::Slots slots;
   std::int64_t stride;
   std::int64_t* failed;
+  bool staged;  ///< L is made in scratch.
 
   using Tile = double[tile][tile];
 
   /// sums += a b', for `tile` rows of each.
   KOKKOS_FORCEINLINE_FUNCTION void add_product(double* a, double* b, Tile& sums) const {
     const int height = 3 * slots.size;
+#pragma unroll 4
     for (int k = 0; k < slots.size; ++k) {
       const double* left = aligned_16(a + k * height);
       const double* right = aligned_16(b + k * height);
@@ -69,50 +73,88 @@ struct ReduceLevel {
                          });
   }
 
+  /// The next `tile` entries of a row, less what the columns before j take from them.
+  KOKKOS_FORCEINLINE_FUNCTION static void reduce_row(const double* row, int step,
+                                                     const DenseBlock& l, int j,
+                                                     double (&entries)[tile]) {
+    const auto height = static_cast<int>(l.stride);
+    for (int c = 0; c < tile; ++c) entries[c] = row[(j + c) * step];
+#pragma unroll 8
+    for (int k = 0; k < j; ++k) {
+      const double* pivots = aligned_16(l.data + j + k * height);
+      for (int c = 0; c < tile; ++c) entries[c] -= row[k * step] * pivots[c];
+    }
+  }
+
   /// From the left, `tile` columns at a time, with a thread for each row.
-  KOKKOS_FUNCTION void factor(const Team<Exec>& team, std::int64_t id) const {
-    const int height = 3 * slots.size;
-    double* panel = slots.panel(id - 1);
-    for (int j = 0; j < slots.size; j += tile) {
-      double* columns = panel + j * height;
+  KOKKOS_FUNCTION void factor_square(const Team<Exec>& team, const DenseBlock& l,
+                                     std::int64_t first_row) const {
+    const int m = slots.size;
+    for (int j = 0; j < m; j += tile) {
       team.team_barrier();
-      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j, height), [&](int i) {
-        double sums[tile] = {};
-        for (int k = 0; k < j; ++k) {
-          const double* pivots = aligned_16(panel + j + k * height);
-          for (int c = 0; c < tile; ++c) sums[c] += panel[i + k * height] * pivots[c];
-        }
-        for (int c = 0; c < tile; ++c) columns[i + c * height] -= sums[c];
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j, m), [&](int i) {
+        double row[tile];
+        reduce_row(&l(i, 0), static_cast<int>(l.stride), l, j, row);
+        for (int c = 0; c < tile; ++c) l(i, j + c) = row[c];
       });
       team.team_barrier();
 
-      Tile l = {};  // every thread factors the corner for itself
-      for (int c = 0; c < tile; ++c) {
+      Tile corner = {};  // each thread that has a row factors it for itself
+      for (int c = 0; c < tile && team.team_rank() < m - j; ++c) {
         for (int r = c; r < tile; ++r) {
-          l[c][r] = columns[j + r + c * height];
-          for (int k = 0; k < c; ++k) l[c][r] -= l[k][r] * l[k][c];
+          corner[c][r] = l(j + r, j + c);
+          for (int k = 0; k < c; ++k) corner[c][r] -= corner[k][r] * corner[k][c];
         }
-        if (!(l[c][c] > 0)) {
-          Kokkos::atomic_min(failed, (id - 1) * slots.size + j + c);
-          l[c][c] = HUGE_VAL;  // the column drops out, and spoils no other system
+        if (!(corner[c][c] > 0 && corner[c][c] < HUGE_VAL)) {
+          Kokkos::atomic_min(failed, first_row + j + c);
+          corner[c][c] = HUGE_VAL;  // the column drops out, and spoils no other system
         }
-        l[c][c] = Kokkos::rsqrt(l[c][c]);
-        for (int r = c + 1; r < tile; ++r) l[c][r] *= l[c][c];
+        corner[c][c] = Kokkos::rsqrt(corner[c][c]);
+        for (int r = c + 1; r < tile; ++r) corner[c][r] *= corner[c][c];
       }
-      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, j + tile, height), [&](int i) {
+      for (int i = j + tile + team.team_rank(); i < m; i += team.team_size()) {
         double row[tile];
-        for (int c = 0; c < tile; ++c) row[c] = columns[i + c * height];
+        for (int c = 0; c < tile; ++c) row[c] = l(i, j + c);
         for (int c = 0; c < tile; ++c) {
-          for (int k = 0; k < c; ++k) row[c] -= row[k] * l[k][c];
-          columns[i + c * height] = row[c] *= l[c][c];
+          for (int k = 0; k < c; ++k) row[c] -= row[k] * corner[k][c];
+          l(i, j + c) = row[c] *= corner[c][c];
         }
-      });
+      }
       team.team_barrier();
       if (team.team_rank() != 0) continue;
       for (int c = 0; c < tile; ++c) {
-        for (int r = c; r < tile; ++r) columns[j + r + c * height] = l[c][r];
+        for (int r = c; r < tile; ++r) l(j + r, j + c) = corner[c][r];
       }
     }
+    team.team_barrier();
+  }
+
+  KOKKOS_FUNCTION void factor(const Team<Exec>& team, std::int64_t id) const {
+    const int m = slots.size;
+    double* panel = slots.panel(id - 1);
+    const auto for_square = [&](const auto& body) {
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, staged ? m * m : 0),
+                           [&](int k) { body(k, k % m + k / m * 3 * m); });
+    };
+    DenseBlock l{panel, m, m, 3 * m};
+    if (staged)
+      l = {static_cast<double*>(team.team_shmem().get_shmem_aligned(8 * m * m, 16)), m, m, m};
+    team.team_barrier();
+    for_square([&](int packed, int stored) { l.data[packed] = panel[stored]; });
+    factor_square(team, l, (id - 1) * m);
+    for_square([&](int packed, int stored) { panel[stored] = l.data[packed]; });
+
+    // The rows of U and V need only L, so no thread waits for another.
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, m, 3 * m), [&](int i) {
+      for (int j = 0; j < m; j += tile) {
+        double row[tile];
+        reduce_row(panel + i, 3 * m, l, j, row);
+        for (int c = 0; c < tile; ++c) {
+          for (int k = 0; k < c; ++k) row[c] -= row[k] * l(j + c, j + k);
+          panel[i + (j + c) * 3 * m] = row[c] *= l(j + c, j + c);
+        }
+      }
+    });
   }
 
   KOKKOS_FUNCTION void operator()(const Team<Exec>& team) const {
@@ -214,8 +256,9 @@ template <class Exec>
 CyclicFactor<Exec>::CyclicFactor(const Exec& exec, const BandShape& shape)
     : slots_{nullptr, shape.rows, block_size(shape),
              static_cast<int>(ceil_div(shape.rows, block_size(shape)))},
-      panels_(zeros<double>(exec, "sheaf::BandCholesky::panels",
-                            std::int64_t{3} * slots_.blocks * slots_.size * slots_.size)) {
+      panels_(allocate<double>(exec, "sheaf::BandCholesky::panels",
+                               std::int64_t{3} * slots_.blocks * slots_.size * slots_.size)) {
+  Kokkos::deep_copy(exec, panels_, 0.0);
   slots_.data = panels_.data();
   // The identity fills up the last block.
   const int height = 3 * slots_.size;
@@ -236,10 +279,13 @@ template <class Exec>
 std::int64_t CyclicFactor<Exec>::factor(const Exec& exec) const {
   const auto failed = allocate<std::int64_t>(exec, "sheaf::BandCholesky::failed", 1);
   fill(exec, failed, INT64_MAX);
+  const std::size_t square_bytes = sizeof(double) * slots_.size * slots_.size + 16;
+  const bool staged = square_bytes <= most_scratch_bytes;
   for (std::int64_t stride = 1; stride <= slots_.blocks; stride *= 2) {
-    launch_bounded<most_threads, 2>(
-        "sheaf::BandCholesky::factor", exec, blocks_at(slots_.blocks, stride, stride == 1),
-        team_size_for(exec, 3 * slots_.size), 0, ReduceLevel<Exec>{slots_, stride, failed.data()});
+    launch_bounded<most_threads, 3>("sheaf::BandCholesky::factor", exec,
+                                    blocks_at(slots_.blocks, stride, stride == 1),
+                                    team_size_for(exec, 2 * slots_.size), staged ? square_bytes : 0,
+                                    ReduceLevel<Exec>{slots_, stride, failed.data(), staged});
   }
   const std::int64_t row = download(exec, failed)[0];
   return row == INT64_MAX ? -1 : std::min(row, slots_.rows - 1);

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int step = 4;
 
+bool is_pivot(double value) { return value > 0 && value < HUGE_VAL; }
+
 /// One band in LAPACK's storage. Once factored, its diagonal holds reciprocals.
 struct Band {
   double* data;
@@ -20,7 +22,7 @@ struct Band {
 
   [[nodiscard]] bool eliminate_one(std::int64_t j) const {
     double* own = column(j);
-    if (!(own[0] > 0)) return false;
+    if (!is_pivot(own[0])) return false;
     const double inverse = own[0] = 1 / std::sqrt(own[0]);
     const std::int64_t below = std::min(half, size - 1 - j);
     for (std::int64_t r = 1; r <= below; ++r) own[r] *= inverse;
@@ -43,7 +45,7 @@ struct Band {
 #pragma omp simd
         for (std::int64_t r = 0; r <= half; ++r) own[r] -= earlier[r] * weight;
       }
-      if (!(own[0] > 0)) return c;
+      if (!is_pivot(own[0])) return c;
       const double inverse = 1 / std::sqrt(own[0]);
 #pragma omp simd
       for (std::int64_t r = 0; r <= half; ++r) panel[c * height + c + r] = own[r] *= inverse;
@@ -193,7 +195,10 @@ std::int64_t TwoEndedFactor::factor(const Host& exec) const {
       const Band band = system_of(slots_, shape_, s);
       if (const std::int64_t row = factor_band({band.data, band.column(band.size)}, half))
         return s * band.size + row - 1;
-      for (std::int64_t j = 0; j < band.size; ++j) *band.column(j) = 1 / *band.column(j);
+      for (std::int64_t j = 0; j < band.size; ++j) {
+        if (!is_pivot(*band.column(j))) return s * band.size + j;
+        *band.column(j) = 1 / *band.column(j);
+      }
     }
     return -1;
   }

@@ -40,10 +40,6 @@ CBLAS_TRANSPOSE form(const HostMatrix& a) { return a.transposed ? CblasTrans : C
 void host_gemm(double alpha, const HostMatrix& a, const HostMatrix& b, double beta,
                const HostMatrix& c, std::int64_t depth) {
   reserve_blas_buffers();
-  if (c.columns == 1 && !b.transposed && depth > 0) {  // GEMM would first copy all of `a`
-    return cblas_dgemv(CblasColMajor, form(a), a.rows, a.columns, alpha, a.data, a.stride, b.data,
-                       1, beta, c.data, 1);
-  }
   cblas_dgemm(CblasColMajor, form(a), form(b), c.rows, c.columns, depth, alpha, a.data, a.stride,
               b.data, b.stride, beta, c.data, c.stride);
 }

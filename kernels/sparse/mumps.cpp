@@ -2,6 +2,8 @@
 
 #include "sheaf/kernels/sparse/detail/mumps.hpp"
 
+#include <algorithm>
+#include <exception>
 #include <mutex>
 #include <new>
 #include <stdexcept>
@@ -9,6 +11,9 @@
 
 #include <dlfcn.h>
 #include <dmumps_c.h>
+#ifdef SHEAF_MUMPS_PARALLEL
+#include <mpi.h>
+#endif
 
 #include "sheaf/kernels/dense/detail/blas_buffers.hpp"
 
@@ -39,9 +44,16 @@ Entry entry_for(const Communicator& comm) {
   return sequential;
 }
 
+bool ranks_have_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
 #else
 
 Entry entry_for(const Communicator& /*comm*/) { return dmumps_c; }
+bool ranks_have_ended() { return false; }
 
 #endif
 
@@ -104,7 +116,11 @@ Mumps::Mumps(const Communicator& comm, std::int64_t size, Pivoting pivoting)
   s.icntl(18) = s.spread ? 3 : 0;
 }
 
-Mumps::~Mumps() { state_->run(finish); }
+Mumps::~Mumps() {
+  // Finishing takes all the ranks, and an exception may have reached only this one.
+  if (state_->spread && (std::uncaught_exceptions() > 0 || ranks_have_ended())) return;
+  state_->run(finish);
+}
 
 bool Mumps::analyse(const Triplets& entries, std::span<const int> position, bool keeps_factor) {
   State& s = *state_;

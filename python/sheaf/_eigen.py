@@ -202,7 +202,7 @@ def _from_both_ends(solver: EigenSolver, count: int, evenly: bool) -> list[tuple
     # Two searches could return one vector of a repeated value twice, so ends that meet come from a single one.
     low = solver.solve(count, "smallest")
     bottoms = to_host(low.eigenvalues)
-    taken = count // 2 if evenly else int((abs(bottoms) > abs(tops)).sum())
+    taken = count // 2 if evenly else int((bottoms + tops < 0).sum())
     if 0 < taken < count and np.isclose(bottoms[taken - 1], tops[taken], rtol=1e-6, atol=0):
         low = high = solver.solve(solver.shape[0])
     return [(low, slice(taken)), (high, slice(len(high.eigenvalues) - (count - taken), None))]

@@ -137,9 +137,9 @@ class Engine final : public EigenEngine {
     }
     in_space += 8 * vectors * traits.rows / traits.comm.size();
     on_host += 8 * traits.rows * request.count;
-    require_more_memory(space_of<Exec>, in_space + (is_host<Exec> ? on_host : 0), what,
-                        traits.comm);
-    require_more_memory(Space::openmp, on_host, what, traits.comm);
+    require_more_on_each(space_of<Exec>, in_space + (is_host<Exec> ? on_host : 0), what,
+                         traits.comm);
+    require_more_on_each(Space::openmp, on_host, what, traits.comm);
     return in_space + on_host;
   }
 

@@ -156,6 +156,7 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
   result.nonzeros =
       reduced(comm, Reduce::sum,
               static_cast<std::int64_t>(free.values.size() + across_.entries.values.size()));
+  nonzeros_ = static_cast<double>(result.nonzeros);
   result.half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
   result.storage = (may_coarsen(options_) || options_.method == Method::direct ||
                     options_.method == Method::factor) &&
@@ -183,7 +184,7 @@ void ConstrainedSystem<Exec>::prepare(const Vector<Exec, const double>& points,
     hints.near_null_space = {components,
                              rigid_modes(exec_, points, across_.nodes.own(), origin, components)};
   }
-  solver_.emplace(exec_, RankRows<Exec>{free_, across_}, options_, std::move(hints));
+  solver_.emplace(exec_, RankRows<Exec>{free_, across_, nonzeros_}, options_, std::move(hints));
   lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
   rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
   exec_.fence();

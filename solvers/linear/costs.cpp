@@ -99,7 +99,7 @@ double factor_cost(const SystemTraits& system, const FactorSize& size) {
 bool has_room(Space space, double bytes, const Communicator& comm) {
   std::int64_t room = 1;
   try {
-    require_more_memory(space, bytes, {}, comm);
+    require_more_on_each(space, bytes, {}, comm);
   } catch (const std::length_error&) {
     room = 0;
   }

@@ -89,7 +89,9 @@ class BandInverse final : public Preconditioner<Exec> {
   }
 
  private:
-  [[nodiscard]] Order order() const { return {position_.size() == 0 ? nullptr : position_.data()}; }
+  [[nodiscard]] Order order() const {
+    return Order{position_.size() == 0 ? nullptr : position_.data()};
+  }
 
   Vector<Exec, int> position_;
   BandFactor<Exec> factor_;

@@ -85,7 +85,8 @@ class KrylovSolver final : public Iteration<Exec> {
                            (1 + 1000 * left / start) / residuals_.largest_x(0);
       StoppingRule rule(options_);
       rule.result = own;
-      if (left < 0.5 * start) rule.forgive_rounding();
+      // Where a singular system has no solution, x grows until any residual looks like rounding.
+      if (left < 0.5 * start && own.relative_residual < 1e-3) rule.forgive_rounding();
       own = rule.result;
     }
     summarize_columns(result);

@@ -35,6 +35,16 @@ double planned_factor_bytes(Space space, detail::Layout layout, const LinearOpti
   traits.half_bandwidth = plan.half_bandwidth;
   traits.block = options.modes.block_size;
   traits.symmetric = traits.maybe_definite = plan.symmetric;
+  if (const auto* a = std::get_if<CsrMatrix<Host>>(&layout.rows)) {
+    std::array<std::int64_t, 2> counts{};  // of negative and of zero diagonal entries
+    for (std::int64_t i = layout.share.begin; i < layout.share.end; ++i) {
+      const double entry = detail::diagonal_entry(*a, i);
+      if (entry <= 0) ++counts.at(entry == 0 ? 1 : 0);
+    }
+    reduce_all(traits.comm, detail::Reduce::sum, counts);
+    traits.maybe_definite = plan.symmetric && counts[0] + counts[1] == 0;
+    traits.full_diagonal = counts[1] == 0;
+  }
   traits.solves = plan.right_hand_sides;
   // The matrix is stored only if the choice needs more than its sizes.
   std::optional<detail::StoredSystem<Host>> system;

@@ -88,13 +88,14 @@ void SparseFactor::analyse(bool keeps) {
     throw std::length_error("a sparse factor has at most 2147483647 rows");
   mumps_.emplace(traits_.comm, static_cast<std::int64_t>(traits_.rows), pivoting_);
   if (entries_.rows.empty()) {
-    require_more_memory(Space::openmp, 16 * traits_.nonzeros / traits_.comm.size(),
-                        "ordering the matrix for a factor", traits_.comm);
+    require_more_on_each(Space::openmp, 16 * traits_.nonzeros / traits_.comm.size(),
+                         "ordering the matrix for a factor", traits_.comm);
     entries_ = source_();
   }
   const auto analyse_in = [&](std::span<const int> position) {
-    if (!mumps_->analyse(entries_, position, keeps))
-      throw SingularMatrix("whatever its values, some rows have entries in too few columns");
+    if (mumps_->analyse(entries_, position, keeps)) return;
+    release();
+    throw SingularMatrix("whatever its values, some rows have entries in too few columns");
   };
   // METIS takes longer than the whole factor of most plane or banded systems. Nodes of several
   // unknowns make it cheap.
@@ -122,16 +123,18 @@ void SparseFactor::release() {
 
 void SparseFactor::factor(bool keeps) {
   if (!mumps_) analyse(keeps);
-  require_more_memory(Space::openmp, size_->bytes, "the sparse factor", traits_.comm);
+  require_more_on_each(Space::openmp, size_->bytes, "the sparse factor", traits_.comm);
   const bool factored = mumps_->factor(entries_);
   if (pivoting_ == Pivoting::none && (!factored || negative_pivots() > 0)) {
+    mumps_.reset();
     if (traits_.definite) throw NotPositiveDefinite("a Cholesky pivot", -1);
     pivoting_ = Pivoting::symmetric;
-    mumps_.reset();
     return factor(keeps);
   }
   entries_ = {};
-  if (!factored) throw SingularMatrix("a pivot is zero, so some rows are combinations of others");
+  if (factored) return;
+  release();
+  throw SingularMatrix("a pivot is zero, so some rows are combinations of others");
 }
 
 Factorization SparseFactor::kind() const {

@@ -66,7 +66,10 @@ double solve_bytes(Space space, Storage storage, const SolverOptions& options, s
   if (options.method == Method::gmres)
     vectors = 2.0 * right_hand_sides + 8 + std::min<double>(options.restart, n);
   const double copies = options.precision == Precision::mixed ? 1.5 : 1;
-  return copies * matrix_bytes(storage, rows, structure) + preconditioner + 8 * n * vectors;
+  const double rest = copies * matrix_bytes(storage, rows, structure) + 8 * n * vectors;
+  const bool goes_to_host = options.method == Method::cholesky && space != Space::openmp &&
+                            !has_room(space, rest + preconditioner, {});
+  return rest + (goes_to_host ? 0 : preconditioner);
 }
 
 }  // namespace sheaf::detail

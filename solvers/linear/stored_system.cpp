@@ -58,7 +58,7 @@ StoredSystem<Exec>::StoredSystem(const Exec& exec, Layout layout, const LinearOp
       modes_(options.modes),
       rows_{resident != nullptr ? store(exec, *resident, layout_) : store(exec, layout_),
             couple(exec, options.communicator, layout_, modes_.block_size),
-            layout_.plan.symmetric} {
+            static_cast<double>(layout_.plan.nonzeros), layout_.plan.symmetric} {
   exec.fence();
   layout_.rows = {};
 }
@@ -137,6 +137,8 @@ void StoredSystem<Exec>::solve(const MultiVector<Exec, const double>& b, const M
   result.preconditioner = solver_->facts();
   result.ran = solver_->ran();
   result.plan.bytes += result.ran.factor_bytes;
+  if (is_choice(options_.method) && result.ran.method == Method::cholesky)
+    result.plan.bytes += band_bytes(space_of<Exec>, result.plan.rows, result.plan.half_bandwidth);
   result.failure = explain(result.solve, options_, result.ran);
   result.notes = notes_on(result.solve, options_, result.ran, result.preconditioner);
 }

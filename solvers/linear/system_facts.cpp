@@ -52,32 +52,29 @@ SystemTraits traits_of(const Exec& exec, const RankRows<Exec>& rows) {
   traits.symmetric = rows.symmetric;
   Vector<Exec> diagonal;
   if (const auto* band = std::get_if<BandMatrix<Exec>>(&rows.own)) {
-    const double stored = static_cast<double>(band->rows()) * band->diagonals();
-    traits.nonzeros = band->layout() == BandLayout::half ? 2 * stored - band->rows() : stored;
-    traits.product_bytes = 8 * stored;
+    traits.product_bytes = 8 * static_cast<double>(band->rows()) * band->diagonals();
     traits.half_bandwidth = band->half_bandwidth();
     diagonal = diagonal_of(exec, *band);
   } else {
     const auto& own = std::get<CsrMatrix<Exec>>(rows.own);
-    traits.nonzeros = static_cast<double>(own.values.size());
-    traits.product_bytes = 12 * traits.nonzeros;
+    traits.product_bytes = 12 * static_cast<double>(own.values.size());
     traits.half_bandwidth = half_bandwidth_of(exec, own);
     diagonal = diagonal_of(exec, own);
   }
   const auto coupled = static_cast<double>(rows.coupling.entries.values.size());
-  std::array<double, 4> sums{traits.nonzeros + coupled, traits.product_bytes + 12 * coupled};
+  std::array<double, 3> sums{traits.product_bytes + 12 * coupled};
   Kokkos::parallel_reduce(
       "sheaf::traits_of::diagonal", Range<Exec>(exec, 0, rows.count()),
       KOKKOS_LAMBDA(std::int64_t i, double& negative, double& zero) {
         negative += diagonal(i) < 0 ? 1 : 0;
         zero += diagonal(i) == 0 ? 1 : 0;
       },
-      sums[2], sums[3]);
+      sums[1], sums[2]);
   reduce_all(comm, Reduce::sum, sums);
-  traits.nonzeros = sums[0];
-  traits.product_bytes = sums[1];
-  traits.full_diagonal = sums[3] == 0;
-  traits.maybe_definite = rows.symmetric && traits.full_diagonal && sums[2] == 0;
+  traits.nonzeros = rows.nonzeros;
+  traits.product_bytes = sums[0];
+  traits.full_diagonal = sums[2] == 0;
+  traits.maybe_definite = rows.symmetric && traits.full_diagonal && sums[1] == 0;
   traits.half_bandwidth = reduced(comm, Reduce::max, traits.half_bandwidth);
   return traits;
 }

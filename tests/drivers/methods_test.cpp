@@ -154,6 +154,15 @@ TEST_P(Methods, AThinPlateNeedsNoSetting) {
   EXPECT_NEAR(got["max_displacement"], beam, 2e-3 * beam);
 }
 
+TEST_P(Methods, AFaultOnOneRankEndsARunThatHoldsAFactor) {
+  expect_refusal(
+      attempt("problem: fem\nphysics: heat\nmesh: {box: {size: [1, 1], cells: [30, 30]}}\n"
+              "materials: [{conductivity: 1, density: 1, specific_heat: 1, source: sqrt(2.1 - x - "
+              "y - t)}]\n"
+              "time: {end: 1, step: 0.05, initial: 0}\nsolver: {method: direct}\n"),
+      "source");
+}
+
 TEST(Check, CountsASparseFactor) {
   const Folder folder;
   for (const char* problem :

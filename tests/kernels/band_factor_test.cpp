@@ -70,7 +70,8 @@ void expect_solves_awkward_shapes() {
   for (const BandShape& shape :
        {BandShape{1, 0}, BandShape{9, 0}, BandShape{2, 1}, BandShape{8, 7}, BandShape{64, 4},
         BandShape{65, 4}, BandShape{131, 9}, BandShape{2101, 1}, BandShape{2207, 13},
-        BandShape{2500, 50}, BandShape{430, 133}, BandShape{70, 3, 10}, BandShape{75, 11, 3}}) {
+        BandShape{2500, 50}, BandShape{300, 61}, BandShape{430, 133}, BandShape{70, 3, 10},
+        BandShape{75, 11, 3}}) {
     expect_solves<Factor>(shape, shape.rows % 2 == 0 ? 1 : 3);
   }
 }

@@ -33,7 +33,8 @@ struct Sample {
     offsets.assign(chosen.begin(), chosen.end());
     std::vector<std::map<int, double>> entries(rows);
     for (const std::int64_t k : offsets) {
-      for (int i = 0; i + k < rows; ++i) entries[i][i + k] = entries[i + k][i] = uniform(random);
+      for (int i = 0; i + k < rows; ++i)
+        entries[i][i + k] = entries[i + k][i] = static_cast<float>(uniform(random));
     }
     for (int i = 0; i < rows * columns; ++i) host_x.push_back(uniform(random));
     expected.assign(host_x.size(), 0);
@@ -94,6 +95,19 @@ SHEAF_SPACE_TEST(BandProduct, MatchesThePlainProductInBothLayouts) {
     for (const BandLayout layout : {BandLayout::half, BandLayout::full}) {
       const auto a = to_band(Exec{}, s.csr, s.offsets, layout);
       s.check([&](const auto& y, PartialSums& dots) { band_product(Exec{}, a, s.x, y, dots); });
+    }
+  });
+}
+
+SHEAF_SPACE_TEST(BandProduct, SinglePrecisionMatchesOnEntriesThatItHolds) {
+  for_awkward_samples([](const Sample& s) {
+    for (const BandLayout layout : {BandLayout::half, BandLayout::full}) {
+      const SingleBand<Exec> a(Exec{}, to_band(Exec{}, s.csr, s.offsets, layout));
+      s.check([&](const auto& y, PartialSums& dots) { band_product(Exec{}, a, s.x, y, dots); });
+      if (s.columns > 1 || a.half_bandwidth() >= a.diagonals()) continue;
+      s.check([&](const auto& y, PartialSums& dots) {
+        band_product_quads(Exec{}, a, s.x.data(), y.data(), dots);
+      });
     }
   });
 }

@@ -96,6 +96,12 @@ def test_eigsh_agrees_with_scipy(which, sigma, space):
     assert_allclose(A @ vectors, vectors * values, atol=1e-6)
 
 
+def test_the_largest_in_magnitude_may_repeat_across_both_ends():
+    values, vectors = linalg.eigsh(np.diag([-1.0, -1.0, -1.0, 0.5]), 2)
+    assert_allclose(values, [-1, -1])
+    assert_allclose(vectors.T @ vectors, np.eye(2), atol=1e-14)
+
+
 def test_an_input_gives_the_same(space):
     A, M = scattered(200, 1), scattered(200, 2)
     keys = {"problem": "linear", "matrix": A, "mass": M, "eigenvalues": {"count": 3, "which": {"near": 1.5}}}

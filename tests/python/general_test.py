@@ -155,6 +155,15 @@ def test_a_singular_system_says_so(name, rhs, method, space):
         linalg.LinearSolver(A, method=method, space=space).solve(b)
 
 
+@pytest.mark.parametrize("preconditioner", ["none", "jacobi", "ilu0", "amg"])
+@pytest.mark.parametrize("method", ["minres", "gmres"])
+def test_no_iteration_solves_what_has_no_solution(method, preconditioner, space):
+    keys = {"method": method, "preconditioner": preconditioner, "max_iterations": 3000, "space": space}
+    solver = linalg.LinearSolver(neumann(30), **keys)
+    with pytest.raises(np.linalg.LinAlgError):
+        solver.solve(np.random.default_rng(1).random(900))
+
+
 def test_auto_changes_over_when_the_rate_is_slow():
     def what_ran(A):
         b, x = system(A)
@@ -247,4 +256,7 @@ def test_a_batch_of_bands(space):
         assert_allclose(x[at], scipy.linalg.solveh_banded(bands[at], b[at], lower=True), atol=1e-14)
     bands[1, 2, 0, 4] = -1
     with pytest.raises(np.linalg.LinAlgError, match=r"matrix 10 of the batch.*row 5 "):
+        linalg.BandCholesky(bands, True, space=space)
+    bands[1, 2, 0, 4] = np.inf
+    with pytest.raises(ValueError, match="not finite"):
         linalg.BandCholesky(bands, True, space=space)

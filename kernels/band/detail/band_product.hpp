@@ -3,7 +3,7 @@
 // y = A x for a BandMatrix or a SingleBand, with the dot products x·y of each column as a
 // by-product. The matrix crosses the memory bus once, however many columns there are.
 
-#include "sheaf/kernels/band_matrix.hpp"
+#include "sheaf/kernels/band/detail/single_band.hpp"
 #include "sheaf/kernels/detail/parts.hpp"
 
 namespace sheaf::detail {
@@ -19,6 +19,11 @@ struct BandTeams {
 template <class Exec, class Matrix>
 void band_product_teams(const Exec& exec, const Matrix& a, Columns<const double> x,
                         Columns<double> y, PartialSums& dots, const BandTeams& shape);
+
+/// For teams, on one column that starts at a multiple of 16 bytes, and a band with every diagonal.
+template <class Exec>
+void band_product_quads(const Exec& exec, const SingleBand<Exec>& a, const double* x, double* y,
+                        PartialSums& dots);
 
 /// Picks the kernel and shape that suit the space. `dots.data` may be null.
 template <class Exec, class Matrix>

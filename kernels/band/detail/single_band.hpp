@@ -6,6 +6,7 @@
 namespace sheaf::detail {
 
 /// A half band rounded to single precision. It has what the products ask of a BandMatrix.
+/// Diagonals of zeros follow the last, up to a multiple of 4.
 template <class Exec>
 class SingleBand {
  public:

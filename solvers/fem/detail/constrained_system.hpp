@@ -59,6 +59,7 @@ class ConstrainedSystem {
   Vector<Exec, int> fixed_;
   AnyMatrix<Exec> free_;
   Coupling<Exec> across_;  ///< Between free unknowns of different ranks.
+  double nonzeros_ = 0;
   Halo<Exec> halo_;
   CsrMatrix<Exec> coupling_;
   Vector<Exec> change_;

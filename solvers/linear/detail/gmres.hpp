@@ -5,7 +5,6 @@
 
 #include <utility>
 
-#include "sheaf/kernels/dense/detail/blas.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/linear/detail/krylov_method.hpp"
@@ -22,6 +21,48 @@ struct Weigh {
 
   KOKKOS_FUNCTION void operator()(std::int64_t i) const {
     y[i] = factor * (weights == nullptr ? x[i] : divides ? x[i] / weights[i] : x[i] * weights[i]);
+  }
+};
+
+/// The shares of the products of the last of some vectors with each of them.
+struct DotsWithLast {
+  std::int64_t rows;
+  Columns<const double> v;
+  int count;
+  PartialSums sums;
+
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(const Part& part) const {
+    const double* w = v[count - 1];
+    for (int c = 0; c < count; c += 2) {
+      const double* a = v[c];
+      const double* b = v[Kokkos::min(c + 1, count - 1)];
+      const SumPair sum = part.sum_rows(rows, [=](std::int64_t i, double& first, double& second) {
+        first += a[i] * w[i];
+        second += b[i] * w[i];
+      });
+      if (part.leads()) sums(part.index, c) = sum.first, sums(part.index, c + 1) = sum.second;
+    }
+  }
+};
+
+/// Replaces the last of some vectors by a combination of them all.
+template <int Run>
+struct CombineIntoLast {
+  std::int64_t rows;
+  Columns<double> v;
+  int count;
+  const double* weights;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    const std::int64_t first = item * Run;
+    const auto length =
+        static_cast<int>(Run == 1 ? 1 : Kokkos::min<std::int64_t>(Run, rows - first));
+    double sums[Run] = {};
+    for (int c = 0; c < count; ++c) {
+      for (int r = 0; r < length; ++r) sums[r] += weights[c] * v[c][first + r];
+    }
+    for (int r = 0; r < length; ++r) v[count - 1][first + r] = sums[r];
   }
 };
 
@@ -74,12 +115,13 @@ class Gmres final : public KrylovMethod<Exec> {
  public:
   Gmres(const Residuals<Exec>& space, std::int64_t ghosts, const Preconditioner<Exec>* m,
         int restart)
-      : KrylovMethod<Exec>(space, ghosts, m), blas_(space.norms.exec), restart_(restart) {
-    require_more_memory(space_of<Exec>, 8.0 * this->stride_ * (restart + 3.0),
-                        "GMRES with a restart of " + std::to_string(restart), space.norms.comm);
-    basis_ = allocate<double>(blas_.exec(), "sheaf::Gmres::basis", this->stride_, restart + 1);
+      : KrylovMethod<Exec>(space, ghosts, m), exec_(space.norms.exec), restart_(restart) {
+    require_more_on_each(space_of<Exec>, 8.0 * this->stride_ * (restart + 3.0),
+                         "GMRES with a restart of " + std::to_string(restart), space.norms.comm);
+    basis_ = allocate<double>(exec_, "sheaf::Gmres::basis", this->stride_, restart + 1);
     work_ = this->vectors(2);
-    weights_ = allocate<double>(blas_.exec(), "sheaf::Gmres::weights", restart + 1);
+    weights_ = allocate<double>(exec_, "sheaf::Gmres::weights", restart + 1);
+    shares_ = allocate<double>(exec_, "sheaf::Gmres::sums", (restart + 2) * resident_parts(exec_));
   }
 
   SolveStatus improve(const KrylovRun<Exec>& run, double* r, double* x) override {
@@ -99,12 +141,12 @@ class Gmres final : public KrylovMethod<Exec> {
         const std::vector<double> column = orthogonalize(k);
         if (!std::isfinite(column[k])) return SolveStatus::overflow;
         grows = h.add(column) && column[k] > 0;
-        if (grows) space.for_rows(Combine{v[k], 1 / column[k], v[k]});
         run.after_step(h.residual());
       }
       if (h.size() == 0) return SolveStatus::converged;
-      add_combination(h.solution(), 1, 0, v[h.size()]);
-      double* step = direction(run, v[h.size()]);
+      exec_.fence();
+      combine(h.solution());
+      double* step = direction(run, v[h.size() - 1]);
       space.for_rows(Combine{x, 1, x, 1, step});
       run.after_move();
       if (h.residual() <= run.target || steps >= run.most_steps || h.residual() > 0.9999 * norm)
@@ -117,58 +159,70 @@ class Gmres final : public KrylovMethod<Exec> {
   }
 
  private:
-  /// M W⁻¹ u, in the second work vector.
-  double* direction(const KrylovRun<Exec>& run, const double* u) const {
+  /// M W⁻¹ u: in the second work vector, or u itself.
+  double* direction(const KrylovRun<Exec>& run, double* u) const {
+    if (run.weights == nullptr && this->m_ == nullptr) return u;
     const Columns<double> work = work_;
     if (run.weights != nullptr) this->space_.for_rows(Weigh{work[0], u, 1, run.weights, true});
     this->precondition(run.weights != nullptr ? work[0] : u, work[1]);
     return work[1];
   }
 
-  [[nodiscard]] DenseBlock basis(int count) const {
-    return {basis_.data(), this->rows_, count, this->stride_};
+  /// Replaces the last of as many vectors as there are weights.
+  void combine(std::vector<double> weights) {
+    constexpr int run = is_host<Exec> ? 256 : 1;
+    sent_ = std::move(weights);  // the copy may still be under way on return
+    const auto count = static_cast<int>(sent_.size());
+    if constexpr (!is_host<Exec>)
+      Kokkos::deep_copy(exec_, Vector<Exec>(weights_.data(), count), as_view(std::span(sent_)));
+    Kokkos::parallel_for("sheaf::Gmres::combine", Range<Exec>(exec_, 0, ceil_div(this->rows_, run)),
+                         CombineIntoLast<run>{this->rows_, basis_, count,
+                                              is_host<Exec> ? sent_.data() : weights_.data()});
   }
 
-  /// y = alpha V weights + beta y.
-  void add_combination(std::vector<double> weights, double alpha, double beta, double* y) const {
-    const auto count = static_cast<int>(weights.size());
-    Kokkos::deep_copy(blas_.exec(), Vector<Exec>(weights_.data(), count),
-                      as_view(std::span(weights)));
-    blas_.gemm(alpha, basis(count), Form::plain, {weights_.data(), count, 1, count}, Form::plain,
-               beta, {y, this->rows_, 1, this->stride_});
-    blas_.exec().fence();
+  /// Of vector k with itself and those before.
+  [[nodiscard]] std::vector<double> dots(int k) const {
+    const int parts = count_parts(exec_, this->rows_, 2 * (k + 1));
+    launch_parts("sheaf::Gmres::dots", exec_, parts,
+                 DotsWithLast{this->rows_, basis_, k + 1, {shares_.data(), parts, parts}});
+    const std::vector<double> shares =
+        download(exec_, Vector<Exec>(shares_.data(), (k + 1) * parts));
+    std::vector<double> sums(k + 1);
+    for (std::size_t s = 0; s < shares.size(); ++s) sums[s / parts] += shares[s];
+    reduce_all(this->space_.norms.comm, Reduce::sum, sums);
+    return sums;
   }
 
-  /// Takes the earlier vectors out of vector k, and returns their weights and its length. Classical
-  /// Gram-Schmidt needs one sum over the ranks, and a second pass only after much has cancelled.
-  [[nodiscard]] std::vector<double> orthogonalize(int k) const {
-    double* w = Columns<double>(basis_)[k];
+  /// Makes vector k orthonormal to those before, and returns their weights in it and its length.
+  /// Classical Gram-Schmidt needs one sum over the ranks, which by Pythagoras gives the length too,
+  /// and a second pass only after much has cancelled.
+  [[nodiscard]] std::vector<double> orthogonalize(int k) {
     std::vector<double> column(k + 1);
-    for (int pass = 0; pass < 2; ++pass) {
-      blas_.gemm(1, basis(k + 1), Form::transposed, {w, this->rows_, 1, this->stride_}, Form::plain,
-                 0, {weights_.data(), k + 1, 1, k + 1});
-      std::vector<double> dots = download(blas_.exec(), Vector<Exec>(weights_.data(), k + 1));
-      reduce_all(this->space_.norms.comm, Reduce::sum, dots);
-      const double whole = dots[k];
-      dots.pop_back();
-      double left = whole;
+    for (bool second = false;; second = true) {
+      std::vector<double> weights = dots(k);
+      double left = weights[k];
       for (int i = 0; i < k; ++i) {
-        column[i] += dots[i];
-        left -= dots[i] * dots[i];
+        column[i] += weights[i];
+        left -= weights[i] * weights[i];
       }
-      add_combination(dots, -1, 1, w);
-      const bool enough = left > 0.01 * whole;
-      if (enough || pass == 1) column[k] = std::sqrt(this->space_.norms.total(Weighted{w, w}));
-      if (enough) break;
+      const bool enough = left > 0.1 * weights[k];
+      column[k] = enough ? std::sqrt(left) : std::isfinite(left) ? 0 : NAN;
+      if (second && !enough) return column;
+      const double scale = enough ? 1 / column[k] : 1;
+      for (double& weight : weights) weight *= -scale;
+      weights[k] = scale;
+      combine(std::move(weights));
+      if (enough) return column;
     }
-    return column;
   }
 
-  Blas<Exec> blas_;
+  Exec exec_;
   int restart_;
   MultiVector<Exec> basis_;
   MultiVector<Exec> work_;
   Vector<Exec> weights_;
+  std::vector<double> sent_;
+  Vector<Exec> shares_;
 };
 
 }  // namespace sheaf::detail

@@ -18,6 +18,7 @@ template <class Exec>
 struct RankRows {
   AnyMatrix<Exec> own;
   Coupling<Exec> coupling;
+  double nonzeros = 0;  ///< On all ranks.
   bool symmetric = true;
 
   [[nodiscard]] const Communicator& communicator() const { return coupling.nodes.communicator(); }
