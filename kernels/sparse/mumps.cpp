@@ -122,11 +122,13 @@ Mumps::~Mumps() {
   state_->run(finish);
 }
 
-bool Mumps::analyse(const Triplets& entries, std::span<const int> position, bool keeps_factor) {
+bool Mumps::analyse(const Triplets& entries, std::span<const int> position, int block,
+                    bool keeps_factor) {
   State& s = *state_;
   s.point_to(entries);
   s.id.perm_in = const_cast<int*>(position.data());
   s.icntl(7) = position.empty() ? 2 : 1;
+  s.icntl(15) = block > 1 && !s.spread ? -block : 0;
   s.icntl(31) = keeps_factor ? 0 : 1;
   return s.succeeded(s.run(analysis));
 }

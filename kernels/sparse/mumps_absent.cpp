@@ -16,7 +16,7 @@ Mumps::Mumps(const Communicator&, std::int64_t, Pivoting) {
 
 // No object exists on which to call these.
 Mumps::~Mumps() = default;
-bool Mumps::analyse(const Triplets&, std::span<const int>, bool) { return false; }
+bool Mumps::analyse(const Triplets&, std::span<const int>, int, bool) { return false; }
 FactorSize Mumps::size() const { return {}; }
 bool Mumps::factor(const Triplets&) { return false; }
 std::int64_t Mumps::negative_pivots() const { return 0; }

@@ -159,7 +159,6 @@ class Analysis {
     const Kokkos::Timer timer;
     SystemHints<Exec> hints;
     hints.factor_order = discrete_.factor_order;
-    hints.cycle.degree = smoother_degree(problem_);
     hints.fill_order = discrete_.fill_order;
     if (problem_.time && !equations_->tangent_varies()) hints.solves = problem_.time->steps;
     system_->prepare(discrete_.mesh->points, origin_, std::move(hints));

@@ -128,7 +128,6 @@ double Discretization<Exec>::factor_bytes(const FemOptions& options, const FemPl
                       12.0 * static_cast<double>(plan.entries),
                       plan.unknowns,
                       components_};
-  system.smoother_degree = smoother_degree(problem_);
   if (problem_.time) system.solves = problem_.time->steps;
   return planned_factor_bytes(graph, part->nodes, system, options.solver);
 }

@@ -229,13 +229,4 @@ std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
   return of_block;
 }
 
-int smoother_degree(const FemProblem& problem) {
-  double ratio = 0;
-  if (problem.physics == Physics::elasticity || problem.physics == Physics::plane_strain) {
-    for (const Material& material : problem.materials)
-      ratio = std::max(ratio, 1 / (1 - 2 * material.poisson_ratio));
-  }
-  return static_cast<int>(std::clamp(std::sqrt(ratio / 6), 3.0, 12.0));
-}
-
 }  // namespace sheaf::detail

@@ -30,10 +30,8 @@ double iteration_cost(const SystemTraits& system, Method method, Preconditioning
   double cost = streaming(system, system.product_bytes + per_row * system.rows,
                           method == Method::cg ? 3 : 15);
   if (preconditioner == Preconditioning::amg) {
-    cost += streaming(system,
-                      (system.block == 1 ? 50 : 13.0 * system.smoother_degree) * system.nonzeros +
-                          200 * system.rows,
-                      40);
+    cost +=
+        streaming(system, (system.block == 1 ? 50 : 38) * system.nonzeros + 200 * system.rows, 40);
   }
   if (is_triangular(preconditioner))  // mostly serial, in any space
     cost += system.nonzeros * (system.space == Space::openmp ? 1.5e-9 : 3e-10);
@@ -42,11 +40,11 @@ double iteration_cost(const SystemTraits& system, Method method, Preconditioning
 
 double easy_solve_cost(const SystemTraits& system, Method method, Preconditioning preconditioner) {
   const bool multigrid = preconditioner == Preconditioning::amg;
-  const double set_up = multigrid ? (system.block == 1 ? 30 : 45.0 / system.smoother_degree) : 0;
+  const double set_up = multigrid ? (system.block == 1 ? 30 : 15) : 0;
   const double iterations = method != Method::cg ? 150
                             : !multigrid         ? 50
                             : system.block == 1  ? 15
-                                                 : 12.0 * system.smoother_degree;
+                                                 : 40;
   return (set_up + system.solves * iterations) * iteration_cost(system, method, preconditioner);
 }
 

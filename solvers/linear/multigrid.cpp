@@ -70,11 +70,10 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
       // Lanczos approaches the largest eigenvalue from below.
       const double high = 1.1 * level.largest_eigenvalue;
       const bool scalar = level.a.height == 1;
-      const int degree = scalar ? 2 : hierarchy.options.degree;
       const std::int64_t ghosts = std::max(level.nodes.count(), ghosts_above) * level.a.width;
       work_.push_back(
           {allocate<double>(exec, "sheaf::Multigrid::work", level.unknowns() + ghosts, 3),
-           chebyshev_steps(degree, high / (scalar ? 6 : 4.0 * degree * degree / 3), high),
+           chebyshev_steps(scalar ? 2 : 3, high / (scalar ? 6 : 12), high),
            {exec, level.nodes, level.a.width},
            {exec, level.coarse_nodes, level.prolong.width}});
       ghosts_above = level.coarse_nodes.count();

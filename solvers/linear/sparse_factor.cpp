@@ -93,7 +93,8 @@ void SparseFactor::analyse(bool keeps) {
     entries_ = source_();
   }
   const auto analyse_in = [&](std::span<const int> position) {
-    if (mumps_->analyse(entries_, position, keeps)) return;
+    const int block = traits_.full_diagonal ? traits_.block : 1;
+    if (mumps_->analyse(entries_, position, block, keeps)) return;
     release();
     throw SingularMatrix("whatever its values, some rows have entries in too few columns");
   };

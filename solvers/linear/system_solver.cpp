@@ -40,7 +40,6 @@ SystemSolver<Exec>::SystemSolver(const Exec& exec, RankRows<Exec> rows,
   SystemTraits traits = traits_of(exec, rows_);
   traits.definite = hints_.definite;
   traits.solves = hints_.solves;
-  traits.smoother_degree = hints_.cycle.degree;
   if (!traits.full_diagonal) refuse_empty_rows();
   sparse_.emplace(
       traits, [this] { return entries_of(exec_, rows_, rows_.symmetric); }, hints_.fill_order);

@@ -111,7 +111,7 @@ TEST_F(LinearDriver, PeakMemoryOfAGeneratedSolveIsThatOfItsMatrixAndVectors) {
   for (const std::string storage : {"half_band", "full_band", "csr"}) {
     const Finished large =
         run("--set 'matrix={generate: {band: {rows: 1e6, half_bandwidth: 20, margin: 1000}}}' "
-            "--set 'rhs={solution: ones}' --set matrix.storage=" +
+            "--set 'rhs={solution: ones}' --set solver.method=cg --set matrix.storage=" +
             storage);
     const double matrix = storage == "half_band"   ? 8 * 21
                           : storage == "full_band" ? 8 * 41

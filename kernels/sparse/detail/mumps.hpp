@@ -40,8 +40,9 @@ class Mumps {
   ~Mumps();
 
   /// `position` is where each row goes, from 1, on the first rank; or is empty, for minimum fill.
-  /// Without `keeps_factor` only the inertia is wanted. Returns false if the pattern is singular.
-  [[nodiscard]] bool analyse(const Triplets& entries, std::span<const int> position,
+  /// Each `block` of rows stays together in it, and needs no pivots from outside. Without
+  /// `keeps_factor` only the inertia is wanted. Returns false if the pattern is singular.
+  [[nodiscard]] bool analyse(const Triplets& entries, std::span<const int> position, int block,
                              bool keeps_factor);
   [[nodiscard]] FactorSize size() const;
 

@@ -133,8 +133,4 @@ Note note_on_probe(const FemProblem& problem, std::size_t index, const ProbeResu
 std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
                              const Communicator& comm);
 
-/// As a body nears incompressibility, ever more of its motions cost little, and multigrid's coarse
-/// levels lack them. The smoother's degree grows as the root of the bulk over the shear modulus.
-int smoother_degree(const FemProblem& problem);
-
 }  // namespace sheaf::detail

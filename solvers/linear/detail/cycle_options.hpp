@@ -6,7 +6,6 @@ namespace sheaf::detail {
 struct CycleOptions {
   /// The share of its diagonal that is added to the last level, since aggregates may share a mode.
   double coarse_shift = 1e-12;
-  int degree = 3;  ///< Of the smoother, for blocks.
 };
 
 }  // namespace sheaf::detail

@@ -21,7 +21,6 @@ struct SystemTraits {
   bool full_diagonal = true;   ///< No entry of it is zero.
   bool definite = false;       ///< It is an error if it is not.
   double solves = 1;           ///< How many right-hand sides are expected.
-  int smoother_degree = 3;     ///< As in CycleOptions.
 };
 
 }  // namespace sheaf::detail
