@@ -10,7 +10,7 @@ import sys
 GP_RESULTS = ["log_marginal_likelihood", "test.rmse"]
 # Each problem's input, and the results that the example prints.
 RUNS = [
-    ("linear", "matrix: {file: a.mtx}\nrhs: {file: b.mtx}", ["iterations", "relative_residual"]),
+    ("linear", "matrix: {file: a.mtx}\nrhs: {file: b.mtx}\nsolver: {method: cg}", ["iterations", "relative_residual"]),
     (
         "fem",
         "mesh: {box: {size: [1, 1], cells: [12, 12]}}\nphysics: poisson\nsource: 1\n"
