@@ -93,6 +93,42 @@ struct ThreadProduct {
   }
 };
 
+template <int Height, int Width>
+struct WovenProduct {
+  Arguments arguments;
+
+  KOKKOS_FUNCTION void operator()(const ThreadPart& part) const {
+    KOKKOS_IF_ON_HOST((multiply(part);))
+  }
+
+  void multiply(const ThreadPart& part) const {
+    using Lanes = double __attribute__((vector_size(8 * woven_vectors), aligned(8)));
+    const Arguments a = arguments;
+    const auto* x = reinterpret_cast<const Lanes*>(a.x);
+    const auto* b = reinterpret_cast<const Lanes*>(a.weights.b);
+    auto* y = reinterpret_cast<Lanes*>(a.y);
+    const std::int64_t end = part.begin(a.rows, part.index + 1);
+    for (std::int64_t i = part.begin(a.rows, part.index); i < end; ++i) {
+      Lanes sums[Height] = {};
+      for (std::int64_t k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
+        const Lanes* own = x + std::int64_t{a.columns[k]} * Width;
+        for (int c = 0; c < Width; ++c) {
+          for (int r = 0; r < Height; ++r)
+            sums[r] += static_cast<double>(a.values[(k * Height + r) * Width + c]) * own[c];
+        }
+      }
+      for (int r = 0; r < Height; ++r) {
+        const std::int64_t row = i * Height + r;
+        Lanes sum = a.weights.of_product * sums[r];
+        if (a.weights.of_x != 0) sum += a.weights.of_x * x[row];
+        if (a.weights.of_y != 0) sum += a.weights.of_y * y[row];
+        if (a.weights.of_b != 0) sum += a.weights.of_b * b[row];
+        y[row] = sum;
+      }
+    }
+  }
+};
+
 template <class Exec, int Width>
 struct TeamBlockProduct {
   Arguments a;
@@ -122,30 +158,40 @@ struct TeamBlockProduct {
 }  // namespace
 
 /// For threads: each takes whole blocks.
-template <class Exec>
+template <template <int, int> class Product, class Exec>
 void block_product_threads(const Exec& exec, const CompactMatrix<Exec>& m, const double* x,
                            double* y, const Combination& weights) {
   const Arguments a(m, x, y, weights);
   const int parts = count_parts(exec, static_cast<std::int64_t>(m.values.size()), 4);
   switch (10 * m.height + m.width) {
     case 11:
-      return launch_threads(product_label, exec, parts, ThreadProduct<1, 1>{a});
+      return launch_threads(product_label, exec, parts, Product<1, 1>{a});
     case 22:
-      return launch_threads(product_label, exec, parts, ThreadProduct<2, 2>{a});
+      return launch_threads(product_label, exec, parts, Product<2, 2>{a});
     case 23:
-      return launch_threads(product_label, exec, parts, ThreadProduct<2, 3>{a});
+      return launch_threads(product_label, exec, parts, Product<2, 3>{a});
     case 32:
-      return launch_threads(product_label, exec, parts, ThreadProduct<3, 2>{a});
+      return launch_threads(product_label, exec, parts, Product<3, 2>{a});
     case 33:
-      return launch_threads(product_label, exec, parts, ThreadProduct<3, 3>{a});
+      return launch_threads(product_label, exec, parts, Product<3, 3>{a});
     case 36:
-      return launch_threads(product_label, exec, parts, ThreadProduct<3, 6>{a});
+      return launch_threads(product_label, exec, parts, Product<3, 6>{a});
     case 63:
-      return launch_threads(product_label, exec, parts, ThreadProduct<6, 3>{a});
+      return launch_threads(product_label, exec, parts, Product<6, 3>{a});
     case 66:
-      return launch_threads(product_label, exec, parts, ThreadProduct<6, 6>{a});
+      return launch_threads(product_label, exec, parts, Product<6, 6>{a});
     default:
       unknown_shape();
+  }
+}
+
+template <class Exec>
+void block_product_woven(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,
+                         const Combination& weights) {
+  if constexpr (is_host<Exec>) {
+    block_product_threads<WovenProduct>(exec, m, x, y, weights);
+  } else {
+    throw std::logic_error("vectors are woven only on the host");
   }
 }
 
@@ -173,7 +219,7 @@ template <class Exec>
 void block_product(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,
                    const Combination& weights) {
   if constexpr (is_host<Exec>) {
-    block_product_threads(exec, m, x, y, weights);
+    block_product_threads<ThreadProduct>(exec, m, x, y, weights);
   } else {
     // About four blocks for each lane.
     int lanes = 1;
@@ -184,6 +230,8 @@ void block_product(const Exec& exec, const CompactMatrix<Exec>& m, const double*
 
 template void block_product(const Instance&, const CompactMatrix<Instance>&, const double*, double*,
                             const Combination&);
+template void block_product_woven(const Instance&, const CompactMatrix<Instance>&, const double*,
+                                  double*, const Combination&);
 template void block_product_teams(const Instance&, const CompactMatrix<Instance>&, const double*,
                                   double*, const Combination&, int, int);
 

@@ -1,4 +1,5 @@
 #include "linear_options.hpp"
+#include "problems/solver_section.hpp"
 
 namespace sheaf::python {
 namespace {
@@ -25,7 +26,7 @@ class Eigenproblem {
       : matrix_(matrix), mass_(mass), modes_(given.near_null_vectors) {
     work([&] {
       EigenOptions options{.modes = given.modes(), .communicator = communicator_of(given.ranks)};
-      choose("method", given.method, drivers::linear::eigen_method_names(), options.method);
+      choose("method", given.method, drivers::eigen_method_names(), options.method);
       options.tolerance = given.tolerance.value_or(options.tolerance);
       options.max_iterations = given.max_iterations.value_or(options.max_iterations);
       solver_.emplace(given.where(), matrix_.arrays, mass_.arrays, options);
@@ -56,8 +57,7 @@ void bind_eigen(nb::module_& module) {
   nb::class_<EigenResult>(module, "EigenResult")
       .def_prop_ro("eigenvalues", [](Result r) { return to_numpy(r.eigenvalues); })
       .def_prop_ro("residuals", [](Result r) { return to_numpy(r.residuals); })
-      .def_prop_ro("method",
-                   [](Result r) { return drivers::linear::eigen_method_names().name(r.method); })
+      .def_prop_ro("method", [](Result r) { return drivers::eigen_method_names().name(r.method); })
       .def_ro("method_reason", &EigenResult::reason)
       .def_ro("confirmed", &EigenResult::confirmed)
       .def_ro("iterations", &EigenResult::iterations)

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "sheaf/solvers/eigen/eigen_method.hpp"
 #include "sheaf/solvers/linear/linear.hpp"
 
 namespace sheaf {
@@ -17,13 +18,6 @@ struct EigenRequest {
   int count = 6;
   Which which = Which::smallest;
   double shift = 0;  ///< What the nearest are near to.
-};
-
-enum class EigenMethod {
-  automatic,
-  lobpcg,   ///< In the space, with multigrid where A allows it. Not for Which::nearest.
-  lanczos,  ///< Shifted and inverted, on a sparse factor whose inertia confirms the count.
-  dense,    ///< LAPACK, on the whole matrix.
 };
 
 struct EigenOptions {

@@ -97,9 +97,11 @@ class Lanczos {
       if (below == 0) return;
     }
     sign_ = request_.which == Which::smallest ? 1 : -1;
-    if (sign_ > 0 && shift_to(-nudge(0), 0)) return;
-    // Gershgorin's bound, which holds if M is diagonal.
-    for (double times = 1.001; !shift_to(-times * pencil_.greatest_scale, 0); times *= 8) {
+    const std::optional<double> radius = pencil_.parts.radius;
+    if (sign_ > 0 && !radius && shift_to(-nudge(0), 0)) return;
+    // Gershgorin's bound holds if M is diagonal.
+    const double bound = radius ? 1.5 * *radius : pencil_.greatest_scale;
+    for (double times = 1.001; !shift_to(-times * bound, 0); times *= 8) {
       if (times > 1e12) throw EigenBreakdown("the mass matrix is not positive definite");
     }
   }

@@ -63,10 +63,10 @@ class Lobpcg {
 
  private:
   void make_preconditioner() {
-    const StoredSystem<Exec>& a = pencil_.stiffness();
+    const RankRows<Exec>& a = pencil_.stiffness();
     try {
-      m_ = make_multigrid(pencil_.exec(), as_csr(pencil_.exec(), a.rows(), true),
-                          a.rows().coupling.nodes, a.near_null_space(), {coarse_shift})
+      m_ = make_multigrid(pencil_.exec(), as_csr(pencil_.exec(), a, true), a.coupling.nodes,
+                          pencil_.parts.near_null_space, {coarse_shift})
                .preconditioner;
     } catch (const NotPositiveDefinite&) {
       m_ = nullptr;

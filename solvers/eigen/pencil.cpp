@@ -45,6 +45,7 @@ struct PairNorms {
   Columns<const double> mx;
   const double* values;
   const double* row_sums;
+  const double* mass_sums;  ///< May be null.
   PartialSums sums;
 
   template <class Part>
@@ -54,13 +55,15 @@ struct PairNorms {
       const double* m = mx[c];
       const double* own = x[c];
       const double* size = row_sums;
+      const double* mass = mass_sums;
       const double value = values[c];
       const SumPair first = part.sum_rows(rows, [=](std::int64_t i, double& rr, double& mm) {
         rr += (a[i] - value * m[i]) * (a[i] - value * m[i]);
         mm += m[i] * m[i];
       });
       const SumPair second = part.sum_rows(rows, [=](std::int64_t i, double& sum, double&) {
-        sum += (size[i] * own[i]) * (size[i] * own[i]);
+        const double term = own[i] * (size[i] + (mass ? Kokkos::abs(value) * mass[i] : 0));
+        sum += term * term;
       });
       if (!part.leads()) continue;
       sums(part.index, 3 * c) = first.first;
@@ -73,20 +76,6 @@ struct PairNorms {
 namespace {
 
 template <class Exec>
-std::unique_ptr<StoredSystem<Exec>> store(const Exec& exec, const SparseArrays& matrix,
-                                          const EigenOptions& given) {
-  LinearOptions options;
-  options.reorder = Reorder::none;
-  options.solver.preconditioner = Preconditioning::none;
-  options.communicator = given.communicator;
-  options.modes = given.modes;
-  if (auto stored = store_in_place(exec, matrix, options)) return stored;
-  const CsrMatrix<Host> host = packed_on(Host{}, matrix);
-  return std::make_unique<StoredSystem<Exec>>(exec, choose_layout(space_of<Exec>, host, options),
-                                              options);
-}
-
-template <class Exec>
 const BuiltInOperator<Exec>& built_in(const Operator<Exec>& a) {
   return static_cast<const BuiltInOperator<Exec>&>(a);
 }
@@ -94,44 +83,29 @@ const BuiltInOperator<Exec>& built_in(const Operator<Exec>& a) {
 }  // namespace
 
 template <class Exec>
-Pencil<Exec>::Pencil(const Exec& exec, const SparseArrays& matrix, const SparseArrays& mass,
-                     const EigenOptions& options)
-    : exec_(exec), blas_(exec) {
-  Kokkos::fence();
-  a_.system = store(exec, matrix, options);
-  a_.product = make_operator(exec, a_.system->rows());
-  traits = traits_of(exec, a_.system->rows());
-  row_sums_ = row_sums_of(exec, built_in(*a_.product));
+Pencil<Exec>::Pencil(const Exec& exec, PencilParts<Exec> given)
+    : parts(std::move(given)), traits(traits_of(exec, stiffness())), exec_(exec), blas_(exec) {
+  a_.product = make_operator(exec, parts.a);
+  a_.row_sums = row_sums_of(exec, built_in(*a_.product));
   Vector<Exec> masses;
-  if (!mass.row_offsets.empty()) {
-    if (mass.row_offsets.size() != matrix.row_offsets.size()) {
-      throw DataError("mass", "the mass has " + std::to_string(mass.row_offsets.size() - 1) +
-                                  " rows, but the matrix has " +
-                                  std::to_string(matrix.row_offsets.size() - 1));
-    }
-    try {
-      m_.system = store(exec, mass, options);
-    } catch (const DataError& error) {
-      throw DataError("mass", error.position(), "in the mass, " + std::string(error.what()));
-    } catch (const std::invalid_argument& error) {
-      throw DataError("mass", "in the mass, " + std::string(error.what()));
-    }
-    m_.product = make_operator(exec, m_.system->rows());
+  if (has_mass()) {
+    m_.product = make_operator(exec, *parts.m);
+    m_.row_sums = row_sums_of(exec, built_in(*m_.product));
     masses = built_in(*m_.product).diagonal(exec);
     const std::int64_t own =
         first_where("sheaf::check_matrix", exec, rows(), IsNoMass{masses.data()});
-    const std::int64_t row = reduced(traits.comm, Reduce::min,
-                                     own < rows() ? m_.system->rows().first() + own : INT64_MAX);
+    const std::int64_t row =
+        reduced(traits.comm, Reduce::min, own < rows() ? parts.a.first() + own : INT64_MAX);
     if (row < INT64_MAX) {
       throw DataError("mass", "the mass must be positive definite, but its diagonal entry in row " +
                                   std::to_string(row + 1) + " is not positive");
     }
   }
   const Norms<Exec> norms{exec, traits.comm, rows()};
-  if (const double most = norms.largest(RowScale{row_sums_.data(), masses.data(), false});
+  if (const double most = norms.largest(RowScale{a_.row_sums.data(), masses.data(), false});
       most > 0) {
     greatest_scale = most;
-    least_scale = 1 / norms.largest(RowScale{row_sums_.data(), masses.data(), true});
+    least_scale = 1 / norms.largest(RowScale{a_.row_sums.data(), masses.data(), true});
   }
 }
 
@@ -149,7 +123,7 @@ Basis<Exec> Pencil<Exec>::basis(int count) const {
 template <class Exec>
 void Pencil<Exec>::randomize(const DenseBlock& x, std::uint64_t seed, double low) const {
   for_entries("sheaf::Eigen::randomize", exec_, x.rows, x.columns,
-              RandomEntry{x, a_.system->rows().first(), seed, low});
+              RandomEntry{x, parts.a.first(), seed, low});
 }
 
 template <class Exec>
@@ -250,22 +224,23 @@ template <class Exec>
 std::vector<RitzPair> Pencil<Exec>::measure(const Basis<Exec>& basis, const MultiVector<Exec>& ax,
                                             std::span<const double> values) {
   const auto count = static_cast<int>(values.size());
-  const int parts = count_parts(exec_, rows(), 4 * count);
-  const DenseBlock room = scratch(count, 3 * parts + 1);
+  const int teams = count_parts(exec_, rows(), 4 * count);
+  const DenseBlock room = scratch(count, 3 * teams + 1);
   double* shares = room.data + count;
   Kokkos::deep_copy(exec_, Vector<Exec>(room.data, count), as_view(values));
-  launch_parts("sheaf::Eigen::residuals", exec_, parts,
+  launch_parts("sheaf::Eigen::residuals", exec_, teams,
                PairNorms{rows(),
                          count,
                          basis.v,
                          ax,
                          basis.mv,
                          room.data,
-                         row_sums_.data(),
-                         {shares, parts, parts}});
-  const std::vector<double> each = download(exec_, Vector<Exec>(shares, 3 * count * parts));
+                         a_.row_sums.data(),
+                         m_.row_sums.data(),
+                         {shares, teams, teams}});
+  const std::vector<double> each = download(exec_, Vector<Exec>(shares, 3 * count * teams));
   std::vector<double> sums(3 * values.size());
-  for (std::size_t k = 0; k < each.size(); ++k) sums[k / parts] += each[k];
+  for (std::size_t k = 0; k < each.size(); ++k) sums[k / teams] += each[k];
   reduce_all(traits.comm, Reduce::sum, sums);
   std::vector<RitzPair> pairs;
   for (std::size_t c = 0; c < values.size(); ++c) {
@@ -294,11 +269,11 @@ std::vector<RitzPair> Pencil<Exec>::rayleigh_ritz(const Basis<Exec>& basis, int 
 
 template <class Exec>
 Triplets Pencil<Exec>::shifted_entries(double sign, double shift) const {
-  Triplets all = entries_of(exec_, a_.system->rows(), true);
+  Triplets all = entries_of(exec_, parts.a, true);
   for (double& value : all.values) value *= sign;
-  Triplets mass = has_mass() ? entries_of(exec_, m_.system->rows(), true) : Triplets();
+  Triplets mass = has_mass() ? entries_of(exec_, *parts.m, true) : Triplets();
   for (int i = 1; !has_mass() && i <= rows(); ++i) {
-    mass.columns.push_back(mass.rows.emplace_back(a_.system->rows().first() + i));
+    mass.columns.push_back(mass.rows.emplace_back(parts.a.first() + i));
     mass.values.push_back(1);
   }
   all.rows.insert(all.rows.end(), mass.rows.begin(), mass.rows.end());

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "problems/linear/linear.hpp"
+#include "problems/solver_section.hpp"
 #include "report/chart.hpp"
 
 namespace sheaf::drivers::linear {

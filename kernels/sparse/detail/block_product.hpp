@@ -28,6 +28,13 @@ template <class Exec>
 void block_product_teams(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,
                          const Combination& weights, int team_size, int lanes);
 
+inline constexpr int woven_vectors = 8;
+
+/// For threads: the same on `woven_vectors` vectors, whose entries alternate, in one pass over M.
+template <class Exec>
+void block_product_woven(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,
+                         const Combination& weights);
+
 /// Picks the kernel and shape that suit the space.
 template <class Exec>
 void block_product(const Exec& exec, const CompactMatrix<Exec>& m, const double* x, double* y,

@@ -6,7 +6,8 @@
 #include "sheaf/kernels/dense/detail/blas.hpp"
 #include "sheaf/solvers/eigen/detail/small_dense.hpp"
 #include "sheaf/solvers/eigen/eigen_solver.hpp"
-#include "sheaf/solvers/linear/detail/stored_system.hpp"
+#include "sheaf/solvers/linear/detail/built_in.hpp"
+#include "sheaf/solvers/linear/detail/system_solver.hpp"
 
 namespace sheaf::detail {
 
@@ -47,14 +48,25 @@ struct EigenPairs {
 };
 
 template <class Exec>
+struct PencilParts {
+  RankRows<Exec> a;
+  std::optional<RankRows<Exec>> m;
+  NearNullSpace<Exec> near_null_space;
+  /// Given if M is the stiffness, as in buckling: about the largest size of an eigenvalue.
+  std::optional<double> radius;
+  bool forgiving = false;  ///< The tolerance is not the user's, so rounding may excuse a miss.
+};
+
+template <class Exec>
 class Pencil {
  public:
-  Pencil(const Exec& exec, const SparseArrays& matrix, const SparseArrays& mass,
-         const EigenOptions& options);
+  Pencil(const Exec& exec, PencilParts<Exec> given);
 
   [[nodiscard]] const Exec& exec() const { return exec_; }
-  [[nodiscard]] const StoredSystem<Exec>& stiffness() const { return *a_.system; }
-  [[nodiscard]] bool has_mass() const { return m_.system != nullptr; }
+  [[nodiscard]] const RankRows<Exec>& stiffness() const {
+    return parts.radius ? *parts.m : parts.a;
+  }
+  [[nodiscard]] bool has_mass() const { return parts.m.has_value(); }
   [[nodiscard]] std::int64_t rows() const { return a_.product->rows(); }
 
   [[nodiscard]] MultiVector<Exec> vectors(int count) const;
@@ -64,6 +76,7 @@ class Pencil {
   void randomize(const DenseBlock& x, std::uint64_t seed, double low = -1) const;
   void copy(const DenseBlock& from, const DenseBlock& to) const;
   void multiply_by_a(const DenseBlock& x, const DenseBlock& y) { multiply(a_, x, y); }
+  void multiply_by_m(const DenseBlock& x, const DenseBlock& y) { multiply(m_, x, y); }
 
   /// a'b.
   [[nodiscard]] SmallDense gram(const DenseBlock& a, const DenseBlock& b);
@@ -89,7 +102,8 @@ class Pencil {
   /// Of sign A - shift M.
   [[nodiscard]] Triplets shifted_entries(double sign, double shift) const;
 
-  SystemTraits traits;  ///< Of A.
+  PencilParts<Exec> parts;
+  SystemTraits traits;  ///< Of the stiffness.
   /// The range of a row's sum of |A| over its diagonal entry of M, without the empty rows.
   double least_scale = 1;
   double greatest_scale = 1;
@@ -97,8 +111,8 @@ class Pencil {
 
  private:
   struct Matrix {
-    std::unique_ptr<StoredSystem<Exec>> system;
     std::shared_ptr<Operator<Exec>> product;
+    Vector<Exec> row_sums;
     MultiVector<Exec> wide;  ///< For vectors with their ghosts.
   };
 
@@ -109,7 +123,6 @@ class Pencil {
   Blas<Exec> blas_;
   Matrix a_;
   Matrix m_;
-  Vector<Exec> row_sums_;
   Vector<Exec> small_;
   MultiVector<Exec> spare_;
 };
