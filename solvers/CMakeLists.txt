@@ -2,6 +2,7 @@
 add_library(
   sheaf_solvers_host OBJECT
   eigen/small_dense.cpp
+  fem/analysis_checks.cpp
   fem/balance.cpp
   fem/boundaries.cpp
   fem/boundary_group.cpp
@@ -12,14 +13,21 @@ add_library(
   fem/element.cpp
   fem/fem.cpp
   fem/fields.cpp
+  fem/free_motions.cpp
+  fem/joints.cpp
+  fem/laws.cpp
   fem/locking.cpp
+  fem/marks.cpp
+  fem/material_sites.cpp
   fem/memory.cpp
   fem/mesh.cpp
   fem/model.cpp
   fem/node_order.cpp
+  fem/oscillators.cpp
   fem/partition.cpp
   fem/probes.cpp
   fem/quadrature.cpp
+  fem/readings.cpp
   fem/refine.cpp
   fem/subdomain.cpp
   fem/supports.cpp
@@ -92,15 +100,24 @@ target_link_libraries(sheaf_solvers PUBLIC sheaf::kernels PRIVATE Kokkos::kokkos
 
 sheaf_add_per_space(
   sheaf_solvers
-  SOURCES fem/analysis.cpp
+  SOURCES fem/algebra.cpp
+          fem/analysis.cpp
           fem/constrained_system.cpp
+          fem/continuum.cpp
           fem/device_mesh.cpp
           fem/discretization.cpp
+          fem/dynamics.cpp
           fem/engine.cpp
           fem/equations.cpp
+          fem/free_couplings.cpp
+          fem/harmonic.cpp
           fem/integrals.cpp
+          fem/loads.cpp
+          fem/modes.cpp
           fem/recovery.cpp
+          fem/statics.cpp
           fem/stiffness.cpp
+          fem/stresses.cpp
           fem/surface.cpp
           fem/topology.cpp
           gp/engine.cpp
@@ -110,6 +127,7 @@ sheaf_add_per_space(
           eigen/lanczos.cpp
           eigen/lobpcg.cpp
           eigen/pencil.cpp
+          eigen/search.cpp
           linear/band_engine.cpp
           linear/cg.cpp
           linear/engine.cpp

@@ -28,6 +28,8 @@ inline void require(bool holds, const char* rule) {
   if (!holds) throw std::invalid_argument(rule);
 }
 
+inline void require(bool holds, const std::string& rule) { require(holds, rule.c_str()); }
+
 /// `value` is what breaks the rule.
 inline void require(bool holds, const char* rule, double value) {
   if (!holds) throw std::invalid_argument(rule + (", not " + shortest(value)));

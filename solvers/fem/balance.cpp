@@ -21,7 +21,9 @@ double typical_force(const FemProblem& problem, const FemResult& result, int dim
 
 void check_balance(const FemProblem& problem, const ForceScales& scales, FemResult& result) {
   const int components = components_of(problem.physics);
-  for (int c = 0; c < components; ++c) {
+  // These pass forces that no boundary reports. A ring's radial forces balance around it.
+  if (problem.periodic || !problem.equations.empty() || !problem.springs.empty()) return;
+  for (int c = problem.axisymmetric ? components - 1 : 0; c < components; ++c) {
     double load = result.source[c];
     double reaction = 0;
     double applied = std::abs(load);
@@ -34,7 +36,8 @@ void check_balance(const FemProblem& problem, const ForceScales& scales, FemResu
     }
     // Where no load acts, or the loads cancel, the totals are only what the solve left over.
     const double noise = applied > 1e-3 * scales.gross_load[c] ? 0 : 1e-4 * scales.typical;
-    if (std::abs(load + reaction) <= std::max(1e-3 * (applied + held), noise)) continue;
+    const double rounding = 1e-11 * std::ranges::max(scales.gross_load);
+    if (std::abs(load + reaction) <= std::max({1e-3 * (applied + held), noise, rounding})) continue;
     result.notes.push_back(
         {"unbalanced_reactions",
          "the reactions do not balance the loads" +

@@ -3,35 +3,36 @@
 #include <algorithm>
 #include <map>
 
+#include "sheaf/kernels/ranks/detail/ghosts.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/fem/detail/model.hpp"
 
-namespace sheaf::detail {
-namespace {
-
-[[noreturn]] void fail(int boundary, const std::string& cause) {
-  throw FemError(FemError::Part::boundary, boundary, cause);
-}
-
-Patch node_at(const Mesh& mesh, const std::vector<double>& at, int index) {
+int sheaf::node_at(const Mesh& mesh, std::span<const double> position) {
+  using namespace detail;
   const int dimension = mesh.dimension();
-  if (std::ssize(at) != dimension)
-    fail(index, "a position needs " + std::to_string(dimension) + " coordinates");
+  require(std::ssize(position) == dimension,
+          "a position needs " + std::to_string(dimension) + " coordinates");
   int nearest = 0;
   double least = HUGE_VAL;
   double most = 0;
   for (int node = 0; node < mesh.nodes(); ++node) {
     double distance = 0;
     for (int d = 0; d < dimension; ++d)
-      distance += std::pow(mesh.points[3 * std::int64_t{node} + d] - at[d], 2);
+      distance += std::pow(mesh.points[3 * std::int64_t{node} + d] - position[d], 2);
     if (distance < least) nearest = node;
     least = std::min(least, distance);
     most = std::max(most, distance);
   }
-  if (!(least <= 1e-12 * most)) {
-    fail(index, "there is no node at this position; the nearest is at " +
-                    describe_point(point_of(mesh.points, nearest), dimension));
-  }
-  return {Element::point, {nearest}};
+  require(least <= 1e-12 * most, "there is no node at this position; the nearest is at " +
+                                     describe_point(point_of(mesh.points, nearest), dimension));
+  return nearest;
+}
+
+namespace sheaf::detail {
+namespace {
+
+[[noreturn]] void fail(int boundary, const std::string& cause) {
+  throw FemError(FemError::Part::boundary, boundary, cause);
 }
 
 std::array<int, 4> sorted_corners(const Patch& patch, std::size_t first) {
@@ -71,7 +72,7 @@ std::vector<Patch> facing_outward(const Mesh& mesh, const std::vector<Patch>& pa
 
 void check_conditions(const Boundary& boundary, int components, int body, int dimension,
                       int index) {
-  for (const std::vector<Field>* load : {&boundary.traction, &boundary.force}) {
+  for (const std::vector<Field>* load : {&boundary.traction, &boundary.force, &boundary.source}) {
     if (!load->empty() && std::ssize(*load) != components) {
       fail(index, "a load needs " + std::to_string(components) + " components, not " +
                       std::to_string(load->size()));
@@ -100,35 +101,102 @@ void check_conditions(const Boundary& boundary, int components, int body, int di
   }
 }
 
+void check_mechanics(const FemProblem& problem, int body, int dimension, int index) {
+  const Boundary& boundary = problem.boundaries[index];
+  const int components = components_of(problem.physics);
+  const auto insist = [index](bool holds, const std::string& cause) {
+    if (!holds) fail(index, cause);
+  };
+  const auto sound = [](double value) { return value >= 0 && std::isfinite(value); };
+  const bool turns = !boundary.moment.empty() || !boundary.point.empty();
+  insist(
+      components > 1 || !(turns || boundary.axes || !boundary.spring.empty() || boundary.mass != 0),
+      "moments, axes, springs and masses are for elasticity");
+  insist(!turns || !problem.axisymmetric, "a ring takes no moment or remote force");
+  insist(
+      boundary.moment.empty() || std::ssize(boundary.moment) == (body == 2 ? 1 : 3),
+      body == 2 ? "a moment in a plane has one component, about z" : "a moment needs 3 components");
+  insist(boundary.point.empty() || (std::ssize(boundary.point) == body && !boundary.force.empty()),
+         "a point needs " + std::to_string(body) + " coordinates, and a force that acts there");
+  insist(boundary.spring.empty() || (std::ssize(boundary.spring) == components &&
+                                     std::ranges::all_of(boundary.spring, sound)),
+         "a spring needs " + std::to_string(components) + " stiffnesses, none of them negative");
+  insist(sound(boundary.mass), "a mass must not be negative");
+  insist(boundary.source.empty() || dimension == body,
+         "a source or body force acts on a region of the body");
+  insist(boundary.phase == 0 || problem.analysis.type == AnalysisType::harmonic,
+         "only a harmonic response has phases");
+  insist(boundary.phase == 0 || !boundary.holds(), "only loads have a phase, not supports");
+  if (!boundary.load_case.empty()) {
+    insist(std::ranges::count(problem.load_cases, boundary.load_case, &LoadCase::name) > 0,
+           "there is no load case '" + boundary.load_case + "'");
+    insist(!boundary.holds() && !boundary.rigid && !boundary.convection && boundary.mass == 0,
+           "load cases share one matrix, so a case has only loads; give supports, masses and "
+           "convection outside it");
+  }
+  try {
+    if (boundary.axes) (void)boundary.axes->at({});
+  } catch (const std::invalid_argument& error) {
+    fail(index, error.what());
+  }
+}
+
 }  // namespace
+
+std::vector<Patch> patches_of(const Mesh& mesh, int group) {
+  std::vector<Patch> patches;
+  for (const CellBlock& block : mesh.blocks) {
+    if (!block.nodes.empty() && std::ranges::count(block.groups, group) > 0)
+      patches.push_back({block.element, block.nodes});
+  }
+  return patches;
+}
+
+std::vector<Patch> patches_of(const Mesh& mesh, const Boundary& boundary, int index) {
+  std::vector<Patch> patches;
+  for (const CellBlock& block : boundary.cells) {
+    const auto known = [&](int node) { return node >= 0 && node < mesh.nodes(); };
+    if (block.nodes.empty() || block.nodes.size() % nodes_of(block.element) != 0 ||
+        !std::ranges::all_of(block.nodes, known) ||
+        dimension_of(block.element) != dimension_of(boundary.cells[0].element))
+      fail(index, "its cells must be whole, of one dimension, and on nodes of the mesh");
+    patches.push_back({block.element, block.nodes, 1});
+  }
+  if (!patches.empty()) return patches;
+  try {
+    if (!boundary.at.empty()) return {{Element::point, {node_at(mesh, boundary.at)}}};
+  } catch (const std::invalid_argument& error) {
+    fail(index, error.what());
+  }
+  patches = patches_of(mesh, find_group(mesh, boundary.group, FemError::Part::boundary, index));
+  if (patches.empty())
+    fail(index, "the group '" + boundary.group + "' has no cells in the mesh" + save_all_hint);
+  return patches;
+}
+
+std::vector<int> nodes_in(const std::vector<Patch>& patches) {
+  std::vector<int> nodes;
+  for (const Patch& patch : patches)
+    nodes.insert(nodes.end(), patch.nodes.begin(), patch.nodes.end());
+  sort_and_drop_repeats(nodes);
+  return nodes;
+}
 
 std::vector<std::vector<Patch>> resolve_boundaries(const Mesh& mesh, const FemProblem& problem,
                                                    const std::vector<Patch>& surface) {
   std::vector<std::vector<Patch>> all;
   for (int b = 0; b < std::ssize(problem.boundaries); ++b) {
     const Boundary& boundary = problem.boundaries[b];
-    std::vector<Patch>& patches = all.emplace_back();
-    if (std::ranges::count(
-            std::array{!boundary.group.empty(), boundary.exterior, !boundary.at.empty()}, true) !=
-        1) {
+    const std::array ways{!boundary.group.empty(), boundary.exterior, !boundary.at.empty(),
+                          !boundary.cells.empty()};
+    if (std::ranges::count(ways, true) != 1)
       fail(b, "a boundary is exactly one of a group, the exterior or a position");
-    }
-    if (boundary.exterior) {
-      patches = surface;
-    } else if (!boundary.at.empty()) {
-      patches.push_back(node_at(mesh, boundary.at, b));
-    } else {
-      const int group = find_group(mesh, boundary.group, FemError::Part::boundary, b);
-      for (const CellBlock& block : mesh.blocks) {
-        if (!block.nodes.empty() && std::ranges::count(block.groups, group) > 0)
-          patches.push_back({block.element, block.nodes});
-      }
-    }
-    if (patches.empty())
-      fail(b, "the group '" + boundary.group + "' has no cells in the mesh" + save_all_hint);
-    check_conditions(boundary, components_of(problem.physics), mesh.dimension(),
-                     dimension_of(patches[0].element), b);
-    if (boundary.pressure && !boundary.exterior)
+    std::vector<Patch>& patches =
+        all.emplace_back(boundary.exterior ? surface : patches_of(mesh, boundary, b));
+    const int dimension = dimension_of(patches[0].element);
+    check_conditions(boundary, components_of(problem.physics), mesh.dimension(), dimension, b);
+    check_mechanics(problem, mesh.dimension(), dimension, b);
+    if (boundary.pressure && !boundary.group.empty())
       patches = facing_outward(mesh, patches, surface, b);
   }
   return all;

@@ -35,6 +35,9 @@ std::vector<std::vector<Index>> cells_of_unit_cube(const Reference& element) {
     }
   } while (element.cell.is_simplex() &&
            std::next_permutation(axes.begin(), axes.begin() + element.dimension));
+  if (element.cell != detail::cell_shapes::wedge) return cells;
+  cells.push_back(cells[0]);  // turned half round about z
+  for (Index& node : cells[1]) node = {element.order - node[0], element.order - node[1], node[2]};
   return cells;
 }
 
@@ -71,12 +74,14 @@ struct Lattice {
 void add_side(Mesh& mesh, const Lattice& lattice, const Reference& element,
               const std::vector<std::vector<Index>>& cells, int axis, bool upper) {
   std::vector<Index> pattern;
+  Element kind = Element::point;
   for (const std::vector<Index>& cell : cells) {
     for (const detail::ReferenceFace& face : element.faces) {
       const auto on_side = [&](int node) {
         return cell[node][axis] == (upper ? element.order : 0);
       };
       if (!std::ranges::all_of(face.nodes, on_side)) continue;
+      kind = face.element;
       for (const int node : face.nodes) pattern.push_back(cell[node]);
     }
   }
@@ -84,7 +89,7 @@ void add_side(Mesh& mesh, const Lattice& lattice, const Reference& element,
   Index last = lattice.cubes;
   first[axis] = upper ? last[axis] - 1 : 0;
   last[axis] = first[axis] + 1;
-  mesh.blocks.push_back({element.faces[0].element, {}, {static_cast<int>(mesh.groups.size())}, {}});
+  mesh.blocks.push_back({kind, {}, {static_cast<int>(mesh.groups.size())}, {}});
   lattice.repeat(pattern, first, last, mesh.blocks.back().nodes);
   mesh.groups.push_back({element.dimension - 1, 2 * axis + (upper ? 2 : 1),
                          "xyz"[axis] + std::string(upper ? "max" : "min")});
@@ -101,6 +106,8 @@ Mesh make_box(const Box& box) {
                                 std::to_string(dimension) +
                                 " axes, and its size, cells and origin need one number for each");
   }
+  if (element.cell == detail::cell_shapes::pyramid)
+    throw std::invalid_argument("a box cannot be made of " + to_string(box.element) + " cells");
   const std::vector<std::vector<Index>> cells = cells_of_unit_cube(element);
   double nodes = 1;
   double references = static_cast<double>(cells.size()) * element.size();

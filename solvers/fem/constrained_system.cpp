@@ -8,37 +8,6 @@
 
 namespace sheaf::detail {
 
-enum class Entries {
-  free,    ///< Between the rank's own free unknowns, and the whole diagonal.
-  across,  ///< From those to the free unknowns of other ranks.
-  fixed,   ///< In the row or column of a fixed unknown.
-};
-
-/// Some entries of a rank's own rows, as a source.
-template <class Exec>
-struct MatrixPart {
-  CsrMatrix<Exec> a;
-  Vector<Exec> root;  ///< Of the diagonal; negative where the unknown is fixed.
-  std::int64_t own_rows;
-  Entries wanted;
-
-  [[nodiscard]] KOKKOS_FUNCTION std::int64_t rows() const { return own_rows; }
-
-  template <class Visit>
-  KOKKOS_FUNCTION void for_each_in_row(std::int64_t i, Visit&& visit) const {
-    if (wanted == Entries::across && a.columns(a.row_offsets(i + 1) - 1) < own_rows) return;
-    const double own = root(i);
-    a.for_each_in_row(i, [&](std::int64_t j, double value) {
-      const bool both_free = own > 0 && root(j) > 0;
-      // On regular meshes many entries cancel to rounding: half of them on a box of tetrahedra.
-      const bool kept = i == j || (both_free && Kokkos::abs(value) > 4e-16 * own * root(j));
-      if (wanted == Entries::fixed ? !both_free
-                                   : kept && (j < own_rows) == (wanted == Entries::free))
-        visit(j, value);
-    });
-  }
-};
-
 struct SetAt {
   double* target;
   const int* places;
@@ -75,19 +44,6 @@ struct RelativeResidual {
 };
 
 template <class Exec>
-Vector<Exec> signed_roots(const Exec& exec, const CsrMatrix<Exec>& a,
-                          const Vector<Exec, int>& fixed) {
-  const auto root = allocate<double>(exec, "sheaf::Fem::roots", a.rows());
-  Kokkos::parallel_for(
-      "sheaf::Fem::roots", Range<Exec>(exec, 0, a.rows()),
-      KOKKOS_LAMBDA(std::int64_t i) { root(i) = Kokkos::sqrt(Kokkos::abs(diagonal_entry(a, i))); });
-  Kokkos::parallel_for(
-      "sheaf::Fem::mark_fixed", Range<Exec>(exec, 0, fixed.size()),
-      KOKKOS_LAMBDA(std::int64_t k) { root(fixed(k)) *= -1; });
-  return root;
-}
-
-template <class Exec>
 Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
   const auto occupied = zeros<std::uint8_t>(exec, "sheaf::Fem::occupied", a.rows());
   Kokkos::parallel_for(
@@ -97,36 +53,6 @@ Structure structure_on(const Exec& exec, const CsrMatrix<Exec>& a) {
         }
       });
   return structure_from(download(exec, occupied), static_cast<double>(a.values.size()));
-}
-
-/// The translations and rotations.
-template <class Exec>
-MultiVector<Exec> rigid_modes(const Exec& exec, const Vector<Exec, const double>& points,
-                              std::int64_t nodes, const std::array<double, 3>& about, int n) {
-  const Kokkos::Array<double, 3> origin{about[0], about[1], about[2]};
-  const auto modes = zeros<double>(exec, "sheaf::Fem::rigid_modes", nodes * n, n * (n + 1) / 2);
-  Kokkos::parallel_for(
-      "sheaf::Fem::rigid_modes", Range<Exec>(exec, 0, nodes), KOKKOS_LAMBDA(std::int64_t i) {
-        for (int c = 0; c < n; ++c) modes(i * n + c, c) = 1;
-        for (int c = 0; c < modes.extent_int(1) - n; ++c) {
-          const int d = (c + 1) % n;
-          modes(i * n + c, n + c) = origin[d] - points(3 * i + d);
-          modes(i * n + d, n + c) = points(3 * i + c) - origin[c];
-        }
-      });
-  return modes;
-}
-
-template <class Exec>
-void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<Exec>& x,
-                      double weight, const Vector<Exec>& y) {
-  Kokkos::parallel_for(
-      "sheaf::Fem::subtract_product", Range<Exec>(exec, 0, a.rows()),
-      KOKKOS_LAMBDA(std::int64_t i) {
-        double sum = 0;
-        a.for_each_in_row(i, [&](std::int64_t j, double value) { sum += value * x(j); });
-        y(i) -= weight * sum;
-      });
 }
 
 template <class Exec>
@@ -140,51 +66,39 @@ ConstrainedSystem<Exec>::ConstrainedSystem(const Exec& exec, const CsrMatrix<Exe
       reactions_(zeros<double>(exec, "sheaf::Fem::reactions", fixed.size())) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::constrain");
   options_.strict = options_.strict || sets_rounding_allowance(options);
-  const Vector<Exec> root = signed_roots(exec, a, fixed_);
   const Communicator& comm = nodes.communicator();
-  across_ = {nodes, static_cast<int>(a.rows() / (nodes.own() + nodes.count())), {}};
-  halo_ = Halo<Exec>(exec, nodes, across_.width);
-  halo_.fill(exec, root.data());
-  const std::int64_t own_rows = nodes.own() * across_.width;
-  const auto take = [&](Entries wanted) {
-    return to_csr(exec, MatrixPart<Exec>{a, root, own_rows, wanted});
-  };
-  coupling_ = take(Entries::fixed);
-  if (!nodes.alone()) across_.entries = take(Entries::across);
-  const CsrMatrix<Exec> free = take(Entries::free);
+  const FreeCouplings<Exec> couplings(exec, a, nodes, fixed_);
+  halo_ = couplings.halo;
+  coupling_ = couplings.rest(a);
+  free_ = couplings.of_stiffness(a);
+  const CsrMatrix<Exec> free = std::get<CsrMatrix<Exec>>(free_.own);
   const Structure structure = structure_on(exec, free);
-  result.nonzeros =
-      reduced(comm, Reduce::sum,
-              static_cast<std::int64_t>(free.values.size() + across_.entries.values.size()));
-  nonzeros_ = static_cast<double>(result.nonzeros);
+  result.nonzeros = std::llround(free_.nonzeros);
   result.half_bandwidth = reduced(comm, Reduce::max, structure.half_bandwidth);
   result.storage = (may_coarsen(options_) || options_.method == Method::direct ||
                     options_.method == Method::factor) &&
                            options.storage == Storage::automatic
                        ? Storage::csr
                        : choose_storage(space_of<Exec>, options.storage, free.rows(), structure);
-  if (result.storage == Storage::csr) {
-    free_ = free;
-    return;
-  }
+  if (result.storage == Storage::csr) return;
   require_memory(space_of<Exec>,
                  solve_bytes(space_of<Exec>, result.storage, options_, free.rows(), structure, 1),
                  "a band of " + std::to_string(structure.diagonals) + " diagonals", comm);
-  free_ = to_band(exec, free, structure.offsets,
-                  result.storage == Storage::half_band ? BandLayout::half : BandLayout::full);
+  free_.own = to_band(exec, free, structure.offsets,
+                      result.storage == Storage::half_band ? BandLayout::half : BandLayout::full);
 }
 
 template <class Exec>
 void ConstrainedSystem<Exec>::prepare(const Vector<Exec, const double>& points,
                                       const std::array<double, 3>& origin,
                                       SystemHints<Exec> hints) {
-  const int components = across_.width;
+  const int components = free_.coupling.width;
   hints.definite = true;
   if (components > 1 && (may_coarsen(options_) || options_.method == Method::automatic)) {
-    hints.near_null_space = {components,
-                             rigid_modes(exec_, points, across_.nodes.own(), origin, components)};
+    hints.near_null_space =
+        rigid_modes(exec_, points, free_.coupling.nodes.own(), origin, components);
   }
-  solver_.emplace(exec_, RankRows<Exec>{free_, across_, nonzeros_}, options_, std::move(hints));
+  solver_.emplace(exec_, free_, options_, std::move(hints));
   lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
   rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
   exec_.fence();
@@ -216,7 +130,7 @@ void ConstrainedSystem<Exec>::find_reactions(const Vector<Exec>& load) {
 /// beam says nothing of a small one across it.
 template <class Exec>
 ActingForces<Exec> ConstrainedSystem<Exec>::acting_forces(const Vector<Exec>& load) {
-  const Norms<Exec> norms{exec_, across_.nodes.communicator(), coupling_.rows()};
+  const Norms<Exec> norms{exec_, free_.coupling.nodes.communicator(), coupling_.rows()};
   if (norms.largest(Weighted{lift_.data()}) == 0) return {};
   const auto forces = allocate<double>(exec_, "sheaf::Fem::forces", load.size());
   const auto at_fixed = [exec = exec_, forces, fixed = fixed_](const Vector<Exec>& values) {
@@ -226,7 +140,7 @@ ActingForces<Exec> ConstrainedSystem<Exec>::acting_forces(const Vector<Exec>& lo
   Kokkos::deep_copy(exec_, forces, load);
   fill(exec_, reactions_, 0);
   at_fixed(reactions_);
-  const bool loads_alone = across_.width > 1 && norms.largest(Weighted{forces.data()}) > 0;
+  const bool loads_alone = free_.coupling.width > 1 && norms.largest(Weighted{forces.data()}) > 0;
   return [this, load, forces, at_fixed, loads_alone] {
     if (!loads_alone) {
       find_reactions(load);
@@ -248,12 +162,12 @@ void ConstrainedSystem<Exec>::refine(const Vector<Exec>& load) {
   halo_.fill(exec_, change.data());
   std::visit(
       [&]<class Matrix>(const Matrix& free) {
-        Kokkos::parallel_for(
-            "sheaf::Fem::residual", rows,
-            RelativeResidual<Exec, Matrix>{free, coupling_, across_.entries, load.data(),
-                                           change.data(), lift_.data(), across_.width, rhs.data()});
+        Kokkos::parallel_for("sheaf::Fem::residual", rows,
+                             RelativeResidual<Exec, Matrix>{
+                                 free, coupling_, free_.coupling.entries, load.data(),
+                                 change.data(), lift_.data(), free_.coupling.width, rhs.data()});
       },
-      free_);
+      free_.own);
   Kokkos::parallel_for(
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
   const auto correction = allocate<double>(exec_, "sheaf::Fem::correction", own);
@@ -287,15 +201,18 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load, const Vector
       "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
 
   const MultiVector<Exec> b(rhs.data(), coupling_.rows(), 1);
-  CgResult result = solver_->solve(
-      b, MultiVector<Exec>(change.data(), coupling_.rows(), 1), monitor, kind != Solve::step,
-      kind == Solve::steady ? acting_forces(load) : ActingForces<Exec>());
+  CgResult result =
+      solver_->solve(b, MultiVector<Exec>(change.data(), coupling_.rows(), 1), monitor,
+                     kind == Solve::steady || kind == Solve::last_step,
+                     kind == Solve::steady || kind == Solve::further_case ? acting_forces(load)
+                                                                          : ActingForces<Exec>());
   const bool limited_by_rounding =
       result.converged && result.relative_residual > options_.tolerance;
   const Method method = solver_->ran().method;
   const bool is_exact =
-      method == Method::direct || (method == Method::cholesky && across_.nodes.alone());
-  if (limited_by_rounding && across_.width > 1 && is_exact && result.error_estimate < 0.1) {
+      method == Method::direct || (method == Method::cholesky && free_.coupling.nodes.alone());
+  if (limited_by_rounding && free_to_translate && free_.coupling.width > 1 && is_exact &&
+      !(result.error_estimate >= 0.1)) {
     refine(load);
   }
   find_reactions(load);
@@ -313,8 +230,6 @@ std::vector<double> ConstrainedSystem<Exec>::reactions() const {
   return download(exec_, reactions_);
 }
 
-template void subtract_product(const Instance&, const CsrMatrix<Instance>&, const Vector<Instance>&,
-                               double, const Vector<Instance>&);
 template class ConstrainedSystem<Instance>;
 
 }  // namespace sheaf::detail

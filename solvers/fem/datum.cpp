@@ -24,7 +24,8 @@ double choose_datum(const Mesh& mesh, const FemProblem& problem,
     }
     add(problem.boundaries[b].convection->ambient, touched);
   }
-  if (problem.time) add(problem.time->initial, points);
+  if (problem.time && problem.time->initial_nodal.empty()) add(problem.time->initial, points);
+  if (problem.time) std::ranges::copy(problem.time->initial_nodal, std::back_inserter(levels));
   if (levels.empty()) return 0;
   const double low = reduced(comm, Reduce::min, std::ranges::min(levels));
   return std::clamp(0.0, low, reduced(comm, Reduce::max, std::ranges::max(levels)));

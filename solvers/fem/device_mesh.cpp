@@ -104,7 +104,7 @@ DeviceMesh<Exec>::DeviceMesh(const Exec& space, const Mesh& mesh,
 template <class Exec>
 void DeviceMesh<Exec>::check_cells(const Cells& cells) {
   std::int64_t fault = 0;
-  with_shape(cells, [&](auto shape) {
+  with_any_shape(cells, [&](auto shape) {
     Kokkos::parallel_reduce("sheaf::Mesh::check_cells",
                             Range<Exec>(exec, cells.first, cells.first + cells.count),
                             CheckCell<decltype(shape)>{cells, points.data(), rule(cells.element, 2),
@@ -133,9 +133,16 @@ template <class Exec>
 Rule DeviceMesh<Exec>::rule(Element element, int n) {
   const Reference& r = reference(element);
   Vector<Exec>& table = tables_[{element, n}];
+  if (table.size() > 0) return rule(element, {}, table);
+  return rule(element,
+              n == 0 ? Quadrature{r.nodes, std::vector<double>(r.size())} : gauss_rule(r.cell, n),
+              table);
+}
+
+template <class Exec>
+Rule DeviceMesh<Exec>::rule(Element element, const Quadrature& at, Vector<Exec>& table) const {
+  const Reference& r = reference(element);
   if (table.size() == 0) {
-    const Quadrature at =
-        n == 0 ? Quadrature{r.nodes, std::vector<double>(r.size())} : gauss_rule(r.cell, n);
     std::vector<double> numbers = at.weights;
     std::vector<double> gradients(at.points.size() * r.size() * r.dimension);
     for (std::size_t q = 0; q < at.points.size(); ++q) {

@@ -9,20 +9,6 @@
 
 namespace sheaf::detail {
 
-inline Field not_negative(const Field& coefficient, int boundary) {
-  const auto check = [boundary](double value) {
-    if (value >= 0) return value;
-    throw FemError(FemError::Part::boundary, boundary,
-                   "the convection coefficient is negative: " + describe_number(value));
-  };
-  if (!coefficient.function) return check(coefficient.constant);
-  const auto checked = [&coefficient, check](std::span<const double> points, double time,
-                                             std::span<double> values) {
-    std::ranges::transform(evaluate(coefficient, points, time), values.begin(), check);
-  };
-  return {checked, coefficient.changes_in_time};
-}
-
 template <class Exec>
 Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const FemProblem& problem,
                                      const FemOptions& options, FemResult& result)
@@ -46,8 +32,12 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   plan = {host.nodes(), host.cells(), host.nodes() * components_};
   const Communicator& comm = options.communicator;
   require_fem_fits(space_of<Exec>, host, 0, problem, options);
+  Joints joints = find_joints(host, problem, plan.notes);
   const Kokkos::Timer cutting;
-  const Mesh& own = part.emplace(host, comm).mesh();
+  const Mesh& own = part.emplace(host, comm,
+                                 comm.size() > 1 ? joined_nodes(joints, problem)
+                                                 : std::vector<std::vector<int>>())
+                        .mesh();
   result.partition_seconds = cutting.seconds();
   for (std::size_t b = 0; b < own.blocks.size(); ++b) {
     if (own.blocks[b].nodes.empty()) block_materials_[b] = -1;
@@ -55,6 +45,8 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   const int block = components_ * components_;
   mesh.emplace(exec, own, block_materials_);
   mesh->own_nodes = static_cast<int>(part->nodes.own());
+  mesh->revolved = problem.axisymmetric;
+  body.emplace(*mesh, problem, block_materials_, quadrature_);
   check_tangled(options.allow_tangled, plan);
   const Kokkos::Timer timer;
   around = cells_around_nodes(*mesh);
@@ -72,8 +64,9 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   exec.fence();
   result.pattern_seconds += expanding.seconds();
 
-  set_up_boundaries(host, options.allow_free, result);
-  probes = locate(own, problem.probes, comm);
+  set_up_boundaries(std::move(joints), options, result);
+  probes = locate_probes(own, problem.probes, comm);
+  check_inertia();
 }
 
 template <class Exec>
@@ -128,60 +121,112 @@ double Discretization<Exec>::factor_bytes(const FemOptions& options, const FemPl
                       12.0 * static_cast<double>(plan.entries),
                       plan.unknowns,
                       components_};
-  if (problem_.time) system.solves = problem_.time->steps;
+  system.solves =
+      problem_.time ? problem_.time->steps : std::max<double>(1, problem_.load_cases.size());
   return planned_factor_bytes(graph, part->nodes, system, options.solver);
 }
 
 template <class Exec>
-void Discretization<Exec>::set_up_boundaries(const Mesh& whole, bool allow_free,
+void Discretization<Exec>::check_inertia() const {
+  const auto weighs = [](const BodyLoads& given) {
+    return !given.gravity.empty() || given.rotation;
+  };
+  const AnalysisType type = problem_.analysis.type;
+  const bool moves = type != AnalysisType::statics && type != AnalysisType::buckling;
+  if (!moves && !weighs(problem_.loads) &&
+      std::ranges::none_of(problem_.load_cases, weighs, &LoadCase::loads))
+    return;
+  for (const int b : body->blocks())
+    (void)inertia_of(problem_, block_materials_[b],
+                     moves ? "this analysis" : "gravity or rotation");
+}
+
+template <class Exec>
+void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& options,
                                              FemResult& result) {
+  const Mesh& whole = part->whole();
   std::vector<Patch> surface = part->whole_surface(exterior_faces(*mesh, around));
   const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(whole, problem_, surface);
   for (Patch& patch : surface)
     result.surface.push_back({patch.element, std::move(patch.nodes), {}, {}});
-  const Notes touching = notes_on_touching(whole, result.surface);
+  const Notes touching =
+      joints.equations.empty() ? notes_on_touching(whole, result.surface) : Notes();
   result.plan.notes.insert(result.plan.notes.end(), touching.begin(), touching.end());
-  const Constraints& held = constraints_.emplace(whole, problem_, boundaries);
+  const Constraints& held = constraints_.emplace(whole, problem_, boundaries, std::move(joints));
   result.plan.fixed = std::ssize(held.unknowns);
-  for (int k = 0; k < result.plan.fixed; ++k) {
-    const int node = part->local(held.unknowns[k] / components_);
-    if (node < 0) continue;
-    fixed.push_back(node * components_ + held.unknowns[k] % components_);
-    fixed_by.push_back(held.owners[k]);
-    slots_.push_back(k);
-  }
+  localize();
   const std::vector<double> values = held.values(0);  // finds conflicts
-  datum = choose_datum(whole, problem_, boundaries, values, mesh->host.points, communicator());
-  if (!problem_.time) {  // otherwise heat capacity holds every node
-    try {
-      check_supports(whole, problem_, part->whole_pieces(connected_pieces(mesh->exec, graph_)),
-                     boundaries, held, touching);
-    } catch (const FemError&) {
-      if (!allow_free) throw;
-      unsupported = std::current_exception();
+  plainly_held =
+      held.links.equations.empty() && problem_.springs.empty() && !problem_.axisymmetric &&
+      std::ranges::all_of(problem_.boundaries, [](const Boundary& b) { return b.spring.empty(); });
+  if (held.links.equations.empty() && problem_.springs.empty())
+    datum = choose_datum(whole, problem_, boundaries, values, mesh->host.points, communicator());
+  try {
+    check_held(boundaries, touching);
+  } catch (const FemError&) {
+    if (!options.allow_free) throw;
+    unsupported = std::current_exception();
+  }
+  if (components_ > 1 && plainly_held && problem_.analysis.type == AnalysisType::statics)
+    motion_ = dominant_rigid_motion(whole, held.unknowns, values);
+  loads.emplace(*body, *part, boundaries);
+  if (options.details) result.marks = marks_of(whole, problem_, boundaries, held);
+}
+
+template <class Exec>
+void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& boundaries,
+                                      const Notes& touching) {
+  if (problem_.time && components_ == 1) return;  // heat capacity holds every node
+  const std::vector<int> pieces = part->whole_pieces(connected_pieces(mesh->exec, graph_));
+  const AnalysisType type = problem_.analysis.type;
+  const bool must = type == AnalysisType::statics || type == AnalysisType::buckling;
+  if (must && plainly_held)
+    return check_supports(part->whole(), problem_, pieces, boundaries, *constraints_, touching);
+  const FreeMotions free =
+      detail::free_motions(part->whole(), problem_, pieces, boundaries, *constraints_);
+  free_motions = free.count;
+  if (must && free.count > 0) throw FemError(FemError::Part::boundary, -1, free.first);
+}
+
+template <class Exec>
+void Discretization<Exec>::localize() {
+  const Constraints& held = *constraints_;
+  const auto local = [&](int unknown) {
+    const int node = part->local(unknown / components_);
+    return node < 0 ? -1 : node * components_ + unknown % components_;
+  };
+  std::vector<MatrixEntry> weights;
+  for (std::size_t k = 0; k < held.unknowns.size(); ++k) {
+    const int row = local(held.unknowns[k]);
+    if (row < 0) continue;
+    fixed.push_back(row);
+    slots.push_back(static_cast<int>(k));
+    if (k < held.plain()) continue;
+    for (const auto& [unknown, weight] : held.followers[k - held.plain()])
+      weights.push_back({row, local(unknown), weight});
+  }
+  const std::int64_t rows = mesh->host.nodes() * components_;
+  if (!weights.empty()) reduction = Reduction<Exec>(mesh->exec, rows, std::move(weights));
+
+  std::vector<MatrixEntry> entries;
+  for (const auto& [terms, stiffness] : problem_.springs) {
+    if (part->local(terms[0].node) < 0) continue;
+    for (const NodeTerm& a : terms) {
+      for (const NodeTerm& b : terms) {
+        entries.push_back({local(a.node * components_ + a.component),
+                           local(b.node * components_ + b.component),
+                           stiffness * a.weight * b.weight});
+      }
     }
   }
-  if (components_ > 1) motion_ = dominant_rigid_motion(whole, held.unknowns, values);
-
-  sides_.resize(boundaries.size());
-  for (int b = 0; b < std::ssize(boundaries); ++b) {
-    const Boundary& boundary = problem_.boundaries[b];
-    if (!boundary.loaded()) continue;
-    for (const Patch& patch : boundaries[b])
-      sides_[b].push_back(
-          {mesh->add_cells(patch.element, part->local_cells(patch, b)), patch.outward});
-    if (!boundary.convection) continue;
-    for (const Side& side : sides_[b])  // only to check it
-      add_load(*mesh, side.cells, {not_negative(boundary.convection->coefficient, b), 0, 1},
-               {nullptr, 1, 0});
-  }
+  if (!entries.empty()) springs_ = matrix_of(mesh->exec, rows, std::move(entries));
 }
 
 template <class Exec>
 std::vector<double> Discretization<Exec>::fixed_values(double time) const {
   const std::vector<double> all = constraints_->values(time);
-  std::vector<double> values(slots_.size());
-  std::ranges::transform(slots_, values.begin(), [&](int slot) { return all[slot] - datum; });
+  std::vector<double> values(slots.size());
+  std::ranges::transform(slots, values.begin(), [&](int slot) { return all[slot] - datum; });
   for (std::size_t k = 0; motion_ && k < values.size(); ++k) {
     values[k] -=
         motion_->at(point_of(mesh->host.points, fixed[k] / components_), fixed[k] % components_);
@@ -196,21 +241,21 @@ void Discretization<Exec>::add_datum(double time, std::vector<double>& values) c
   for (std::int64_t i = 0; i < std::ssize(values); ++i)
     values[i] += motion_->at(point_of(mesh->host.points, i / components_), i % components_);
   const std::vector<double> exact = constraints_->values(time);
-  for (std::size_t k = 0; k < fixed.size(); ++k) values[fixed[k]] = exact[slots_[k]];
+  for (std::size_t k = 0; k < fixed.size(); ++k) values[fixed[k]] = exact[slots[k]];
 }
 
-/// coefficient * (ambient - datum)
-inline Field inflow(const Convection& convection, double datum) {
-  const auto& [coefficient, ambient] = convection;
-  if (!coefficient.function && !ambient.function)
-    return coefficient.constant * (ambient.constant - datum);
-  const auto product = [&convection, datum](std::span<const double> points, double time,
-                                            std::span<double> values) {
-    std::ranges::transform(evaluate(convection.coefficient, points, time),
-                           evaluate(convection.ambient, points, time), values.begin(),
-                           [datum](double h, double outside) { return h * (outside - datum); });
-  };
-  return {product, coefficient.changes_in_time || ambient.changes_in_time};
+template <class Exec>
+Vector<Exec> Discretization<Exec>::zero_entries(bool scalar) const {
+  return zeros<double>(mesh->exec, "sheaf::CsrMatrix::values",
+                       scalar ? graph_.entries() : pattern_.columns.size());
+}
+
+template <class Exec>
+void Discretization<Exec>::add_spread(std::size_t boundary, double total,
+                                      const Vector<Exec>& scalar, bool lumped) {
+  for (const auto& side : loads->sides(boundary))
+    add_mass(*mesh, side.cells, {Field(total), 0, 1 / loads->measure(boundary)}, graph_, scalar,
+             lumped);
 }
 
 template <class Exec>
@@ -218,137 +263,99 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
                                              double mass_weight) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
   const Kokkos::Timer timer;
-  const auto values =
-      zeros<double>(mesh->exec, "sheaf::CsrMatrix::values", pattern_.columns.size());
-  add_stiffness(*mesh, around, graph_, problem_,
-                {quadrature_, stiffness_weight * problem_.thickness}, values);
+  const Vector<Exec> values = zero_entries(false);
+  if (body->tuned_stiffness())
+    add_stiffness(*mesh, around, graph_, problem_,
+                  {quadrature_, stiffness_weight * problem_.thickness}, values);
+  body->add_stiffness(graph_, stiffness_weight, values);
   stiffness_seconds += timer.seconds();
-  for (std::size_t b = 0; b < sides_.size(); ++b) {
-    const auto& convection = problem_.boundaries[b].convection;
-    for (const Side& side : sides_[b]) {
-      if (convection)
-        add_mass(*mesh, side.cells,
-                 {not_negative(convection->coefficient, static_cast<int>(b)), time,
-                  stiffness_weight * depth(side.cells)},
-                 graph_, values);
+  for (std::size_t b = 0; b < problem_.boundaries.size(); ++b) {
+    const Boundary& boundary = problem_.boundaries[b];
+    for (const auto& side : loads->sides(b)) {
+      if (!boundary.convection) break;
+      add_mass(*mesh, side.cells,
+               {not_negative(boundary.convection->coefficient, static_cast<int>(b)), time,
+                stiffness_weight * loads->depth(side.cells)},
+               graph_, values);
     }
+    if (boundary.spring.empty()) continue;
+    const Vector<Exec> scalar = zero_entries(true);
+    add_spread(b, stiffness_weight, scalar, false);
+    Point each{};
+    std::ranges::copy(boundary.spring, each.begin());
+    add_to_blocks(mesh->exec, graph_, scalar, each, components_, values);
   }
-  for (std::size_t b = 0; mass_weight != 0 && b < block_materials_.size(); ++b) {
-    if (block_materials_[b] < 0) continue;
-    const Field capacity(problem_.materials[block_materials_[b]].heat_capacity);
-    add_mass(*mesh, mesh->blocks[b], {capacity, time, mass_weight * problem_.thickness}, graph_,
-             values);
-  }
-  return {pattern_.row_offsets, pattern_.columns, values};
+  if (mass_weight != 0) add_body_mass(mass_weight, values);
+  const CsrMatrix<Exec> a{pattern_.row_offsets, pattern_.columns, values};
+  return springs_.rows() == 0 ? a : add_matrices(mesh->exec, 1, a, stiffness_weight, springs_);
 }
 
-/// Puts each entry of a scalar matrix on the diagonal of its block in expand_pattern's layout.
 template <class Exec>
-Vector<Exec> times_identity(const Exec& exec, const Graph<Exec>& graph, const Vector<Exec>& scalar,
-                            int n) {
-  const auto values = zeros<double>(exec, "sheaf::CsrMatrix::values", scalar.size() * n * n);
-  Kokkos::parallel_for(
-      "sheaf::Fem::times_identity", Range<Exec>(exec, 0, graph.rows()),
-      KOKKOS_LAMBDA(std::int64_t node) {
-        const int begin = graph.offsets(node);
-        const int length = graph.offsets(node + 1) - begin;
-        for (int c = 0; c < n; ++c) {
-          for (int k = 0; k < length; ++k)
-            values(n * (n * begin + c * length + k) + c) = scalar(begin + k);
-        }
-      });
-  exec.fence();
-  return values;
+void Discretization<Exec>::add_body_mass(double weight, const Vector<Exec>& scalar) {
+  const MassMatrix kind = problem_.analysis.mass;
+  for (const int b : body->blocks()) {
+    const Cells& cells = mesh->blocks[b];
+    const Field density = inertia_of(problem_, block_materials_[b], "a mass");
+    // Alone, the reduced rule would leave some motions without mass.
+    const bool reduced =
+        kind == MassMatrix::reduced &&
+        formulation_of(problem_, block_materials_[b], cells.element) == Formulation::reduced;
+    const double full = reduced ? 1e-6 : 1;
+    add_mass(*mesh, cells, {density, 0, full * weight * problem_.thickness}, graph_, scalar,
+             kind == MassMatrix::lumped);
+    if (reduced)
+      add_mass(*mesh, cells, {density, 0, (1 - full) * weight * problem_.thickness, 2}, graph_,
+               scalar);
+  }
 }
 
 template <class Exec>
 CsrMatrix<Exec> Discretization<Exec>::mass() {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
-  const auto scalar = zeros<double>(mesh->exec, "sheaf::CsrMatrix::values", graph_.entries());
-  for (std::size_t b = 0; b < block_materials_.size(); ++b) {
-    if (block_materials_[b] < 0) continue;
-    const Material& material = problem_.materials[block_materials_[b]];
-    const Field density(components_ == 1 ? material.heat_capacity : material.density);
-    if (!(density.constant > 0 && std::isfinite(density.constant))) {
-      throw FemError(FemError::Part::material, block_materials_[b],
-                     std::string("a mass needs a positive ") +
-                         (components_ == 1 ? "heat capacity" : "density") + ", not " +
-                         describe_number(density.constant));
-    }
-    add_mass(*mesh, mesh->blocks[b], {density, 0, problem_.thickness}, graph_, scalar);
+  const Vector<Exec> scalar = zero_entries(true);
+  add_body_mass(1, scalar);
+  if (components_ == 1) return {pattern_.row_offsets, pattern_.columns, scalar};
+  for (std::size_t b = 0; b < problem_.boundaries.size(); ++b) {
+    if (problem_.boundaries[b].mass > 0)
+      add_spread(b, problem_.boundaries[b].mass, scalar,
+                 problem_.analysis.mass == MassMatrix::lumped);
   }
-  return {pattern_.row_offsets, pattern_.columns,
-          components_ == 1 ? scalar : times_identity(mesh->exec, graph_, scalar, components_)};
+  const Vector<Exec> values = zero_entries(false);
+  add_to_blocks(mesh->exec, graph_, scalar, {1, 1, 1}, components_, values);
+  return {pattern_.row_offsets, pattern_.columns, values};
 }
 
 template <class Exec>
-void Discretization<Exec>::add_loads(double time, double weight, double level,
-                                     const Vector<Exec>& f, FemResult& result) {
-  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::loads");
-  const auto add = [&](const Cells& cells, const Field& field, double scale, int component,
-                       std::array<double, 3>& total) {
-    const auto added =
-        add_load(*mesh, cells, {field, time, weight * scale}, {f.data(), components_, component});
-    for (int c = 0; c < 3; ++c) total[c] += added[c] / weight;
-  };
-  result.source = {};
-  for (std::size_t b = 0; b < block_materials_.size(); ++b) {
-    if (block_materials_[b] < 0) continue;
-    const std::vector<Field>& source = problem_.materials[block_materials_[b]].source;
-    for (int c = 0; c < std::ssize(source); ++c)
-      add(mesh->blocks[b], source[c], problem_.thickness, c, result.source);
-  }
-
-  result.boundaries.assign(sides_.size(), {});
-  for (std::size_t b = 0; b < sides_.size(); ++b) {
-    const Boundary& boundary = problem_.boundaries[b];
-    std::array<double, 3>& total = result.boundaries[b].load;
-    double measure = 0;
-    for (const Side& side : sides_[b]) {
-      if (!boundary.force.empty())
-        measure += add_load(*mesh, side.cells, {Field(1), time, 1}, {nullptr, 1, 0})[0];
-    }
-    if (!boundary.force.empty()) measure = reduced(communicator(), Reduce::sum, measure);
-    for (const auto& [cells, outward] : sides_[b]) {
-      for (int c = 0; c < std::ssize(boundary.traction); ++c)
-        add(cells, boundary.traction[c], depth(cells), c, total);
-      for (int c = 0; c < std::ssize(boundary.force); ++c)
-        add(cells, boundary.force[c], 1 / measure, c, total);
-      if (boundary.pressure) add(cells, *boundary.pressure, -outward * depth(cells), -1, total);
-      if (const auto& convection = boundary.convection)
-        add(cells, inflow(*convection, level), depth(cells), 0, total);
-    }
-    if (!sides_[b].empty()) reduce_all(communicator(), Reduce::sum, total);
-  }
-  reduce_all(communicator(), Reduce::sum, result.source);
+CsrMatrix<Exec> Discretization<Exec>::geometric_stiffness(const Vector<Exec>& u) {
+  const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
+  const Vector<Exec> values = zero_entries(false);
+  body->add_geometric_stiffness(graph_, u, values);
+  return {pattern_.row_offsets, pattern_.columns, values};
 }
 
 template <class Exec>
-double dot(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>& b, const Ghosts& nodes) {
-  double result = 0;
-  Kokkos::parallel_reduce(
-      "sheaf::Fem::dot", Range<Exec>(exec, 0, a.size() == 0 ? 0 : nodes.own()),
-      KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += a(i) * b(i); }, result);
-  return reduced(nodes.communicator(), Reduce::sum, result);
+double Discretization<Exec>::total_mass() {
+  double total = 0;
+  for (const int b : body->blocks()) {
+    total += add_load(*mesh, mesh->blocks[b],
+                      {inertia_of(problem_, block_materials_[b], "a mass"), 0, problem_.thickness},
+                      {nullptr, 1, 0})[0];
+  }
+  total = reduced(communicator(), Reduce::sum, total);
+  for (const Boundary& boundary : problem_.boundaries) total += boundary.mass;
+  return total;
 }
 
 template <class Exec>
-void Discretization<Exec>::integrate(double time, const Vector<Exec>& u, FemResult& result) {
+void Discretization<Exec>::integrate(const Vector<Exec>& u, FemResult& result) {
   const Exec& exec = mesh->exec;
   const auto weights = zeros<double>(exec, "sheaf::Fem::weights", components_ == 1 ? u.size() : 0);
   const LoadTarget target{components_ == 1 ? weights.data() : nullptr, 1, 0};
+  double measure = 0;
   for (const Cells& cells : mesh->parts)
-    result.measure += add_load(*mesh, cells, {Field(1), time, 1}, target)[0];
-  result.measure = reduced(communicator(), Reduce::sum, result.measure);
-  result.integral = dot(exec, weights, u, part->nodes) + datum * result.measure;
-  for (std::size_t b = 0; b < sides_.size(); ++b) {
-    const auto& convection = problem_.boundaries[b].convection;
-    if (!convection) continue;
-    fill(exec, weights, 0);
-    for (const Side& side : sides_[b])
-      add_load(*mesh, side.cells, {convection->coefficient, time, depth(side.cells)}, target);
-    result.boundaries[b].load[0] -= dot(exec, weights, u, part->nodes);
-  }
+    measure += add_load(*mesh, cells, {Field(1), 0, 1}, target)[0];
+  result.measure = reduced(communicator(), Reduce::sum, measure);
+  result.integral = inner_product(exec, weights, u, part->nodes) + datum * result.measure;
 }
 
 template class Discretization<Instance>;

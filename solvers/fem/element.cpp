@@ -20,8 +20,8 @@ struct Shape {
 };
 
 // clang-format off
-const std::array<Shape, 6>& shapes() {
-  static const std::array<Shape, 6> all{{
+const std::array<Shape, 8>& shapes() {
+  static const std::array<Shape, 8> all{{
       {cell_shapes::point, Element::point, {{0, 0, 0}}, {}, {}},
       {cell_shapes::line, Element::line2, {{0, 0, 0}, {1, 0, 0}}, {}, {{0, 1}}},
       {cell_shapes::triangle, Element::tri3, {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}},
@@ -35,7 +35,14 @@ const std::array<Shape, 6>& shapes() {
        {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 1}, {1, 0, 1}, {1, 1, 1}, {0, 1, 1}},
        {{0, 3, 2, 1}, {0, 1, 5, 4}, {0, 4, 7, 3}, {1, 2, 6, 5}, {2, 3, 7, 6}, {4, 5, 6, 7}},
        {{0, 1}, {0, 3}, {0, 4}, {1, 2}, {1, 5}, {2, 3}, {2, 6}, {3, 7}, {4, 5}, {4, 7}, {5, 6}, {6, 7},
-        {0, 2}, {0, 5}, {0, 7}, {1, 6}, {2, 7}, {4, 6}, {0, 6}}}}};
+        {0, 2}, {0, 5}, {0, 7}, {1, 6}, {2, 7}, {4, 6}, {0, 6}}},
+      {cell_shapes::wedge, Element::wedge6,
+       {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {1, 0, 1}, {0, 1, 1}},
+       {{0, 2, 1}, {3, 4, 5}, {0, 1, 4, 3}, {1, 2, 5, 4}, {2, 0, 3, 5}},
+       {{0, 1}, {0, 2}, {0, 3}, {1, 2}, {1, 4}, {2, 5}, {3, 4}, {3, 5}, {4, 5}, {0, 4}, {0, 5}, {1, 5}}},
+      {cell_shapes::pyramid, Element::pyramid5, {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 1}},
+       {{0, 3, 2, 1}, {0, 1, 4}, {1, 2, 4}, {2, 3, 4}, {3, 0, 4}},
+       {{0, 1}, {0, 3}, {0, 4}, {1, 2}, {1, 4}, {2, 3}, {2, 4}, {3, 4}, {0, 2}}}}};
   return all;
 }
 
@@ -45,9 +52,10 @@ struct Description {
   int shape;
   int nodes;
   Element face;
+  Element triangle = face;  ///< If some faces have three corners and others four.
 };
 
-constexpr std::array<Description, 13> descriptions{{
+constexpr std::array<Description, 19> descriptions{{
     {Element::point, "point", 0,  1, Element::point},
     {Element::line2, "line2", 1,  2, Element::point},
     {Element::line3, "line3", 1,  3, Element::point},
@@ -60,7 +68,13 @@ constexpr std::array<Description, 13> descriptions{{
     {Element::tet10, "tet10", 4, 10, Element::tri6},
     {Element::hex8,  "hex8",  5,  8, Element::quad4},
     {Element::hex20, "hex20", 5, 20, Element::quad8},
-    {Element::hex27, "hex27", 5, 27, Element::quad9}}};
+    {Element::hex27, "hex27", 5, 27, Element::quad9},
+    {Element::wedge6,    "wedge6",    6,  6, Element::quad4, Element::tri3},
+    {Element::wedge15,   "wedge15",   6, 15, Element::quad8, Element::tri6},
+    {Element::wedge18,   "wedge18",   6, 18, Element::quad9, Element::tri6},
+    {Element::pyramid5,  "pyramid5",  7,  5, Element::quad4, Element::tri3},
+    {Element::pyramid13, "pyramid13", 7, 13, Element::quad8, Element::tri6},
+    {Element::pyramid14, "pyramid14", 7, 14, Element::quad9, Element::tri6}}};
 // clang-format on
 
 double monomial(const std::array<int, 3>& powers, const Point& xi, int derivative) {
@@ -72,17 +86,29 @@ double monomial(const std::array<int, 3>& powers, const Point& xi, int derivativ
   return value;
 }
 
+/// On a pyramid a monomial is divided by 1 - z for each power of x y in it, so that it fits the
+/// triangles beside it (Bergot, Cohen and Durufle, 2010). The apex is approached along the axis.
+double basis(const CellShape& cell, const std::array<int, 3>& powers, Point xi, int derivative) {
+  const int poles = cell == cell_shapes::pyramid ? std::min(powers[0], powers[1]) : 0;
+  if (poles == 0) return monomial(powers, xi, derivative);
+  double rest = 1 - xi[2];
+  if (std::abs(rest) < 1e-14) xi[0] = xi[1] = (rest = 1e-30) / 2;
+  const double more = derivative == 2 ? poles * monomial(powers, xi, -1) / rest : 0;
+  return (monomial(powers, xi, derivative) + more) / std::pow(rest, poles);
+}
+
 /// Complete polynomials on a simplex and products of them otherwise, less those with several
 /// squares if the element has too few nodes for them (the serendipity elements).
 std::vector<std::array<int, 3>> monomials(const Reference& r) {
-  const bool serendipity =
-      r.cell.is_tensor_product() && r.size() < std::pow(r.order + 1, r.dimension);
   std::vector<std::array<int, 3>> powers;
   for (int code = 0; code < std::pow(3, r.dimension); ++code) {
     const std::array p{code % 3, code / 3 % 3, code / 9};
-    if (r.cell.reach(p) <= r.order && !(serendipity && std::ranges::count(p, 2) > 1))
-      powers.push_back(p);
+    if (r.cell.reach(p) <= r.order) powers.push_back(p);
   }
+  if (std::ssize(powers) == r.size()) return powers;
+  std::erase_if(powers, [&](const std::array<int, 3>& p) {
+    return r.cell.tapers(1) ? p[0] + p[1] == 2 && p[2] == 2 : std::ranges::count(p, 2) > 1;
+  });
   return powers;
 }
 
@@ -107,14 +133,15 @@ Reference derive(const Description& description, const std::map<Element, Referen
   }
   r.powers = monomials(r);
   for (const Point& node : r.nodes) {
-    for (const auto& powers : r.powers) r.coefficients.push_back(monomial(powers, node, -1));
+    for (const auto& powers : r.powers) r.coefficients.push_back(basis(r.cell, powers, node, -1));
   }
   invert(r.coefficients, r.size());
   for (double& coefficient : r.coefficients)
     coefficient = std::round(coefficient);  // all are whole
 
   for (const std::vector<int>& face_corners : shape.faces) {
-    const Reference& face = earlier.at(description.face);
+    const Reference& face =
+        earlier.at(face_corners.size() == 3 ? description.triangle : description.face);
     std::vector<Point> places;
     places.reserve(face_corners.size());
     for (const int corner : face_corners) places.push_back(shape.corners[corner]);
@@ -144,7 +171,7 @@ const Reference& reference(Element element) {
 std::vector<double> Reference::shape(const Point& xi, int derivative) const {
   std::vector<double> values(size(), 0.0);
   for (int m = 0; m < size(); ++m) {
-    const double term = monomial(powers[m], xi, derivative);
+    const double term = basis(cell, powers[m], xi, derivative);
     for (int a = 0; a < size(); ++a) values[a] += term * coefficients[m * size() + a];
   }
   return values;

@@ -1,6 +1,7 @@
 #include "sheaf/solvers/fem/detail/engine.hpp"
 
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/fem/detail/analysis.hpp"
 #include "sheaf/solvers/fem/detail/equations.hpp"
 
@@ -24,6 +25,8 @@ class Engine final : public FemEngine {
 
   [[nodiscard]] FemPlan full_plan() const override {
     FemPlan full = plan();
+    const auto& heat = bounds_.problem().heat;
+    if (heat) in_heat([&] { (void)plan_fem(space_of<Exec>, *mesh_, *heat, heat_options()); });
     full.bytes = with_factor(full, discrete_.factor_bytes(options_, full), options_.communicator);
     return full;
   }
@@ -42,12 +45,16 @@ class Engine final : public FemEngine {
     require_one_rank();
     load_ = zeros<double>(discrete_.mesh->exec, "sheaf::Fem::load", plan().unknowns);
     FemResult totals;
-    discrete_.add_loads(time, 1, 0, load_, totals);
+    if (!solve_heat({}, totals)) throw std::runtime_error(totals.failure);
+    discrete_.loads->choose({});
+    discrete_.loads->add(time, 1, 0, load_, totals);
     discrete_.mesh->exec.fence();
     return load_;
   }
 
   [[nodiscard]] FixedUnknowns fixed(double time) const override {
+    require(discrete_.constraints().followers.empty(),
+            "some unknowns follow others, so fixed values alone do not describe the supports");
     return {discrete_.constraints().unknowns, discrete_.constraints().values(time)};
   }
 
@@ -56,12 +63,74 @@ class Engine final : public FemEngine {
     const Kokkos::Timer timer;
     FemResult result = last_use ? std::move(begun_) : begun_;
     discrete_.stiffness_seconds = 0;
-    analyse(discrete_, bounds_, point_of(mesh_->points, 0), options_, monitor, last_use, result);
+    if (solve_heat(monitor, result)) {
+      discrete_.loads->choose({});
+      Analysis<Exec> analysis(discrete_, options_, monitor, last_use, result);
+      analysis.run([&] { run(analysis); });
+    }
     result.setup_seconds += timer.seconds() - result.solve_seconds;
     return result;
   }
 
  private:
+  void run(Analysis<Exec>& analysis) {
+    switch (analysis.problem.analysis.type) {
+      case AnalysisType::statics:
+        return analysis.problem.time ? run_transient_heat(analysis, bounds_)
+                                     : run_statics(analysis);
+      case AnalysisType::modes:
+        return run_modes(analysis);
+      case AnalysisType::buckling:
+        return run_buckling(analysis);
+      case AnalysisType::harmonic:
+        return run_harmonic(analysis);
+      case AnalysisType::dynamic:
+        return run_dynamic(analysis);
+    }
+  }
+
+  [[nodiscard]] FemOptions heat_options() const {
+    FemOptions options{options_.solver};
+    options.communicator = options_.communicator;
+    options.allow_tangled = options_.allow_tangled;
+    return options;
+  }
+
+  static void in_heat(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const FemError& error) {
+      throw error.in_heat();
+    }
+  }
+
+  /// Gives the loads their temperature. If that fails, so has the result.
+  bool solve_heat(const Monitor& monitor, FemResult& result) {
+    const auto& problem = bounds_.problem().heat;
+    if (!problem) return true;
+    if (!heat_)
+      in_heat([&] {
+        heat_ = std::make_shared<FemResult>(
+            solve_fem(space_of<Exec>, *mesh_, *problem, heat_options(), monitor));
+      });
+    result.heat = heat_;
+    for (const Note& note : heat_->notes) {
+      if (std::ranges::count(result.plan.notes, note.code, &Note::code) == 0)
+        result.notes.push_back({note.code, "in the heat analysis, " + note.text});
+    }
+    if (!heat_->solve.converged) {
+      result.solve = heat_->solve;
+      result.ran = heat_->ran;
+      result.failure = "the heat analysis: " + heat_->failure;
+      return false;
+    }
+    std::vector<double> nodal =
+        on_whole_mesh(heat_->state, heat_->state.values, 1, options_.communicator);
+    broadcast(options_.communicator, nodal);
+    discrete_.loads->heat_solution = NodalField{{}, std::move(nodal)};
+    return true;
+  }
+
   std::unique_ptr<Equations<Exec>> equations() {
     return make_equations(discrete_, bounds_.problem());
   }
@@ -84,6 +153,7 @@ class Engine final : public FemEngine {
   CsrMatrix<Exec> stiffness_;
   CsrMatrix<Exec> mass_;
   Vector<Exec> load_;
+  std::shared_ptr<const FemResult> heat_;
 };
 
 }  // namespace

@@ -2,21 +2,8 @@
 
 #include <algorithm>
 
-#include "sheaf/solvers/fem/detail/constrained_system.hpp"
-
 namespace sheaf::detail {
 namespace {
-
-bool any_load_changes(const FemProblem& problem) {
-  const auto changes = [](const std::vector<Field>& fields) {
-    return std::ranges::any_of(fields, &Field::changes_in_time);
-  };
-  return std::ranges::any_of(problem.materials, changes, &Material::source) ||
-         std::ranges::any_of(problem.boundaries, [&](const Boundary& b) {
-           return changes(b.traction) || changes(b.force) ||
-                  (b.convection && b.convection->ambient.changes_in_time);
-         });
-}
 
 bool any_coefficient_changes(const FemProblem& problem) {
   return std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
@@ -31,7 +18,7 @@ class LinearEquations final : public Equations<Exec> {
   LinearEquations(Discretization<Exec>& discrete, const FemProblem& problem)
       : discrete_(discrete),
         stiffness_changes_(any_coefficient_changes(problem)),
-        loads_last_(problem.time && !stiffness_changes_ && !any_load_changes(problem)) {}
+        loads_last_(problem.time && !stiffness_changes_ && !discrete.loads->change_in_time()) {}
 
   CsrMatrix<Exec> mass() override { return discrete_.mass(); }
 
@@ -45,7 +32,7 @@ class LinearEquations final : public Equations<Exec> {
     }
     for (const auto [time, weight] : stages) {
       if (weight == 0) continue;
-      if (!loads_last_) discrete_.add_loads(time, weight, discrete_.datum, r, result);
+      if (!loads_last_) discrete_.loads->add(time, weight, discrete_.datum, r, result);
       if (u.size() > 0) subtract_product(exec, stiffness(time), u, weight, r);
     }
   }
@@ -60,7 +47,7 @@ class LinearEquations final : public Equations<Exec> {
   const Vector<Exec>& lasting_load(std::size_t size, FemResult& result) {
     if (!load_.is_allocated()) {
       load_ = zeros<double>(discrete_.mesh->exec, "sheaf::Fem::load", size);
-      discrete_.add_loads(0, 1, discrete_.datum, load_, result);
+      discrete_.loads->add(0, 1, discrete_.datum, load_, result);
     }
     return load_;
   }

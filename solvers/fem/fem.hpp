@@ -3,6 +3,7 @@
 // A whole finite-element analysis from host data.
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,7 +14,7 @@
 #include <vector>
 
 #include "sheaf/solvers/data_error.hpp"
-#include "sheaf/solvers/fem/mesh.hpp"
+#include "sheaf/solvers/fem/problem.hpp"
 #include "sheaf/solvers/linear/options.hpp"
 #include "sheaf/solvers/note.hpp"
 #include "sheaf/solvers/progress.hpp"
@@ -21,85 +22,11 @@
 
 namespace sheaf {
 
-enum class Physics { poisson, heat, plane_stress, plane_strain, elasticity };
-
-/// The unknowns per node: 1, 2 or 3.
-[[nodiscard]] constexpr int components_of(Physics physics) {
-  if (physics == Physics::poisson || physics == Physics::heat) return 1;
-  return physics == Physics::elasticity ? 3 : 2;
-}
-
-/// A number, or a function of position and time.
-struct Field {
-  /// Fills one value for each point (x, y, z). Called on the host, with many points at a time.
-  using Function =
-      std::function<void(std::span<const double> points, double time, std::span<double> values)>;
-
-  Field(double value = 0) : constant(value) {}
-  Field(Function values, bool uses_time)
-      : function(std::move(values)), changes_in_time(uses_time) {}
-
-  double constant = 0;
-  Function function;
-  bool changes_in_time = false;
-};
-
-/// Only the properties that the physics uses are read.
-struct Material {
-  std::string group;  ///< A name or a number. Empty: wherever no other material is given.
-  double conductivity = 1;
-  double heat_capacity = 1;  ///< Per volume: density times specific heat.
-  double youngs_modulus = 0;
-  double poisson_ratio = 0;
-  std::vector<Field> source;  ///< Per volume: none, or one per component.
-  double density = 0;         ///< For the mass of an elastic body. It adds no weight.
-};
-
-/// Heat enters at coefficient * (ambient - u) per area.
-struct Convection {
-  Field coefficient;
-  Field ambient;
-};
-
-struct Boundary {
-  // Where it is: exactly one of these three.
-  std::string group;       ///< A name or a number.
-  bool exterior = false;   ///< Every face that belongs to one cell.
-  std::vector<double> at;  ///< The node at this position.
-
-  std::array<std::optional<Field>, 3> fixed;  ///< By component.
-  std::vector<Field>
-      traction;  ///< Per area, or per length of a curve in space. For a scalar, the flux in.
-  std::vector<Field> force;       ///< A total, spread evenly. For a scalar, the power in.
-  std::optional<Field> pressure;  ///< Positive pushes inward.
-  std::optional<Convection> convection;
-
-  [[nodiscard]] bool loaded() const {
-    return !traction.empty() || !force.empty() || pressure || convection;
-  }
-};
-
-/// The theta method, from time 0.
-struct TimeStepping {
-  double end = 1;
-  int steps = 1;
-  double theta = 1;  ///< From 0.5, Crank-Nicolson, to 1, backward Euler.
-  Field initial;
-  int output_every = 1;
-};
-
-/// Equal steps of at most `step`, with about 100 outputs. Adds a note if it shortens them, and
-/// throws std::invalid_argument.
-[[nodiscard]] TimeStepping make_time_stepping(double end, double step, Notes& notes);
-
-struct FemProblem {
-  Physics physics = Physics::poisson;
-  double thickness = 1;  ///< Of a plane body.
-  std::vector<Material> materials;
-  std::vector<Boundary> boundaries;
-  std::vector<std::array<double, 3>> probes;
-  std::optional<TimeStepping> time;      ///< For heat only.
-  std::vector<std::string> probe_names;  ///< Optional; for notes.
+/// At a node where materials meet, the average over the cells of one of them.
+struct MaterialSide {
+  int node = 0;  ///< In the whole mesh.
+  int material = 0;
+  std::array<double, 6> derived{};  ///< A flux has three.
 };
 
 struct FemState {
@@ -111,6 +38,24 @@ struct FemState {
   std::vector<double> derived;
   /// On several ranks, the nodes above are those of this piece. Otherwise null.
   std::shared_ptr<const MeshPiece> piece;
+
+  bool imaginary = false;        ///< In a harmonic response, whose `time` is the frequency.
+  std::vector<double> velocity;  ///< In a dynamic analysis, as is the kinetic energy.
+  double kinetic_energy = 0;
+
+  // With FemOptions::details.
+  std::vector<double> strain;  ///< As `derived`: the tensor's components, thermal part included.
+  std::vector<int> materials;  ///< Of each block of the mesh; -1 outside the body.
+  std::vector<MaterialSide> sides;  ///< By node and material; all of them on every rank.
+  double strain_energy = 0;
+  double volume = 0;  ///< With the thickness.
+  /// For each block, each cell's error in the energy norm, over the whole solution's norm.
+  std::vector<std::vector<double>> cell_errors;
+  double discretization_error = 0;  ///< The root of the sum of their squares.
+
+  std::vector<double> forces;  ///< With FemOptions::nodal_forces: what the cells ask of each node.
+  /// For each block, cell and one of FemOptions::cell_points: six of `derived`, and six strains.
+  std::vector<std::vector<double>> at_points;
 };
 
 struct FemOptions {
@@ -120,13 +65,17 @@ struct FemOptions {
   /// Left as it is, SolverOptions::strict says when rounding may keep a solve above the tolerance.
   /// Any other value accepts a solve that stagnates at or below that residual, and no other.
   double rounding_allowance = 1e-4;
-  /// In a transient, called at time 0, every TimeStepping::output_every steps, and at the end.
+  /// In a transient, called at time 0, every TimeStepping::output_every steps, and at the end. In
+  /// a harmonic response, called with the real and the imaginary part at each frequency.
   std::function<void(const FemState&)> on_output;
   /// All ranks give the whole mesh and get the same results, but for FemState.
   Communicator communicator;
   bool allow_tangled = false;  ///< Solve, with a note, though some cells are folded in themselves.
   /// A body without enough supports is refused only by a solve, so a FemModel gives its matrices.
   bool allow_free = false;
+  bool details = false;  ///< These three fill parts of FemState.
+  bool nodal_forces = false;
+  std::map<Element, std::vector<std::array<double, 3>>> cell_points;  ///< Coordinates from 0 to 1.
 };
 
 struct FemPlan {
@@ -142,8 +91,12 @@ struct FemPlan {
 struct ProbeResult {
   std::vector<double> values;
   std::vector<double> derived;
-  std::vector<double> history;  ///< The value at each step of a transient, from time 0.
+  std::vector<double> history;  ///< `values` at each step from time 0, or in each natural mode.
   double outside = 0;           ///< By what share of its nearest cell the point misses the mesh.
+  std::vector<double> strain;   ///< These two with FemOptions::details.
+  /// Near where materials meet: `derived` within each of those that are at the point.
+  std::map<int, std::vector<double>> sides;
+  std::vector<std::complex<double>> response;  ///< The values at each frequency of a harmonic one.
 };
 
 /// Totals by component: force on the body, or heat into it. In a transient the load is that at the
@@ -151,6 +104,49 @@ struct ProbeResult {
 struct BoundaryResult {
   std::array<double, 3> reaction{};  ///< An unknown fixed twice counts for the first boundary.
   std::array<double, 3> load{};      ///< Convection included.
+  std::array<double, 3> reaction_moment{};  ///< About the origin.
+};
+
+struct Peak {
+  double value = 0;
+  std::array<double, 3> at{};
+  double time = 0;  ///< Or the frequency.
+};
+
+/// With FemOptions::details, stresses and fluxes are not averaged across materials here.
+struct FemPeaks {
+  Peak highest;  ///< Of a scalar, or of the displacement's length.
+  Peak lowest;   ///< Of a scalar.
+  Peak derived;  ///< Of the flux's length, or of the von Mises stress.
+  Peak tension;  ///< With details: the greatest principal stress, and the least. Not if harmonic.
+  Peak compression;
+};
+
+/// Along x, y and z, and then about those axes through the origin.
+using RigidParts = std::array<double, 6>;
+
+struct Mode {
+  double eigenvalue = 0;  ///< The square of the angular frequency, or the buckling factor.
+  double frequency = 0;   ///< In cycles per unit time.
+  RigidParts participation{};
+  RigidParts effective_mass{};
+  /// Scaled to unit mass, or in buckling to a largest displacement of 1. It has only values,
+  /// unless FemOptions asks for forces or cell points.
+  FemState shape;
+};
+
+/// The peaks at one frequency of a harmonic response, or at one step of a dynamic analysis.
+struct ResponsePoint {
+  double time = 0;  ///< Or the frequency.
+  double displacement = 0;
+  double von_mises = 0;
+};
+
+/// A support or a load, for a picture.
+struct BoundaryMark {
+  std::array<double, 3> at{};
+  std::array<double, 3> direction{};  ///< Of length 1, or zero if it has none.
+  bool load = false;
 };
 
 struct FemResult {
@@ -182,12 +178,57 @@ struct FemResult {
   std::array<double, 3> total_reaction{};
   std::array<double, 3> total_load{};  ///< Of the boundaries and the sources.
   MethodFacts ran;                     ///< In the last solve.
+
+  std::array<double, 3> total_reaction_moment{};
+  FemPeaks peaks;                               ///< Over all steps, or frequencies, of a response.
+  std::vector<std::vector<ProbeResult>> lines;  ///< A point outside the body has no values.
+  std::vector<double> temperature;              ///< At each node of the state, if there is one.
+
+  /// The fields and totals above are then those of the case with the highest peak of `derived`.
+  std::vector<FemResult> load_cases;
+  int governing_case = 0;
+
+  std::vector<Mode> modes;  ///< Rising. `state` is the first that is not rigid, or after buckling
+                            ///< that under the given loads.
+  EigenMethod eigen_method = EigenMethod::automatic;
+  int eigen_iterations = 0;
+  bool modes_confirmed = false;  ///< As EigenResult::confirmed.
+  double mass = 0;
+  RigidParts free_mass{};  ///< Of the unknowns that are not fixed; all effective masses add to it.
+
+  std::vector<ResponsePoint> response;
+  FemState peak_state;  ///< At the instant of peaks.derived. After a harmonic one, `state` is too.
+
+  std::vector<BoundaryMark> marks;        ///< With FemOptions::details: some hundreds at most.
+  std::shared_ptr<const FemResult> heat;  ///< Of FemProblem::heat.
+  double results_seconds = 0;             ///< Part of the set-up.
 };
 
 /// A fault in the mesh or the problem, and which part of it is at fault.
 class FemError : public DataError {
  public:
-  enum class Part { mesh, physics, material, boundary, probe, time, thickness, quadrature };
+  enum class Part {
+    mesh,
+    physics,
+    material,
+    boundary,
+    probe,
+    time,
+    thickness,
+    quadrature,
+    analysis,
+    axisymmetric,
+    gravity,
+    rotation,
+    temperature,
+    load_case,
+    line,
+    tie,
+    periodic,
+    equation,
+    spring,
+    nodal_load,
+  };
 
   /// `index` is a position among the materials, boundaries or probes, or -1 for all of them.
   FemError(Part part, int index, const std::string& cause)
@@ -195,12 +236,23 @@ class FemError : public DataError {
         part_(part),
         index_(index) {}
 
+  /// The same fault, in FemProblem::heat.
+  [[nodiscard]] FemError in_heat() const { return {*this, "heat." + subject()}; }
+
   [[nodiscard]] Part part() const { return part_; }
   [[nodiscard]] int index() const { return index_; }
 
  private:
-  static constexpr std::array subjects{"mesh",   "physics", "materials", "boundary",
-                                       "probes", "time",    "thickness", "quadrature"};
+  FemError(const FemError& other, std::string subject)
+      : DataError(std::move(subject), other.position(), other.what()),
+        part_(other.part_),
+        index_(other.index_) {}
+
+  static constexpr std::array subjects{"mesh",        "physics",      "materials", "boundary",
+                                       "probes",      "time",         "thickness", "quadrature",
+                                       "analysis",    "axisymmetric", "gravity",   "rotation",
+                                       "temperature", "load_cases",   "lines",     "ties",
+                                       "periodic",    "equations",    "springs",   "nodal_loads"};
   Part part_;
   int index_;
 };
@@ -230,6 +282,14 @@ struct FemMagnitudes {
 /// All ranks call it, and only the first receives them.
 [[nodiscard]] FemMagnitudes magnitudes_of(const FemState& state, Physics physics,
                                           const Communicator& ranks = {});
+
+/// Nodal values of a state, `width` for each node, on the whole mesh. All ranks call it, and
+/// only the first receives them.
+[[nodiscard]] std::vector<double> on_whole_mesh(const FemState& state, std::vector<double> values,
+                                                int width, const Communicator& ranks = {});
+
+/// Greatest first.
+[[nodiscard]] std::array<double, 3> principal_stresses(std::span<const double> stress);
 
 /// Of a stress xx, yy, zz, xy, yz, xz.
 [[nodiscard]] double von_mises(std::span<const double> stress);

@@ -36,14 +36,16 @@ class FemModel {
 
   // These are over all unknowns, fixed ones too, with each node's components side by side. The
   // arrays are the model's, in the space's memory, and last until the same function is called
-  // again. Both matrices have one pattern. On several ranks they throw std::invalid_argument.
+  // again. Both matrices have one pattern, unless there are FemProblem::springs. On several ranks
+  // they throw std::invalid_argument.
 
-  /// With the terms of convection.
+  /// With convection and springs.
   [[nodiscard]] SparseArrays stiffness(double time = 0);
-  /// Consistent, from Material::density, or for a scalar field from heat_capacity. Throws FemError
-  /// if that is not positive.
+  /// As FemAnalysis::mass says, from Material::density, or for a scalar field from heat_capacity.
+  /// Throws FemError if that is not positive.
   [[nodiscard]] SparseArrays mass();
   [[nodiscard]] Array<const double> load(double time = 0);
+  /// Throws std::invalid_argument if some unknowns follow others, as those of a tie do.
   [[nodiscard]] FixedUnknowns fixed(double time = 0) const;
 
   /// As solve_fem.

@@ -6,8 +6,6 @@
 
 namespace sheaf::detail {
 
-constexpr int most_nodes = 27;
-
 /// The Gauss points of a batch of cells of any dimension.
 struct Batch {
   Cells cells;
@@ -15,6 +13,7 @@ struct Batch {
   const double* points;
   const double* samples;  ///< (cell, point) of the field; null for a constant, which is in `scale`.
   double scale;
+  bool revolved;
 
   struct Frame {
     double measure;
@@ -26,7 +25,13 @@ struct Batch {
   }
 
   [[nodiscard]] KOKKOS_FUNCTION double weight(std::int64_t cell, int q) const {
-    return scale * rule.weights[q] * (samples == nullptr ? 1 : samples[cell * rule.points + q]);
+    double ring = revolved ? 0 : 1;
+    for (int a = 0; revolved && a < cells.size; ++a) {
+      ring += 2 * Kokkos::numbers::pi * rule.values[q * cells.size + a] *
+              points[3 * std::int64_t{nodes(cell)[a]}];
+    }
+    return ring * scale * rule.weights[q] *
+           (samples == nullptr ? 1 : samples[cell * rule.points + q]);
   }
 
   /// Whether the frame at point q can differ from that at the one before.
@@ -91,10 +96,16 @@ void for_each_batch(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& d
   const bool varies = static_cast<bool>(density.field.function);
   if (!varies && density.field.constant == 0) return;
   const bool straight = cells.size == cells.dimension + 1;
-  const int n =
-      straight && !varies ? degree / 2 + 1 : element.order + (straight ? 1 : element.order);
-  Batch batch{cells, mesh.rule(cells.element, n), mesh.points.data(), nullptr,
-              density.scale * (varies ? 1 : density.field.constant)};
+  const bool revolved = mesh.revolved && cells.dimension > 0;
+  int n = element.order + (straight ? 1 : element.order);
+  if (straight && !varies && !revolved) n = degree / 2 + 1;
+  if (density.points > 0) n = density.points;
+  Batch batch{cells,
+              mesh.rule(cells.element, n),
+              mesh.points.data(),
+              nullptr,
+              density.scale * (varies ? 1 : density.field.constant),
+              revolved};
   const int step = varies ? (1 << 20) / batch.rule.points : cells.count;
   for (std::int64_t first = 0; first < cells.count; first += step) {
     batch.cells.nodes = cells.nodes + first * cells.size;
@@ -132,8 +143,8 @@ struct ScatterLoad {
   }
 };
 
-/// One thread for each row of each cell's matrix.
-template <class Exec>
+/// A thread has `Rows` rows of a cell's matrix: one, or all.
+template <class Exec, int Rows>
 struct ScatterMass {
   Batch batch;
   Graph<Exec> graph;
@@ -141,17 +152,25 @@ struct ScatterMass {
 
   KOKKOS_FUNCTION void operator()(std::int64_t at) const {
     const int size = batch.cells.size;
-    const std::int64_t cell = at / size;
-    const auto a = static_cast<int>(at % size);
-    double sums[most_nodes];
-    for (int b = 0; b < size; ++b) sums[b] = 0;
+    const std::int64_t cell = Rows == 1 ? at / size : at;
+    const int first = Rows == 1 ? static_cast<int>(at % size) : 0;
+    const int rows = Rows == 1 ? 1 : size;
+    double sums[Rows * most_nodes];
+    for (int e = 0; e < rows * size; ++e) sums[e] = 0;
     Batch::Frame frame{};
     for (int q = 0; q < batch.rule.points; ++q) {
       if (batch.turns(q)) frame = batch.frame(cell, q);
       const double* shape = batch.rule.values + q * size;
-      const double weight = batch.weight(cell, q) * frame.measure * shape[a];
-      for (int b = 0; b < size; ++b) sums[b] += weight * shape[b];
+      const double weight = batch.weight(cell, q) * frame.measure;
+      for (int r = 0; r < rows; ++r) {
+        for (int b = 0; b < size; ++b) sums[r * size + b] += weight * shape[first + r] * shape[b];
+      }
     }
+    for (int r = 0; r < rows; ++r) add_row(cell, first + r, sums + r * size);
+  }
+
+  KOKKOS_FUNCTION void add_row(std::int64_t cell, int a, const double* sums) const {
+    const int size = batch.cells.size;
     const int* nodes = batch.nodes(cell);
     for (int b = 0; b < size; ++b) {
       // A face that is not one of the body's has pairs outside the pattern; the diagonal takes
@@ -160,6 +179,35 @@ struct ScatterMass {
       Kokkos::atomic_add(
           values + (k >= 0 ? k : find_entry(graph.offsets, graph.columns, nodes[a], nodes[a])),
           sums[b]);
+    }
+  }
+};
+
+/// Hinton, Rock and Zienkiewicz's (1976) diagonal, which is positive for every element.
+template <class Exec>
+struct ScatterLumpedMass {
+  Batch batch;
+  Graph<Exec> graph;
+  double* values;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t cell) const {
+    const int size = batch.cells.size;
+    double diagonal[most_nodes] = {};
+    double total = 0;
+    double trace = 0;
+    for (int q = 0; q < batch.rule.points; ++q) {
+      const double weight = batch.weight(cell, q) * batch.frame(cell, q).measure;
+      total += weight;
+      for (int a = 0; a < size; ++a) {
+        const double shape = batch.rule.values[q * size + a];
+        diagonal[a] += weight * shape * shape;
+        trace += weight * shape * shape;
+      }
+    }
+    for (int a = 0; trace > 0 && a < size; ++a) {
+      const int node = batch.nodes(cell)[a];
+      Kokkos::atomic_add(values + find_entry(graph.offsets, graph.columns, node, node),
+                         diagonal[a] * total / trace);
     }
   }
 };
@@ -185,17 +233,42 @@ std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const
 
 template <class Exec>
 void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
-              const Graph<Exec>& graph, const Vector<Exec>& values) {
+              const Graph<Exec>& graph, const Vector<Exec>& values, bool lumped) {
   for_each_batch(mesh, cells, density, 2, [&](const Batch& batch) {
-    Kokkos::parallel_for("sheaf::Fem::mass",
-                         Range<Exec>(mesh.exec, 0, std::int64_t{batch.cells.count} * cells.size),
-                         ScatterMass<Exec>{batch, graph, values.data()});
+    if (lumped) {
+      return Kokkos::parallel_for("sheaf::Fem::mass", Range<Exec>(mesh.exec, 0, batch.cells.count),
+                                  ScatterLumpedMass<Exec>{batch, graph, values.data()});
+    }
+    constexpr int rows = is_host<Exec> ? most_nodes : 1;
+    Kokkos::parallel_for(
+        "sheaf::Fem::mass",
+        Range<Exec>(mesh.exec, 0, std::int64_t{batch.cells.count} * (rows == 1 ? cells.size : 1)),
+        ScatterMass<Exec, rows>{batch, graph, values.data()});
   });
 }
 
+template <class Exec>
+void add_to_blocks(const Exec& exec, const Graph<Exec>& graph, const Vector<Exec>& scalar,
+                   const Point& weights, int n, const Vector<Exec>& values) {
+  const Kokkos::Array<double, 3> each{weights[0], weights[1], weights[2]};
+  Kokkos::parallel_for(
+      "sheaf::Fem::add_to_blocks", Range<Exec>(exec, 0, graph.rows()),
+      KOKKOS_LAMBDA(std::int64_t node) {
+        const int begin = graph.offsets(node);
+        const int length = graph.offsets(node + 1) - begin;
+        for (int c = 0; c < n; ++c) {
+          for (int k = 0; k < length; ++k)
+            values(n * (n * begin + c * length + k) + c) += each[c] * scalar(begin + k);
+        }
+      });
+  exec.fence();
+}
+
+template void add_to_blocks(const Instance&, const Graph<Instance>&, const Vector<Instance>&,
+                            const Point&, int, const Vector<Instance>&);
 template std::array<double, 3> add_load(DeviceMesh<Instance>&, const Cells&, const Density&,
                                         const LoadTarget&);
 template void add_mass(DeviceMesh<Instance>&, const Cells&, const Density&, const Graph<Instance>&,
-                       const Vector<Instance>&);
+                       const Vector<Instance>&, bool);
 
 }  // namespace sheaf::detail

@@ -128,12 +128,27 @@ double share_in_jumps(const Mesh& mesh, const std::vector<int>& block_materials,
 }  // namespace
 
 void check_locking(const Mesh& mesh, const std::vector<int>& block_materials,
-                   const FemProblem& problem, const Communicator& comm, FemResult& result) {
+                   const FemProblem& problem, const FemState& state, bool plain,
+                   const Communicator& comm, FemResult& result) {
   const Element face = result.surface.front().element;  // all ranks know it
   if (components_of(problem.physics) == 1 || reference(face).order > 1) return;
+  bool enhanced = true;
+  bool could_be = false;
+  for (const CellBlock& block : mesh.blocks) {
+    if (dimension_of(block.element) != dimension_of(face) + 1) continue;
+    const bool fits = block.element == Element::quad4 || block.element == Element::hex8;
+    could_be |= fits;
+    enhanced &= fits;
+  }
+  const auto full = [](const Material& m) { return m.formulation != Formulation::enhanced; };
+  if (enhanced && std::ranges::none_of(problem.materials, full)) return;
   const std::string cure =
-      dimension_of(face) == 1 ? "tri6, quad8 or quad9 cells" : "tet10, hex20 or hex27 cells";
-  const double share = share_in_jumps(mesh, block_materials, problem, result.state, comm);
+      std::string(dimension_of(face) == 1 ? "tri6, quad8 or quad9 cells"
+                                          : "tet10, hex20 or hex27 cells") +
+      (could_be && std::ranges::any_of(problem.materials, full) ? ", or 'formulation: enhanced'"
+                                                                : "");
+  const double share = plain ? share_in_jumps(mesh, block_materials, problem, state, comm)
+                             : std::pow(state.discretization_error, 2);
   const double ratio =
       std::ranges::max(problem.materials, {}, &Material::poisson_ratio).poisson_ratio;
   if (ratio >= 0.47 && problem.physics != Physics::plane_stress) {

@@ -12,6 +12,14 @@ namespace sheaf {
 namespace detail {
 namespace {
 
+/// The mass, and the modes or load cases that are kept.
+double modal_bytes(const MeshSize& size, const FemProblem& problem) {
+  const int n = components_of(problem.physics);
+  if (problem.analysis.type == AnalysisType::statics)
+    return 128 * size.nodes * static_cast<double>(problem.load_cases.size());
+  return 16 * size.pairs * n * n + 16.0 * size.nodes * n * problem.analysis.count;
+}
+
 /// The mesh, the cells around each node, the assembled matrix, and the larger of two stages: the
 /// split of that matrix, or the solver's set-up.
 double peak_bytes(const MeshSize& size, const BandWidths& bands, const FemProblem& problem,
@@ -27,7 +35,7 @@ double peak_bytes(const MeshSize& size, const BandWidths& bands, const FemProble
   const double splitting = 24 * entries + stored;
   const double solving = (lean ? 12 : 36) * entries + stored + 8 * size.nodes * n * bands.factor;
   return 8 * size.references + size.nodes * (32 + 100 * n) + std::max(splitting, solving) +
-         (problem.time ? 12 * entries : 0);
+         (problem.time ? 12 * entries : 0) + modal_bytes(size, problem);
 }
 
 /// From the whole mesh's size, shared evenly among the ranks.
@@ -43,9 +51,10 @@ void require_share_fits(Space space, const MeshSize& whole, const FemProblem& pr
 void MeshSize::add(Element element, double cells) {
   using enum Element;
   static const std::map<Element, std::pair<double, double>> nodes_and_pairs{
-      {tri3, {0.5, 3.5}}, {tri6, {2, 23}},         {quad4, {1, 9}}, {quad8, {3, 47}},
-      {quad9, {4, 64}},   {tet4, {1.0 / 6, 2.5}},  {hex8, {1, 27}}, {hex20, {4, 234}},
-      {hex27, {8, 512}},  {tet10, {4.0 / 3, 38.3}}};
+      {tri3, {0.5, 3.5}},  {tri6, {2, 23}},          {quad4, {1, 9}},       {quad8, {3, 47}},
+      {quad9, {4, 64}},    {tet4, {1.0 / 6, 2.5}},   {hex8, {1, 27}},       {hex20, {4, 234}},
+      {hex27, {8, 512}},   {tet10, {4.0 / 3, 38.3}}, {wedge6, {0.5, 10.5}}, {wedge15, {2.5, 115}},
+      {wedge18, {4, 184}}, {pyramid5, {0.3, 5}},     {pyramid13, {2, 70}},  {pyramid14, {2.5, 90}}};
   const auto found = nodes_and_pairs.find(element);
   if (found == nodes_and_pairs.end()) return;  // such a body is refused for what it is
   nodes += cells * found->second.first;

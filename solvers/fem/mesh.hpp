@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -22,6 +23,12 @@ enum class Element {
   hex8 = 5,
   hex20 = 17,
   hex27 = 12,
+  wedge6 = 6,
+  wedge15 = 18,
+  wedge18 = 13,
+  pyramid5 = 7,
+  pyramid13 = 19,
+  pyramid14 = 14,
 };
 
 [[nodiscard]] std::string to_string(Element element);
@@ -47,11 +54,19 @@ struct CellBlock {
   [[nodiscard]] std::int64_t cells() const { return std::ssize(nodes) / nodes_of(element); }
 };
 
+/// The nodes within some bounds repeat others, which a rigid motion takes to them.
+struct PeriodicMap {
+  std::array<double, 12> motion{};  ///< Three rows, each of a rotation and then a shift.
+  std::array<double, 3> low{};
+  std::array<double, 3> high{};
+};
+
 /// The cells of the highest dimension are the body. Those of lower ones mark its boundaries.
 struct Mesh {
   std::vector<double> points;  ///< x, y and z of each node.
   std::vector<CellBlock> blocks;
   std::vector<MeshGroup> groups;
+  std::vector<PeriodicMap> periodic;
 
   [[nodiscard]] std::int64_t nodes() const { return std::ssize(points) / 3; }
   [[nodiscard]] int dimension() const;
@@ -85,7 +100,18 @@ struct Box {
 /// With the groups xmin, xmax, ymin, ymax, zmin, zmax (numbers 1 to 6) and domain (number 7).
 [[nodiscard]] Mesh make_box(const Box& box);
 
+/// Makes opposite sides of the mesh's bounding box repeat each other, across one axis.
+void add_periodic_sides(Mesh& mesh, int axis);
+
+/// The node at a position, to a millionth of the mesh's size.
+[[nodiscard]] int node_at(const Mesh& mesh, std::span<const double> position);
+
+/// From a value at each node of a mesh, those at other points (x, y, z) in it.
+[[nodiscard]] std::vector<double> interpolate(const Mesh& mesh, const std::vector<double>& nodal,
+                                              const std::vector<double>& points);
+
 /// Halves every edge, `times` times. New nodes lie on the cells as they are, curved or straight.
+/// Pyramids are refused.
 [[nodiscard]] Mesh refine(Mesh mesh, int times = 1);
 
 /// Joins nodes that are closer than a thousandth of the shortest edge, and returns how many went.

@@ -3,8 +3,10 @@
 #include "sheaf/solvers/fem/detail/model.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "sheaf/solvers/detail/checks.hpp"
@@ -29,24 +31,49 @@ std::string list_groups(const Mesh& mesh, const std::vector<int>& chosen) {
   return text + (chosen.size() > 100 ? ", ..." : "");
 }
 
-/// A triangular face cannot meet a square one, and there are no pyramids to go between them. Nor
-/// has a hex20 a partner for the node in the middle of a hex27's face.
+/// A triangular face cannot meet a square one, and a square one with a node in its middle cannot
+/// meet one without. Cells may still touch at an edge, where a wedge or pyramid is between them.
 void check_solids_conform(const Mesh& mesh) {
-  std::vector<const CellBlock*> solids;
+  std::set<Element> kinds;
   for (const CellBlock& block : mesh.blocks) {
-    if (dimension_of(block.element) == 3 && !block.nodes.empty()) solids.push_back(&block);
+    if (dimension_of(block.element) == 3 && !block.nodes.empty()) kinds.insert(block.element);
   }
-  if (std::ranges::count(solids, solids[0]->element, &CellBlock::element) == std::ssize(solids))
-    return;
-  std::vector<const CellBlock*> met(mesh.nodes());
-  for (const CellBlock* block : solids) {
-    for (const int node : block->nodes) {
-      const CellBlock* other = std::exchange(met[node], block);
-      if (other == nullptr || other->element == block->element) continue;
-      throw FemError(Part::mesh, -1,
-                     to_string(other->element) + " cells meet " + to_string(block->element) +
-                         " cells at " + describe_point(point_of(mesh.points, node), 3) +
-                         ", and their faces cannot match; mesh that part with one kind");
+  if (kinds.size() == 1) return;
+  if (kinds.size() > most_kinds_of_cell)
+    throw FemError(
+        Part::mesh, -1,
+        "the body mixes " + std::to_string(kinds.size()) + " kinds of cell, and the limit is 4");
+  // Only where different kinds meet.
+  std::vector<std::uint8_t> met(mesh.nodes());
+  for (const CellBlock& block : mesh.blocks) {
+    const auto kind = kinds.find(block.element);
+    if (kind == kinds.end()) continue;
+    const auto bit = 1U << std::distance(kinds.begin(), kind);
+    for (const int node : block.nodes) met[node] |= bit;
+  }
+  std::map<std::array<int, 3>, std::pair<Element, Element>> faces;  // the face and its cell
+  for (const CellBlock& block : mesh.blocks) {
+    const Reference& element = reference(block.element);
+    for (std::size_t first = 0; element.dimension == 3 && first < block.nodes.size();
+         first += element.size()) {
+      for (const ReferenceFace& face : element.faces) {
+        const int corners = face.nodes.size() % 3 == 0 && face.element != Element::quad9 ? 3 : 4;
+        const auto corner = [&](int a) { return block.nodes[first + face.nodes[a % corners]]; };
+        for (int a = 0; a < (corners == 3 ? 1 : 4); ++a) {
+          std::array three{corner(a), corner(a + 1), corner(a + 2)};
+          if (std::ranges::any_of(three, [&](int node) { return std::has_single_bit(met[node]); }))
+            continue;
+          std::ranges::sort(three);
+          const auto [shape, other] =
+              faces.try_emplace(three, face.element, block.element).first->second;
+          if (shape == face.element) continue;
+          throw FemError(Part::mesh, -1,
+                         to_string(other) + " cells meet " + to_string(block.element) +
+                             " cells at " + describe_point(point_of(mesh.points, three[0]), 3) +
+                             ", and their faces cannot match; mesh that part with one kind, or put "
+                             "pyramids between them");
+        }
+      }
     }
   }
 }
@@ -97,17 +124,33 @@ void check_body(const Mesh& mesh, const FemProblem& problem, const Communicator&
   }
 }
 
-void check_time(const FemProblem& problem) {
-  const auto& time = problem.time;
-  if (time && problem.physics != Physics::heat)
-    throw FemError(Part::time, -1, "only heat can be transient");
-  if (time && !(time->end > 0 && time->steps > 0 && time->output_every > 0 && time->theta >= 0.5 &&
-                time->theta <= 1)) {
-    throw FemError(Part::time, -1,
-                   "the end, steps and output interval must be positive, and theta from 0.5 to 1, "
-                   "but they are " +
-                       shortest(time->end) + ", " + std::to_string(time->steps) + ", " +
-                       std::to_string(time->output_every) + " and " + shortest(time->theta));
+void check_properties(const FemProblem& problem, int index) {
+  const Material& material = problem.materials[index];
+  const auto fail = [&](const std::string& cause) { throw FemError(Part::material, index, cause); };
+  bool orthotropic = false;
+  for (const auto& [property, fields] : material.properties) {
+    using enum Property;
+    const bool single = property == density || property == heat_capacity || property == angle;
+    if (fields.size() != 1 && (single || fields.size() != 3))
+      fail("a property has one value, or one for each of three axes, not " +
+           std::to_string(fields.size()));
+    if (std::ranges::any_of(fields, &Field::changes_in_time))
+      fail("a property may depend on the position, but not on the time");
+    orthotropic |= fields.size() == 3 && (property == youngs_modulus || property == poisson_ratio);
+  }
+  if (orthotropic && !material.properties.contains(Property::shear_modulus))
+    fail("a material with axes needs its shear moduli too");
+  if (!material.stiffness.empty() && material.stiffness.size() != 36)
+    fail("a stiffness has 6 x 6 entries");
+  for (int e = 0; e < std::ssize(material.stiffness); ++e) {
+    const auto at = [&](int i, int j) { return material.stiffness[6 * i + j]; };
+    if (!(std::abs(at(e / 6, e % 6) - at(e % 6, e / 6)) <= 1e-9 * std::abs(at(0, 0))))
+      fail("the stiffness must be symmetric");
+  }
+  try {
+    (void)material.axes.at({});
+  } catch (const std::invalid_argument& error) {
+    fail(error.what());
   }
 }
 
@@ -118,18 +161,18 @@ void check_material(const FemProblem& problem, int index) {
       throw FemError(Part::material, index, what + ", not " + shortest(value));
   };
   const int components = components_of(problem.physics);
+  check_properties(problem, index);
+  const auto varies = [&](Property property) { return material.properties.contains(property); };
   if (components == 1) {
     insist(material.conductivity > 0, "the conductivity must be positive", material.conductivity);
     insist(!problem.time || material.heat_capacity > 0, "the heat capacity must be positive",
            material.heat_capacity);
-  } else {
-    insist(material.youngs_modulus > 0, "Young's modulus must be positive",
-           material.youngs_modulus);
-    // Only a sheet that is free to thin can be incompressible.
-    const double ratio = material.poisson_ratio;
-    insist(
-        ratio > -1 && (ratio < 0.5 || (ratio == 0.5 && problem.physics == Physics::plane_stress)),
-        "the Poisson ratio must lie between -1 and 0.5", ratio);
+  } else if (material.stiffness.empty()) {
+    insist(varies(Property::youngs_modulus) || material.youngs_modulus > 0,
+           "Young's modulus must be positive", material.youngs_modulus);
+    insist(varies(Property::shear_modulus) ||
+               is_poisson_ratio(material.poisson_ratio, problem.physics),
+           "the Poisson ratio must lie between -1 and 0.5", material.poisson_ratio);
   }
   insist(material.source.empty() || std::ssize(material.source) == components,
          "the source or body force needs " + std::to_string(components) + " components",
@@ -193,7 +236,7 @@ int find_group(const Mesh& mesh, const std::string& wanted, Part part, int index
 std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
                                   const Communicator& comm) {
   check_body(mesh, problem, comm);
-  check_time(problem);
+  check_analysis(mesh, problem);
   int fallback = -1;
   std::vector<int> of_group(mesh.groups.size(), -1);
   for (int m = 0; m < std::ssize(problem.materials); ++m) {

@@ -4,13 +4,11 @@
 
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
-#include "sheaf/solvers/fem/detail/model.hpp"
+#include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+#include "sheaf/solvers/fem/detail/node_tree.hpp"
 
 namespace sheaf::detail {
 namespace {
-
-/// A point on a curved boundary lies a little outside the straight cells that approximate it.
-constexpr double furthest_outside = 0.05;
 
 /// Inverts a cell's map by Newton's method.
 Location locate_in(const Mesh& mesh, const CellBlock& block, std::int64_t cell,
@@ -79,19 +77,12 @@ std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
                              const Communicator& comm) {
   std::vector<Location> best(points.size());
   const int body = mesh.dimension();
-  // Sorted along their widest axis, so that a cell looks only at the points in its slab.
-  int axis = 0;
-  double widest = 0;
-  for (int d = 0; d < body && !points.empty(); ++d) {
-    const auto [low, high] =
-        std::ranges::minmax(points, {}, [d](const Point& point) { return point[d]; });
-    if (high[d] - low[d] > widest) axis = d;
-    widest = std::max(widest, high[d] - low[d]);
-  }
-  const auto along = [&](std::size_t p) { return points[p][axis]; };
-  std::vector<std::size_t> order(points.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, along);
+  Mesh cloud;
+  for (const Point& point : points)
+    cloud.points.insert(cloud.points.end(), {point[0], point[1], body == 3 ? point[2] : 0});
+  std::vector<int> all(points.size());
+  std::iota(all.begin(), all.end(), 0);
+  const NodeTree tree(cloud, all);
 
   for (const CellBlock& block : mesh.blocks) {
     if (points.empty() || dimension_of(block.element) != body) continue;
@@ -99,35 +90,31 @@ std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
     const std::int64_t cells = block.cells();
 #pragma omp parallel for if (cells > 1000)
     for (std::int64_t cell = 0; cell < cells; ++cell) {
-      Point low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
-      Point high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
-      for (int a = 0; a < size; ++a) {
-        const double* x = &mesh.points[3 * std::int64_t{block.nodes[cell * size + a]}];
-        for (int d = 0; d < 3; ++d) {
-          low[d] = std::min(low[d], x[d]);
-          high[d] = std::max(high[d], x[d]);
-        }
-      }
-      const double width = high[axis] - low[axis];
-      for (auto next = std::ranges::lower_bound(order, low[axis] - width / 4, {}, along);
-           next != order.end() && along(*next) <= high[axis] + width / 4; ++next) {
-        const std::size_t p = *next;
-        bool near = true;  // a curved cell bulges past its nodes
-        for (int d = 0; near && d < body; ++d)
-          near = std::abs(points[p][d] - (low[d] + high[d]) / 2) <= 0.75 * (high[d] - low[d]);
-        if (!near) continue;
+      Bounds near = bounds_of(mesh, {&block.nodes[cell * size], static_cast<std::size_t>(size)}, 0);
+      const Point bulge = plus({}, minus(near.high, near.low), 0.25);  // of a curved cell
+      near = {minus(near.low, bulge), plus(near.high, bulge)};
+      if (body == 2) near.low[2] = near.high[2] = 0;
+      tree.search(near, [&](int p, const Point&) {
         Location found = locate_in(mesh, block, cell, points[p]);
+        found.block = static_cast<int>(&block - mesh.blocks.data());
 #pragma omp critical
         if (std::tie(found.outside, found.nodes) < std::tie(best[p].outside, best[p].nodes))
           best[p] = std::move(found);
-      }
+      });
     }
   }
   keep_best_rank(best, comm);
+  return best;
+}
+
+std::vector<Location> locate_probes(const Mesh& mesh, const std::vector<Point>& points,
+                                    const Communicator& comm) {
+  std::vector<Location> best = locate(mesh, points, comm);
   for (int p = 0; p < std::ssize(points); ++p) {
     if (best[p].outside > furthest_outside) {
-      throw FemError(FemError::Part::probe, p,
-                     "the point " + describe_point(points[p], body) + " is outside the mesh");
+      throw FemError(
+          FemError::Part::probe, p,
+          "the point " + describe_point(points[p], mesh.dimension()) + " is outside the mesh");
     }
   }
   return best;
@@ -142,3 +129,23 @@ Note note_on_probe(const FemProblem& problem, std::size_t index, const ProbeResu
 }
 
 }  // namespace sheaf::detail
+
+std::vector<double> sheaf::interpolate(const Mesh& mesh, const std::vector<double>& nodal,
+                                       const std::vector<double>& points) {
+  using namespace detail;
+  check_indices(mesh);
+  require(std::ssize(nodal) == mesh.nodes(), "give a value for each node");
+  if (points == mesh.points) return nodal;
+  std::vector<Point> places(points.size() / 3);
+  for (std::int64_t p = 0; p < std::ssize(places); ++p) places[p] = point_of(points, p);
+  std::vector<double> values;
+  for (const Location& found : locate(mesh, places, {})) {
+    // Two meshes of a curved body differ more than a probe does from one.
+    if (found.outside > 4 * furthest_outside)
+      throw std::invalid_argument("the point " +
+                                  describe_point(places[values.size()], mesh.dimension()) +
+                                  " is outside the mesh that has the values");
+    values.push_back(found.interpolate(nodal, 1)[0]);
+  }
+  return values;
+}

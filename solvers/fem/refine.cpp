@@ -26,6 +26,11 @@ std::vector<std::vector<Point>> child_corners(const Reference& linear) {
   }
   if (linear.element == Element::tri3)
     children.push_back({between(1, 2), between(2, 0), between(0, 1)});
+  for (int end = 0; linear.element == Element::wedge6 && end < 2; ++end) {
+    children.emplace_back();
+    for (int a = 0; a < 6; ++a)
+      children.back().push_back(between(3 * end + (a + 1) % 3, a / 3 * 3 + (a + 2) % 3));
+  }
   if (linear.element == Element::tet4) {
     // Bey's (1995) four inner children, which keep the shapes stable, all with the parent's hand.
     children.push_back({between(0, 1), between(0, 2), between(0, 3), between(1, 3)});
@@ -135,6 +140,8 @@ Mesh refine(Mesh mesh, int times) {
   const int body = mesh.dimension();
   double references = 0;
   for (const CellBlock& block : mesh.blocks) {
+    if (detail::reference(block.element).linear == Element::pyramid5)
+      throw std::invalid_argument("pyramids cannot be refined; make a finer mesh");
     references +=
         std::ldexp(static_cast<double>(block.nodes.size()), times * dimension_of(block.element));
   }
@@ -142,7 +149,7 @@ Mesh refine(Mesh mesh, int times) {
                             references);
 
   for (; times > 0; --times) {
-    Mesh fine{{}, {}, mesh.groups};
+    Mesh fine{{}, {}, mesh.groups, mesh.periodic};
     for (const CellBlock& block : mesh.blocks)
       fine.blocks.push_back({block.element, {}, block.groups, {}});
     Refiner refiner(mesh);

@@ -4,6 +4,7 @@
 
 #include "sheaf/solvers/fem/detail/assembly.hpp"
 #include "sheaf/solvers/fem/detail/cell_geometry.hpp"
+#include "sheaf/solvers/fem/detail/laws.hpp"
 
 namespace sheaf::detail {
 
@@ -125,15 +126,6 @@ CsrMatrix<Exec> expand_pattern(const Exec& exec, const Graph<Exec>& graph, int c
   return {offsets, columns, {}};
 }
 
-/// Gauss points per axis. Straight cells are integrated exactly. On others the integrand is
-/// rational, and more points bring it near the limit; but elastic quadrangles and hexahedra keep
-/// the usual full rule, with which their results are published.
-inline int stiffness_points(const Reference& element, bool curved, bool elastic) {
-  const int exact = exact_points(element);
-  if (!curved || (elastic && element.cell.is_tensor_product())) return exact;
-  return exact + 2;
-}
-
 template <class Exec>
 void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Graph<Exec>& graph,
                    const FemProblem& problem, const StiffnessOptions& options,
@@ -144,7 +136,10 @@ void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Grap
       is_host<Exec> ? static_cast<int>(ceil_div(mesh.node_count, mesh.exec.concurrency())) : 1;
   for (const Cells& cells : mesh.parts) {
     const Reference& element = reference(cells.element);
+    if (!element.has_tuned_kernels()) continue;
     const auto rule = [&](bool curved) {
+      if (formulation_of(problem, 0, cells.element) == Formulation::reduced)
+        return mesh.rule(cells.element, 2);
       const bool chosen = options.quadrature > 0 && cells.size > cells.dimension + 1;
       return mesh.rule(cells.element,
                        chosen ? options.quadrature : stiffness_points(element, curved, elastic));

@@ -20,6 +20,27 @@ std::vector<int> number_by_rank(std::vector<int>& ranks, const Communicator& com
   return own;
 }
 
+/// Gives each set the rank of its first node. A rank that this leaves bare takes a single node.
+void keep_together(const std::vector<std::vector<int>>& joined, const Communicator& comm,
+                   std::vector<int>& ranks) {
+  if (joined.empty()) return;
+  std::vector<bool> bound(ranks.size());
+  for (const std::vector<int>& set : joined) {
+    for (const int node : set) ranks[node] = ranks[set[0]], bound[node] = true;
+  }
+  std::vector<std::int64_t> loads(comm.size());
+  for (const int rank : ranks) ++loads[rank];
+  std::size_t next = 0;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (loads[rank] > 0) continue;
+    while (next < ranks.size() && (bound[next] || loads[ranks[next]] < 2)) ++next;
+    if (next == ranks.size())
+      throw FemError(FemError::Part::mesh, -1,
+                     "constraints join so many nodes that some ranks would have none; use fewer");
+    --loads[std::exchange(ranks[next], rank)];
+  }
+}
+
 /// The cells of the body that have a node of this rank. Each rank looks through a share of them.
 std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ranks,
                                   const Communicator& comm) {
@@ -69,10 +90,12 @@ std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ran
 
 }  // namespace
 
-Subdomain::Subdomain(const Mesh& whole, const Communicator& comm)
+Subdomain::Subdomain(const Mesh& whole, const Communicator& comm,
+                     const std::vector<std::vector<int>>& joined)
     : nodes(whole.nodes()), whole_(whole) {
   if (comm.size() == 1) return;
   ids_ = partition_nodes(whole, comm);
+  keep_together(joined, comm, ids_);
   MeshPiece made{{{}, deal_cells(whole, ids_, comm), whole.groups}, {}, 0};
   made.nodes = number_by_rank(ids_, comm);
   made.own_nodes = static_cast<int>(made.nodes.size());
@@ -90,6 +113,12 @@ Subdomain::Subdomain(const Mesh& whole, const Communicator& comm)
         others.emplace_back(ids_[node], node);
       }
       node = own ? place : ~node;
+    }
+  }
+  for (const std::vector<int>& set : joined) {
+    if (std::ranges::none_of(set, [&](int node) { return met[node]; })) continue;
+    for (const int node : set) {
+      if (!met[node]) others.emplace_back(ids_[node], node);
     }
   }
   std::ranges::sort(others);
@@ -114,6 +143,13 @@ int Subdomain::local(int node) const {
   if (nodes.alone()) return node;
   const int id = ids_[node];
   return static_cast<int>(nodes.owns(id) ? id - nodes.first() : nodes.place_of(id));
+}
+
+std::vector<double> Subdomain::here(const std::vector<double>& nodal) const {
+  if (!piece || nodal.empty()) return nodal;
+  std::vector<double> values(piece->nodes.size());
+  std::ranges::transform(piece->nodes, values.begin(), [&](int node) { return nodal[node]; });
+  return values;
 }
 
 std::vector<int> Subdomain::local_cells(const Patch& patch, int boundary) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "sheaf/solvers/fem/detail/model.hpp"
+#include "sheaf/solvers/fem/detail/constraints.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -34,14 +34,10 @@ Point free_rotation(const std::vector<Support>& supports, int dimension, double 
     }
     return axis;
   };
-  const auto length = [](const Point& p) { return std::hypot(p[0], p[1], p[2]); };
   const auto longest_remainder = [&](const std::vector<Point>& axes) {
     Point longest{};
     for (const Point& axis : axes) longest = std::ranges::max(longest, remainder(axis), {}, length);
     return longest;
-  };
-  const auto unit = [&](const Point& p) {
-    return Point{p[0] / length(p), p[1] / length(p), p[2] / length(p)};
   };
   std::vector<Point> resisted;
   for (const auto& [point, c] : supports) {

@@ -9,10 +9,10 @@ namespace sheaf::detail {
 
 /// A face seen from one of its corners; the others are positions in the cell.
 struct FaceCorner {
-  int face;
-  int after;
-  int before;
-  int opposite;
+  int face = -1;
+  int after = 0;
+  int before = 0;
+  int opposite = 0;
 };
 
 struct ExteriorFace {
@@ -27,10 +27,9 @@ struct FindFaces {
 
   Body body;
   Graph<Exec> around;
-  const FaceCorner* table;  ///< (part, corner, one of the `dimension` faces that meet there)
+  const FaceCorner* table;  ///< (part, corner, one of up to four faces that meet there)
   const std::uint8_t* flags;
-  int corner_count[3];
-  int dimension;
+  int corner_count[most_kinds_of_cell];
   int* offsets;
   ExteriorFace* faces;  ///< Null while counting.
 
@@ -43,8 +42,9 @@ struct FindFaces {
       const int* nodes = body.parts[part][cell];
       int corner = -1;
       for (int a = 0; a < corner_count[part]; ++a) corner = nodes[a] == node ? a : corner;
-      for (int f = 0; corner >= 0 && f < dimension; ++f) {
-        const FaceCorner& seen = table[(part * corners + corner) * 3 + f];
+      for (int f = 0; corner >= 0 && f < 4; ++f) {
+        const FaceCorner& seen = table[(part * corners + corner) * 4 + f];
+        if (seen.face < 0) break;
         const int after = nodes[seen.after];
         const int before = nodes[seen.before];
         if (Kokkos::min(Kokkos::min(after, before), nodes[seen.opposite]) < node) continue;
@@ -85,7 +85,7 @@ struct FindFaces {
 };
 
 inline std::vector<FaceCorner> face_corners(const std::vector<Cells>& parts) {
-  std::vector<FaceCorner> table(parts.size() * 8 * 3);
+  std::vector<FaceCorner> table(parts.size() * 8 * 4);
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const Reference& element = reference(parts[part].element);
     std::array<int, 8> used{};
@@ -94,7 +94,7 @@ inline std::vector<FaceCorner> face_corners(const std::vector<Cells>& parts) {
       const int n = reference(element.faces[f].element).corners;
       for (int c = 0; c < n; ++c) {
         // An edge's two directions are told apart by which end is the corner itself.
-        table[(part * 8 + nodes[c]) * 3 + used[nodes[c]]++] =
+        table[(part * 8 + nodes[c]) * 4 + used[nodes[c]]++] =
             n == 2 ? FaceCorner{f, nodes[1], nodes[0], nodes[c]}
                    : FaceCorner{f, nodes[(c + 1) % n], nodes[(c + n - 1) % n], nodes[(c + 2) % n]};
       }
@@ -108,8 +108,8 @@ std::vector<Patch> exterior_faces(const DeviceMesh<Exec>& mesh, const Graph<Exec
   const Exec& exec = mesh.exec;
   const auto table = upload(exec, "sheaf::Mesh::face_corners", face_corners(mesh.parts));
   const auto offsets = allocate<int>(exec, "sheaf::Mesh::face_offsets", mesh.node_count + 1);
-  FindFaces<Exec> find{Body(mesh.parts), around,         table.data(), mesh.flags.data(), {},
-                       mesh.dimension,   offsets.data(), nullptr};
+  FindFaces<Exec> find{Body(mesh.parts), around, table.data(), mesh.flags.data(), {},
+                       offsets.data(),   nullptr};
   for (std::size_t p = 0; p < mesh.parts.size(); ++p)
     find.corner_count[p] = reference(mesh.parts[p].element).corners;
   const Range<Exec> nodes(exec, 0, mesh.node_count);

@@ -20,8 +20,12 @@ void TemperatureBounds::Extremes::watch(Field& field) {
 }
 
 TemperatureBounds::TemperatureBounds(const FemProblem& given) : problem_(given) {
-  if (!problem_.time) return;
-  levels_.watch(problem_.time->initial);
+  if (!problem_.time || problem_.physics != Physics::heat) return;
+  if (problem_.time->initial_nodal.empty()) levels_.watch(problem_.time->initial);
+  for (const double value : problem_.time->initial_nodal)
+    levels_.low = std::min(levels_.low, value), levels_.high = std::max(levels_.high, value);
+  if (!problem_.nodal_loads.empty() || !problem_.equations.empty() || !problem_.springs.empty())
+    heating_ = {-1, 1};
   for (Material& material : problem_.materials) {
     for (Field& source : material.source) heating_.watch(source);
   }
@@ -30,6 +34,7 @@ TemperatureBounds::TemperatureBounds(const FemProblem& given) : problem_(given) 
     if (boundary.convection) levels_.watch(boundary.convection->ambient);
     for (Field& flux : boundary.traction) heating_.watch(flux);
     for (Field& power : boundary.force) heating_.watch(power);
+    for (Field& source : boundary.source) heating_.watch(source);
   }
 }
 
@@ -54,14 +59,18 @@ Notes TemperatureBounds::notes() const {
   double diffusivity = HUGE_VAL;
   for (const Material& material : problem_.materials)
     diffusivity = std::min(diffusivity, material.conductivity / material.heat_capacity);
+  const bool plain = std::ranges::all_of(problem_.materials,
+                                         [](const Material& m) { return m.properties.empty(); });
+  const std::string reach =
+      plain ? "about " + describe_number(std::sqrt(6 * diffusivity * time.end / time.steps))
+            : "only so far";
   const std::string ringing =
       time.theta < 1 ? "Either theta below 1 rings after a sudden change, or the" : "The";
   return {
       {"overshoot", "the temperature reaches " + describe_number(worst_.temperature) +
                         " at t = " + describe_number(worst_.time) + ", though it cannot pass " +
                         describe_number(worst_.bound) + ". " + ringing +
-                        " step is too short for the mesh: heat spreads about " +
-                        describe_number(std::sqrt(6 * diffusivity * time.end / time.steps)) +
+                        " step is too short for the mesh: heat spreads " + reach +
                         " in one step, and cells where it enters or leaves should be no thicker"}};
 }
 

@@ -27,10 +27,11 @@ Graph<Exec> cells_around_nodes(const DeviceMesh<Exec>& mesh) {
   }
   // A fixed order makes the sums over cells, and so the matrix, the same in every run.
   std::int64_t unused = 0;
+  const int own = mesh.own_nodes;  // a ghost may be here only for a constraint
   Kokkos::parallel_reduce(
       "sheaf::Mesh::sort_around", Range<Exec>(exec, 0, mesh.node_count),
       KOKKOS_LAMBDA(std::int64_t i, std::int64_t& count) {
-        count += offsets(i) == offsets(i + 1) ? 1 : 0;
+        count += i < own && offsets(i) == offsets(i + 1) ? 1 : 0;
         for (int k = offsets(i) + 1; k < offsets(i + 1); ++k) {
           const int cell = list(k);
           int place = k;
@@ -151,11 +152,13 @@ std::vector<int> connected_pieces(const Exec& exec, const Graph<Exec>& graph) {
   const auto piece = allocate<int>(exec, "sheaf::Mesh::piece", graph.rows());
   const Forest forest{parent.data()};
   Kokkos::parallel_for(
-      "sheaf::Mesh::lowest_neighbour", nodes,
-      KOKKOS_LAMBDA(std::int64_t i) { parent(i) = graph.columns(graph.offsets(i)); });
+      "sheaf::Mesh::lowest_neighbour", nodes, KOKKOS_LAMBDA(std::int64_t i) {
+        parent(i) = graph.offsets(i) == graph.offsets(i + 1) ? static_cast<int>(i)
+                                                             : graph.columns(graph.offsets(i));
+      });
   Kokkos::parallel_for(
       "sheaf::Mesh::join", nodes, KOKKOS_LAMBDA(std::int64_t i) {
-        for (int k = graph.offsets(i); graph.columns(k) < i; ++k)
+        for (int k = graph.offsets(i); k < graph.offsets(i + 1) && graph.columns(k) < i; ++k)
           forest.join(static_cast<int>(i), graph.columns(k));
       });
   Kokkos::parallel_for(

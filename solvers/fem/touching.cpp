@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+#include "sheaf/solvers/fem/detail/node_tree.hpp"
 
 namespace sheaf {
 namespace detail {
@@ -14,89 +15,12 @@ namespace {
 /// Nodes coincide if they are this share of the shortest edge apart.
 constexpr double closeness = 1e-4;
 
-Point minus(const Point& a, const Point& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
-
-double distance(const Point& a, const Point& b) {
-  const Point between = minus(a, b);
-  return std::sqrt(dot(between, between));
-}
-
-struct Bounds {
-  Point low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
-  Point high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
-
-  void add(const Point& point, double margin = 0) {
-    for (int d = 0; d < 3; ++d) {
-      low[d] = std::min(low[d], point[d] - margin);
-      high[d] = std::max(high[d], point[d] + margin);
-    }
-  }
-
-  [[nodiscard]] bool holds(const Point& p) const {
-    return p[0] >= low[0] && p[0] <= high[0] && p[1] >= low[1] && p[1] <= high[1] &&
-           p[2] >= low[2] && p[2] <= high[2];
-  }
-};
-
-/// A k-d tree: the middle node of each range splits the others along the range's longest axis.
-class NodeTree {
- public:
-  NodeTree(const Mesh& mesh, const std::vector<int>& nodes) {
-    entries_.reserve(nodes.size());
-    for (const int node : nodes) entries_.push_back({point_of(mesh.points, node), node, 0});
-    split(entries_);
-  }
-
-  /// Calls visit(node, point) for the nodes within the bounds.
-  template <class Visit>
-  void search(const Bounds& bounds, const Visit& visit) const {
-    search(entries_, bounds, visit);
-  }
-
- private:
-  struct Entry {
-    Point point;
-    int node;
-    int axis;
-  };
-
-  static void split(std::span<Entry> range) {
-    if (range.size() < 2) return;
-    Bounds bounds;
-    for (const Entry& entry : range) bounds.add(entry.point);
-    const Point extent = minus(bounds.high, bounds.low);
-    const auto axis = static_cast<int>(std::ranges::max_element(extent) - extent.begin());
-    const auto half = std::ssize(range) / 2;
-    std::ranges::nth_element(range, range.begin() + half, {},
-                             [axis](const Entry& entry) { return entry.point[axis]; });
-    range[half].axis = axis;
-    split(range.first(half));
-    split(range.subspan(half + 1));
-  }
-
-  template <class Visit>
-  static void search(std::span<const Entry> range, const Bounds& bounds, const Visit& visit) {
-    if (range.empty()) return;
-    const std::size_t half = range.size() / 2;
-    const auto& [point, node, axis] = range[half];
-    if (bounds.holds(point)) visit(node, point);
-    if (bounds.low[axis] <= point[axis]) search(range.first(half), bounds, visit);
-    if (bounds.high[axis] >= point[axis]) search(range.subspan(half + 1), bounds, visit);
-  }
-
-  std::vector<Entry> entries_;
-};
+double distance(const Point& a, const Point& b) { return length(minus(a, b)); }
 
 struct Face {
   std::span<const int> nodes;
   int corners;
 };
-
-Bounds bounds_of(const Mesh& mesh, std::span<const int> nodes, double margin) {
-  Bounds bounds;
-  for (const int node : nodes) bounds.add(point_of(mesh.points, node), margin);
-  return bounds;
-}
 
 /// Nothing can touch a face in a plane of the body's bounding box, and a brick has no others.
 std::vector<Face> inner_faces(const Mesh& mesh, const std::vector<CellBlock>& surface) {

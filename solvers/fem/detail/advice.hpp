@@ -20,7 +20,9 @@ double typical_force(const FemProblem& problem, const FemResult& result, int dim
 void check_balance(const FemProblem& problem, const ForceScales& scales, FemResult& result);
 
 /// Adds a note if elastic cells of the first order are much too stiff. `mesh` is the rank's part.
+/// Unless the body is `plain`, as for the tuned kernels, the state's own error estimate judges it.
 void check_locking(const Mesh& mesh, const std::vector<int>& block_materials,
-                   const FemProblem& problem, const Communicator& comm, FemResult& result);
+                   const FemProblem& problem, const FemState& state, bool plain,
+                   const Communicator& comm, FemResult& result);
 
 }  // namespace sheaf::detail

@@ -1,14 +1,110 @@
 #pragma once
 
+#include "sheaf/solvers/fem/detail/constrained_system.hpp"
 #include "sheaf/solvers/fem/detail/discretization.hpp"
 #include "sheaf/solvers/fem/detail/temperature_bounds.hpp"
 
 namespace sheaf::detail {
 
-/// Solves the problem of `bounds`, steady or in time, and completes the result that `discrete`
-/// began. With `last_use`, it frees the pattern as soon as it can.
+/// Ends an analysis whose result already says why it failed.
+struct AnalysisFailed : std::exception {};
+
+/// The steps that every kind of analysis takes. Unknowns are named v, and the field itself is
+/// u = T v, as in Reduction; both are measured from the datum.
 template <class Exec>
-void analyse(Discretization<Exec>& discrete, TemperatureBounds& bounds, const Point& origin,
-             const FemOptions& options, const Monitor& monitor, bool last_use, FemResult& result);
+class Analysis {
+ public:
+  Analysis(Discretization<Exec>& discretization, const FemOptions& given, const Monitor& watcher,
+           bool last_use, FemResult& begun);
+
+  /// Runs `steps`, and completes the result whether they succeed or fail.
+  void run(const std::function<void()>& steps);
+
+  [[nodiscard]] Vector<Exec> zero() const;
+  /// The reduced loads. Sets their totals.
+  void load_at(double time, const Vector<Exec>& f);
+  [[nodiscard]] Vector<Exec> targets_at(double time) const;
+  /// Of the nodal values here. The fixed unknowns take `held`, or zero if that is empty.
+  [[nodiscard]] Vector<Exec> start_from(std::vector<double> values,
+                                        const std::vector<double>& held) const;
+  [[nodiscard]] bool targets_change() const;
+
+  /// Takes a reduced matrix for the solves that follow.
+  void constrain(const CsrMatrix<Exec>& a);
+  /// No more matrices will be assembled.
+  void release_pattern();
+  void prepare(double solves);
+  /// As ConstrainedSystem::advance. Throws AnalysisFailed, with the `occasion` before the cause.
+  void advance(const Vector<Exec>& load, const Vector<Exec>& targets, const Vector<Exec>& v,
+               Solve kind, const Monitor& watcher, const std::string& occasion = "");
+  /// The v that balances a load, from a guess of zero.
+  [[nodiscard]] Vector<Exec> solve(const Vector<Exec>& load, const Vector<Exec>& targets,
+                                   Solve kind, const std::string& occasion = "");
+  /// Takes those of the last solve.
+  void take_reactions();
+
+  /// Sets the fields of a state.
+  void describe(const Vector<Exec>& v, bool details, FemState& state);
+  /// The values at the probes, fetching no more than those need.
+  [[nodiscard]] std::vector<std::vector<double>> at_probes(const Vector<Exec>& v);
+  /// Sets the result's state, probes, lines and totals. The loads' totals must be there.
+  void finish(const Vector<Exec>& v);
+  void check_locking(const FemState& state);
+  void add_notes(const Notes& notes);
+
+  Exec exec;
+  Discretization<Exec>& discrete;
+  const FemProblem& problem;
+  const Subdomain& part;
+  const FemOptions& options;
+  const Monitor& monitor;
+  FemResult& result;
+  int components;
+  std::optional<ConstrainedSystem<Exec>> system;
+
+ private:
+  void fail(SolveStatus status, const std::exception& error);
+  void advise_on_solver();
+
+  bool last_use_;
+  std::vector<int> probed_;  ///< The unknowns that probes read.
+  Vector<Exec, int> probed_there_;
+  Vector<Exec> probed_values_;
+  std::vector<double> sparse_values_;
+};
+
+// statics.cpp
+
+/// With its load cases.
+template <class Exec>
+void run_statics(Analysis<Exec>& analysis);
+
+/// Solves for the chosen loads, sets the result's fields and totals, and returns v.
+template <class Exec>
+Vector<Exec> solve_static(Analysis<Exec>& analysis, const std::string& occasion);
+
+template <class Exec>
+void run_transient_heat(Analysis<Exec>& analysis, TemperatureBounds& bounds);
+
+// modes.cpp
+
+/// The shapes of result.modes, as v.
+template <class Exec>
+std::vector<Vector<Exec>> find_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness,
+                                     const CsrMatrix<Exec>& mass);
+
+template <class Exec>
+void run_modes(Analysis<Exec>& analysis);
+
+template <class Exec>
+void run_buckling(Analysis<Exec>& analysis);
+
+// harmonic.cpp and dynamics.cpp
+
+template <class Exec>
+void run_harmonic(Analysis<Exec>& analysis);
+
+template <class Exec>
+void run_dynamic(Analysis<Exec>& analysis);
 
 }  // namespace sheaf::detail

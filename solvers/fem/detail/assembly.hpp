@@ -18,7 +18,8 @@ struct StiffnessOptions {
   double scale;
 };
 
-/// Adds the stiffness to `values`, which follow expand_pattern.
+/// Adds the stiffness to `values`, which follow expand_pattern. It is for plain materials, and
+/// leaves out the cells that have no tuned kernels.
 template <class Exec>
 void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Graph<Exec>& graph,
                    const FemProblem& problem, const StiffnessOptions& options,
@@ -38,6 +39,7 @@ struct Density {
   const Field& field;
   double time;
   double scale;
+  int points = 0;  ///< Per axis; 0 takes enough.
 };
 
 /// Where a load goes in a vector with `components` entries per node.
@@ -56,7 +58,13 @@ std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const
 /// Adds the integral of the density times each pair of shape functions, for one unknown per node.
 template <class Exec>
 void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
-              const Graph<Exec>& graph, const Vector<Exec>& values);
+              const Graph<Exec>& graph, const Vector<Exec>& values, bool lumped = false);
+
+/// Adds each entry of a scalar matrix, times a weight for each of n components, to the diagonal of
+/// its block in expand_pattern's layout.
+template <class Exec>
+void add_to_blocks(const Exec& exec, const Graph<Exec>& graph, const Vector<Exec>& scalar,
+                   const Point& weights, int n, const Vector<Exec>& values);
 
 struct MaterialTable {
   const Moduli* moduli;

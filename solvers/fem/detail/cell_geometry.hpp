@@ -124,4 +124,25 @@ void with_shape(const Cells& cells, const Work& work) {
   }
 }
 
+/// The same, with wedges and pyramids too.
+template <class Work>
+void with_any_shape(const Cells& cells, const Work& work) {
+  switch (cells.element) {
+    case Element::wedge6:
+      return work(ShapeTag<3, 6>{});
+    case Element::wedge15:
+      return work(ShapeTag<3, 15>{});
+    case Element::wedge18:
+      return work(ShapeTag<3, 18>{});
+    case Element::pyramid5:
+      return work(ShapeTag<3, 5>{});
+    case Element::pyramid13:
+      return work(ShapeTag<3, 13>{});
+    case Element::pyramid14:
+      return work(ShapeTag<3, 14>{});
+    default:
+      return with_shape(cells, work);
+  }
+}
+
 }  // namespace sheaf::detail

@@ -3,15 +3,47 @@
 #include <optional>
 
 #include "sheaf/kernels/ranks/detail/halo.hpp"
+#include "sheaf/solvers/fem/detail/algebra.hpp"
 #include "sheaf/solvers/fem/fem.hpp"
 #include "sheaf/solvers/linear/detail/system_solver.hpp"
 
 namespace sheaf::detail {
 
-/// y -= weight * A x.
+/// The translations and rotations of a rank's own nodes, about a point that all ranks agree on.
 template <class Exec>
-void subtract_product(const Exec& exec, const CsrMatrix<Exec>& a, const Vector<Exec>& x,
-                      double weight, const Vector<Exec>& y);
+NearNullSpace<Exec> rigid_modes(const Exec& exec, const Vector<Exec, const double>& points,
+                                std::int64_t nodes, const std::array<double, 3>& origin,
+                                int components);
+
+/// The couplings among free unknowns, of several matrices on one subdomain.
+template <class Exec>
+class FreeCouplings {
+ public:
+  FreeCouplings(const Exec& exec, const CsrMatrix<Exec>& stiffness, const Ghosts& nodes,
+                const Vector<Exec, int>& fixed);
+
+  /// Of the stiffness. Each fixed unknown keeps its diagonal entry.
+  [[nodiscard]] RankRows<Exec> of_stiffness(const CsrMatrix<Exec>& a) const {
+    return rows(a, 4e-16, 0);
+  }
+  /// Of another matrix, in which a fixed unknown gets that entry times `share`.
+  [[nodiscard]] RankRows<Exec> of_other(const CsrMatrix<Exec>& a, double share) const {
+    return rows(a, 0, share);
+  }
+  /// The entries in the row or column of a fixed unknown.
+  [[nodiscard]] CsrMatrix<Exec> rest(const CsrMatrix<Exec>& a) const;
+
+  Halo<Exec> halo;
+
+ private:
+  [[nodiscard]] RankRows<Exec> rows(const CsrMatrix<Exec>& a, double negligible,
+                                    double share) const;
+
+  Exec exec_;
+  Ghosts nodes_;
+  int width_;
+  Vector<Exec> roots_;
+};
 
 inline bool sets_rounding_allowance(const FemOptions& options) {
   return options.rounding_allowance != FemOptions().rounding_allowance;
@@ -19,7 +51,8 @@ inline bool sets_rounding_allowance(const FemOptions& options) {
 
 enum class Solve {
   steady,
-  step,  ///< Its errors are estimated only if it stagnates.
+  further_case,  ///< Steady, but its errors are estimated only if it stagnates.
+  step,          ///< Its errors are estimated only if it stagnates.
   last_step,
 };
 
@@ -45,6 +78,11 @@ class ConstrainedSystem {
   CgResult advance(const Vector<Exec>& load, const Vector<Exec>& targets, const Vector<Exec>& u,
                    const Monitor& monitor, Solve kind);
 
+  /// Makes zero the guess.
+  void forget() { fill(exec_, change_, 0); }
+
+  bool free_to_translate = false;  ///< Whether a translation costs the matrix nothing.
+
   /// Of the last advance, for each fixed unknown; zero for a ghost.
   [[nodiscard]] std::vector<double> reactions() const;
 
@@ -57,9 +95,7 @@ class ConstrainedSystem {
   Exec exec_;
   SolverOptions options_;
   Vector<Exec, int> fixed_;
-  AnyMatrix<Exec> free_;
-  Coupling<Exec> across_;  ///< Between free unknowns of different ranks.
-  double nonzeros_ = 0;
+  RankRows<Exec> free_;
   Halo<Exec> halo_;
   CsrMatrix<Exec> coupling_;
   Vector<Exec> change_;

@@ -10,6 +10,8 @@
 
 namespace sheaf::detail {
 
+inline constexpr int most_nodes = 27;
+
 /// An element's shape functions at some points.
 struct Rule {
   int points = 0;
@@ -51,6 +53,9 @@ class DeviceMesh {
   /// With n Gauss points per axis; with 0, at the element's nodes.
   Rule rule(Element element, int n);
 
+  /// The same at any points, for as long as `table` lives.
+  Rule rule(Element element, const Quadrature& at, Vector<Exec>& table) const;
+
   /// Copies cells that are not of the body, for as long as this object lives.
   Cells add_cells(Element element, const std::vector<int>& nodes);
 
@@ -70,8 +75,9 @@ class DeviceMesh {
   int node_count;
   int own_nodes = node_count;  ///< The others are ghosts, which totals leave out.
   int cell_count = 0;
+  bool revolved = false;  ///< About the y axis.
   Vector<Exec, const double> points;
-  std::vector<Cells> parts;     ///< The body, one entry per element: at most three.
+  std::vector<Cells> parts;     ///< The body, one entry per element.
   std::vector<Cells> blocks;    ///< Per block of the host; empty outside the body.
   Vector<Exec, int> materials;  ///< Per cell; empty if all have `sole_material`.
   int sole_material = 0;
@@ -105,11 +111,11 @@ std::vector<Patch> exterior_faces(const DeviceMesh<Exec>& mesh, const Graph<Exec
 
 /// All cells of the body, for kernels that cross from one element to another.
 struct Body {
-  Cells parts[3];
+  Cells parts[most_kinds_of_cell];
 
   explicit Body(const std::vector<Cells>& list) { std::copy(list.begin(), list.end(), parts); }
   [[nodiscard]] KOKKOS_FUNCTION int part_of(int cell) const {
-    return parts[0].holds(cell) ? 0 : parts[1].holds(cell) ? 1 : 2;
+    return parts[0].holds(cell) ? 0 : parts[1].holds(cell) ? 1 : parts[2].holds(cell) ? 2 : 3;
   }
 };
 

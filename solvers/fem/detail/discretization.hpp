@@ -5,9 +5,9 @@
 
 #include <Kokkos_Timer.hpp>
 
-#include "sheaf/solvers/fem/detail/assembly.hpp"
+#include "sheaf/solvers/fem/detail/constraints.hpp"
+#include "sheaf/solvers/fem/detail/loads.hpp"
 #include "sheaf/solvers/fem/detail/memory.hpp"
-#include "sheaf/solvers/fem/detail/subdomain.hpp"
 #include "sheaf/solvers/linear/detail/sparse_factor.hpp"
 
 namespace sheaf::detail {
@@ -21,19 +21,19 @@ class Discretization {
   Discretization(const Exec& exec, const Mesh& host, const FemProblem& problem,
                  const FemOptions& options, FemResult& result);
 
-  /// stiffness_weight * (stiffness + convection) + mass_weight * heat capacity.
+  /// stiffness_weight * (stiffness + convection + springs) + mass_weight * heat capacity.
   CsrMatrix<Exec> matrix(double time, double stiffness_weight = 1, double mass_weight = 0);
 
   /// As FemModel::mass.
   CsrMatrix<Exec> mass();
 
-  /// Adds weight times the loads to f, and sets their totals in `result`. Ambient temperatures are
-  /// measured from `level`.
-  void add_loads(double time, double weight, double level, const Vector<Exec>& f,
-                 FemResult& result);
+  [[nodiscard]] double total_mass();
 
-  /// Takes the part of convection that depends on u from the totals, and sets measure and integral.
-  void integrate(double time, const Vector<Exec>& u, FemResult& result);
+  /// What the stresses of u add to the stiffness.
+  CsrMatrix<Exec> geometric_stiffness(const Vector<Exec>& u);
+
+  /// Sets the measure and the integral.
+  void integrate(const Vector<Exec>& u, FemResult& result);
 
   /// What a sparse factor would add to the plan's memory, if the options start with one.
   [[nodiscard]] double factor_bytes(const FemOptions& options, const FemPlan& plan) const;
@@ -54,8 +54,14 @@ class Discretization {
   std::optional<Subdomain> part;
   std::optional<DeviceMesh<Exec>> mesh;
   Graph<Exec> around;
-  std::vector<int> fixed;     ///< Unknowns of the subdomain, ghosts too.
-  std::vector<int> fixed_by;  ///< The first boundary that fixes each.
+  std::optional<Continuum<Exec>> body;
+  std::optional<Loads<Exec>> loads;
+  Reduction<Exec> reduction;
+  std::vector<int> fixed;  ///< Unknowns of the subdomain, ghosts and followers too.
+  std::vector<int> slots;  ///< Where each is among the constraints.
+  /// Only fixed values and convection hold it, and its cells are not rings.
+  bool plainly_held = false;
+  int free_motions = 0;  ///< That strain nothing, where the analysis allows any.
   std::vector<Location> probes;
   double datum = 0;               ///< The u of integrate is measured from it; see choose_datum.
   std::vector<int> factor_order;  ///< These two are as in SystemHints.
@@ -64,32 +70,30 @@ class Discretization {
   std::exception_ptr unsupported;  ///< With FemOptions::allow_free: what a solve must throw.
 
  private:
-  struct Side {
-    Cells cells;
-    int outward;
-  };
-
-  /// Cells one dimension below a plane body, and the body itself, extend through its thickness.
-  [[nodiscard]] double depth(const Cells& cells) const {
-    return cells.dimension > 0 ? problem_.thickness : 1;
-  }
-
+  void check_inertia() const;
   void check_tangled(bool allowed, FemPlan& plan) const;
 
   /// Sets the factor's order.
   BandWidths plan_bands(const FemOptions& options);
 
   /// Boundaries are small, so every rank resolves and checks them on the whole mesh.
-  void set_up_boundaries(const Mesh& whole, bool allow_free, FemResult& result);
+  void set_up_boundaries(Joints joints, const FemOptions& options, FemResult& result);
+  void check_held(const std::vector<std::vector<Patch>>& boundaries, const Notes& touching);
+  /// Takes the constraints and springs into the subdomain's numbers.
+  void localize();
+
+  /// For the pattern, or for that of one unknown per node.
+  [[nodiscard]] Vector<Exec> zero_entries(bool scalar) const;
+  void add_body_mass(double weight, const Vector<Exec>& scalar);
+  void add_spread(std::size_t boundary, double total, const Vector<Exec>& scalar, bool lumped);
 
   const FemProblem& problem_;
   int quadrature_;
   int components_;
   std::vector<int> block_materials_;
-  std::vector<std::vector<Side>> sides_;  ///< Of each boundary that carries a load.
   std::optional<Constraints> constraints_;
   std::optional<RigidMotion> motion_;  ///< The datum of displacements.
-  std::vector<int> slots_;             ///< Where each of `fixed` is among the constraints.
+  CsrMatrix<Exec> springs_;
   Graph<Exec> graph_;
   CsrMatrix<Exec> pattern_;
 };

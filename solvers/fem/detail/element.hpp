@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,28 @@ inline double dot(const Point& a, const Point& b) {
 inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
+
+inline Point minus(const Point& a, const Point& b) {
+  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+/// a + times * b
+inline Point plus(const Point& a, const Point& b, double times = 1) {
+  return {a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]};
+}
+
+inline double length(const Point& a) { return std::sqrt(dot(a, a)); }
+inline Point unit(const Point& a) { return plus({}, a, 1 / length(a)); }
+
+/// How far each of the six rigid motions about the origin moves a point along one axis.
+inline std::array<double, 6> rigid_shares(const Point& point, int component) {
+  Point along{};
+  along[component] = 1;
+  const Point lever = cross(point, along);
+  return {along[0], along[1], along[2], lever[0], lever[1], lever[2]};
+}
+
+inline constexpr int most_kinds_of_cell = 4;
 
 struct ReferenceFace {
   Element element;
@@ -40,6 +63,11 @@ struct Reference {
   std::vector<double> coefficients;        ///< (monomial, node)
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
+
+  /// All but wedges and pyramids have.
+  [[nodiscard]] bool has_tuned_kernels() const {
+    return cell.is_simplex() || cell.is_tensor_product();
+  }
 
   /// Each shape function at xi, or its derivative along one axis.
   [[nodiscard]] std::vector<double> shape(const Point& xi, int derivative = -1) const;
@@ -66,6 +94,15 @@ Quadrature gauss_rule(const CellShape& cell, int n);
 /// The points per axis that integrate the stiffness of a cell with a constant Jacobian exactly.
 inline int exact_points(const Reference& element) {
   return element.order + (element.cell.is_simplex() ? 0 : 1);
+}
+
+/// Gauss points per axis for the stiffness. Straight cells are integrated exactly. On others the
+/// integrand is rational, and more points bring it near the limit; but elastic quadrangles and
+/// hexahedra keep the usual full rule, with which their results are published.
+inline int stiffness_points(const Reference& element, bool curved, bool elastic) {
+  const int exact = exact_points(element);
+  if (!curved || (elastic && element.cell.is_tensor_product())) return exact;
+  return exact + (element.has_tuned_kernels() ? 2 : 1);
 }
 
 /// Inverts a small matrix in place, with pivoting. A singular one gives values that are not finite.

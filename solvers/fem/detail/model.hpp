@@ -19,6 +19,14 @@ inline constexpr const char* save_all_hint =
 std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
                                   const Communicator& comm);
 
+/// Throws FemError unless the analysis, and what acts on the whole body, suit the physics and mesh.
+void check_analysis(const Mesh& mesh, const FemProblem& problem);
+
+/// Only a sheet that is free to thin can be incompressible.
+inline bool is_poisson_ratio(double ratio, Physics physics) {
+  return ratio > -1 && (ratio < 0.5 || (ratio == 0.5 && physics == Physics::plane_stress));
+}
+
 /// A material as the kernels need it.
 struct Moduli {
   double lambda;  ///< Lame's first parameter in the mesh's plane or space; or the conductivity.
@@ -57,30 +65,12 @@ struct Patch {
 std::vector<std::vector<Patch>> resolve_boundaries(const Mesh& mesh, const FemProblem& problem,
                                                    const std::vector<Patch>& surface);
 
-/// The unknowns that boundaries fix, each listed once.
-class Constraints {
- public:
-  Constraints(const Mesh& mesh, const FemProblem& problem,
-              const std::vector<std::vector<Patch>>& boundaries);
+/// Those of a boundary that is not the exterior, as the mesh gives them.
+std::vector<Patch> patches_of(const Mesh& mesh, const Boundary& boundary, int index);
+std::vector<Patch> patches_of(const Mesh& mesh, int group);
 
-  /// One for each of `unknowns`. Throws FemError if two boundaries disagree.
-  [[nodiscard]] std::vector<double> values(double time) const;
-
-  std::vector<int> unknowns;
-  std::vector<int> owners;  ///< The first boundary that fixes each.
-
- private:
-  struct Setting {
-    int boundary;
-    int component;
-    std::vector<double> points;
-    std::vector<int> slots;  ///< In `unknowns`.
-  };
-
-  const FemProblem& problem_;
-  int dimension_;
-  std::vector<Setting> settings_;
-};
+/// Each once, rising.
+std::vector<int> nodes_in(const std::vector<Patch>& patches);
 
 /// The level from which a scalar field is measured during the solve: of those between its given
 /// values, the nearest to zero. A rise of 1 above 300 kelvin is then as accurate as one above 0.
@@ -108,18 +98,12 @@ struct RigidMotion {
 std::optional<RigidMotion> dominant_rigid_motion(const Mesh& mesh, const std::vector<int>& unknowns,
                                                  const std::vector<double>& values);
 
-/// Throws FemError, naming the motion, unless the constraints hold every piece of the body.
-/// `piece` gives each node the lowest node of its connected piece, and `touching` may say why
-/// there are several.
-void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vector<int>& piece,
-                    const std::vector<std::vector<Patch>>& boundaries,
-                    const Constraints& constraints, const Notes& touching);
-
 /// A point as a weighted sum of nodes.
 struct Location {
   std::vector<int> nodes;
   std::vector<double> weights;
   double outside = HUGE_VAL;
+  int block = 0;
 
   /// From an array with `count` numbers per node.
   [[nodiscard]] std::vector<double> interpolate(const std::vector<double>& nodal, int count) const;
@@ -128,9 +112,15 @@ struct Location {
 /// For a probe that is extrapolated.
 Note note_on_probe(const FemProblem& problem, std::size_t index, const ProbeResult& probe);
 
-/// Throws FemError for a point that is not in the mesh, or just beside it. Each rank gives
-/// its part of the mesh, and the point has nodes on only one of them.
+/// A point on a curved boundary lies a little outside the straight cells that approximate it.
+inline constexpr double furthest_outside = 0.05;
+
+/// Each rank gives its part of the mesh, and a point has nodes on only one of them.
 std::vector<Location> locate(const Mesh& mesh, const std::vector<Point>& points,
                              const Communicator& comm);
+
+/// The same, but it throws FemError for a point that is not in the mesh, or just beside it.
+std::vector<Location> locate_probes(const Mesh& mesh, const std::vector<Point>& points,
+                                    const Communicator& comm);
 
 }  // namespace sheaf::detail

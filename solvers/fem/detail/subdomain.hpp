@@ -15,13 +15,24 @@ std::vector<int> partition_nodes(const Mesh& mesh, const Communicator& comm);
 /// a message. For a process that is alone, this is the whole mesh, and nothing is copied.
 class Subdomain {
  public:
-  /// All ranks construct it together, from the same mesh.
-  Subdomain(const Mesh& whole, const Communicator& comm);
+  /// All ranks construct it together, from the same mesh. Each set of `joined` nodes has one
+  /// owner, and a rank that has one of them has all, even without their cells.
+  Subdomain(const Mesh& whole, const Communicator& comm,
+            const std::vector<std::vector<int>>& joined = {});
+
+  [[nodiscard]] const Mesh& whole() const { return whole_; }
 
   [[nodiscard]] const Mesh& mesh() const { return piece ? piece->mesh : whole_; }
 
   /// A node's number here, given that in the whole mesh; -1 if it is not here.
   [[nodiscard]] int local(int node) const;
+
+  [[nodiscard]] int in_whole(std::int64_t node) const {
+    return piece ? piece->nodes[node] : static_cast<int>(node);
+  }
+
+  /// Of a value for each node of the whole mesh, or of none.
+  [[nodiscard]] std::vector<double> here(const std::vector<double>& nodal) const;
 
   /// The cells of a boundary that touch this rank's nodes. Throws FemError.
   [[nodiscard]] std::vector<int> local_cells(const Patch& patch, int boundary) const;

@@ -1,0 +1,47 @@
+#pragma once
+
+// A material's properties, as the general kernels need them.
+
+#include "sheaf/solvers/fem/detail/model.hpp"
+
+namespace sheaf::detail {
+
+/// Along x, y and z, for the strains xx, yy, zz and twice xy, yz, xz. A conductivity and its
+/// inverse fill the first three rows and columns.
+struct Law {
+  double stiffness[6][6];
+  double compliance[6][6];
+  double expansion[6];
+};
+
+/// Whether its stiffness or conductivity is the same everywhere, and in every direction.
+[[nodiscard]] bool is_plain(const Material& material);
+/// Whether its law depends on the position.
+[[nodiscard]] bool law_varies(const Material& material);
+
+/// What a material's choice means for some cells.
+[[nodiscard]] Formulation formulation_of(const FemProblem& problem, int material, Element element);
+
+/// One for each point. Throws FemError if no material can have these properties.
+[[nodiscard]] std::vector<Law> laws_at(const FemProblem& problem, int material,
+                                       std::span<const double> points);
+
+/// The density, or for a scalar field the heat capacity. It throws FemError where that is not
+/// positive, and says what `needs` it.
+[[nodiscard]] Field inertia_of(const FemProblem& problem, int material, const std::string& needs);
+
+/// Of convection. It throws FemError where that is negative, and refers to its argument.
+[[nodiscard]] Field not_negative(const Field& coefficient, int boundary);
+
+/// The positions of the same reference points in some cells of a block, each moved by a share of
+/// the way to its cell's centre.
+[[nodiscard]] std::vector<double> positions_in(const Mesh& mesh, const CellBlock& block,
+                                               std::int64_t first, std::int64_t count,
+                                               const std::vector<Point>& points, double inward = 0);
+
+/// (point, sample): the weights that carry values at a Gauss rule's points to others. One point
+/// per axis gives a constant, and two the least-squares fit of the first order.
+[[nodiscard]] std::vector<double> fit_weights(const Reference& element, int points_per_axis,
+                                              const std::vector<Point>& points);
+
+}  // namespace sheaf::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "sheaf/solvers/fem/detail/analysis.hpp"
+#include "sheaf/solvers/fem/detail/oscillators.hpp"
+
+namespace sheaf::detail {
+
+/// The modes that make up a response, and the static response of those that were left out.
+template <class Exec>
+class ModalBasis {
+ public:
+  /// Finds them. `solves` is how many static responses may be asked for.
+  ModalBasis(Analysis<Exec>& analysis, double solves) : analysis_(analysis), solves_(solves) {
+    Discretization<Exec>& discrete = analysis.discrete;
+    report(analysis.monitor, "set up", 0.3);
+    stiffness_ = discrete.reduction.matrix(discrete.matrix(0));
+    mass_ = discrete.reduction.matrix(discrete.mass());
+    shapes_ = find_modes(analysis, stiffness_, mass_);
+    discrete.loads->choose({});
+  }
+
+  /// Each mode's share of a force.
+  [[nodiscard]] std::vector<double> project(const Vector<Exec>& force) const {
+    std::vector<double> shares;
+    for (const Vector<Exec>& shape : shapes_)
+      shares.push_back(inner_product(analysis_.exec, shape, force, analysis_.part.nodes));
+    return shares;
+  }
+
+  /// The same of a motion.
+  [[nodiscard]] std::vector<double> amplitudes(const Vector<Exec>& v) const {
+    const Vector<Exec> momentum = analysis_.zero();
+    subtract_product(analysis_.exec, mass_, v, -1, momentum);
+    return project(momentum);
+  }
+
+  void add(const std::vector<double>& amplitudes, const Vector<Exec>& v) const {
+    for (std::size_t j = 0; j < shapes_.size(); ++j)
+      blend(analysis_.exec, 1, v, amplitudes[j], shapes_[j], v);
+  }
+
+  /// The static response to a force, less that of the modes. Zero if there is to be no correction.
+  [[nodiscard]] Vector<Exec> remainder(const Vector<Exec>& force) {
+    if (!analysis_.problem.analysis.static_correction || analysis_.discrete.free_motions > 0 ||
+        inner_product(analysis_.exec, force, force, analysis_.part.nodes) == 0) {
+      return analysis_.zero();
+    }
+    const Vector<Exec> v = solve(force, zeros<double>(analysis_.exec, "sheaf::Fem::targets",
+                                                      analysis_.discrete.fixed.size()));
+    std::vector<double> shares = amplitudes(v);
+    for (double& share : shares) share = -share;
+    add(shares, v);
+    return v;
+  }
+
+  [[nodiscard]] Vector<Exec> solve(const Vector<Exec>& force, const Vector<Exec>& targets) {
+    if (!analysis_.system) {
+      analysis_.constrain(stiffness_);
+      analysis_.prepare(solves_);
+    }
+    return analysis_.solve(force, targets, Solve::last_step, "the static response");
+  }
+
+  /// Whether any fixed value is not zero at time 0.
+  [[nodiscard]] bool supports_move() const {
+    return std::ranges::any_of(analysis_.discrete.constraints().values(0),
+                               [](double value) { return value != 0; });
+  }
+
+ private:
+  Analysis<Exec>& analysis_;
+  double solves_;
+  CsrMatrix<Exec> stiffness_;
+  CsrMatrix<Exec> mass_;
+  std::vector<Vector<Exec>> shapes_;
+};
+
+}  // namespace sheaf::detail
