@@ -3,6 +3,7 @@ add_library(
   formats/arrow/arrow_cells.cpp
   formats/arrow/arrow_read.cpp
   formats/binary_kind.cpp
+  formats/deck/cards.cpp
   formats/netcdf/cf_time.cpp
   formats/time/date.cpp
   formats/fields.cpp
@@ -33,7 +34,8 @@ add_library(
   formats/tracks/track_columns.cpp
   formats/tracks/track_store.cpp
   formats/netcdf/netcdf.cpp
-  formats/vtk/vtk.cpp)
+  formats/vtk/vtk.cpp
+  formats/vtk/vtk_read.cpp)
 add_library(sheaf::formats ALIAS sheaf_formats)
 set_target_properties(sheaf_formats PROPERTIES EXPORT_NAME formats)
 sheaf_configure(sheaf_formats)
@@ -52,6 +54,17 @@ sheaf_precompile(sheaf_formats <filesystem> <fmt/format.h>)
 # The formats that hold a solver's own types.
 add_library(
   sheaf_io_objects OBJECT
+  formats/deck/body.cpp
+  formats/deck/deck.cpp
+  formats/deck/element_types.cpp
+  formats/deck/geometry.cpp
+  formats/deck/materials.cpp
+  formats/deck/prints.cpp
+  formats/deck/properties.cpp
+  formats/deck/step_loads.cpp
+  formats/deck/step_problem.cpp
+  formats/deck/steps.cpp
+  formats/deck/vocabulary.cpp
   formats/gmsh/mesh_file.cpp
   formats/gp/gp_file.cpp
   formats/gp/gp_table.cpp
@@ -71,7 +84,7 @@ add_library(
   formats/tracks/track_writer.cpp
   formats/vtk/fem_state.cpp)
 sheaf_configure(sheaf_io_objects)
-target_link_libraries(sheaf_io_objects PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(sheaf_io_objects PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 target_compile_options(sheaf_io_objects PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(sheaf_io_objects PRIVATE SHEAF_VERSION="${PROJECT_VERSION}")
 sheaf_precompile(sheaf_io_objects <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
@@ -88,6 +101,7 @@ add_library(
   input/document.cpp
   input/expression.cpp
   input/file_pattern.cpp
+  input/input_file.cpp
   input/key.cpp
   input/satscan_parameters.cpp
   input/scalars.cpp
@@ -96,6 +110,7 @@ add_library(
   input/table_values.cpp
   input/value.cpp
   report/axis.cpp
+  report/body_view.cpp
   report/chart.cpp
   report/colour_scale.cpp
   report/field_picture.cpp
@@ -107,6 +122,11 @@ add_library(
   report/report.cpp
   run/checkpoint_file.cpp)
 sheaf_configure(sheaf_text)
+# The report carries its viewer, so the program does.
+file(READ report/body_view.js body_view_script)
+file(CONFIGURE OUTPUT body_view_script.inc CONTENT "R\"script(@body_view_script@)script\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/body_view.js)
+target_include_directories(sheaf_text PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(sheaf_text PUBLIC .)
 target_link_libraries(sheaf_text PUBLIC sheaf::formats fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PNG::PNG yaml-cpp::yaml-cpp ZLIB::ZLIB)
@@ -129,10 +149,17 @@ target_link_libraries(sheaf_runtime PRIVATE sheaf::solvers sheaf::io)
 # The problems and what their runs share, for the program and for Python.
 add_library(
   sheaf_problems STATIC
+  problems/fem/deck.cpp
   problems/fem/fem.cpp
+  problems/fem/figures.cpp
+  problems/fem/files.cpp
   problems/fem/keys.cpp
   problems/fem/read.cpp
+  problems/fem/read_analysis.cpp
+  problems/fem/read_fields.cpp
+  problems/fem/read_mesh.cpp
   problems/fem/scaling.cpp
+  problems/fem/tables.cpp
   problems/fem/write.cpp
   problems/gp/figures.cpp
   problems/gp/gp.cpp

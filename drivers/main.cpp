@@ -28,7 +28,9 @@ void add_shared_options(CLI::App& command, Request& request, const std::string& 
 }
 
 void add_input_options(CLI::App& command, run::Request& request) {
-  command.add_option("input", request.file, "A YAML input, or a SaTScan .prm file")
+  command
+      .add_option("input", request.file,
+                  "A YAML input, a SaTScan .prm file, or an Abaqus or CalculiX .inp deck")
       ->required()
       ->type_name("FILE");
   command.add_option("--space", request.space, "auto, openmp or cuda")->type_name("SPACE");

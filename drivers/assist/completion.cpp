@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "input/satscan_parameters.hpp"
+#include "input/input_file.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::assist {

@@ -48,7 +48,7 @@ _sheaf() {
       ;;
     files) _files ;;
     folders) _path_files -/ ;;
-    inputs) _files -g '(#i)*.(yaml|yml|json|prm)(-.)' ;;
+    inputs) _files -g '(#i)*.(yaml|yml|json|prm|inp)(-.)' ;;
   esac
 }
 if [[ $funcstack[1] == _sheaf ]]; then _sheaf "$@"; else compdef _sheaf sheaf; fi

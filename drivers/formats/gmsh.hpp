@@ -2,6 +2,7 @@
 
 // Gmsh meshes: versions 2.2 and 4.1, ASCII or binary, plain or gzipped.
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
@@ -26,12 +27,20 @@ struct GmshBlock {
   std::vector<std::int64_t> tags;  ///< The cells' numbers in the file.
 };
 
+/// An entry of $Periodic that has a transform: the bounds of its entity, which is the image.
+struct GmshPeriodic {
+  std::array<double, 12> motion{};  ///< Three rows, each of a rotation and then a shift.
+  std::array<double, 3> low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  std::array<double, 3> high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+};
+
 /// A cell that the file lists once for each of its groups is here once.
 struct GmshMesh {
   std::vector<double> points;  ///< x, y and z of each node, in the file's order.
   std::vector<GmshBlock> blocks;
   std::vector<GmshGroup> groups;
   Checksum checksum;
+  std::vector<GmshPeriodic> periodic;
 };
 
 struct GmshReadOptions {
@@ -39,7 +48,7 @@ struct GmshReadOptions {
   FileProgress progress;
 };
 
-/// Reads points, lines, triangles, quadrangles, tetrahedra and hexahedra of first and second order.
+/// Reads cells of every shape, of first and second order.
 /// Throws InputError.
 [[nodiscard]] GmshMesh read_gmsh(const std::filesystem::path& path,
                                  const GmshReadOptions& options = {});

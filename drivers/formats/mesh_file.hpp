@@ -14,8 +14,8 @@ struct MeshFile {
   Notes notes;
 };
 
-/// A Gmsh file's mesh, without the nodes that its body does not use. Throws InputError, and as
-/// remove_unused_nodes does.
+/// The mesh of a Gmsh file or of a deck, without the nodes that its body does not use. Throws
+/// InputError, and as remove_unused_nodes does.
 [[nodiscard]] MeshFile read_mesh(const std::filesystem::path& path,
                                  const GmshReadOptions& options = {});
 

@@ -3,6 +3,7 @@
 // VTK's XML formats, which ParaView opens.
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,11 +29,24 @@ struct VtuField {
 /// Throws std::invalid_argument, or std::system_error if the file cannot be written.
 void write_vtu(const std::filesystem::path& path, std::span<const double> points,
                const std::vector<VtuCells>& cells, const std::vector<VtuField>& fields,
-               const FileProgress& progress = {});
+               const FileProgress& progress = {}, const std::vector<VtuField>& cell_fields = {});
 
 /// The index of pieces that write_vtu wrote with these fields, whose values are not read.
 void write_pvtu(const std::filesystem::path& path, const std::vector<std::string>& pieces,
-                const std::vector<VtuField>& fields);
+                const std::vector<VtuField>& fields, const std::vector<VtuField>& cell_fields = {});
+
+/// A grid with one number at each point.
+struct VtuScalar {
+  std::vector<double> points;
+  std::map<int, std::vector<int>> cells;  ///< By Gmsh's type, in Gmsh's order.
+  std::vector<double> values;
+  Checksum checksum;  ///< Of the file that was named.
+};
+
+/// Reads what write_vtu or write_pvtu wrote, with the first of these fields that it has. Throws
+/// InputError, also if a file holds more than `most_bytes`.
+[[nodiscard]] VtuScalar read_vtu_scalar(const std::filesystem::path& path,
+                                        const std::vector<std::string>& names, double most_bytes);
 
 struct PvdStep {
   double time = 0;

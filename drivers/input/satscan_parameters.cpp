@@ -248,9 +248,4 @@ Document load_satscan_parameters(const std::filesystem::path& file) {
   return Translator(file).translate();
 }
 
-Document load_input_file(const std::filesystem::path& file) {
-  return lowered(file.string()).ends_with(".prm") ? load_satscan_parameters(file)
-                                                  : load_document(file);
-}
-
 }  // namespace sheaf::input

@@ -10,7 +10,4 @@ namespace sheaf::input {
 /// Error for a setting that sheaf lacks and that could change the result.
 Document load_satscan_parameters(const std::filesystem::path& file);
 
-/// A .prm file by its name, or else YAML.
-Document load_input_file(const std::filesystem::path& file);
-
 }  // namespace sheaf::input

@@ -55,6 +55,14 @@ const input::Names<Precision>& precision_names() {
   return names;
 }
 
+const input::Names<EigenMethod>& eigen_method_names() {
+  static const input::Names<EigenMethod> names{{{"auto", EigenMethod::automatic},
+                                                {"lobpcg", EigenMethod::lobpcg},
+                                                {"lanczos", EigenMethod::lanczos},
+                                                {"dense", EigenMethod::dense}}};
+  return names;
+}
+
 const char* status_name(SolveStatus status) {
   constexpr std::array names{"converged", "iteration_limit",       "stagnated",
                              "overflow",  "not_positive_definite", "singular"};

@@ -3,6 +3,7 @@
 // The `solver` keys and results of every problem that solves a linear system.
 
 #include "run/job.hpp"
+#include "sheaf/solvers/eigen/eigen_method.hpp"
 #include "sheaf/solvers/linear/options.hpp"
 
 namespace sheaf::drivers {
@@ -11,6 +12,7 @@ const input::Names<Method>& method_names();
 const input::Names<Preconditioning>& preconditioner_names();
 const input::Names<Storage>& storage_names();
 const input::Names<Precision>& precision_names();
+const input::Names<EigenMethod>& eigen_method_names();
 const char* status_name(SolveStatus status);
 const char* factorization_name(Factorization kind);
 

@@ -7,7 +7,6 @@
 #include <png.h>
 
 namespace sheaf::report {
-namespace {
 
 std::string base64(std::span<const std::uint8_t> bytes) {
   constexpr std::string_view digits =
@@ -23,8 +22,6 @@ std::string base64(std::span<const std::uint8_t> bytes) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string data_uri(const Image& image) {
   static_assert(sizeof(Colour) == 3);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "report/report.hpp"
@@ -18,6 +19,8 @@ struct Image {
   int height = 0;
   std::vector<Colour> pixels;  ///< By rows, from the top.
 };
+
+std::string base64(std::span<const std::uint8_t> bytes);
 
 /// The image as a PNG in a data: URI.
 std::string data_uri(const Image& image);

@@ -26,6 +26,9 @@ td:first-child { color: #5a6472; overflow-wrap: break-word }
 .wide h2::first-letter { text-transform: uppercase }
 .wide td:not(:last-child) { white-space: nowrap }
 th { padding: 3px 12px 3px 0; text-align: left }
+.body-view .controls { display: flex; flex-wrap: wrap; gap: 6px 16px; align-items: center; margin-bottom: 8px }
+.body-view .stage { position: relative; height: min(70vh, 620px); touch-action: none; cursor: grab }
+.body-view canvas { position: absolute; width: 100%; height: 100% }
 pre { font-size: 13px; overflow: auto; margin: 0 }
 )";
 
@@ -62,6 +65,19 @@ void Report::add_table(std::string_view heading, const Table& rows) {
 void Report::add_leading_table(std::string_view heading, const Table& rows) {
   cards_.insert(0, fmt::format("<section class=\"wide\"><h2>{}</h2>{}</section>\n", escape(heading),
                                table_markup(rows, true)));
+}
+
+void Report::add_wide_figure(std::string_view heading, const Html& figure,
+                             std::string_view caption) {
+  cards_ += fmt::format(
+      "<section "
+      "class=\"wide\"><h2>{}</h2><figure>{}<figcaption>{}</figcaption></figure></section>\n",
+      escape(heading), figure.markup, escape(caption));
+}
+
+void Report::add_wide_table(std::string_view heading, const Table& rows) {
+  cards_ += fmt::format("<section class=\"wide\"><h2>{}</h2>{}</section>\n", escape(heading),
+                        table_markup(rows, true));
 }
 
 void Report::add_listing(std::string_view heading, std::string_view text) {

@@ -39,6 +39,17 @@ void Job::record_checksum(const input::Value& file, const formats::Checksum& che
       Json{{"bytes", checksum.bytes}, {"crc32", fmt::format("{:08x}", checksum.crc32)}});
 }
 
+void Job::record_checksum(const input::Value& key, const std::filesystem::path& included,
+                          const formats::Checksum& checksum) {
+  record_checksum(key, checksum);
+  files_read.back() = included;
+  Json::object_t& all = checksums.get_ref<Json::object_t&>();
+  Json entry = std::move(all.back().second);
+  all.pop_back();
+  all.emplace_back(included.lexically_proximate(key.path().parent_path()).string(),
+                   std::move(entry));
+}
+
 void Job::require_same_data(const input::Value& object, std::span<const std::byte> bytes) const {
   if (communicator.size() == 1) return;
   const auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());

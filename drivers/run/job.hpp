@@ -66,6 +66,8 @@ struct Job {
   std::vector<std::string> notes;
   /// Shown in place of the results of the same names. The first row is the header.
   std::map<std::string, report::Table> tables;
+  std::vector<std::string>
+      long_results;  ///< Only the summary has them, not the terminal or the page.
 
   /// Whether this is the rank whose results, report and files count.
   [[nodiscard]] bool leads() const { return communicator.rank() == 0; }
@@ -76,6 +78,9 @@ struct Job {
   void note(const std::string& text, const std::string& code = "input");
   void note_all(const Notes& from_solver);
   void record_checksum(const input::Value& file, const formats::Checksum& checksum);
+  /// Of a file that `key` leads to.
+  void record_checksum(const input::Value& key, const std::filesystem::path& included,
+                       const formats::Checksum& checksum);
   /// Throws input::Error unless all ranks were given these bytes for an object in memory.
   void require_same_data(const input::Value& object, std::span<const std::byte> bytes) const;
   /// For a reader, which then shows its progress and records its checksum.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "input/satscan_parameters.hpp"
+#include "input/input_file.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::run {

@@ -102,6 +102,7 @@ report::Table flatten(const Json& results) {
 report::Table result_rows(const Job& job) {
   Json results = job.results;
   for (const auto& table : job.tables) results.erase(table.first);
+  for (const std::string& name : job.long_results) results.erase(name);
   return flatten(results);
 }
 

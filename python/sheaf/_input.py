@@ -14,8 +14,8 @@ from ._arrays import Floats, host_floats, library_of, to_host
 
 _DEEPEST = 100
 _TABLES = {"data", "test", "predict", "evaluate", "targets"}
-_SOURCES = _TABLES | {"matrix", "mass", "near_null_vectors", "rhs", "initial_guess", "mesh"}
-_VECTOR_FIELDS = {"displacement", "traction", "force", "body_force"}
+_SOURCES = _TABLES | {"matrix", "mass", "near_null_vectors", "rhs", "initial_guess", "mesh", "deck"}
+_VECTOR_FIELDS = {"displacement", "traction", "force", "body_force", "gravity", "initial_displacement", "initial_velocity"}
 _COMPONENTS = {"plane_stress": 2, "plane_strain": 2, "elasticity": 3}
 
 
@@ -29,7 +29,8 @@ def is_path(value: object) -> bool:
 
 
 def to_document(keys: Mapping[str, Any]) -> dict[str, Any]:
-    return _convert(keys, (), _COMPONENTS.get(str(keys.get("physics")).lower()))
+    components = _COMPONENTS.get(str(keys.get("physics")).lower())
+    return _convert(keys, (), 2 if components and keys.get("axisymmetric") else components)
 
 
 def to_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def _item(key: str, value: Any, above: tuple[str, ...], components: int | None) 
     section = above[-1] if above else ""
     if section in _SOURCES and key in ("file", "values") and _is_object(section, key, value):
         return "file", _as_object(section, value)
-    if key in _SOURCES and section not in ("output", "probes", "values"):
+    if key in _SOURCES and section not in ("output", "probes", "values", "lines") and (key != "mass" or not above):
         if key == "predict" and not _tables.is_table(value) and hasattr(value, "ndim"):
             value = {"points": value}
         elif is_path(value) or _is_object(key, key, value):

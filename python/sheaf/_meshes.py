@@ -33,11 +33,21 @@ ELEMENTS = [
     Element("hex8", "hexahedron", 5, 3, 8),
     Element("hex20", "hexahedron20", 17, 3, 20),
     Element("hex27", "hexahedron27", 12, 3, 27),
+    Element("wedge6", "wedge", 6, 3, 6),
+    Element("wedge15", "wedge15", 18, 3, 15),
+    Element("wedge18", "wedge18", 13, 3, 18),
+    Element("pyramid5", "pyramid", 7, 3, 5),
+    Element("pyramid13", "pyramid13", 19, 3, 13),
+    Element("pyramid14", "pyramid14", 14, 3, 14),
 ]
 
 # Gmsh's node for each of VTK's, whose order meshio keeps.
 _HEXAHEDRON = [*range(8), 8, 11, 13, 9, 16, 18, 19, 17, 10, 12, 14, 15, 22, 23, 21, 24, 20, 25, 26]
+_WEDGE = [*range(6), 6, 9, 7, 12, 14, 13, 8, 10, 11]
+_PYRAMID = [*range(5), 5, 8, 10, 6, 7, 9, 11, 12]
 _FROM_VTK = {"tet10": [*range(8), 9, 8], "hex20": _HEXAHEDRON[:20], "hex27": _HEXAHEDRON}
+# meshio leaves the nodes of wedge18 and pyramid14 in the order of the file, which is Gmsh's.
+_FROM_VTK |= {"wedge15": _WEDGE, "pyramid13": _PYRAMID}
 
 
 @dataclasses.dataclass

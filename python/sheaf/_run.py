@@ -13,7 +13,15 @@ from ._arrays import Floats
 from ._feedback import NumericsError, framed, in_notebook
 from ._frames import make_frame, plain_columns
 
-_WHOLE_NUMBERS = {"density": ("row", "column"), "modes": ("row", "column"), "clusters": ("cluster", "observed")}
+_WHOLE_NUMBERS: dict[str, tuple[str, ...]] = {
+    "density": ("row", "column"),
+    "modes": ("row", "column", "mode"),
+    "clusters": ("cluster", "observed"),
+}
+_WHOLE_NUMBERS |= dict.fromkeys(
+    ("displacements", "velocities", "forces", "temperatures", "heat_flows", "stresses", "strains", "fluxes"),
+    ("step", "increment", "point"),
+)
 
 
 class Result:
@@ -49,6 +57,12 @@ class Result:
     @property
     def notes(self) -> list[str]:
         return self.summary["notes"]
+
+    @property
+    def shapes(self) -> Floats:
+        """The modes of a body, by mode, node and component."""
+        count = len(self.results.get("frequencies", self.results.get("buckling_factors", ())))
+        return np.array([self.arrays[f"mode_{number + 1}"] for number in range(count)])
 
     @property
     def tables(self) -> dict[str, Any]:
@@ -114,8 +128,8 @@ def run(
     Parameters
     ----------
     input : path or dict
-        A YAML or SaTScan file, or the same keys as a dict. In a dict, a table, matrix, vector, mesh or series of maps
-        in memory may stand for a ``file`` or for its whole section, and a function for an expression.
+        A YAML, SaTScan or .inp file, or the same keys as a dict. In a dict, a table, matrix, vector, mesh or series of
+        maps in memory may stand for a ``file`` or for its whole section, and a function for an expression.
     settings : dict, optional
         Values by dotted key, which override the input's, such as ``{"solver.tolerance": 1e-10}``.
     output : path or bool, optional

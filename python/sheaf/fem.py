@@ -32,7 +32,7 @@ class Model:
     comm : mpi4py communicator, optional
         The matrices and the load are not offered on several ranks.
     **keys
-        The other keys of ``problem: fem``, such as ``source``, ``time``, ``probes`` and ``solver``.
+        The other keys of ``problem: fem``, such as ``analysis``, ``gravity``, ``time``, ``probes`` and ``solver``.
 
     Notes
     -----
@@ -79,7 +79,7 @@ class Model:
         return {each.name: np.concatenate(own).reshape(-1, each.nodes) for each, own in parts.items() if own}
 
     def solve(self, *, report: bool | None = None) -> Result:
-        """Solve, or step to the end of the time.
+        """Run the analysis.
 
         Parameters
         ----------
@@ -90,17 +90,18 @@ class Model:
         -------
         Result
             With a row for each node in ``points``, and in ``u`` or ``temperature`` and ``flux``; or in
-            ``displacement``, ``stress`` (xx, yy, zz, xy, yz, xz) and ``von_mises``. A transient has the table
-            ``probes``. Reactions, loads and probes are in ``results``.
+            ``displacement``, ``stress`` (xx, yy, zz, xy, yz, xz) and ``von_mises``, with ``strain`` and
+            ``principal_stress``. Modes are in ``shapes``, and a load case's fields in ``arrays["NAME.stress"]``
+            and so on. The program's CSV files are tables. Reactions, frequencies and probes are in ``results``.
         """
         return to_result(self._model.solve(wants_report(report)), self._comm)
 
     def stiffness(self, time: float = 0.0, *, device: bool = False) -> Any:
-        """With the terms of convection: SciPy's CSR array, or with `device` CuPy's matrix."""
+        """With convection and springs: SciPy's CSR array, or with `device` CuPy's matrix."""
         return self._matrix(time, device)
 
     def mass(self, *, device: bool = False) -> Any:
-        """The consistent mass, from the materials' ``density``, for heat times their ``specific_heat``."""
+        """The mass, from the materials' ``density``, for heat times their ``specific_heat``."""
         return self._matrix(None, device)
 
     def load(self, time: float = 0.0, *, device: bool = False) -> Any:

@@ -11,27 +11,25 @@ namespace fem = drivers::fem;
 
 constexpr auto name = "Model";
 
-FemOptions with_free_bodies(FemOptions options) {
-  options.allow_free = true;
-  return options;
-}
-
 struct State : Session {
   State(run::LoadedInput loaded, const Ranks& ranks)
-      : Session(std::move(loaded), ranks),
-        problem(fem::read_problem(job, true)),
-        options(with_free_bodies(fem::read_options(job))),
-        model(blamed([&] {
-          return FemModel(job.space, fem::read_mesh(job, problem, options), problem, options);
+      : Session(std::move(loaded), ranks), given(read(job)), model(blamed([&] {
+          return FemModel(job.space, std::move(given.mesh), given.problem, given.options);
         })) {}
+
+  static fem::Loaded read(run::Job& running) {
+    running.input.refuse({"deck"}, "a model takes a mesh; sheaf.run takes a whole deck");
+    fem::Loaded all = fem::read_all(running, true);
+    all.options.allow_free = true;
+    return all;
+  }
 
   template <class Work>
   std::invoke_result_t<Work> blamed(const Work& task) const {
-    return blaming(job.input, task, fem::mesh_origin(job.input["mesh"]));
+    return blaming(job.input, task, fem::origin_in(job.input));
   }
 
-  FemProblem problem;
-  FemOptions options;
+  fem::Loaded given;  ///< The model has its mesh.
   FemModel model;
 };
 
@@ -112,7 +110,8 @@ class Model {
       run::Outputs outputs;
       outputs.kept = &outcome.kept;
       const FemResult result = state.blamed([&] { return state.model.solve(monitor()); });
-      fem::record_result(job, outputs, state.model.mesh(), state.problem, state.options, result);
+      fem::record_result(job, outputs,
+                         {state.model.mesh(), state.given.problem, state.given.options, result});
       outcome.conclude(job, outputs, name);
     });
     return std::move(outcome).to_python();

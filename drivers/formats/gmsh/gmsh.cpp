@@ -15,6 +15,7 @@ using namespace detail;
 // Each bounds work that is done again for every later section or block.
 constexpr int most_node_sections = 100;
 constexpr std::size_t most_groups = 256;
+constexpr std::size_t most_periodic_sides = 1000;
 
 class Parser {
  public:
@@ -41,9 +42,10 @@ class Parser {
     if (name == "meshformat") return read_format();
     if (name == "physicalnames") return read_names();
     if (name == "partitionedentities") in_.fail("the mesh is partitioned; save it whole");
-    if (!among(name, {"entities", "nodes", "parametricnodes", "elements"}))
+    if (!among(name, {"entities", "nodes", "parametricnodes", "elements", "periodic"}))
       return in_.skip_section();
     if (version_ == 0) in_.fail("$MeshFormat must come first");
+    if (name == "periodic") return read_or_skip_periodic();
     if (name == "entities") return read_entities();
     if (name == "elements") return version_ == 2 ? read_elements_2() : read_elements_4();
     if (++node_sections_ > most_node_sections)
@@ -171,16 +173,66 @@ class Parser {
     const int number = in_.integer();
     const CellType* type = find_cell_type(number);
     if (type != nullptr) return *type;
-    const auto among = [&](std::array<int, 3> list) {
-      return std::ranges::count(list, number) > 0;
-    };
-    in_.fail(
-        fmt::format("element type {}{} is not supported; use triangles, quadrangles, tetrahedra or "
-                    "hexahedra of order 1 or 2",
-                    number,
-                    among({6, 13, 18})   ? " (a prism)"
-                    : among({7, 14, 19}) ? " (a pyramid)"
-                                         : ""));
+    in_.fail(fmt::format("element type {} is not supported; use cells of order 1 or 2", number));
+  }
+
+  /// Few problems use it, and one that does is refused if the mesh has no periodic sides.
+  void read_or_skip_periodic() {
+    const GmshCursor start = in_;
+    try {
+      read_periodic();
+      GmshCursor(in_).end_section();
+    } catch (const InputError&) {
+      out_.mesh.periodic.clear();
+      in_ = start;
+      in_.skip_section();
+    }
+  }
+
+  /// Version 2 has it as text even in a binary file. Without a transform, the pairs give a shift.
+  void read_periodic() {
+    in_.binary = binary_ && version_ == 4;
+    const std::int64_t links = in_.count();
+    in_.end_line();
+    for (std::int64_t link = 0; link < links; ++link) {
+      for (int k = 0; k < 3; ++k) in_.integer();
+      in_.end_line();
+      const std::int64_t entries = version_ == 4 ? in_.count() : in_.skips_word("Affine") ? 16 : 0;
+      GmshPeriodic side{{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0}};
+      for (std::int64_t k = 0; k < entries; ++k) {
+        const double entry = in_.real();
+        if (k < 12) side.motion[k] = entry;
+      }
+      in_.end_line();
+      const std::int64_t pairs = in_.count();
+      in_.end_line();
+      for (std::int64_t pair = 0; pair < pairs; ++pair) {
+        const std::array nodes{out_.node(in_.size()), out_.node(in_.size())};
+        in_.end_line();
+        // A file that keeps only the physical groups may still list other nodes here.
+        for (int d = 0; d < 3 && nodes[0] >= 0 && nodes[1] >= 0; ++d) {
+          const double x = out_.mesh.points[3 * std::int64_t{nodes[0]} + d];
+          side.low[d] = std::min(side.low[d], x);
+          side.high[d] = std::max(side.high[d], x);
+          if (entries == 0)
+            side.motion[4 * d + 3] = x - out_.mesh.points[3 * std::int64_t{nodes[1]} + d];
+        }
+      }
+      add_periodic(side);
+    }
+  }
+
+  /// The points, curves and surfaces of one side have the same transform.
+  void add_periodic(const GmshPeriodic& side) {
+    if (side.low[0] > side.high[0]) return;
+    std::vector<GmshPeriodic>& all = out_.mesh.periodic;
+    const auto same = std::ranges::find(all, side.motion, &GmshPeriodic::motion);
+    if (same == all.end() && all.size() == most_periodic_sides)
+      in_.fail("there are more periodic transforms than the limit of 1000");
+    if (same == all.end()) return all.push_back(side);
+    for (int d = 0; d < 3; ++d)
+      same->low[d] = std::min(same->low[d], side.low[d]),
+      same->high[d] = std::max(same->high[d], side.high[d]);
   }
 
   std::int64_t tag_2() { return binary_ ? in_.integer() : in_.size(); }

@@ -1,8 +1,11 @@
 #include "sheaf/formats/mesh_file.hpp"
 
+#include "sheaf/formats/deck.hpp"
+
 namespace sheaf::formats {
 
 MeshFile read_mesh(const std::filesystem::path& path, const GmshReadOptions& options) {
+  if (is_deck(path)) return read_deck_mesh(path, options);
   GmshMesh gmsh = read_gmsh(path, options);
   MeshFile read{.mesh = {.points = std::move(gmsh.points)}, .checksum = gmsh.checksum};
   Mesh& mesh = read.mesh;
@@ -12,6 +15,8 @@ MeshFile read_mesh(const std::filesystem::path& path, const GmshReadOptions& opt
     mesh.blocks.push_back({static_cast<Element>(block.type), std::move(block.nodes),
                            std::move(block.groups), std::move(block.tags)});
   }
+  for (const GmshPeriodic& side : gmsh.periodic)
+    mesh.periodic.push_back({side.motion, side.low, side.high});
   read.notes = drop_unused_nodes(mesh);
   return read;
 }

@@ -13,17 +13,6 @@ namespace {
 
 using namespace detail;
 
-/// For each of VTK's nodes, Gmsh's.
-std::vector<int> vtk_order(const CellType& type) {
-  std::vector<int> order(type.nodes);
-  std::iota(order.begin(), order.end(), 0);
-  if (type.nodes == 10) std::swap(order[8], order[9]);
-  constexpr std::array hexahedron{8,  11, 13, 9,  16, 18, 19, 17, 10, 12,
-                                  14, 15, 22, 23, 21, 24, 20, 25, 26};
-  if (type.nodes >= 20) std::copy_n(hexahedron.begin(), type.nodes - 8, order.begin() + 8);
-  return order;
-}
-
 /// For each of Gmsh's nodes, the one that takes its place in the mirror image of a cell.
 std::span<const int> mirror_order(const CellType& type) {
   static constexpr std::array triangle{0, 2, 1, 5, 4, 3};
@@ -31,8 +20,12 @@ std::span<const int> mirror_order(const CellType& type) {
   static constexpr std::array tetrahedron{0, 2, 1, 3, 6, 5, 4, 7, 9, 8};
   static constexpr std::array hexahedron{0,  3,  2,  1,  4,  7,  6,  5,  9,  8,  10, 13, 15, 11,
                                          14, 12, 17, 16, 19, 18, 20, 22, 21, 24, 23, 25, 26};
+  static constexpr std::array wedge{0, 2, 1, 3, 5, 4, 7, 6, 8, 9, 11, 10, 13, 12, 14, 16, 15, 17};
+  static constexpr std::array pyramid{0, 3, 2, 1, 4, 6, 5, 7, 10, 12, 8, 11, 9, 13};
   using Order = std::span<const int>;
   if (type.dimension == 2) return type.nodes == 3 || type.nodes == 6 ? Order(triangle) : quadrangle;
+  if (type.axes == pyramid_axes) return pyramid;
+  if (type.nodes == 6 || type.nodes == 15 || type.nodes == 18) return wedge;
   return type.nodes == 4 || type.nodes == 10 ? Order(tetrahedron) : hexahedron;
 }
 
@@ -89,7 +82,7 @@ class Arrays {
       for (const VtuCells& block : blocks) {
         const CellType& cell_type = *find_cell_type(block.gmsh_type);
         const std::vector<int> order = vtk_order(cell_type);
-        for (std::size_t first = 0; first < block.nodes.size(); first += order.size()) {
+        for (std::size_t first = 0; first < block.nodes.size(); first += cell_type.nodes) {
           emit(block, cell_type, order, first, values);
           if (values.size() < 65536) continue;
           write_raw<T>(file, values);
@@ -119,7 +112,7 @@ class Arrays {
 
 void write_vtu(const std::filesystem::path& path, std::span<const double> points,
                const std::vector<VtuCells>& cells, const std::vector<VtuField>& fields,
-               const FileProgress& progress) {
+               const FileProgress& progress, const std::vector<VtuField>& cell_fields) {
   std::uint64_t count = 0;
   std::uint64_t references = 0;
   for (const VtuCells& block : cells) {
@@ -132,7 +125,7 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
     if (std::ranges::any_of(block.nodes, outside))
       throw std::invalid_argument("a cell names a node that does not exist");
     count += block.nodes.size() / type->nodes;
-    references += block.nodes.size();
+    references += block.nodes.size() / type->nodes * vtk_order(*type).size();
   }
 
   Arrays arrays;
@@ -154,6 +147,12 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
   xml += arrays.tag_of_cells<std::int32_t>(
       "Int32", "group", cells, count,
       [](const VtuCells& block, auto&, auto&, auto, auto& out) { out.push_back(block.group); });
+  for (const VtuField& field : cell_fields) {
+    if (field.values.size() != count * field.components)
+      throw std::invalid_argument(
+          fmt::format("the field {} does not have a value for each cell", field.name));
+    xml += arrays.tag(field);
+  }
   xml += "</CellData><Points>\n" + arrays.tag({"points", 3, points}) + "</Points><Cells>\n";
   xml += arrays.tag_of_cells<std::int32_t>(
       "Int32", "connectivity", cells, references,
@@ -164,8 +163,8 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
       });
   xml += arrays.tag_of_cells<std::int64_t>(
       "Int64", "offsets", cells, count,
-      [end = std::int64_t{0}](auto&, const CellType& type, auto&, auto, auto& out) mutable {
-        out.push_back(end += type.nodes);
+      [end = std::int64_t{0}](auto&, auto&, auto& order, auto, auto& out) mutable {
+        out.push_back(end += std::ssize(order));
       });
   xml += arrays.tag_of_cells<std::uint8_t>(
       "UInt8", "types", cells, count,
@@ -179,7 +178,7 @@ void write_vtu(const std::filesystem::path& path, std::span<const double> points
 }
 
 void write_pvtu(const std::filesystem::path& path, const std::vector<std::string>& pieces,
-                const std::vector<VtuField>& fields) {
+                const std::vector<VtuField>& fields, const std::vector<VtuField>& cell_fields) {
   const auto array = [](std::string_view type, std::string_view name, int components) {
     return fmt::format("<PDataArray type=\"{}\" Name=\"{}\" NumberOfComponents=\"{}\"/>\n", type,
                        escape_markup(name), components);
@@ -189,8 +188,9 @@ void write_pvtu(const std::filesystem::path& path, const std::vector<std::string
 <PPointData>
 )";
   for (const VtuField& field : fields) xml += array("Float64", field.name, field.components);
-  xml += "</PPointData><PCellData>\n" + array("Int32", "group", 1) + "</PCellData><PPoints>\n" +
-         array("Float64", "points", 3) + "</PPoints>\n";
+  xml += "</PPointData><PCellData>\n" + array("Int32", "group", 1);
+  for (const VtuField& field : cell_fields) xml += array("Float64", field.name, field.components);
+  xml += "</PCellData><PPoints>\n" + array("Float64", "points", 3) + "</PPoints>\n";
   for (const std::string& piece : pieces)
     xml += fmt::format("<Piece Source=\"{}\"/>\n", escape_markup(piece));
   FileWriter file(path);

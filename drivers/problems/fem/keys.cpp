@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "problems/fem/fem.hpp"
 #include "problems/solver_section.hpp"
 
@@ -23,7 +25,9 @@ Key mesh_key() {
            vector_of("origin", "Its lowest corner", real("", "")).example("[0, 0]")})
           .starter();
   return section("mesh", "The body and its groups",
-                 {path("file", "Gmsh 2.2 or 4.1, ASCII or binary").example("part.msh"), box,
+                 {path("file", "Gmsh 2.2 or 4.1, ASCII or binary, or the mesh of an .inp deck")
+                      .example("part.msh"),
+                  box,
                   integer("refine", "Halve every edge this many times")
                       .at_least(0)
                       .at_most(30)
@@ -33,67 +37,246 @@ Key mesh_key() {
                   boolean("allow_tangled", "Solve though some cells are folded in themselves")
                       .defaults_to("false")})
       .one_of({"file", "box"})
-      .required();
+      .starter();
+}
+
+Key point_key(std::string name, std::string help) {
+  return vector_of(std::move(name), std::move(help), real("", ""));
+}
+
+Key axes_key(std::string name, std::string help) {
+  return section(std::move(name), std::move(help),
+                 {point_key("first", "The direction of axis 1").example("[1, 1, 0]"),
+                  point_key("second", "With it, spans axes 1 and 2; in the x-y plane if left out")
+                      .example("[0, 1, 0]"),
+                  list("cylinder",
+                       "Instead, a cylinder's direction; the axes are radial, tangential and axial",
+                       real("", ""))
+                      .at_least(3)
+                      .at_most(3)
+                      .example("[0, 0, 1]"),
+                  point_key("point", "On the cylinder's axis; the origin if left out")
+                      .example("[0, 0, 0]")})
+      .one_of({"first", "cylinder"});
+}
+
+/// One value, or one for each of the material's axes.
+Key property_key(std::string name, std::string help, const Key& value) {
+  return either(std::move(name), std::move(help), {value, vector_of("", "", value)});
+}
+
+Key formulation_key(std::string help) {
+  return choice("formulation", std::move(help), formulation_names().all());
 }
 
 Key materials_key() {
+  const Key positive = expression("", "").above(0);
+  const Key row = list("", "", real("", "")).at_least(6).at_most(6);
   return list(
-      "materials", "One for each region; poisson needs none",
-      section("", "",
-              {text("group", "The region's name or number; without it, everywhere else")
-                   .example("plate"),
-               real("conductivity", "For poisson and heat").above(0).example("45"),
-               real("density", "For transient heat").above(0).example("7850"),
-               real("specific_heat", "For transient heat").above(0).example("470"),
-               real("youngs_modulus", "For elasticity").above(0).example("210000"),
-               real("poisson_ratio", "For elasticity: between -1 and 0.5").example("0.3"),
-               expression("source", "Replaces the overall source here").example("1"),
-               vector_of("body_force", "Replaces the overall body force here", expression("", ""))
-                   .example("[0, -9.81]")}));
+      "materials",
+      "One for each region; poisson needs none. A property may be an expression of x, y and z",
+      section(
+          "", "",
+          {text("group", "The region's name or number; without it, everywhere else")
+               .example("plate"),
+           property_key("conductivity", "For poisson and heat; or one for each axis", positive)
+               .example("45"),
+           expression("density", "For transient heat, gravity, rotation and dynamics")
+               .above(0)
+               .example("7850"),
+           expression("specific_heat", "For transient heat").above(0).example("470"),
+           property_key("youngs_modulus", "For elasticity; or [E1, E2, E3]", positive)
+               .example("210000"),
+           either("poisson_ratio", "For elasticity: between -1 and 0.5; or [nu12, nu13, nu23]",
+                  {expression("", ""), vector_of("", "", expression("", ""))})
+               .example("0.3"),
+           property_key("shear_modulus", "Of an orthotropic material: [G12, G13, G23]", positive)
+               .example("[5000, 5000, 3500]"),
+           list("stiffness",
+                "Instead of the moduli: 6 rows, for the strains 11, 22, 33 and twice 12, 23, 13",
+                row)
+               .at_least(6)
+               .at_most(6)
+               .example("[[3, 1, 1, 0, 0, 0], [1, 3, 1, 0, 0, 0], [1, 1, 3, 0, 0, 0], [0, 0, 0, 1, "
+                        "0, 0], [0, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1]]"),
+           property_key("thermal_expansion", "Strain per degree; or one for each axis",
+                        expression("", ""))
+               .example("1.2e-5"),
+           expression("angle", "Degrees by which axes 1 and 2 turn about axis 3").example("30"),
+           axes_key("axes", "The material's; x, y and z if left out"),
+           formulation_key("Replaces the overall formulation here").example("enhanced"),
+           expression("source", "Replaces the overall source here").example("1"),
+           vector_of("body_force", "Replaces the overall body force here", expression("", ""))
+               .example("[0, -9.81]")}));
 }
 
-Key boundary_key() {
-  const Key displacement = either(
-      "displacement", "Fixed, by component; one value fixes them all",
-      {expression("", ""), vector_of("", "", expression("", "")),
-       section("", "",
-               {expression("x", "Along x").example("0"), expression("y", "Along y").example("0"),
-                expression("z", "Along z").example("0")})});
-  const Key convection =
-      section("convection", "Heat enters at coefficient * (ambient - u) per area",
-              {expression("coefficient", "Of heat transfer").at_least(0).required().example("25"),
-               expression("ambient", "The temperature outside").required().example("20")});
-  return list(
-             "boundary", "Conditions; elsewhere the body is insulated, or free",
-             section(
-                 "", "",
-                 {text("group", "A name or number from the mesh").example("xmin"),
-                  boolean("exterior", "Instead, true for the whole outer boundary").example("true"),
-                  vector_of("at", "Instead, the node at this position", real("", ""))
-                      .example("[0, 0]"),
-                  expression("where",
-                             "Instead, the outer faces, or else the nodes, where this holds")
-                      .example("\"x < 1e-9\""),
-                  text("name", "Its name in the results; the group's if left out")
-                      .example("support"),
-                  expression("value", "Fixed, for poisson and heat").example("0"),
-                  expression("flux", "Heat entering, per area").example("1"),
-                  expression("power", "Heat entering in total, spread evenly").example("1"),
-                  convection, displacement,
-                  vector_of("traction", "Force per area, or per length of a curve on a solid",
-                            expression("", ""))
-                      .example("[0, 1]"),
-                  expression("pressure", "Positive pushes inward").example("1"),
-                  vector_of("force", "In total, spread evenly; on one point, a point load",
-                            expression("", ""))
-                      .example("[0, -1]")})
-                 .one_of({"group", "exterior", "at", "where"}))
-      .starter("- {exterior: true, value: 0}\n");
+std::vector<Key> joined(std::initializer_list<std::vector<Key>> lists) {
+  std::vector<Key> all;
+  for (const std::vector<Key>& each : lists) all.insert(all.end(), each.begin(), each.end());
+  return all;
 }
 
-Key time_key() {
+std::vector<Key> heat_loads() {
+  return {expression("flux", "Heat entering, per area").example("1"),
+          expression("power", "Heat entering in total, spread evenly").example("1")};
+}
+
+std::vector<Key> heat_conditions() {
+  return joined(
+      {{expression("value", "Fixed, for poisson and heat").example("0")},
+       heat_loads(),
+       {section("convection", "Heat enters at coefficient * (ambient - u) per area",
+                {expression("coefficient", "Of heat transfer").at_least(0).required().example("25"),
+                 expression("ambient", "The temperature outside").required().example("20")})}});
+}
+
+std::vector<Key> elastic_loads() {
+  return {
+      vector_of("traction", "Force per area, or per length of a curve on a solid",
+                expression("", ""))
+          .example("[0, 1]"),
+      expression("pressure", "Positive pushes inward").example("1"),
+      vector_of("force", "In total, spread evenly; on one point, a point load", expression("", ""))
+          .example("[0, -1]"),
+      point_key("point", "Where the force acts, if not at the centroid").example("[2, 0]"),
+      either("moment", "In total: about x, y and z, or in a plane about z",
+             {expression("", ""), vector_of("", "", expression("", ""))})
+          .example("1")};
+}
+
+std::vector<Key> elastic_supports() {
+  return {
+      either("displacement", "Fixed, by component; one value fixes them all",
+             {expression("", ""), vector_of("", "", expression("", "")),
+              section("", "",
+                      {expression("x", "Along x, or the first of 'axes'").example("0"),
+                       expression("y", "Along y, or the second").example("0"),
+                       expression("z", "Along z, or the third").example("0")})}),
+      axes_key("axes", "Along which the displacement is fixed"),
+      boolean("symmetry", "It is a plane of symmetry, at any slope").example("true"),
+      boolean("rigid", "It moves as one rigid body; for heat, it has one temperature")
+          .example("true"),
+      property_key("spring",
+                   "A stiffness to the ground in total, spread evenly; or one for each component",
+                   real("", "").at_least(0))
+          .example("1000"),
+      real("mass", "Added in total, spread evenly").above(0).example("2")};
+}
+
+Key boundary_key(std::string help, const std::vector<Key>& conditions) {
+  const std::vector<Key> places{
+      text("group", "A name or number from the mesh").example("xmin"),
+      boolean("exterior", "Instead, true for the whole outer boundary").example("true"),
+      point_key("at", "Instead, the node at this position").example("[0, 0]"),
+      expression("where", "Instead, the outer faces, or else the nodes, where this holds")
+          .example("\"x < 1e-9\""),
+      text("name", "Its name in the results; the group's if left out").example("support")};
+  return list(
+      "boundary", std::move(help),
+      section("", "", joined({places, conditions})).one_of({"group", "exterior", "at", "where"}));
+}
+
+std::vector<Key> body_loads() {
+  return {
+      vector_of("gravity", "An acceleration, which gives each mass its weight", expression("", ""))
+          .example("[0, -9.81]"),
+      section("rotation", "A steady spin, which gives each mass its centrifugal force",
+              {real("speed", "In radians per unit time").required().example("100"),
+               list("axis", "Its direction; z, or for a ring y, if left out", real("", ""))
+                   .at_least(3)
+                   .at_most(3)
+                   .example("[0, 0, 1]"),
+               point_key("point", "On the axis; the origin if left out").example("[0, 0, 0]")}),
+      either("temperature", "It strains an elastic body",
+             {expression("", ""),
+              section("", "",
+                      {path("file", "The .vtu or .pvtu of a heat run, on any mesh of the body")
+                           .required()
+                           .example("heat/solution.vtu")})})
+          .example("\"20 + 5 * x\"")};
+}
+
+Key analysis_key() {
+  const FemAnalysis defaults;
+  const Key not_negative = real("", "").at_least(0);
+  const Key damping =
+      section("damping", "The parts add up",
+              {real("mass", "Rayleigh's factor of the mass").at_least(0).example("0.5"),
+               real("stiffness", "Rayleigh's factor of the stiffness").at_least(0).example("1e-4"),
+               either("ratio",
+                      "Of critical damping, in a response by modes; or one for each, and the last "
+                      "for the rest",
+                      {not_negative, list("", "", not_negative).at_least(1)})
+                   .example("0.02")});
+  const Key sweep = section(
+      "sweep", "Instead, frequencies that crowd about the natural ones",
+      {real("from", "The lowest").at_least(0).required().example("0"),
+       real("to", "The highest").at_least(0).required().example("100"),
+       integer("points", "From each natural frequency, or end, to the next")
+           .at_least(2)
+           .at_most(1e5)
+           .defaults_to(std::to_string(Sweep().points)),
+       real("bias", "1 spaces them evenly").at_least(1).defaults_to(fmt::to_string(Sweep().bias))});
   return section(
-      "time", "Makes heat transient, from time 0",
+      "analysis", "What to find for an elastic body; its static response if left out",
+      {choice("type", "dynamic takes its steps from 'time'", analysis_names().all())
+           .defaults_to("static"),
+       integer("count", "Of the modes to find, or that make up a response")
+           .at_least(1)
+           .at_most(1e5)
+           .defaults_to(std::to_string(defaults.count)),
+       choice("eigen_method", "How to find them", eigen_method_names().all()).defaults_to("auto"),
+       choice("mass", "reduced follows the formulation of that name, as CalculiX does",
+              mass_names().all())
+           .defaults_to("consistent"),
+       damping,
+       list("frequencies", "Of a harmonic response, in cycles per unit time", not_negative)
+           .at_least(1)
+           .example("[10, 20]"),
+       sweep, choice("method", "Of a dynamic analysis", {"hht", "modes"}).defaults_to("hht"),
+       real("alpha", "Of hht: from -1/3 to 0, which damps nothing")
+           .defaults_to(fmt::to_string(defaults.alpha)),
+       boolean("static_correction",
+               "A response by modes gets the static response of those left out")
+           .defaults_to("true")});
+}
+
+std::vector<Key> joint_keys() {
+  const Key term = section("", "",
+                           {point_key("at", "A node's position").required().example("[1, 0]"),
+                            choice("component", "Of a displacement", {"x", "y", "z"}).example("x"),
+                            real("weight", "Its factor").defaults_to("1")});
+  return {
+      list("ties", "The nodes of one group follow the faces of another",
+           section("", "",
+                   {text("group", "The one that follows; the finer is better")
+                        .required()
+                        .example("upper"),
+                    text("to", "The faces that it lies on").required().example("lower"),
+                    real("distance", "Further nodes stay free; a twentieth of a face if left out")
+                        .above(0)
+                        .example("0.01")})),
+      either(
+          "periodic",
+          "true joins the sides in Gmsh's $Periodic; a list joins the mesh's opposite sides across "
+          "those axes",
+          {boolean("", ""), list("", "", choice("", "", {"x", "y", "z"})).at_least(1).at_most(3)})
+          .example("[x]"),
+      list("equations", "Linear constraints among nodes",
+           section("", "",
+                   {list("terms", "They add up to the value", term).at_least(1).required(),
+                    expression("value", "Of their sum").defaults_to("0")})),
+      list("springs", "Between two nodes, along their line",
+           section(
+               "", "",
+               {point_key("from", "A node's position").required().example("[0, 0]"),
+                point_key("to", "The other's").required().example("[1, 0]"),
+                real("stiffness", "Force per stretch").at_least(0).required().example("1000")}))};
+}
+
+Key time_key(std::string help) {
+  return section(
+      "time", std::move(help),
       {real("end", "The last time").above(0).required().example("60"),
        real("step", "Shortened if need be, to divide the end").above(0).required().example("0.5"),
        real("theta", "1 is backward Euler, 0.5 Crank-Nicolson")
@@ -122,11 +305,44 @@ const Names<Element>& element_names() {
   static const Names<Element> names = [] {
     using enum Element;
     Names<Element> all;
-    for (const Element e : {tri3, tri6, quad4, quad8, quad9, tet4, tet10, hex8, hex20, hex27})
+    for (const Element e : {tri3, tri6, quad4, quad8, quad9, tet4, tet10, hex8, hex20, hex27,
+                            wedge6, wedge15, wedge18})
       all.entries.emplace_back(to_string(e), e);
     return all;
   }();
   return names;
+}
+
+const Names<AnalysisType>& analysis_names() {
+  using enum AnalysisType;
+  static const Names<AnalysisType> names{{{"static", statics},
+                                          {"modes", modes},
+                                          {"buckling", buckling},
+                                          {"harmonic", harmonic},
+                                          {"dynamic", dynamic}}};
+  return names;
+}
+
+const Names<MassMatrix>& mass_names() {
+  using enum MassMatrix;
+  static const Names<MassMatrix> names{
+      {{"consistent", consistent}, {"lumped", lumped}, {"reduced", reduced}}};
+  return names;
+}
+
+const Names<Formulation>& formulation_names() {
+  using enum Formulation;
+  static const Names<Formulation> names{
+      {{"full", full}, {"reduced", reduced}, {"enhanced", enhanced}}};
+  return names;
+}
+
+std::vector<Key> output_keys() {
+  return {boolean("solution", "Write the .vtu files").defaults_to("true"),
+          boolean("details", "Find strains, principal stresses, the energy and each cell's error")
+              .defaults_to("true"),
+          boolean("every_frequency", "Write a harmonic response's two .vtu files at each frequency")
+              .defaults_to("false")};
 }
 
 std::vector<Key> keys() {
@@ -135,25 +351,70 @@ std::vector<Key> keys() {
                                    "auto takes CSR for amg and direct, else the fewest bytes",
                                    storage_names().all())
                                 .defaults_to("auto"));
-  return {
-      mesh_key(),
-      choice("physics", "The equation", physics_names().all()).required().example("poisson"),
-      real("thickness", "Of a plane body").above(0).defaults_to("1"),
-      real("conductivity", "Where no material gives one; 1 for poisson if left out")
-          .above(0)
-          .example("1"),
-      expression("source", "Heat made per volume; f in -div(k grad u) = f").starter("1"),
-      vector_of("body_force", "Force per volume", expression("", "")).example("[0, -9.81]"),
-      integer("quadrature", "Gauss points per axis for the stiffness; chosen by cell if left out")
-          .at_least(2)
-          .at_most(12)
-          .example("3"),
-      materials_key(),
-      boundary_key(),
-      time_key(),
-      map("probes", "Points at which to report the solution", vector_of("", "", real("", "")))
-          .starter("{centre: [0.5, 0.5]}"),
-      solver};
+  Key time = time_key("Makes heat transient, or times a dynamic analysis; from time 0");
+  time.children.push_back(
+      vector_of("initial_displacement", "Of a dynamic analysis", expression("", ""))
+          .example("[0, 0]"));
+  time.children.push_back(
+      vector_of("initial_velocity", "Of a dynamic analysis", expression("", "")).example("[0, 0]"));
+  const Key phase =
+      real("phase", "Degrees by which its loads lead, in a harmonic response").example("90");
+  const Key line = section("", "",
+                           {point_key("from", "Its start").required().example("[0, 0]"),
+                            point_key("to", "Its end").required().example("[1, 0]"),
+                            integer("points", "Evenly spaced")
+                                .at_least(2)
+                                .at_most(1e5)
+                                .defaults_to(std::to_string(ProbeLine().points))});
+  return joined(
+      {{mesh_key(),
+        section("deck", "Instead of a mesh and the keys of its model, an Abaqus or CalculiX deck",
+                {path("file", "Its .inp file").required().example("part.inp")}),
+        choice("physics", "The equation; a mesh needs one", physics_names().all())
+            .starter("poisson"),
+        boolean("axisymmetric", "The plane mesh turns about the y axis, so x is the radius")
+            .defaults_to("false"),
+        real("thickness", "Of a plane body").above(0).defaults_to("1"),
+        expression("conductivity", "Where no material gives one; 1 for poisson if left out")
+            .above(0)
+            .example("1"),
+        expression("source", "Heat made per volume; f in -div(k grad u) = f").starter("1"),
+        vector_of("body_force", "Force per volume", expression("", "")).example("[0, -9.81]"),
+        formulation_key(
+            "reduced is for quad8 and hex20; enhanced keeps quad4 and hex8 from locking")
+            .defaults_to("full"),
+        integer("quadrature", "Gauss points per axis for the stiffness; chosen by cell if left out")
+            .at_least(2)
+            .at_most(12)
+            .example("3"),
+        materials_key(),
+        boundary_key("Conditions; elsewhere the body is insulated, or free",
+                     joined({heat_conditions(), elastic_supports(), elastic_loads(), {phase}}))
+            .starter("- {exterior: true, value: 0}\n")},
+       body_loads(),
+       {real("reference_temperature", "At which there is no thermal strain; 0 if left out")
+            .example("20"),
+        section("heat",
+                "A heat analysis that runs first, on the same mesh and materials, and gives the "
+                "temperature",
+                {boundary_key("Its conditions", heat_conditions()),
+                 expression("source", "Heat made per volume").example("1"),
+                 time_key("Makes it transient; the body is strained by its last temperature")}),
+        list("load_cases",
+             "Static solves that share one matrix; each adds to the loads above, and replaces "
+             "their gravity, rotation or temperature",
+             section(
+                 "", "",
+                 joined({{text("name", "In the results").required().example("wind"),
+                          boundary_key("Its own loads", joined({heat_loads(), elastic_loads()}))},
+                         body_loads()})))},
+       joint_keys(),
+       {analysis_key(), time,
+        map("probes", "Points at which to report the solution", point_key("", ""))
+            .starter("{centre: [0.5, 0.5]}"),
+        map("lines", "Lines along which to report it", line)
+            .example("{middle: {from: [0, 0.5], to: [1, 0.5]}}"),
+        solver}});
 }
 
 }  // namespace sheaf::drivers::fem

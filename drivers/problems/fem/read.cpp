@@ -1,303 +1,279 @@
 #include <fmt/format.h>
 
-#include "input/expression.hpp"
-#include "problems/fem/fem.hpp"
-#include "problems/solver_section.hpp"
-#include "sheaf/formats/mesh_file.hpp"
+#include "problems/fem/reader.hpp"
 
 namespace sheaf::drivers::fem {
 namespace {
 
 using input::Value;
 
-const std::vector<Value>& items_of(const Value& parent, const char* key) {
-  static const std::vector<Value> none;
-  return parent.has(key) ? parent[key].items() : none;
-}
-
-std::vector<double> reals(const Value& parent, const char* key) {
-  std::vector<double> numbers;
-  for (const Value& item : items_of(parent, key)) numbers.push_back(item.real());
-  return numbers;
-}
-
-/// The name of the group that a boundary's `where` makes.
-std::string group_for(const Value& input, const Value& item) {
-  return fmt::format("boundary.{}", &item - input["boundary"].items().data());
-}
-
-class Reader {
+class MaterialReader : FieldReader {
  public:
-  Reader(run::Job& job, bool mass)
-      : job_(job),
-        input_(job.input),
-        physics_(physics_names().value(input_["physics"].text())),
-        components_(components_of(physics_)),
-        mass_(mass) {}
+  MaterialReader(const FieldReader& reader, bool mass)
+      : FieldReader(reader), input_(job.input), mass_(mass) {}
 
-  [[nodiscard]] std::vector<Material> materials() const {
-    refuse_misplaced(input_, {"conductivity", "source"}, {"body_force"});
-    std::vector<Material> all;
-    for (const Value& item : items_of(input_, "materials")) all.push_back(material(item));
+  [[nodiscard]] std::vector<Material> all() const {
+    if (!input_.has("heat")) refuse_misplaced(input_, {"conductivity", "source"}, {"body_force"});
+    if (input_.has("heat")) input_.refuse({"source"}, "give the source within 'heat'");
+    std::vector<Material> made;
+    for (const Value& item : items_of(input_, "materials")) made.push_back(material(item));
     const bool covered =
-        std::ranges::any_of(all, [](const Material& m) { return m.group.empty(); });
-    if (!covered && !input_.has("time") &&
-        (input_.has("conductivity") || (all.empty() && physics_ == Physics::poisson))) {
-      Material& rest = all.emplace_back(Material{.source = source(input_)});
-      if (input_.has("conductivity")) rest.conductivity = input_["conductivity"].real();
+        std::ranges::any_of(made, [](const Material& m) { return m.group.empty(); });
+    if (!covered && components == 1 && !section.has("time") &&
+        (input_.has("conductivity") || (made.empty() && physics == Physics::poisson))) {
+      Material& rest = made.emplace_back(Material{.source = source(section)});
+      if (input_.has("conductivity"))
+        read(input_["conductivity"], Property::conductivity, rest.conductivity, rest);
     }
-    if (all.empty()) {
+    if (made.empty()) {
       input_["physics"].fail(fmt::format("this needs 'materials', with {}",
-                                         components_ > 1 ? "youngs_modulus and poisson_ratio"
+                                         components > 1 ? "youngs_modulus and poisson_ratio"
                                          : input_.has("time")
                                              ? "conductivity, density and specific_heat"
                                              : "conductivity"));
     }
-    return all;
-  }
-
-  [[nodiscard]] Boundary boundary(const Value& item) const {
-    refuse_misplaced(item, {"value", "flux", "power", "convection"},
-                     {"displacement", "traction", "pressure", "force"});
-    Boundary result{.group = item.has("where")   ? group_for(input_, item)
-                             : item.has("group") ? item["group"].text()
-                                                 : "",
-                    .exterior = item.has("exterior") && item["exterior"].boolean(),
-                    .at = reals(item, "at"),
-                    .traction = fields(item, components_ == 1 ? "flux" : "traction"),
-                    .force = fields(item, components_ == 1 ? "power" : "force")};
-    if (item.has("value")) result.fixed[0] = temperature(item["value"]);
-    if (item.has("displacement")) read_displacement(item, result);
-    if (item.has("pressure")) result.pressure = field(item["pressure"]);
-    if (item.has("convection"))
-      result.convection = {field(item["convection"]["coefficient"]),
-                           temperature(item["convection"]["ambient"])};
-    if (item.items().size() == (item.has("name") ? 2U : 1U))
-      item.fail("no condition is given here");
-    return result;
-  }
-
-  [[nodiscard]] TimeStepping time() const {
-    const Value& time = input_["time"];
-    Notes notes;
-    TimeStepping stepping = blaming(time["step"], [&] {
-      return make_time_stepping(time["end"].real(), time["step"].real(), notes);
-    });
-    job_.note_all(notes);
-    stepping.theta = time["theta"].real();
-    stepping.initial = temperature(time["initial"]);
-    if (time.has("output_every"))
-      stepping.output_every = static_cast<int>(time["output_every"].integer());
-    return stepping;
+    return made;
   }
 
  private:
-  void refuse_misplaced(const Value& section, std::initializer_list<const char*> scalar,
-                        std::initializer_list<const char*> elastic) const {
-    for (const char* key : components_ == 1 ? elastic : scalar) {
-      if (!section.has(key)) continue;
-      section[key].fail(fmt::format("this key is not for {}, which takes {}",
-                                    input_["physics"].text(),
-                                    fmt::join(components_ == 1 ? scalar : elastic, ", ")));
+  [[nodiscard]] std::vector<Field> source(const Value& item) const {
+    const char* key = components == 1 ? "source" : "body_force";
+    return fields(item.has(key) ? item : section, key);
+  }
+
+  /// One number goes to `plain`, and anything else to the properties.
+  void read(const Value& value, Property property, double& plain, Material& material) const {
+    std::vector<Field> each;
+    for (const Value& item : value.one_or_more()) each.push_back(field(item));
+    const bool in_plane = property == Property::conductivity || physics == Physics::plane_stress;
+    if (each.size() == 2 &&
+        (!in_plane || property == Property::poisson_ratio || property == Property::shear_modulus))
+      value.fail("this takes one value, or three");
+    if (each.size() == 2) each.push_back(Field(each[1]));
+    if (each.size() == 1 && !each[0].function && property != Property::angle &&
+        property != Property::shear_modulus) {
+      plain = each[0].constant;
+    } else {
+      material.properties[property] = each;
     }
   }
 
-  /// A temperature cannot depend on itself, so there T can only mean the time.
-  [[nodiscard]] Field temperature(const Value& value) const {
-    return field(value, input_.has("time"));
-  }
-
-  [[nodiscard]] Field field(const Value& value, bool capital_t_is_time = false) const {
-    if (value.is_number()) return value.real();
-    if (const auto* given = value.object<Field>()) {
-      if (given->changes_in_time && !input_.has("time"))
-        value.fail("a function of the time has no meaning without a 'time' section");
-      return *given;
-    }
-    const input::Expression expression(value.text(), value.where());
-    if (expression.has_capital_t()) {
-      if (!capital_t_is_time)
-        value.fail(
-            "T is the temperature, on which nothing can depend in a linear problem; the time is t");
-      job_.note(fmt::format("{}: T is taken as the time here; write t", value.where()));
-    }
-    if (expression.uses_time() && !input_.has("time"))
-      value.fail("t has no meaning without a 'time' section");
-    if (expression.uses_time() || expression.uses_position())
-      return {expression, expression.uses_time()};
-    double constant = 0;
-    expression(std::array<double, 3>{}, 0, {&constant, 1});
-    return constant;
-  }
-
-  /// None, one, or one for each item of a list.
-  [[nodiscard]] std::vector<Field> fields(const Value& section, const char* key) const {
-    if (!section.has(key)) return {};
-    const Value& value = section[key];
-    if (value.type() != input::Key::Type::list) return {field(value)};
-    if (std::ssize(value.items()) != components_) {
-      value.fail(fmt::format("{} takes {} components, not {}", input_["physics"].text(),
-                             components_, value.items().size()));
-    }
-    std::vector<Field> all;
-    for (const Value& item : value.items()) all.push_back(field(item));
-    return all;
-  }
-
-  [[nodiscard]] std::vector<Field> source(const Value& section) const {
-    const char* key = components_ == 1 ? "source" : "body_force";
-    return fields(section.has(key) ? section : input_, key);
+  static const Value& needed(const Value& item, const char* key) {
+    if (!item.has(key)) item.fail(fmt::format("the key '{}' is missing", key));
+    return item[key];
   }
 
   [[nodiscard]] Material material(const Value& item) const {
-    refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
-                     {"youngs_modulus", "poisson_ratio", "body_force"});
-    const auto needed = [&](const char* key) {
-      if (!item.has(key)) item.fail(fmt::format("the key '{}' is missing", key));
-      return item[key].real();
-    };
-    Material result{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
-    if (components_ > 1) {
-      if (item.has("density") && !mass_)
-        item["density"].fail("a density adds no weight by itself; give a body_force");
-      if (item.has("density")) result.density = item["density"].real();
-      result.youngs_modulus = needed("youngs_modulus");
-      result.poisson_ratio = needed("poisson_ratio");
-    } else if (!item.has("conductivity") && input_.has("conductivity")) {
-      result.conductivity = input_["conductivity"].real();
-    } else if (item.has("conductivity") || physics_ == Physics::heat) {
-      result.conductivity = needed("conductivity");
+    if (!input_.has("heat")) {
+      refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
+                       {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus",
+                        "stiffness", "thermal_expansion"});
     }
-    const bool stores_heat = item.has("density") || item.has("specific_heat");
-    if (components_ == 1 && (input_.has("time") || (mass_ && stores_heat)))
-      result.heat_capacity = needed("density") * needed("specific_heat");
-    return result;
+    Material made{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
+    made.formulation =
+        formulation_names().value((item.has("formulation") ? item : input_)["formulation"].text());
+    double unused = 0;
+    if (item.has("angle")) read(item["angle"], Property::angle, unused, made);
+    if (item.has("axes")) made.axes = read_axes(item["axes"]);
+    components > 1 ? read_elastic(item, made) : read_thermal(item, made);
+    return made;
   }
 
-  void read_displacement(const Value& item, Boundary& boundary) const {
-    const Value& value = item["displacement"];
-    if (value.type() == input::Key::Type::section) {
-      if (value.items().empty()) value.fail("no component is given");
-      for (const Value& component : value.items())
-        boundary.fixed.at(component.name()[0] - 'x') = field(component);
+  void read_elastic(const Value& item, Material& made) const {
+    if (item.has("density")) read(item["density"], Property::density, made.density, made);
+    if (item.has("thermal_expansion"))
+      read(item["thermal_expansion"], Property::thermal_expansion, made.thermal_expansion, made);
+    if (item.has("stiffness")) {
+      item.refuse({"youngs_modulus", "poisson_ratio", "shear_modulus"},
+                  "the stiffness replaces this");
+      for (const Value& row : item["stiffness"].items()) {
+        for (const Value& entry : row.items()) made.stiffness.push_back(entry.real());
+      }
       return;
     }
-    const std::vector<Field> given = fields(item, "displacement");
-    for (int c = 0; c < components_; ++c) boundary.fixed[c] = given[c % given.size()];
+    read(needed(item, "youngs_modulus"), Property::youngs_modulus, made.youngs_modulus, made);
+    read(needed(item, "poisson_ratio"), Property::poisson_ratio, made.poisson_ratio, made);
+    double unused = 0;
+    if (item.has("shear_modulus"))
+      read(item["shear_modulus"], Property::shear_modulus, unused, made);
   }
 
-  run::Job& job_;
+  void read_thermal(const Value& item, Material& made) const {
+    if (!item.has("conductivity") && input_.has("conductivity")) {
+      read(input_["conductivity"], Property::conductivity, made.conductivity, made);
+    } else if (item.has("conductivity") || physics == Physics::heat) {
+      read(needed(item, "conductivity"), Property::conductivity, made.conductivity, made);
+    }
+    if (!section.has("time") && !(mass_ && (item.has("density") || item.has("specific_heat"))))
+      return;
+    const Field capacity = field(needed(item, "density")) * field(needed(item, "specific_heat"));
+    if (capacity.function) made.properties[Property::heat_capacity] = {capacity};
+    if (!capacity.function) made.heat_capacity = capacity.constant;
+  }
+
   const Value& input_;
-  Physics physics_;
-  int components_;
   bool mass_;
 };
 
-void add_chosen_groups(const Value& input, Mesh& mesh) {
-  for (const Value& item : items_of(input, "boundary")) {
-    if (!item.has("where")) continue;
-    const Value& where = item["where"];
-    if (where.is_number()) where.fail("expected a condition on x, y and z, such as \"x < 1e-9\"");
-    Field holds = where.object<Field>() != nullptr ? *where.object<Field>() : Field();
-    if (!holds.function) {
-      const input::Expression condition(where.text(), where.where());
-      holds = {condition, condition.uses_time()};
-    }
-    if (holds.changes_in_time) where.fail("this cannot depend on the time");
-    std::vector<double> chosen(mesh.nodes());
-    holds.function(mesh.points, 0, chosen);
-    blaming(where, [&] { add_boundary_group(mesh, group_for(input, item), chosen); });
+void read_displacement(const FieldReader& reader, const Value& item, Boundary& boundary) {
+  const Value& value = item["displacement"];
+  if (value.type() == input::Key::Type::section) {
+    if (value.items().empty()) value.fail("no component is given");
+    for (const Value& component : value.items())
+      boundary.fixed.at(component.name()[0] - 'x') = reader.field(component);
+    return;
   }
+  const std::vector<Field> given = reader.fields(item, "displacement");
+  for (int c = 0; c < reader.components; ++c) boundary.fixed[c] = given[c % given.size()];
 }
 
-Mesh load(run::Job& job, const Value& file) {
-  if (const auto* given = file.object<Mesh>()) {
-    job.require_same_data(file, as_bytes(std::span(given->points)));
-    for (const CellBlock& block : given->blocks)
-      job.require_same_data(file, as_bytes(std::span(block.nodes)));
-    Mesh mesh = *given;
-    job.note_all(formats::drop_unused_nodes(mesh));
-    return mesh;
+Boundary read_boundary(const FieldReader& reader, const Value& item) {
+  reader.refuse_misplaced(
+      item, {"value", "flux", "power", "convection"},
+      {"displacement", "traction", "pressure", "force", "moment", "spring", "mass"});
+  const bool scalar = reader.components == 1;
+  const auto is_on = [&](const char* key) { return item.has(key) && item[key].boolean(); };
+  Boundary made{.group = item.has("where")   ? group_for(reader.job.input, item)
+                         : item.has("group") ? item["group"].text()
+                                             : "",
+                .exterior = is_on("exterior"),
+                .at = reals(item, "at"),
+                .traction = reader.fields(item, scalar ? "flux" : "traction"),
+                .force = reader.fields(item, scalar ? "power" : "force"),
+                .symmetry = is_on("symmetry"),
+                .rigid = is_on("rigid"),
+                .point = reals(item, "point")};
+  made.name = item.has("name")  ? item["name"].text()
+              : made.exterior   ? "exterior"
+              : made.at.empty() ? made.group
+                                : fmt::format("at ({})", fmt::join(made.at, ", "));
+  if (item.has("value")) made.fixed[0] = reader.temperature(item["value"]);
+  if (item.has("displacement")) read_displacement(reader, item, made);
+  if (item.has("axes") && !item.has("displacement"))
+    item["axes"].fail("axes are for a displacement; loads and springs act along x, y and z");
+  if (item.has("axes")) made.axes = read_axes(item["axes"]);
+  if (item.has("pressure")) made.pressure = reader.field(item["pressure"]);
+  if (item.has("convection"))
+    made.convection = {reader.field(item["convection"]["coefficient"]),
+                       reader.temperature(item["convection"]["ambient"])};
+  if (item.has("phase")) made.phase = item["phase"].real();
+  if (item.has("mass")) made.mass = item["mass"].real();
+  for (const Value& part :
+       item.has("moment") ? item["moment"].one_or_more() : std::span<const Value>())
+    made.moment.push_back(reader.field(part));
+  for (const Value& part :
+       item.has("spring") ? item["spring"].one_or_more() : std::span<const Value>())
+    made.spring.push_back(part.real());
+  if (made.spring.size() == 1) made.spring.assign(reader.components, item["spring"].real());
+  if (item.items().size() == (item.has("name") ? 2U : 1U)) item.fail("no condition is given here");
+  return made;
+}
+
+/// A temperature from a file waits for the mesh.
+BodyLoads read_body_loads(const FieldReader& reader, const Value& parent) {
+  reader.refuse_misplaced(parent, {"source"},
+                          {"gravity", "rotation", "temperature", "heat", "reference_temperature"});
+  BodyLoads loads{reader.fields(parent, "gravity")};
+  if (parent.has("rotation")) {
+    const Value& given = parent["rotation"];
+    loads.rotation = {given["speed"].real(), {point_in(given, "point")}};
+    if (reader.job.input["axisymmetric"].boolean()) loads.rotation->axis.direction = {0, 1, 0};
+    if (given.has("axis")) loads.rotation->axis.direction = point_in(given, "axis");
   }
-  formats::MeshFile read = formats::read_mesh(
-      file.path(), {available_bytes(Space::openmp) / 4, job.file_progress("read")});
-  job.record_checksum(file, read.checksum);
-  job.note_all(read.notes);
-  return std::move(read.mesh);
+  if (parent.has("temperature"))
+    loads.temperature = {parent["temperature"].has("file") ? Field()
+                                                           : reader.field(parent["temperature"])};
+  return loads;
 }
 
-Box read_box(const Value& given) {
-  Box box{.size = reals(given, "size"), .origin = reals(given, "origin")};
-  for (const Value& count : given["cells"].items()) box.cells.push_back(count.integer());
-  box.element = given.has("element") ? element_names().value(given["element"].text())
-                                     : default_element(static_cast<int>(box.size.size()));
-  return box;
-}
-
-}  // namespace
-
-FemOptions read_options(const run::Job& job) {
-  const Value& input = job.input;
-  FemOptions options{read_solver(input), storage_names().value(input["solver"]["storage"].text()),
-                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
-  options.allow_tangled = input["mesh"]["allow_tangled"].boolean();
-  options.communicator = job.communicator;
-  return options;
-}
-
-input::Origin mesh_origin(const Value& mesh) {
-  return [&mesh](const DataError& error) {
-    if (error.subject() == input::too_large) mesh.fail(error.what());
-    if (error.subject() == "mesh" && mesh.has("file") && !mesh.has_objects())
-      throw formats::InputError(mesh["file"].path(), 0, error.what());
-  };
-}
-
-FemProblem read_problem(run::Job& job, bool mass) {
-  const Value& input = job.input;
-  const Reader reader(job, mass);
-  FemProblem problem{physics_names().value(input["physics"].text()), input["thickness"].real()};
-  if (input.has("time") && problem.physics != Physics::heat)
-    input["time"].fail("only the physics 'heat' can be transient");
-  problem.materials = reader.materials();
-  for (const Value& item : items_of(input, "boundary"))
-    problem.boundaries.push_back(reader.boundary(item));
+/// What the heat analysis and the main one have alike.
+FemProblem read_common(const FieldReader& reader, bool mass) {
+  const Value& input = reader.job.input;
+  FemProblem problem{reader.physics, input["thickness"].real()};
+  problem.axisymmetric = input["axisymmetric"].boolean();
+  problem.materials = MaterialReader(reader, mass).all();
+  for (const Value& item : items_of(reader.section, "boundary"))
+    problem.boundaries.push_back(read_boundary(reader, item));
   for (const Value& probe : items_of(input, "probes")) {
     problem.probe_names.push_back(probe.name());
     auto& point = problem.probes.emplace_back();
     for (std::size_t d = 0; d < probe.items().size(); ++d) point.at(d) = probe.items()[d].real();
   }
-  if (input.has("time")) problem.time = reader.time();
+  if (reader.section.has("time")) problem.time = read_time(reader);
+  for (const Value& tie : items_of(input, "ties"))
+    problem.ties.push_back(
+        {tie["group"].text(), tie["to"].text(), tie.has("distance") ? tie["distance"].real() : 0});
+  problem.periodic = input.has("periodic") && (input["periodic"].type() == input::Key::Type::list ||
+                                               input["periodic"].boolean());
   return problem;
 }
 
-Mesh read_mesh(run::Job& job, const FemProblem& problem, const FemOptions& options) {
-  const Value& given = job.input["mesh"];
-  const auto refinements = static_cast<int>(given["refine"].integer());
-  Mesh mesh;
-  blaming(given, [&] {
-    if (given.has("file")) {
-      mesh = load(job, given["file"]);
-      require_fem_fits(job.space, mesh, refinements, problem, options);
-    } else {
-      const Box box = read_box(given["box"]);
-      require_fem_fits(job.space, box, refinements, problem, options);
-      mesh = make_box(box);
-    }
-    if (given["merge_nodes"].boolean()) job.results["merged_nodes"] = merge_coincident_nodes(mesh);
-    mesh = refine(std::move(mesh), refinements);
-  });
-  add_chosen_groups(job.input, mesh);
-  for (const Value& probe : items_of(job.input, "probes")) {
-    if (std::ssize(probe.items()) < mesh.dimension())
-      probe.fail("a point in a solid has three coordinates");
-    if (mesh.dimension() == 2 && probe.items().size() == 3 &&
-        probe.items()[2].real() != mesh.points[2]) {
-      probe.fail(
-          fmt::format("the mesh lies in the plane z = {}; give two coordinates", mesh.points[2]));
-    }
+void note_unused(run::Job& job, const FemProblem& problem, bool mass) {
+  const auto any_has = [&](const auto& holds) {
+    return holds(problem.loads) || std::ranges::any_of(problem.load_cases, holds, &LoadCase::loads);
+  };
+  const AnalysisType type = problem.analysis.type;
+  const bool weighs =
+      mass || (type != AnalysisType::statics && type != AnalysisType::buckling) ||
+      (problem.heat && problem.heat->time) ||
+      any_has([](const BodyLoads& loads) { return !loads.gravity.empty() || loads.rotation; });
+  if (weighs || components_of(problem.physics) == 1) return;
+  if (std::ranges::any_of(items_of(job.input, "materials"),
+                          [](const Value& item) { return item.has("density"); }) ||
+      std::ranges::any_of(problem.boundaries,
+                          [](const Boundary& boundary) { return boundary.mass > 0; })) {
+    job.note("a density or a mass adds no weight by itself; give 'gravity' for that", "weightless");
   }
-  return mesh;
+}
+
+}  // namespace
+
+std::vector<const Value*> boundary_items(const Value& section) {
+  std::vector<const Value*> items;
+  for (const Value& item : items_of(section, "boundary")) items.push_back(&item);
+  for (const Value& load_case : items_of(section, "load_cases"))
+    std::ranges::copy(boundary_items(load_case), std::back_inserter(items));
+  return items;
+}
+
+std::string group_for(const Value& input, const Value& item) {
+  std::vector<const Value*> items = boundary_items(input);
+  if (input.has("heat"))
+    std::ranges::copy(boundary_items(input["heat"]), std::back_inserter(items));
+  return fmt::format("boundary.{}", std::ranges::find(items, &item) - items.begin());
+}
+
+FemProblem read_problem(run::Job& job, bool mass) {
+  const Value& input = job.input;
+  if (!input.has("physics"))
+    input.fail(fmt::format("the key 'physics' is missing; it takes one of {}",
+                           fmt::join(physics_names().all(), ", ")));
+  Physics physics = physics_names().value(input["physics"].text());
+  if (physics == Physics::elasticity && input["axisymmetric"].boolean())
+    physics = Physics::plane_strain;
+  const FieldReader reader(job, input, physics);
+  const bool dynamic = input.has("analysis") && input["analysis"]["type"].text() == "dynamic";
+  if (input.has("time") && physics != Physics::heat && !dynamic)
+    input["time"].fail(
+        "only the physics 'heat' can be transient, or elasticity with 'analysis: {type: dynamic}'");
+  FemProblem problem = read_common(reader, mass);
+  problem.loads = read_body_loads(reader, input);
+  if (input.has("reference_temperature"))
+    problem.reference_temperature = input["reference_temperature"].real();
+  if (input.has("heat"))
+    problem.heat =
+        std::make_shared<FemProblem>(read_common({job, input["heat"], Physics::heat}, false));
+  for (const Value& item : items_of(input, "load_cases")) {
+    problem.load_cases.push_back({item["name"].text(), read_body_loads(reader, item)});
+    for (const Value& own : items_of(item, "boundary"))
+      problem.boundaries.emplace_back(read_boundary(reader, own)).load_case = item["name"].text();
+  }
+  for (const Value& line : items_of(input, "lines"))
+    problem.lines.push_back({line.name(), point_in(line, "from"), point_in(line, "to"),
+                             static_cast<int>(line["points"].integer())});
+  read_analysis(reader, problem);
+  note_unused(job, problem, mass);
+  return problem;
 }
 
 }  // namespace sheaf::drivers::fem

@@ -7,9 +7,9 @@ namespace {
 using run::Json;
 
 std::string kind_of(const std::string& key, const std::string& parent) {
-  if (parent == "force" || parent == "stress") return parent;
+  if (parent == "force" || parent == "stress" || parent == "strain") return parent;
   if (key.starts_with("total_") || key == "reactions" || key == "loads") return "force";
-  if (key.ends_with("von_mises")) return "stress";
+  if (key.ends_with("von_mises") || key == "principal_stresses") return "stress";
   if (key == "value" || key == "min" || key == "max" || key.ends_with("displacement"))
     return "field";
   return key;
@@ -31,7 +31,8 @@ void raise_scales(const Json& results, std::map<std::string, double>& scales) {
 run::Answers answers(const Json& input, const Json& /*results*/) {
   return {
       "converged nodes cells rows free_unknowns time steps measure min max integral "
-      "max_displacement max_von_mises reactions loads total_reaction total_load probes",
+      "max_displacement max_von_mises reactions loads total_reaction total_load probes frequencies "
+      "buckling_factors",
       solver_agreement(input), kind_of, raise_scales};
 }
 

@@ -1,155 +1,198 @@
-#include <cmath>
-#include <map>
+// The results, as the summary has them.
 
-#include <fmt/format.h>
+#include <map>
 
 #include "problems/fem/fem.hpp"
 #include "problems/solver_section.hpp"
-#include "report/chart.hpp"
-#include "report/field_picture.hpp"
-#include "sheaf/formats/table.hpp"
 
 namespace sheaf::drivers::fem {
 namespace {
 
 using run::Json;
 using Values = std::vector<double>;
+using Triple = std::array<double, 3>;
 
-Json by_component(const std::array<double, 3>& total, int components) {
+Json by_component(const Triple& total, int components) {
   return components == 1 ? Json(total[0]) : Json(Values(total.begin(), total.begin() + components));
 }
 
-void draw_field(run::Job& job, const Mesh& mesh, const FemResult& result,
-                const std::string& heading, const Values& values) {
-  if (!job.draws) return;
-  report::Surface surface{mesh.points, values, {}, mesh.dimension() == 3};
-  for (const CellBlock& block : surface.solid ? result.surface : mesh.blocks) {
-    if (dimension_of(block.element) != 2) continue;
-    const int size = nodes_of(block.element);
-    const int corners = size == 3 || size == 6 ? 3 : 4;
-    std::vector<int> outline;
-    for (int c = 0; c < corners; ++c) {
-      outline.push_back(c);
-      if (size > corners) outline.push_back(corners + c);
+Json tensor(const Values& s) {
+  return {{"xx", s[0]}, {"yy", s[1]}, {"zz", s[2]}, {"xy", s[3]}, {"yz", s[4]}, {"xz", s[5]}};
+}
+
+/// The names are unique, and operator[] would search them all.
+void append(Json& object, const std::string& name, Json value) {
+  if (object.is_null()) object = Json::object();
+  object.get_ref<Json::object_t&>().emplace_back(name, std::move(value));
+}
+
+/// Of one state, such as a load case's.
+class StateResults {
+ public:
+  StateResults(const Mesh& mesh, const FemProblem& problem, const FemResult& result, Json& out)
+      : problem_(problem),
+        result_(result),
+        out_(out),
+        components_(components_of(problem.physics)),
+        dimension_(mesh.dimension()) {}
+
+  /// All ranks call it. `load_case` is empty unless there are some.
+  void record(const Communicator& ranks, const std::string& load_case) {
+    const AnalysisType type = problem_.analysis.type;
+    out_["measure"] = result_.measure;
+    if (type == AnalysisType::modes) return record_shapes();
+    const auto [field, derived] = magnitudes_of(result_.state, problem_.physics, ranks);
+    if (ranks.rank() > 0) return;
+    if (components_ == 1) {
+      out_.update({{"min", std::ranges::min(field)},
+                   {"max", std::ranges::max(field)},
+                   {"integral", result_.integral}});
+    } else {
+      out_.update({{"max_displacement", std::ranges::max(field)},
+                   {"max_von_mises", std::ranges::max(derived)}});
     }
-    surface.polygons.push_back({block.nodes, size, outline});
+    record_peaks();
+    if (type != AnalysisType::harmonic &&
+        !(type == AnalysisType::dynamic && problem_.analysis.by_modes))
+      record_totals(load_case);
+    if (!result_.state.cell_errors.empty()) {
+      if (components_ > 1) out_["strain_energy"] = result_.state.strain_energy;
+      out_["discretization_error"] = result_.state.discretization_error;
+    }
+    if (type == AnalysisType::dynamic) out_["kinetic_energy"] = result_.state.kinetic_energy;
+    for (std::size_t p = 0; p < result_.probes.size(); ++p)
+      append(out_["probes"], problem_.probe_names[p], probe(result_.probes[p]));
   }
-  job.report.add_figure(
-      heading, report::draw(surface),
-      surface.solid ? "On the surface, seen from +x, -y and +z. The scale spans the whole body."
-                    : "x runs to the right and y upward.");
-}
 
-void record_totals(run::Job& job, const FemProblem& problem, const FemResult& result) {
-  const int components = components_of(problem.physics);
-  std::map<std::string, std::array<double, 3>> reactions;
-  std::map<std::string, std::array<double, 3>> loads;
-  for (std::size_t b = 0; b < problem.boundaries.size(); ++b) {
-    const input::Value& item = job.input["boundary"].items()[b];
-    const Boundary& boundary = problem.boundaries[b];
-    const std::string name = item.has("name")    ? item["name"].text()
-                             : boundary.exterior ? "exterior"
-                             : boundary.at.empty()
-                                 ? boundary.group
-                                 : fmt::format("at ({})", fmt::join(boundary.at, ", "));
-    const bool holds = boundary.fixed[0] || boundary.fixed[1] || boundary.fixed[2];
-    for (int c = 0; c < components; ++c) {
-      if (holds) reactions[name][c] += result.boundaries[b].reaction[c];
-      if (boundary.loaded()) loads[name][c] += result.boundaries[b].load[c];
+ private:
+  void record_peaks() {
+    const auto add = [&](const char* name, const Peak& peak) {
+      Json& made =
+          out_["peaks"][name] = {{"value", peak.value}, {"at", by_component(peak.at, dimension_)}};
+      if (!result_.response.empty()) made[problem_.time ? "time" : "frequency"] = peak.time;
+    };
+    const FemPeaks& peaks = result_.peaks;
+    if (components_ == 1)
+      return add("max", peaks.highest), add("min", peaks.lowest), add("flux", peaks.derived);
+    add("von_mises", peaks.derived);
+    add("displacement", peaks.highest);
+    if (result_.state.strain.empty() || problem_.analysis.type == AnalysisType::harmonic) return;
+    add("max_principal", peaks.tension);
+    add("min_principal", peaks.compression);
+  }
+
+  void record_totals(const std::string& load_case) {
+    std::map<std::string, Triple> reactions;
+    std::map<std::string, Triple> moments;
+    std::map<std::string, Triple> loads;
+    for (std::size_t b = 0; b < problem_.boundaries.size(); ++b) {
+      const Boundary& boundary = problem_.boundaries[b];
+      const BoundaryResult& totals = result_.boundaries[b];
+      if (!boundary.load_case.empty() && boundary.load_case != load_case) continue;
+      for (int c = 0; c < 3; ++c) {
+        if (boundary.holds())
+          reactions[boundary.name][c] += totals.reaction[c],
+              moments[boundary.name][c] += totals.reaction_moment[c];
+        if (boundary.loaded() || totals.load != Triple{}) loads[boundary.name][c] += totals.load[c];
+      }
+    }
+    for (const auto& [name, total] : reactions)
+      append(out_["reactions"], name, by_component(total, components_));
+    for (const auto& [name, total] : loads)
+      append(out_["loads"], name, by_component(total, components_));
+    out_["total_reaction"] = by_component(result_.total_reaction, components_);
+    out_["total_load"] = by_component(result_.total_load, components_);
+    if (components_ == 1 || problem_.axisymmetric) return;
+    const auto turning = [&](const Triple& moment) {
+      return components_ == 2 ? Json(moment[2]) : Json(moment);
+    };
+    for (const auto& [name, total] : moments)
+      append(out_["reaction_moments"], name, turning(total));
+    out_["total_reaction_moment"] = turning(result_.total_reaction_moment);
+  }
+
+  [[nodiscard]] Json derived(const Values& s) const {
+    if (components_ == 1) return {{"flux", Values(s.begin(), s.begin() + dimension_)}};
+    return {{"stress", tensor(s)},
+            {"von_mises", von_mises(s)},
+            {"principal_stresses", principal_stresses(s)}};
+  }
+
+  [[nodiscard]] Json probe(const ProbeResult& at) const {
+    Json made =
+        components_ == 1 ? Json{{"value", at.values[0]}} : Json{{"displacement", at.values}};
+    made.update(derived(at.derived));
+    if (!at.strain.empty()) made["strain"] = tensor(at.strain);
+    for (const auto& [material, values] : at.sides)
+      made["by_material"][material_name(problem_, material)] = derived(values);
+    return made;
+  }
+
+  void record_shapes() {
+    for (std::size_t p = 0; p < result_.probes.size(); ++p) {
+      const Values& history = result_.probes[p].history;
+      Json shapes;
+      for (auto first = history.begin(); first != history.end(); first += components_)
+        shapes.push_back(Values(first, first + components_));
+      append(out_["probes"], problem_.probe_names[p], {{"modes", shapes}});
     }
   }
-  for (const auto& [name, total] : reactions)
-    job.results["reactions"][name] = by_component(total, components);
-  for (const auto& [name, total] : loads)
-    job.results["loads"][name] = by_component(total, components);
-  job.results["total_reaction"] = by_component(result.total_reaction, components);
-  job.results["total_load"] = by_component(result.total_load, components);
-}
 
-void record_probes(run::Job& job, const FemResult& result, int dimension) {
-  for (std::size_t p = 0; p < result.probes.size(); ++p) {
-    const ProbeResult& probe = result.probes[p];
-    const std::string& name = job.input["probes"].items()[p].name();
-    const Values& s = probe.derived;
-    Json values =
-        probe.values.size() == 1
-            ? Json{{"value", probe.values[0]}, {"flux", Values(s.begin(), s.begin() + dimension)}}
-            : Json{{"displacement", probe.values},
-                   {"stress",
-                    {{"xx", s[0]},
-                     {"yy", s[1]},
-                     {"zz", s[2]},
-                     {"xy", s[3]},
-                     {"yz", s[4]},
-                     {"xz", s[5]}}},
-                   {"von_mises", von_mises(s)}};
-    if (p == 0) job.results["probes"] = Json::object();
-    // The names are unique, and operator[] would search them all.
-    job.results["probes"].get_ref<Json::object_t&>().emplace_back(name, std::move(values));
+  const FemProblem& problem_;
+  const FemResult& result_;
+  Json& out_;
+  int components_;
+  int dimension_;
+};
+
+void record_modes(Json& out, const FemProblem& problem, const FemResult& result) {
+  const bool buckles = problem.analysis.type == AnalysisType::buckling;
+  if (result.eigen_method == EigenMethod::automatic) return;
+  out.update({{"eigen_method", eigen_method_names().name(result.eigen_method)},
+              {"eigen_iterations", result.eigen_iterations},
+              {"modes_confirmed", result.modes_confirmed}});
+  Json& values = out[buckles ? "buckling_factors" : "frequencies"] = Json::array();
+  for (const Mode& mode : result.modes)
+    values.push_back(buckles ? mode.eigenvalue : mode.frequency);
+  if (buckles) return;
+  out["mass"] = result.mass;
+  out["free_mass"] = result.free_mass;
+  for (const Mode& mode : result.modes) {
+    out["participation_factors"].push_back(mode.participation);
+    out["effective_masses"].push_back(mode.effective_mass);
   }
 }
 
-void record_fields(run::Job& job, const Mesh& mesh, const FemProblem& problem,
-                   const FemResult& result) {
-  const FemState& state = result.state;
-  const auto [field, derived] = magnitudes_of(state, problem.physics, job.communicator);
-  if (!job.leads()) return;
-  job.results["measure"] = result.measure;
-  if (components_of(problem.physics) == 1) {
-    const auto [low, high] = std::ranges::minmax(field);
-    job.results.update({{"min", low}, {"max", high}, {"integral", result.integral}});
-    const std::string when = problem.time ? fmt::format(" at t = {:g}", state.time) : "";
-    draw_field(job, mesh, result,
-               (problem.physics == Physics::heat ? "Temperature" : "Solution") + when, field);
-    draw_field(job, mesh, result, "Flux magnitude" + when, derived);
+void record_run(run::Job& job, const Solved& solved) {
+  const FemResult& result = solved.result;
+  job.timings.setup += result.setup_seconds;
+  job.timings.solve += result.solve_seconds;
+  job.timings.parts["pattern"] += result.pattern_seconds;
+  job.timings.parts["stiffness"] += result.assembly_seconds;
+  job.timings.parts["preconditioner"] += result.preconditioner_seconds;
+  job.timings.parts["results"] += result.results_seconds;
+  if (job.communicator.size() > 1) job.timings.parts["partition"] += result.partition_seconds;
+  job.failure = result.failure;
+  job.long_results = {"participation_factors", "effective_masses", "free_mass", "deck_steps"};
+  job.note_all(result.notes);
+  if (result.eigen_method != EigenMethod::automatic && result.solve.columns.empty()) {
+    job.results.update(
+        {{"converged", result.solve.converged}, {"status", status_name(result.solve.status)}});
   } else {
-    job.results.update({{"max_displacement", std::ranges::max(field)},
-                        {"max_von_mises", std::ranges::max(derived)}});
-    draw_field(job, mesh, result, "Von Mises stress", derived);
-    draw_field(job, mesh, result, "Displacement magnitude", field);
+    record_solve(job, result.solve, solved.options.solver, result.ran, result.preconditioner);
+    job.results.update({{"storage", storage_names().name(result.storage)},
+                        {"nonzeros", result.nonzeros},
+                        {"half_bandwidth", result.half_bandwidth}});
   }
-  record_totals(job, problem, result);
-  record_probes(job, result, mesh.dimension());
-}
-
-void record_histories(run::Job& job, run::Outputs& outputs, const TimeStepping& time,
-                      const FemResult& result) {
-  if (result.probes.empty() || !job.leads()) return;
-  Values times(time.steps + 1);
-  for (int step = 0; step <= time.steps; ++step) times[step] = time.end * step / time.steps;
-  report::Chart chart{"time", "temperature"};
-  std::vector<formats::OutputColumn> columns{{"time", times}};
-  for (std::size_t p = 0; p < result.probes.size(); ++p) {
-    const std::string& name = job.input["probes"].items()[p].name();
-    if (p < 6) chart.series.push_back({name, times, result.probes[p].history});
-    columns.push_back({"T(" + name + ")", result.probes[p].history});
-  }
-  outputs.table("probes")(columns);
-  if (!job.draws) return;
-  job.report.add_figure("Probes", report::draw(chart),
-                        "Up to six are drawn; probes.csv has them all.");
-}
-
-/// With the names of the .vtu file's fields. A rank keeps its own nodes, and their numbers.
-void keep_fields(run::Kept& kept, const Mesh& mesh, Physics physics, const FemState& state) {
-  const std::int64_t nodes = state.piece ? state.piece->own_nodes : mesh.nodes();
-  const auto keep = [&](const char* name, const Values& values, int width) {
-    kept.keep_rows(name, {values.begin(), values.begin() + nodes * width}, width);
-  };
-  if (state.piece) keep("node", {state.piece->nodes.begin(), state.piece->nodes.end()}, 1);
-  keep("points", state.piece ? state.piece->mesh.points : mesh.points, 3);
-  if (components_of(physics) == 1) {
-    keep(physics == Physics::heat ? "temperature" : "u", state.values, 1);
-    return keep("flux", state.derived, 3);
-  }
-  keep("displacement", state.values, components_of(physics));
-  keep("stress", state.derived, 6);
-  Values equivalent(nodes);
-  for (std::int64_t i = 0; i < nodes; ++i) equivalent[i] = von_mises({&state.derived[6 * i], 6});
-  kept.keep_rows("von_mises", std::move(equivalent), 1);
+  record_plan(job, result.plan);
 }
 
 }  // namespace
+
+std::string material_name(const FemProblem& problem, int material) {
+  return problem.materials[material].group.empty() ? "elsewhere"
+                                                   : problem.materials[material].group;
+}
 
 void record_plan(run::Job& job, const FemPlan& plan) {
   job.results.update({{"nodes", plan.nodes},
@@ -160,30 +203,43 @@ void record_plan(run::Job& job, const FemPlan& plan) {
                       {"memory_bytes", static_cast<std::int64_t>(plan.bytes)}});
 }
 
-void record_result(run::Job& job, run::Outputs& outputs, const Mesh& mesh,
-                   const FemProblem& problem, const FemOptions& options, const FemResult& result) {
-  job.timings.setup = result.setup_seconds - job.timings.write;
-  job.timings.solve = result.solve_seconds;
-  job.timings.parts = {{"pattern", result.pattern_seconds},
-                       {"stiffness", result.assembly_seconds},
-                       {"preconditioner", result.preconditioner_seconds}};
-  if (job.communicator.size() > 1) job.timings.parts["partition"] = result.partition_seconds;
-  job.failure = result.failure;
-  record_solve(job, result.solve, options.solver, result.ran, result.preconditioner);
-  job.results.update({{"storage", storage_names().name(result.storage)},
-                      {"nonzeros", result.nonzeros},
-                      {"half_bandwidth", result.half_bandwidth}});
-  record_plan(job, result.plan);
-  job.note_all(result.notes);
-  if (!result.solve.converged) return;
-  if (problem.time) {
-    job.results.update({{"time", result.state.time},
-                        {"steps", result.state.step},
-                        {"total_iterations", result.total_iterations}});
-    record_histories(job, outputs, *problem.time, result);
+void record_groups(run::Job& job, const Mesh& mesh) {
+  for (const MeshGroup& group : mesh.groups) {
+    constexpr std::array kinds{"points", "curves", "surfaces", "volumes"};
+    job.results["groups"][kinds.at(group.dimension)].push_back(
+        group.name.empty() ? std::to_string(group.number) : group.name);
   }
-  record_fields(job, mesh, problem, result);
-  if (outputs.kept != nullptr) keep_fields(*outputs.kept, mesh, problem.physics, result.state);
+}
+
+void record_result(run::Job& job, run::Outputs& outputs, const Solved& solved) {
+  const auto& [mesh, problem, options, result, prefix, title] = solved;
+  // The answer leads the report, and the solver's own figure follows it.
+  const report::Report before = std::exchange(job.report, {});
+  record_run(job, solved);
+  const report::Report of_solver = std::exchange(job.report, before);
+  if (result.solve.converged) {
+    Json& out = job.results;
+    if (problem.time)
+      out.update({{"time", result.state.time},
+                  {"steps", result.state.step},
+                  {"total_iterations", result.total_iterations}});
+    record_modes(out, problem, result);
+    const std::vector<LoadCase>& cases = problem.load_cases;
+    StateResults(mesh, problem, result, out)
+        .record(job.communicator, cases.empty() ? "" : cases[result.governing_case].name);
+    if (!cases.empty())
+      out.update({{"governing_case", cases[result.governing_case].name},
+                  {"total_iterations", result.total_iterations}});
+    for (std::size_t k = 0; k < cases.size(); ++k)
+      StateResults(mesh, problem, result.load_cases[k], out["load_cases"][cases[k].name])
+          .record(job.communicator, cases[k].name);
+    if (result.heat)
+      StateResults(mesh, *problem.heat, *result.heat, out["heat"]).record(job.communicator, "");
+    if (job.draws) draw_result(job, solved);
+    if (job.leads()) record_tables(job, outputs, solved);
+    if (outputs.kept != nullptr && prefix.empty()) keep_fields(*outputs.kept, solved);
+  }
+  job.report.append(of_solver);
 }
 
 }  // namespace sheaf::drivers::fem

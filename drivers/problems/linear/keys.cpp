@@ -11,14 +11,6 @@ const input::Names<Reorder>& reorder_names() {
   return names;
 }
 
-const input::Names<EigenMethod>& eigen_method_names() {
-  static const input::Names<EigenMethod> names{{{"auto", EigenMethod::automatic},
-                                                {"lobpcg", EigenMethod::lobpcg},
-                                                {"lanczos", EigenMethod::lanczos},
-                                                {"dense", EigenMethod::dense}}};
-  return names;
-}
-
 std::vector<input::Key> keys() {
   using namespace input;
   const Key band = section(

@@ -13,7 +13,6 @@ namespace linear {
 
 // keys.cpp
 const input::Names<Reorder>& reorder_names();
-const input::Names<EigenMethod>& eigen_method_names();
 std::vector<input::Key> keys();
 
 // read.cpp

@@ -39,6 +39,12 @@ class GmshCursor {
     return field;
   }
 
+  /// Passes over this word, if it comes next.
+  bool skips_word(std::string_view wanted) {
+    std::string_view ahead = rest_;
+    return take_field(ahead) == wanted && !field().empty();
+  }
+
   std::string_view rest_of_line() {
     line_open_ = false;
     return take_line(rest_);

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "sheaf/formats/deck/detail/model.hpp"
+#include "sheaf/formats/result_table.hpp"
+#include "sheaf/solvers/fem/fem.hpp"
+
+namespace sheaf::formats::detail::deck {
+
+/// Where the steps so far have left the whole mesh. Each is empty until a step sets it.
+struct Carried {
+  std::vector<double> displacement;
+  std::vector<double> velocity;
+  std::vector<double> temperature;
+};
+
+/// A degree of freedom of the deck, as a sum of the mesh's unknowns and of prescribed values.
+struct Form {
+  std::vector<NodeTerm> terms;
+  std::vector<std::pair<const Given*, double>> givens;
+
+  void add(const Form& other, double weight);
+};
+
+/// One step as a problem for the solver. A node outside the body, such as that of a rigid body or
+/// the far end of a spring, has no unknowns: a Form stands for each of its degrees of freedom.
+class StepProblem {
+ public:
+  /// Throws InputError.
+  StepProblem(const Model& deck, const Step& own, const Carried& carried);
+
+  /// Throws InputError at the line that the fault comes from.
+  [[noreturn]] void blame(const FemError& error) const;
+
+  /// Along the node's own axes, unless `global`. Nothing if the deck leaves it undecided.
+  [[nodiscard]] std::optional<Form> form(const Freedom& freedom, bool global) const;
+  [[nodiscard]] Field prescribed(const Form& form) const;
+  [[nodiscard]] std::array<Point, 3> axes_of(int node) const;
+
+  const Model& model;
+  const Step& step;
+  FemProblem problem;
+  int components = 1;
+
+ private:
+  [[nodiscard]] Field field(const Given& given, double scale = 1) const;
+  [[nodiscard]] bool applies(int freedom) const {
+    return (freedom == temperature_freedom) == step.thermal;
+  }
+  [[nodiscard]] Form needed_form(const Freedom& freedom, bool global, const Place& place) const;
+  [[nodiscard]] std::vector<NodalField> nodal(const std::map<Freedom, double>& given,
+                                              const std::vector<double>& carried) const;
+  Boundary& add_boundary(std::string name, std::vector<CellBlock> cells, const Place& place);
+
+  void add_materials();
+  void add_coupling(const Coupling& coupling);
+  void add_supports(const Carried& carried);
+  void add_equations();
+  void add_springs_and_masses();
+  void add_point_loads();
+  void add_face_loads();
+  void add_body_load(const std::string& label, const std::vector<int>& cells, const Given& given,
+                     bool imaginary);
+  void add_temperature(const Carried& carried);
+  void add_time(const Carried& carried);
+
+  std::map<Freedom, Form> loose_;
+  std::map<FemError::Part, std::vector<Place>> places_;
+};
+
+/// prints.cpp: what *NODE PRINT and *EL PRINT ask for.
+class Printer {
+ public:
+  /// Asks for what the step's tables need.
+  static void prepare(const StepProblem& step, FemOptions& options);
+
+  /// All ranks call it. `number` is the step's; `last` prints whatever the frequencies say.
+  void print(const StepProblem& step, int number, const FemState& state, bool last,
+             const Communicator& ranks);
+
+  [[nodiscard]] std::map<std::string, ResultTable> tables() &&;
+
+ private:
+  struct Rows {
+    std::vector<double> steps, increments, times, points;
+    std::vector<std::string> parts, sets, labels;
+    std::vector<std::vector<double>> values;
+  };
+
+  void add(const std::string& table, const Print& print, std::string label, int point,
+           std::span<const double> values);
+  void print_nodes(const StepProblem& step, const Print& print, const std::string& variable,
+                   const std::vector<double>& nodal, double time);
+  void print_cells(const StepProblem& step, const Print& print, const FemState& state,
+                   const Communicator& ranks);
+
+  std::map<std::string, Rows> rows_;
+  int step_ = 0;
+  int increment_ = 0;
+  double time_ = 0;
+  std::string part_;
+};
+
+}  // namespace sheaf::formats::detail::deck

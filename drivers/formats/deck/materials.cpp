@@ -1,0 +1,194 @@
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/deck/detail/model.hpp"
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::formats::detail::deck {
+namespace {
+
+using namespace sheaf::detail;
+
+struct Substance {
+  Region region;
+  Damping damping;
+};
+
+void read_elastic(const Card& card, Material& material) {
+  const std::string type = card.get("TYPE");
+  std::vector<double> given = card.numbers(8);
+  const bool anisotropic = type.starts_with("ANISO");
+  const bool isotropic = type.empty() || type.starts_with("ISO");
+  const std::size_t needed = isotropic ? 1 : anisotropic ? 21 : 9;
+  if (given.size() < needed)
+    card.place.fail(
+        fmt::format("{} needs {} constants, but has {}", card.written, needed, given.size()));
+  given.push_back(0);
+  if (isotropic) {
+    material.youngs_modulus = given[0];
+    material.poisson_ratio = given[1];
+    return;
+  }
+  if (type == "ENGINEERINGCONSTANTS") {
+    material.properties[Property::youngs_modulus] = {given[0], given[1], given[2]};
+    material.properties[Property::poisson_ratio] = {given[3], given[4], given[5]};
+    material.properties[Property::shear_modulus] = {given[6], given[7], given[8]};
+    return;
+  }
+  // The upper triangle by columns, with the shears in the order 12, 13, 23.
+  constexpr std::array place{0, 1, 2, 3, 5, 4};
+  material.stiffness.assign(36, 0);
+  for (int j = 0, k = 0; j < 6; ++j) {
+    for (int i = anisotropic || j < 3 ? 0 : j; i <= j; ++i)
+      material.stiffness[6 * place[i] + place[j]] = material.stiffness[6 * place[j] + place[i]] =
+          given[k++];
+  }
+}
+
+void read_along_axes(const Card& card, Property property, double& plain, Material& material) {
+  const Fields fields = card.fields(0);
+  if (!card.get("TYPE").starts_with("ORTHO")) {
+    plain = fields.real(0);
+  } else {
+    material.properties[property] = {fields.real(0), fields.real(1), fields.real(2)};
+  }
+}
+
+std::map<std::string, Substance> read_materials(const Geometry& geometry) {
+  std::map<std::string, Substance> all;
+  Substance* open = nullptr;
+  for (const ScopedCard& scoped : geometry.cards) {
+    const Card& card = *scoped.card;
+    if (card.keyword == "MATERIAL") {
+      open = &(all[card.need("NAME")] = {});
+      open->region.place = card.place;
+    }
+    if (!among(card.keyword,
+               {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT", "DAMPING"}))
+      continue;
+    if (open == nullptr) card.place.fail(card.written + " must follow a *MATERIAL");
+    if (card.lines.empty() && card.keyword != "DAMPING")
+      card.place.fail(card.written + " has no values");
+    Region& region = open->region;
+    Material& material = region.material;
+    region.elastic |= card.keyword == "ELASTIC";
+    region.conducts |= card.keyword == "CONDUCTIVITY";
+    if (card.keyword == "ELASTIC") read_elastic(card, material);
+    if (card.keyword == "DENSITY") material.density = card.fields(0).real(0);
+    if (card.keyword == "SPECIFICHEAT") region.specific_heat = card.fields(0).real(0);
+    if (card.keyword == "EXPANSION")
+      read_along_axes(card, Property::thermal_expansion, material.thermal_expansion, material);
+    if (card.keyword == "CONDUCTIVITY")
+      read_along_axes(card, Property::conductivity, material.conductivity, material);
+    if (card.keyword == "DAMPING") open->damping = {card.real("ALPHA", 0), card.real("BETA", 0)};
+  }
+  return all;
+}
+
+Axes read_orientation(const Card& card, const Instance& instance) {
+  Axes axes = read_axes(card, card.get("SYSTEM").starts_with('C'), instance);
+  const Fields turn = card.fields(1);
+  if (turn.real(1) == 0) return axes;
+  const int about = turn.integer(0) - 1;
+  if (axes.cylinder || about < 0 || about > 2)
+    turn.place.fail("sheaf turns only rectangular axes further, about 1, 2 or 3");
+  std::array<Point, 3> each = axes.at({});
+  const Instance spin{"", {}, {{}, each[about]}, turn.real(1) * std::numbers::pi / 180};
+  return {spin.turned(each[0]), spin.turned(each[1])};
+}
+
+}  // namespace
+
+Axes read_axes(const Card& card, bool cylindrical, const Instance& instance) {
+  const Fields fields = card.fields(0);
+  const auto point = [&](int k) {
+    return instance.placed({fields.real(3 * k), fields.real(3 * k + 1), fields.real(3 * k + 2)});
+  };
+  Axes axes{minus(point(0), point(2)), minus(point(1), point(2))};
+  if (cylindrical) axes.cylinder = Axis{point(0), minus(point(1), point(0))};
+  try {
+    (void)axes.at({});
+  } catch (const std::invalid_argument& error) {
+    fields.place.fail(error.what());
+  }
+  return axes;
+}
+
+void read_sections(const Geometry& geometry, Properties& properties) {
+  const std::map<std::string, Substance> materials = read_materials(geometry);
+  std::map<std::string, Axes> orientations;
+  for (const auto& [card, instance] : geometry.cards) {
+    if (card->keyword == "ORIENTATION")
+      orientations[geometry.qualified(card->need("NAME"), instance)] =
+          read_orientation(*card, geometry.instances[instance]);
+  }
+  std::vector<Region> regions;
+  std::vector<int>& region_of = properties.region_of;
+  region_of.assign(geometry.cells.size(), -1);
+  std::optional<Family> family;
+  for (const auto& [card, instance] : geometry.cards) {
+    if (card->keyword != "SOLIDSECTION") continue;
+    const auto substance = materials.find(card->need("MATERIAL"));
+    if (substance == materials.end())
+      card->place.fail("there is no material " + excerpt(card->get("MATERIAL")));
+    Region region = substance->second.region;
+    region.material.group = geometry.qualified(card->need("ELSET"), instance);
+    region.oriented = card->has("ORIENTATION");
+    if (region.oriented) {
+      const auto found = orientations.find(geometry.qualified(card->get("ORIENTATION"), instance));
+      if (found == orientations.end())
+        card->place.fail("there is no orientation " + excerpt(card->get("ORIENTATION")));
+      region.material.axes = found->second;
+    }
+    std::map<Formulation, int> made;
+    for (const int cell :
+         geometry.find(geometry.elements, card->need("ELSET"), instance, card->place)) {
+      const ElementType& type = geometry.type_of(cell);
+      if (type.family == Family::marker)
+        card->place.fail("sheaf lacks the element '" + type.name + "'");
+      if (!type.of_body()) continue;
+      const auto [entry, added] = made.try_emplace(type.formulation, regions.size());
+      if (added) {
+        regions.emplace_back(region).material.formulation = type.formulation;
+        const bool flat =
+            type.family == Family::plane_stress || type.family == Family::plane_strain;
+        const double thickness = flat ? card->fields(0).real(0, 1) : 1;
+        const Damping& damping = substance->second.damping;
+        if (family && thickness != properties.thickness)
+          card->place.fail("sheaf lacks sections of different thickness");
+        if (family && (damping.mass != properties.damping.mass ||
+                       damping.stiffness != properties.damping.stiffness))
+          card->place.fail("sheaf lacks materials of different damping");
+        properties.thickness = thickness;
+        properties.damping = damping;
+      }
+      if (family && *family != type.family)
+        card->place.fail(
+            "sheaf lacks bodies that mix solid, plane stress, plane strain and axisymmetric "
+            "elements");
+      family = type.family;
+      region_of[cell] = entry->second;  // a later section replaces an earlier
+    }
+  }
+  for (int cell = 0; cell < std::ssize(region_of); ++cell) {
+    const ElementType& type = geometry.type_of(cell);
+    if (region_of[cell] >= 0) {
+      regions[region_of[cell]].cells.push_back(cell);
+    } else if (type.of_body() && (family != Family::solid || type.family == Family::solid)) {
+      geometry.cards[0].card->place.fail(fmt::format("element {} is in no *SOLID SECTION",
+                                                     geometry.label(geometry.elements, cell)));
+    }
+  }
+  std::map<std::string, int> uses;
+  for (Region& region : regions) {
+    if (region.cells.empty()) continue;
+    if (const int use = ++uses[region.material.group]; use > 1)
+      region.material.group += fmt::format(" ({})", use);
+    for (const int cell : region.cells)
+      region_of[cell] = static_cast<int>(properties.regions.size());
+    properties.regions.push_back(std::move(region));
+  }
+}
+
+}  // namespace sheaf::formats::detail::deck

@@ -1,0 +1,322 @@
+// A step's materials, and what holds and joins its nodes. step_loads.cpp has the rest.
+
+#include "sheaf/formats/deck/detail/step_problem.hpp"
+
+#include <fmt/format.h>
+
+namespace sheaf::formats::detail::deck {
+
+using namespace sheaf::detail;
+using Part = FemError::Part;
+
+void Form::add(const Form& other, double weight) {
+  if (weight == 0) return;
+  for (NodeTerm term : other.terms) term.weight *= weight, terms.push_back(term);
+  for (const auto& [given, share] : other.givens) givens.emplace_back(given, share * weight);
+}
+
+StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carried)
+    : model(deck), step(own) {
+  const Family family = model.body->family;
+  problem.physics = step.thermal                     ? Physics::heat
+                    : family == Family::solid        ? Physics::elasticity
+                    : family == Family::plane_stress ? Physics::plane_stress
+                                                     : Physics::plane_strain;
+  components = components_of(problem.physics);
+  problem.axisymmetric = family == Family::ring;
+  problem.thickness = model.properties->thickness;
+  problem.analysis = step.analysis;
+  add_materials();
+  for (const auto& [tie, place] : model.properties->ties) {
+    problem.ties.push_back({"surface " + tie.group, "surface " + tie.to, tie.distance});
+    places_[Part::tie].push_back(place);
+  }
+  if (!step.thermal) {
+    for (const Coupling& coupling : model.properties->couplings) add_coupling(coupling);
+  }
+  add_supports(carried);
+  add_equations();
+  if (!step.thermal) add_springs_and_masses();
+  add_point_loads();
+  add_face_loads();
+  for (const auto& [key, load] : step.conditions.body_loads)
+    add_body_load(std::get<1>(key), load.first, load.second, std::get<bool>(key));
+  add_temperature(carried);
+  if (step.transient) add_time(carried);
+}
+
+void StepProblem::blame(const FemError& error) const {
+  const auto found = places_.find(error.part());
+  if (found != places_.end() && error.index() >= 0 && error.index() < std::ssize(found->second))
+    found->second[error.index()].fail(error.what());
+  if (error.part() == Part::mesh) throw InputError(model.source.files[0].path, 0, error.what());
+  step.place.fail(error.what());
+}
+
+Field StepProblem::field(const Given& given, double scale) const {
+  const double value = given.value * scale;
+  if (given.amplitude == nullptr || value == 0) return value;
+  const Amplitude& amplitude = *given.amplitude;
+  const double start = amplitude.total_time ? step.start : 0;
+  if (!step.transient && step.analysis.type != AnalysisType::harmonic)
+    return value * amplitude.at(start + step.period);
+  if (!step.transient) given.place.fail("sheaf lacks an amplitude in a steady-state step");
+  return {
+      [&amplitude, value, start](std::span<const double>, double time, std::span<double> values) {
+        std::ranges::fill(values, value * amplitude.at(start + time));
+      },
+      true};
+}
+
+Field StepProblem::prescribed(const Form& form) const {
+  std::vector<Field> changing;
+  double constant = 0;
+  for (const auto& [given, weight] : form.givens) {
+    const Field part = field(*given, weight);
+    part.function ? changing.push_back(part) : void(constant += part.constant);
+  }
+  if (changing.empty()) return constant;
+  return {[=](std::span<const double> points, double time, std::span<double> values) {
+            std::ranges::fill(values, constant);
+            std::vector<double> each(values.size());
+            for (const Field& part : changing) {
+              part.function(points, time, each);
+              std::ranges::transform(values, each, values.begin(), std::plus());
+            }
+          },
+          true};
+}
+
+std::array<Point, 3> StepProblem::axes_of(int node) const {
+  const auto found = model.properties->transform_of.find(node);
+  return found == model.properties->transform_of.end()
+             ? Axes().at({})
+             : model.properties->transforms[found->second].at(model.geometry->points[node]);
+}
+
+std::optional<Form> StepProblem::form(const Freedom& freedom, bool global) const {
+  const auto [node, direction] = freedom;
+  const int own = model.body->in_mesh[node];
+  if (own >= 0 && step.thermal) return Form{{{own, 0, 1}}};
+  const int first = direction - direction % 3;
+  Form made;
+  for (int c = 0; c < 3; ++c) {
+    const double weight =
+        global || step.thermal ? (c == direction % 3 ? 1 : 0) : axes_of(node)[direction % 3][c];
+    if (std::abs(weight) < 1e-14 || (components == 2 && (first == 0) == (c == 2)))
+      continue;  // out of the plane
+    if (const auto found = loose_.find({node, first + c}); found != loose_.end()) {
+      made.add(found->second, weight);
+    } else if (own >= 0 && first == 0) {
+      made.terms.push_back({own, c, weight});
+    } else {
+      return {};
+    }
+  }
+  return made;
+}
+
+Form StepProblem::needed_form(const Freedom& freedom, bool global, const Place& place) const {
+  std::optional<Form> found = form(freedom, global);
+  if (!found) {
+    place.fail(fmt::format(
+        "degree of freedom {} of node {} belongs to no solid element, and no support, coupling or "
+        "equation decides it",
+        freedom.second + 1, model.geometry->label(model.geometry->nodes, freedom.first)));
+  }
+  model.geometry->spend(static_cast<double>(found->terms.size()), place);
+  return std::move(*found);
+}
+
+Boundary& StepProblem::add_boundary(std::string name, std::vector<CellBlock> cells,
+                                    const Place& place) {
+  if (cells.empty()) place.fail("none of these nodes is in the body");
+  places_[Part::boundary].push_back(place);
+  Boundary& made = problem.boundaries.emplace_back();
+  made.name = std::move(name);
+  made.cells = std::move(cells);
+  return made;
+}
+
+void StepProblem::add_materials() {
+  for (const Region& region : model.properties->regions) {
+    if (!(step.thermal ? region.conducts : region.elastic))
+      region.place.fail(step.thermal ? "this material needs *CONDUCTIVITY"
+                                     : "this material needs *ELASTIC");
+    Material& material = problem.materials.emplace_back(region.material);
+    material.heat_capacity = material.density * region.specific_heat;
+    using enum Property;
+    for (const Property property :
+         {youngs_modulus, poisson_ratio, shear_modulus, thermal_expansion, conductivity}) {
+      if ((property == conductivity) != step.thermal) material.properties.erase(property);
+    }
+    if (step.thermal) material.stiffness.clear();
+    places_[Part::material].push_back(region.place);
+  }
+}
+
+/// The node's motion is the least-squares fit of a rigid one to the others'.
+void StepProblem::add_coupling(const Coupling& coupling) {
+  const std::vector<Point>& points = model.geometry->points;
+  const std::vector<int>& in_mesh = model.body->in_mesh;
+  std::map<int, double> weights = coupling.weights;
+  const bool embedded = coupling.node >= 0 && in_mesh[coupling.node] >= 0;
+  if (embedded && !coupling.rigid)
+    coupling.place.fail("the node of a distributing coupling must belong to no solid element");
+  if (embedded) weights[coupling.node] = 1;
+  std::vector<int> members;
+  double total = 0;
+  Point centre{};
+  for (const auto& [node, weight] : weights) {
+    if (in_mesh[node] < 0) continue;
+    members.push_back(node);
+    total += weight;
+    centre = plus(centre, points[node], weight);
+  }
+  if (!(total > 0)) coupling.place.fail("none of these nodes is in the body");
+  if (coupling.rigid)
+    add_boundary("rigid body", model.body->blocks_of_nodes(members), coupling.place).rigid = true;
+  centre = plus({}, centre, 1 / total);
+  std::vector<double> inertia(9);
+  for (const int node : members) {
+    const Point arm = minus(points[node], centre);
+    // The small excess leaves nodes on a line unturned about it.
+    for (int e = 0; e < 9; ++e)
+      inertia[e] += weights[node] * ((e % 4 == 0 ? (1 + 1e-10) * dot(arm, arm) + 1e-200 : 0) -
+                                     arm[e / 3] * arm[e % 3]);
+  }
+  invert(inertia, 3);
+  const Point offset =
+      coupling.node < 0 || !coupling.turns ? Point{} : minus(points[coupling.node], centre);
+  std::array<Form, 6> motion;
+  for (const int node : members) {
+    for (int c = 0; c < components; ++c) {
+      const RigidParts shares = rigid_shares(minus(points[node], centre), c);
+      Point turn{};
+      for (int e = 0; e < 9 && !problem.axisymmetric; ++e)
+        turn[e / 3] += weights[node] * inertia[e] * shares[3 + e % 3];
+      const Point shift = cross(turn, offset);
+      for (int k = 0; k < 3; ++k) {
+        motion[k].terms.push_back({in_mesh[node], c, shift[k] + shares[k] * weights[node] / total});
+        motion[3 + k].terms.push_back({in_mesh[node], c, turn[k]});
+      }
+    }
+  }
+  for (int k = 0; k < 6; ++k) {
+    std::erase_if(motion[k].terms, [](const NodeTerm& term) { return term.weight == 0; });
+    if (coupling.node >= 0 && (k >= 3 || !embedded)) loose_[{coupling.node, k}] = motion[k];
+    if (coupling.rotation_node >= 0 && k >= 3) loose_[{coupling.rotation_node, k - 3}] = motion[k];
+  }
+}
+
+void StepProblem::add_supports(const Carried& carried) {
+  const Properties& properties = *model.properties;
+  using Key = std::tuple<std::string, int, int, double,
+                         const Amplitude*>;  // name, axes, direction and value
+  std::map<Key, std::pair<const Given*, std::vector<int>>> alike;
+  for (const auto& [freedom, given] : step.conditions.fixed) {
+    const auto [node, direction] = freedom;
+    if (!applies(direction) || (!step.thermal && direction > 5)) continue;
+    const bool in_body = model.body->in_mesh[node] >= 0;
+    if (!in_body || (direction >= 3 && !step.thermal)) {
+      const std::optional<Form> known = form(freedom, false);
+      if (given.as_before) given.place.fail("sheaf lacks FIXED on a node outside the body");
+      if (!known && !in_body) loose_[freedom] = {{}, {{&given, 1}}};
+      if (!known || known->terms.empty()) continue;
+      problem.equations.push_back({known->terms, field(given)});
+      places_[Part::equation].push_back(given.place);
+      continue;
+    }
+    if (direction == 2 && components == 2) continue;
+    double value = given.value;
+    if (given.as_before) {
+      const std::vector<double>& before = step.thermal ? carried.temperature : carried.displacement;
+      value = 0;
+      for (const NodeTerm& term :
+           before.empty() ? std::vector<NodeTerm>() : form(freedom, false)->terms)
+        value += term.weight * before[std::int64_t{term.node} * components + term.component];
+    }
+    const auto axes =
+        step.thermal ? properties.transform_of.end() : properties.transform_of.find(node);
+    auto& [first, nodes] =
+        alike[{given.name, axes == properties.transform_of.end() ? -1 : axes->second, direction,
+               value, given.amplitude}];
+    first = &given;
+    nodes.push_back(node);
+  }
+  for (const auto& [key, held] : alike) {
+    const auto& [name, axes, direction, value, amplitude] = key;
+    Boundary& made = add_boundary(name.empty() ? "nodes" : name,
+                                  model.body->blocks_of_nodes(held.second), held.first->place);
+    Given given = *held.first;
+    given.value = value;
+    made.fixed[step.thermal ? 0 : direction] = field(given);
+    if (axes >= 0) made.axes = properties.transforms[axes];
+  }
+}
+
+/// An equation with one undecided term decides that. The others constrain the body.
+void StepProblem::add_equations() {
+  std::vector<const Sum*> waiting;
+  for (const Sum& equation : model.properties->equations) {
+    if (applies(equation.terms[0].first.second)) waiting.push_back(&equation);
+  }
+  const auto settle = [&](const Sum* equation) {
+    Form known;
+    std::vector<std::pair<Freedom, double>> undecided;
+    for (const auto& [freedom, weight] : equation->terms) {
+      if (!applies(freedom.second))
+        equation->place.fail("sheaf lacks an equation between temperatures and displacements");
+      const std::optional<Form> found = form(freedom, false);
+      found ? known.add(*found, weight) : void(undecided.emplace_back(freedom, weight));
+    }
+    model.geometry->spend(static_cast<double>(known.terms.size() + equation->terms.size()),
+                          equation->place);
+    if (undecided.empty()) {
+      if (known.terms.empty()) return true;
+      for (auto& given : known.givens) given.second = -given.second;
+      problem.equations.push_back({known.terms, prescribed(known)});
+      places_[Part::equation].push_back(equation->place);
+      return true;
+    }
+    const auto [freedom, weight] = undecided[0];
+    if (undecided.size() > 1 || weight == 0 || model.body->in_mesh[freedom.first] >= 0 ||
+        model.properties->transform_of.contains(freedom.first))
+      return false;
+    loose_[freedom].add(known, -1 / weight);
+    return true;
+  };
+  while (!waiting.empty() && std::erase_if(waiting, settle) > 0) {
+  }
+  for (const Sum* equation : waiting) {
+    for (const auto& term : equation->terms) (void)needed_form(term.first, false, equation->place);
+  }
+}
+
+void StepProblem::add_springs_and_masses() {
+  for (const Sum& spring : model.properties->springs) {
+    Form stretch;
+    for (const auto& [freedom, weight] : spring.terms)
+      stretch.add(needed_form(freedom, spring.global, spring.place), weight);
+    if (stretch.terms.empty()) continue;
+    problem.springs.push_back({stretch.terms, spring.stiffness});
+    places_[Part::spring].push_back(spring.place);
+    // An end that is moved pulls on the other.
+    for (auto& given : stretch.givens) given.second *= -spring.stiffness;
+    const Field pull = prescribed(stretch);
+    if (pull.function || pull.constant != 0) problem.nodal_loads.push_back({stretch.terms, pull});
+  }
+  std::map<double, std::vector<int>> alike;
+  for (const auto& [cell, mass] : model.properties->masses) {
+    const int node = model.geometry->nodes_of(cell)[0];
+    if (model.body->in_mesh[node] < 0)
+      step.place.fail("sheaf lacks a *MASS on a node outside the body, such as " +
+                      model.geometry->label(model.geometry->nodes, node));
+    alike[mass].push_back(node);
+  }
+  for (const auto& [mass, nodes] : alike)
+    add_boundary("masses", model.body->blocks_of_nodes(nodes), step.place).mass =
+        mass * static_cast<double>(nodes.size());
+}
+
+}  // namespace sheaf::formats::detail::deck

@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "problems/fem/reader.hpp"
+#include "problems/solver_section.hpp"
+
+namespace sheaf::drivers::fem {
+
+using input::Value;
+
+TimeStepping read_time(const FieldReader& reader) {
+  const Value& time = reader.section["time"];
+  reader.refuse_misplaced(time, {"theta", "initial"}, {"initial_displacement", "initial_velocity"});
+  Notes notes;
+  TimeStepping stepping = blaming(time["step"], [&] {
+    return make_time_stepping(time["end"].real(), time["step"].real(), notes);
+  });
+  reader.job.note_all(notes);
+  stepping.theta = time["theta"].real();
+  stepping.initial = reader.temperature(time["initial"]);
+  if (time.has("output_every"))
+    stepping.output_every = static_cast<int>(time["output_every"].integer());
+  return stepping;
+}
+
+void read_analysis(const FieldReader& reader, FemProblem& problem) {
+  if (!reader.section.has("analysis")) return;
+  const Value& given = reader.section["analysis"];
+  FemAnalysis& analysis = problem.analysis;
+  analysis.type = analysis_names().value(given["type"].text());
+  analysis.by_modes = given["method"].text() == "modes";
+  const bool harmonic = analysis.type == AnalysisType::harmonic;
+  const bool dynamic = analysis.type == AnalysisType::dynamic;
+  const bool has_modes = analysis.type != AnalysisType::statics && (!dynamic || analysis.by_modes);
+  const std::initializer_list<std::pair<const char*, bool>> uses{
+      {"count", has_modes},
+      {"eigen_method", has_modes},
+      {"damping", harmonic || dynamic},
+      {"frequencies", harmonic},
+      {"sweep", harmonic},
+      {"method", dynamic},
+      {"alpha", dynamic && !analysis.by_modes},
+      {"static_correction", has_modes && (harmonic || dynamic)}};
+  for (const auto& [key, used] : uses) {
+    if (given.given(key) && !used)
+      given[key].fail(fmt::format("this has no effect on an analysis of type {}{}",
+                                  given["type"].text(),
+                                  dynamic ? " by " + given["method"].text() : ""));
+  }
+  analysis.count = static_cast<int>(given["count"].integer());
+  analysis.eigen_method = eigen_method_names().value(given["eigen_method"].text());
+  analysis.mass = mass_names().value(given["mass"].text());
+  analysis.alpha = given["alpha"].real();
+  analysis.static_correction = given["static_correction"].boolean();
+  analysis.frequencies = reals(given, "frequencies");
+  if (given.has("sweep")) {
+    const Value& sweep = given["sweep"];
+    analysis.sweep = {sweep["from"].real(), sweep["to"].real(),
+                      static_cast<int>(sweep["points"].integer()), sweep["bias"].real()};
+  }
+  if (given.has("damping")) {
+    const Value& damping = given["damping"];
+    analysis.damping = {damping.has("mass") ? damping["mass"].real() : 0,
+                        damping.has("stiffness") ? damping["stiffness"].real() : 0};
+    for (const Value& ratio :
+         damping.has("ratio") ? damping["ratio"].one_or_more() : std::span<const Value>())
+      analysis.damping.ratios.push_back(ratio.real());
+  }
+  if (!problem.time) return;
+  for (const Field& field : reader.fields(reader.section["time"], "initial_displacement"))
+    analysis.initial_displacement.push_back({field});
+  for (const Field& field : reader.fields(reader.section["time"], "initial_velocity"))
+    analysis.initial_velocity.push_back({field});
+}
+
+}  // namespace sheaf::drivers::fem

@@ -1,0 +1,54 @@
+#pragma once
+
+// The parts of reading a fem input.
+
+#include "problems/fem/fem.hpp"
+
+namespace sheaf::drivers::fem {
+
+// read_fields.cpp
+
+const std::vector<input::Value>& items_of(const input::Value& parent, const char* key);
+std::vector<double> reals(const input::Value& parent, const char* key);
+/// Made up with zeros; all zeros if the key is absent.
+std::array<double, 3> point_in(const input::Value& parent, const char* key);
+Axes read_axes(const input::Value& axes);
+
+/// Numbers and expressions, for one physics.
+class FieldReader {
+ public:
+  /// `section` is the whole input, or its `heat`.
+  FieldReader(run::Job& running, const input::Value& own, Physics kind)
+      : job(running), section(own), physics(kind), components(components_of(kind)) {}
+
+  [[nodiscard]] Field field(const input::Value& value, bool capital_t_is_time = false) const;
+  /// A temperature cannot depend on itself, so there T can only mean the time.
+  [[nodiscard]] Field temperature(const input::Value& value) const {
+    return field(value, section.has("time"));
+  }
+  /// None, one, or one for each item of a list, which must have one for each component.
+  [[nodiscard]] std::vector<Field> fields(const input::Value& parent, const char* key) const;
+  /// Fails at a key that is only for the other kind of physics.
+  void refuse_misplaced(const input::Value& parent, std::initializer_list<const char*> scalar,
+                        std::initializer_list<const char*> elastic) const;
+
+  run::Job& job;
+  const input::Value& section;
+  Physics physics;
+  int components;
+};
+
+// read.cpp
+
+/// All that needs no mesh.
+FemProblem read_problem(run::Job& job, bool mass);
+/// The items of FemProblem::boundaries, in their order.
+std::vector<const input::Value*> boundary_items(const input::Value& section);
+/// The name of the group that a boundary's `where` makes.
+std::string group_for(const input::Value& input, const input::Value& item);
+
+// read_analysis.cpp
+void read_analysis(const FieldReader& reader, FemProblem& problem);
+TimeStepping read_time(const FieldReader& reader);
+
+}  // namespace sheaf::drivers::fem

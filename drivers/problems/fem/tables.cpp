@@ -1,0 +1,250 @@
+#include <numbers>
+
+#include <fmt/format.h>
+
+#include "problems/fem/fem.hpp"
+#include "report/chart.hpp"
+#include "sheaf/formats/fem_files.hpp"
+
+namespace sheaf::drivers::fem {
+namespace {
+
+using Values = std::vector<double>;
+
+constexpr std::size_t most_curves = 6;
+constexpr std::array tensor_parts{"xx", "yy", "zz", "xy", "yz", "xz"};
+
+/// Filled cell by cell; a column starts when it is first named.
+class Columns {
+ public:
+  void add(const std::string& name, double value) { column(name).numbers.push_back(value); }
+  void add(const std::string& name, const std::string& text) { column(name).texts.push_back(text); }
+  [[nodiscard]] const Values& numbers(const std::string& name) { return column(name).numbers; }
+
+  void write(const formats::TableSink& sink) const {
+    std::vector<formats::OutputColumn> all;
+    for (const Column& each : columns_) all.push_back({each.name, each.numbers, each.texts});
+    if (!all.empty()) sink(all);
+  }
+
+ private:
+  struct Column {
+    std::string name;
+    Values numbers;
+    std::vector<std::string> texts;
+  };
+
+  Column& column(const std::string& name) {
+    const auto [entry, added] = places_.try_emplace(name, columns_.size());
+    return added ? columns_.emplace_back(Column{name}) : columns_[entry->second];
+  }
+
+  std::vector<Column> columns_;
+  std::map<std::string, std::size_t> places_;
+};
+
+class Tables {
+ public:
+  Tables(run::Job& job, run::Outputs& outputs, const Solved& solved)
+      : job_(job),
+        outputs_(outputs),
+        solved_(solved),
+        problem_(solved.problem),
+        result_(solved.result),
+        components_(components_of(problem_.physics)) {}
+
+  void write_modes() const {
+    Columns table;
+    for (std::size_t j = 0; j < result_.modes.size(); ++j) {
+      const Mode& mode = result_.modes[j];
+      const bool buckles = problem_.analysis.type == AnalysisType::buckling;
+      table.add("mode", static_cast<double>(j + 1));
+      table.add(buckles ? "factor" : "frequency", buckles ? mode.eigenvalue : mode.frequency);
+      constexpr std::array motions{"x", "y", "z", "rx", "ry", "rz"};
+      for (int k = 0; k < 6 && !buckles; ++k)
+        table.add(fmt::format("participation_{}", motions[k]), mode.participation[k]);
+      for (int k = 0; k < 6 && !buckles; ++k)
+        table.add(fmt::format("effective_mass_{}", motions[k]), mode.effective_mass[k]);
+    }
+    table.write(sink("modes"));
+  }
+
+  void write_response() const {
+    if (result_.response.empty()) return;
+    Columns table;
+    for (const ResponsePoint& point : result_.response) {
+      table.add(axis(), point.time);
+      table.add("max_displacement", point.displacement);
+      table.add("max_von_mises", point.von_mises);
+    }
+    table.write(sink("response"));
+    for (const auto& [column, label] : {std::pair{"max_displacement", "Largest displacement"},
+                                        {"max_von_mises", "Peak von Mises stress"}})
+      draw(
+          label,
+          {axis(), column, !problem_.time, {{label, table.numbers(axis()), table.numbers(column)}}},
+          "Over the whole body; response.csv has the values.");
+  }
+
+  void write_histories() const {
+    if (result_.probes.empty() || (!problem_.time && result_.response.empty())) return;
+    Columns table;
+    const std::size_t count = problem_.time ? problem_.time->steps + 1 : result_.response.size();
+    for (std::size_t k = 0; k < count; ++k)
+      table.add(axis(), problem_.time
+                            ? problem_.time->end * static_cast<double>(k) / problem_.time->steps
+                            : result_.response[k].time);
+    report::Chart chart{axis(),
+                        components_ == 1 ? "temperature"
+                        : problem_.time  ? "displacement"
+                                         : "amplitude",
+                        !problem_.time};
+    for (std::size_t p = 0; p < result_.probes.size(); ++p) {
+      const ProbeResult& probe = result_.probes[p];
+      for (int c = 0; c < components_; ++c) {
+        const std::string& name = problem_.probe_names[p];
+        const std::string column =
+            components_ == 1 ? fmt::format("T({})", name) : fmt::format("u{}({})", "xyz"[c], name);
+        for (std::size_t k = c; k < count * components_; k += components_) {
+          table.add(column, problem_.time ? probe.history[k] : std::abs(probe.response[k]));
+          if (!problem_.time)
+            table.add("phase of " + column, std::arg(probe.response[k]) * 180 / std::numbers::pi);
+        }
+        if (chart.series.size() < most_curves)
+          chart.series.push_back(
+              {components_ == 1 ? name : column, table.numbers(axis()), table.numbers(column)});
+      }
+    }
+    table.write(sink("probes"));
+    draw("Probes", chart, "Up to six are drawn; probes.csv has them all.");
+  }
+
+  void write_lines() const {
+    if (problem_.lines.empty()) return;
+    Columns table;
+    const char* shown = components_ == 1 ? "value" : "von_mises";
+    report::Chart chart{"distance", shown};
+    for (std::size_t k = 0; k < std::max<std::size_t>(1, result_.load_cases.size()); ++k) {
+      const bool cases = !result_.load_cases.empty();
+      for (std::size_t l = 0; l < problem_.lines.size(); ++l) {
+        const ProbeLine& line = problem_.lines[l];
+        for (int p = 0; p < line.points; ++p) {
+          if (cases) table.add("load_case", problem_.load_cases[k].name);
+          add_point(table, line, p, (cases ? result_.load_cases[k] : result_).lines[l][p]);
+        }
+        const auto last = [&](const char* name) {
+          return Values(table.numbers(name).end() - line.points, table.numbers(name).end());
+        };
+        if (l < most_curves && static_cast<int>(k) == result_.governing_case)
+          chart.series.push_back({line.name, last("distance"), last(shown)});
+      }
+    }
+    table.write(sink("lines"));
+    draw("Along the lines", chart, "Up to six are drawn; lines.csv has every component.");
+  }
+
+ private:
+  [[nodiscard]] const char* axis() const { return problem_.time ? "time" : "frequency"; }
+  [[nodiscard]] formats::TableSink sink(const char* name) const {
+    return outputs_.table(solved_.prefix + name);
+  }
+
+  void draw(const std::string& heading, const report::Chart& chart, const char* caption) const {
+    if (job_.draws) job_.report.add_figure(solved_.title + heading, report::draw(chart), caption);
+  }
+
+  /// Within one material, the stress is that material's own.
+  void add_point(Columns& table, const ProbeLine& line, int p, const ProbeResult& at) const {
+    const double share = p / (line.points - 1.0);
+    table.add("line", line.name);
+    table.add("distance", share * std::hypot(line.to[0] - line.from[0], line.to[1] - line.from[1],
+                                             line.to[2] - line.from[2]));
+    const int dimension = solved_.mesh.dimension();
+    for (int d = 0; d < dimension; ++d)
+      table.add(std::string(1, "xyz"[d]), std::lerp(line.from[d], line.to[d], share));
+    const Values outside(6, NAN);
+    const Values& values = at.values.empty() ? outside : at.values;
+    const Values& derived = at.values.empty()      ? outside
+                            : at.sides.size() == 1 ? at.sides.begin()->second
+                                                   : at.derived;
+    for (int c = 0; c < components_; ++c)
+      table.add(components_ == 1 ? "value" : fmt::format("u{}", "xyz"[c]), values[c]);
+    for (int c = 0; c < (components_ == 1 ? dimension : 6); ++c)
+      table.add(components_ == 1 ? fmt::format("flux_{}", "xyz"[c])
+                                 : fmt::format("stress_{}", tensor_parts[c]),
+                derived[c]);
+    if (components_ > 1) table.add("von_mises", at.values.empty() ? NAN : von_mises(derived));
+  }
+
+  run::Job& job_;
+  run::Outputs& outputs_;
+  const Solved& solved_;
+  const FemProblem& problem_;
+  const FemResult& result_;
+  int components_;
+};
+
+/// With the names of the .vtu file's fields. A rank keeps its own nodes, and their numbers.
+class Keeper {
+ public:
+  Keeper(run::Kept& kept, const Solved& solved)
+      : kept_(kept),
+        physics_(solved.problem.physics),
+        nodes_(solved.result.state.piece ? solved.result.state.piece->own_nodes
+                                         : solved.mesh.nodes()) {}
+
+  void keep(const std::string& name, const Values& values, int width) const {
+    if (!values.empty())
+      kept_.keep_rows(name, {values.begin(), values.begin() + nodes_ * width}, width);
+  }
+
+  void keep_state(const std::string& prefix, const FemResult& result) const {
+    const FemState& state = result.state;
+    const int components = components_of(physics_);
+    if (components == 1) {
+      keep(prefix + (physics_ == Physics::heat ? "temperature" : "u"), state.values, 1);
+      return keep(prefix + "flux", state.derived, 3);
+    }
+    keep(prefix + "displacement", state.values, components);
+    keep(prefix + "stress", state.derived, 6);
+    Values equivalent(nodes_);
+    for (std::int64_t i = 0; i < nodes_; ++i) equivalent[i] = von_mises({&state.derived[6 * i], 6});
+    keep(prefix + "von_mises", equivalent, 1);
+    keep(prefix + "velocity", state.velocity, components);
+    keep(prefix + "temperature", result.temperature, 1);
+    keep(prefix + "strain", state.strain, 6);
+    if (!state.strain.empty())
+      keep(prefix + "principal_stress", formats::principal_field(state), 3);
+  }
+
+ private:
+  run::Kept& kept_;
+  Physics physics_;
+  std::int64_t nodes_;
+};
+
+}  // namespace
+
+void record_tables(run::Job& job, run::Outputs& outputs, const Solved& solved) {
+  const Tables tables(job, outputs, solved);
+  tables.write_modes();
+  tables.write_response();
+  tables.write_histories();
+  tables.write_lines();
+}
+
+void keep_fields(run::Kept& kept, const Solved& solved) {
+  const Keeper keeper(kept, solved);
+  const FemResult& result = solved.result;
+  const auto& piece = result.state.piece;
+  if (piece) keeper.keep("node", {piece->nodes.begin(), piece->nodes.end()}, 1);
+  keeper.keep("points", piece ? piece->mesh.points : solved.mesh.points, 3);
+  keeper.keep_state("", result);
+  for (std::size_t k = 0; k < result.load_cases.size(); ++k)
+    keeper.keep_state(solved.problem.load_cases[k].name + ".", result.load_cases[k]);
+  for (std::size_t j = 0; j < result.modes.size(); ++j)
+    keeper.keep(fmt::format("mode_{}", j + 1), result.modes[j].shape.values,
+                components_of(solved.problem.physics));
+}
+
+}  // namespace sheaf::drivers::fem

@@ -1,0 +1,24 @@
+// NAFEMS LE11: half the section of a sphere that tapers into a cylinder, in metres. gmsh -2 le11.geo
+s = Sqrt(0.5);
+size = 0.08;
+Point(1) = {0, 0, 0};
+Point(2) = {1, 0, 0, size / 4};
+Point(3) = {1.4, 0, 0, size};
+Point(4) = {Sqrt(1.4^2 - s^2), s, 0, size};
+Point(5) = {1, s + 0.69, 0, size};
+Point(6) = {1, s + 1.09, 0, size};
+Point(7) = {s, s + 1.09, 0, size};
+Point(8) = {s, s, 0, size};
+Line(1) = {2, 3};
+Circle(2) = {3, 1, 4};
+Line(3) = {4, 5};
+Line(4) = {5, 6};
+Line(5) = {6, 7};
+Line(6) = {7, 8};
+Circle(7) = {8, 1, 2};
+Curve Loop(1) = {1:7};
+Plane Surface(1) = {1};
+Physical Curve("bottom") = {1};
+Physical Curve("top") = {5};
+Physical Surface("wall") = {1};
+Mesh.ElementOrder = 2;
