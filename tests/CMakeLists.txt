@@ -15,6 +15,7 @@ add_executable(
   solvers/classes_test.cpp
   solvers/components_test.cpp
   solvers/fem_accuracy_test.cpp
+  solvers/fem_analyses_test.cpp
   solvers/fem_elements_test.cpp
   solvers/fem_test.cpp
   solvers/gp_test.cpp
@@ -28,6 +29,7 @@ add_executable(
   drivers/checkpoint_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_driver_test.cpp
+  drivers/fem_ranks_test.cpp
   drivers/gmsh_test.cpp
   drivers/gp_checkpoint_test.cpp
   drivers/gp_driver_test.cpp

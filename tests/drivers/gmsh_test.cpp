@@ -106,8 +106,8 @@ TEST(Gmsh, FaultsNameTheirLineAndCause) {
               HasSubstr("more than the rest can hold"));
   EXPECT_THAT(refusal(replaced(text_4, "7 1 2 3", "7 1 2 4")),
               HasSubstr("a.msh:26: element 7 uses node 4"));
-  EXPECT_THAT(refusal(replaced(text_2, "7 2 2", "7 6 2")),
-              HasSubstr("a.msh:17: element type 6 (a prism) is not supported"));
+  EXPECT_THAT(refusal(replaced(text_2, "7 2 2", "7 21 2")),
+              HasSubstr("a.msh:17: element type 21 is not supported"));
   for (const std::string& text : {text_2, text_4, binary_2, binary_4}) {
     for (std::size_t size = 12; size + 1 < text.size(); ++size)
       EXPECT_THAT(refusal(text.substr(0, size)), HasSubstr("a.msh")) << size;

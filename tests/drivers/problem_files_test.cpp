@@ -54,7 +54,7 @@ TEST(ProblemFiles, AFemStateIsTheProgramsFile) {
             "boundary: [{exterior: true, value: 0}]\n");
   const Mesh mesh = make_box({{1, 1}, {2, 2}, default_element(2)});
   FemProblem problem{.materials = {{}}, .boundaries = {{.exterior = true, .fixed = {0.0}}}};
-  const FemState state = solve_fem(Space::openmp, mesh, problem).state;
+  const FemState state = solve_fem(Space::openmp, mesh, problem, {.details = true}).state;
   const auto path_for = [&](const std::string& name) { return folder / name; };
   EXPECT_EQ(write_fem_state(path_for, "own", mesh, problem.physics, state), "own.vtu");
   EXPECT_EQ(read_file(folder / "own.vtu"), read_file(folder / "out/solution.vtu"));

@@ -12,6 +12,7 @@
 #include "input/expression.hpp"
 #include "input/satscan_parameters.hpp"
 #include "input/value.hpp"
+#include "sheaf/formats/deck.hpp"
 #include "sheaf/formats/detail/cell_types.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/gmsh.hpp"
@@ -21,6 +22,7 @@
 #include "sheaf/formats/satscan/detail/satscan.hpp"
 #include "sheaf/formats/time/detail/date.hpp"
 #include "sheaf/formats/tracks/detail/track_columns.hpp"
+#include "sheaf/formats/vtk.hpp"
 
 namespace sheaf::test {
 namespace {
@@ -237,15 +239,39 @@ bool yaml(std::string_view bytes) {
   return read;
 }
 
+void check_mesh(const Mesh& mesh) {
+  require(finite(mesh.points));
+  for (const CellBlock& block : mesh.blocks) {
+    require(block.nodes.size() % nodes_of(block.element) == 0);
+    require(std::ranges::all_of(block.nodes,
+                                [&](int node) { return node >= 0 && node < mesh.nodes(); }));
+  }
+}
+
+bool deck(std::string_view bytes) {
+  const std::filesystem::path file = as_file(bytes);
+  (void)accepted<InputError>([&] { check_mesh(read_deck_mesh(file, {1e7}).mesh); });
+  return accepted<InputError>([&] { check_mesh(Deck(file, {1e7}).mesh()); });
+}
+
+bool vtu(std::string_view bytes) {
+  return accepted<InputError>([&] {
+    const VtuScalar grid = read_vtu_scalar(as_file(bytes), {"u"}, 1e7);
+    require(grid.points.size() == 3 * grid.values.size());
+  });
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
-  static constexpr std::array<FuzzTarget, 7> targets{{{"table", table},
+  static constexpr std::array<FuzzTarget, 9> targets{{{"table", table},
                                                       {"matrix_market", matrix_market},
                                                       {"gmsh", gmsh},
                                                       {"tracks", tracks},
                                                       {"satscan", satscan},
                                                       {"binary", binary},
+                                                      {"deck", deck},
+                                                      {"vtu", vtu},
                                                       {"yaml", yaml}}};
   return targets;
 }

@@ -19,6 +19,8 @@ def assert_same(ours, theirs, place="results"):
         assert list(ours) == list(theirs), place
         for key in theirs.keys() - {"seconds", "memory_bytes"}:
             assert_same(ours[key], theirs[key], f"{place}.{key}")
+    elif "moment" in place:  # what cancels keeps the rounding of the largest
+        assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-6 + 1e-10 * np.abs(theirs).max()), place
     elif isinstance(theirs, list):
         for own, other in zip(ours, theirs, strict=True):
             assert_same(own, other, place)

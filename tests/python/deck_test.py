@@ -1,0 +1,209 @@
+import gzip
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import sheaf
+from problems import ROOT
+
+STRIP = (ROOT / "inputs/fem/strip.inp").read_text()
+MODEL = STRIP[: STRIP.index("*STEP")]
+STRETCH = 100 * 100 / 210000
+CUBE = """*Part, name=Cube
+*Node
+1, 0, 0, 0
+2, 1, 0, 0
+3, 1, 1, 0
+4, 0, 1, 0
+5, 0, 0, 1
+6, 1, 0, 1
+7, 1, 1, 1
+8, 0, 1, 1
+*Element, type=C3D8I
+1, 1, 2, 3, 4,
+   5, 6, 7, 8
+*Elset, elset=All
+1,
+*Nset, nset=Base, generate
+1, 4, 1
+*Surface, name=Top
+All, S2
+*Surface, name=Bottom
+All, S1
+*Solid Section, elset=All,
+   material="Soft one"
+,
+*End Part
+*Assembly, name=Assembly
+*Instance, name=Low, part=Cube
+*End Instance
+*Instance, name=High, part=Cube
+1, 0, 1
+1, 0, 0, 1, 0, 1, 90
+*End Instance
+*Node
+1, 0.5, 0.5, 3
+*Nset, nset=Handle
+1
+*Nset, nset=Corner, instance=High
+7
+*Tie, name=Glue
+High.Bottom, Low.Top
+*Coupling, constraint name=Grip, ref node=Handle, surface=High.Top
+*KIND
+*End Assembly
+*Material, name="Soft one"
+*Elastic
+120, 0
+*Boundary
+Low.Base, ENCASTRE
+*Step, name=Load, nlgeom=NO
+*Static
+LOAD
+*Node Print, nset=Handle
+U, RF
+*Output, field, variable=PRESELECT
+*End Step
+"""
+
+pytestmark = pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run_text(text, space="openmp"):
+        (tmp_path / "job.inp").write_bytes(text.encode())
+        return sheaf.run(tmp_path / "job.inp", space=space)
+
+    return run_text
+
+
+def step(procedure, *lines):
+    return "\n".join(["*STEP", procedure, *lines, "*NODE PRINT, NSET=ALL", "U, NT", "*END STEP", ""])
+
+
+def at_node(table, node, column):
+    return table[table["node"] == str(node)][column].to_numpy()
+
+
+def test_the_example_prints_its_steps(run, space):
+    result = run(STRIP, space)
+    pulled, modes = result.results["deck_steps"]
+    assert_allclose(pulled["reactions"]["ROOT"], [-2000, 0], atol=1e-8)
+    assert result.results["frequencies"] == modes["frequencies"] and len(modes["frequencies"]) == 3
+    assert at_node(result.displacements, 3, "x")[0] == pytest.approx(STRETCH)
+    assert at_node(result.forces, 4, "x")[0] == pytest.approx(-1000)
+    assert_allclose(result.stresses.query("step == 1")["xx"], [100] * 8)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.lower,
+        lambda text: "\ufeffA title\n" + text.replace("\n", " \r\n\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(", ", "\t,  ").replace("210000", "2.1D+05").replace("SOLID SECTION", "SolidSection"),
+        lambda text: text.replace("TYPE=CPS4I, ", "\nTYPE=CPS4I,\n").replace("1, 1, 2, 5, 4", "1, 1, 2,\n** note\n5, 4,"),
+        lambda text: text.replace("NSET=ROOT\n1, 4", "NSET=ROOT, GENERATE\n1, 4, 3"),
+        lambda text: text.replace("2, 2, 3, 6, 5", "2, 3, 2, 5, 6").replace("2, S2", "2, S4"),
+        lambda text: text.replace("*DSLOAD\nEND, P, -100", "*DLOAD\n2, P2, -40\n*CLOAD\n3, 1, 600\n6, 1, 600"),
+    ],
+)
+def test_other_spellings_give_the_same(run, change):
+    assert at_node(run(change(STRIP)).displacements, 3, "x")[0] == pytest.approx(STRETCH)
+
+
+def test_includes_and_their_limit(run, tmp_path):
+    start, end = STRIP.index("1, 0, 0"), STRIP.index("*NSET")
+    (tmp_path / "Mesh part.inp.gz").write_bytes(gzip.compress(STRIP[start:end].encode()))
+    result = run(STRIP[:start] + '*INCLUDE, INPUT="Mesh part.inp.gz"\n' + STRIP[end:])
+    assert set(result.summary["input"]["checksums"]) == {"job.inp", "Mesh part.inp.gz"}
+    with pytest.raises(ValueError, match="job.inp:1: files are included more deeply than the limit of 16"):
+        run("*INCLUDE, INPUT=job.inp\n")
+
+
+def test_all_that_is_lacking_is_listed_at_once(run):
+    text = STRIP.replace("*DENSITY", "*PLASTIC\n250, 0\n*DENSITY").replace("NAME=PULL", "NLGEOM").replace("CPS4I", "S4R")
+    with pytest.raises(ValueError, match="sheaf lacks 5 things") as caught:
+        run(text.replace("END, P,", "END, TRVEC,").replace("210000, 0.3", "210000, 0.3, 0\n1e5, 0.3, 900"))
+    assert re.findall(r"\n  .*job.inp:(\d+): (.*)", str(caught.value)) == [
+        ("9", "the element 'S4R'"),
+        ("17", "'*ELASTIC' that depends on the temperature"),
+        ("20", "the keyword '*PLASTIC'"),
+        ("29", "'*STEP' with 'NLGEOM'"),
+        ("32", "'*DSLOAD' with the label 'TRVEC'"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2, 2, 3, 6, 5", "2, 2, 3, 7, 5", ":11: there is no node '7'"),
+        ("2, 2, 3, 6, 5", "2, 2, 3, 6", ":11: a CPS4I element has 4 nodes, but this one ends after 3"),
+        ("5, 50, 10", "5, 50 10", ":7: '50 10' is not a number.*commas"),
+        ("ROOT, 1", "ROT, 1", ":24: there is no node set 'ROT'"),
+        ("210000, 0.3", "210000, 0.7", ":16: the Poisson ratio must lie"),
+        ("1, 2\n*STEP", "*STEP", ":26: the body is free to move: translation along y"),
+        ("3\n*END STEP", "3", ":36: this step has no \\*END STEP"),
+        ("2, S2", "2, S5", ":15: element 2 is a CPS4I, which has no face 5"),
+    ],
+)
+def test_faults_name_their_line(run, old, new, message):
+    with pytest.raises(ValueError, match="job.inp" + message):
+        run(STRIP.replace(old, new))
+
+
+def test_loads_last_until_they_are_replaced(run):
+    text = MODEL + "*AMPLITUDE, NAME=RISE\n0, 0, 2, 1\n"
+    text += step("*STATIC", "*DSLOAD, AMPLITUDE=RISE", "END, P, -100")
+    text += step("*STATIC", "*CLOAD", "3, 1, 1000", "6, 1, 1000")
+    text += step("*STATIC", "*DSLOAD", "END, P, -200")
+    text += step("*STATIC", "*DSLOAD, OP=NEW", "*CLOAD, OP=NEW", "*BOUNDARY, FIXED", "3, 1", "6, 1")
+    assert_allclose(at_node(run(text).displacements, 3, "x"), np.array([0.5, 1.5, 3, 3]) * STRETCH)
+
+
+def test_a_heat_step_strains_the_next(run, space):
+    text = MODEL.replace("*DENSITY", "*CONDUCTIVITY\n50\n*EXPANSION\n1e-5\n*DENSITY") + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 20\n"
+    result = run(text + step("*HEAT TRANSFER, STEADY STATE", "*FILM", "2, F2, 120, 3") + step("*STATIC"), space)
+    assert_allclose(result.temperatures["value"], 120)
+    assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
+
+
+def test_a_dynamic_step_goes_on_from_the_last(run, space):
+    load = ["*CLOAD", "3, 1, 1000", "6, 1, 1000"]
+    modes = MODEL + "*STEP\n*FREQUENCY\n9\n*END STEP\n"
+    whole = run(modes + step("*MODAL DYNAMIC", "1e-6, 4e-5", *load), space)
+    halves = run(modes + step("*MODAL DYNAMIC", "1e-6, 2e-5", *load) + step("*MODAL DYNAMIC", "1e-6, 2e-5"), space)
+    direct = run(MODEL + step("*DYNAMIC, ALPHA=0", "5e-8, 4e-5", *load), space)
+    assert_allclose(at_node(halves.displacements, 3, "x"), at_node(whole.displacements, 3, "x"), rtol=1e-6)
+    assert_allclose(direct.displacement, whole.displacement, atol=1e-3 * STRETCH)
+
+
+@pytest.mark.parametrize("kind", ["Kinematic", "Distributing"])
+def test_instances_ties_and_couplings(run, space, kind):
+    def handle(*load):
+        result = run(CUBE.replace("KIND", kind).replace("LOAD", "\n".join(load)), space)
+        return [table.iloc[0][["x", "y", "z"]].to_numpy(float) for table in (result.displacements, result.forces)]
+
+    assert_allclose(handle("*Cload", "Handle, 3, 6")[0], [0, 0, 0.1], atol=1e-9)
+    assert_allclose(handle("*Boundary", "Handle, 3, 3, 0.1")[1], [0, 0, 6], atol=1e-7)
+    assert_allclose(handle("*Cload", "Handle, 5, 1")[0], [0.2 + 0.2, 0, 0], atol=1e-8)
+
+
+def test_a_spring_to_a_node_outside_the_body(run):
+    spring = "*NODE\n7, 200, 0\n8, 200, 10\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n3, 3, 7\n4, 6, 8\n*SPRING, ELSET=S\n\n21000\n"
+    result = run(MODEL + spring + step("*STATIC", "*BOUNDARY", "7, 1, 1, 0.2", "8, 1, 1, 0.2"))
+    assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
+    with pytest.raises(ValueError, match="degree of freedom 1 of node 7 belongs to no solid element"):
+        run(MODEL + spring + step("*STATIC"))
+
+
+def test_a_deck_as_a_mesh(tmp_path):
+    (tmp_path / "part.INP").write_text(STRIP.replace("*STATIC", "*VISCO"))
+    boundary = [{"group": "root", "value": 0}, {"group": "End", "flux": 2}]
+    keys = {"problem": "fem", "physics": "heat", "materials": [{"group": "strip", "conductivity": 4}], "boundary": boundary}
+    assert sheaf.run({**keys, "mesh": tmp_path / "part.INP"}).results["max"] == pytest.approx(50)
+    with pytest.raises(ValueError, match="physics: a deck has its own model"):
+        sheaf.run({**keys, "deck": tmp_path / "part.INP"})
