@@ -1,4 +1,4 @@
-"""Whole runs of thin bodies on one thread, beside CalculiX on the same mesh and nodal loads."""
+"""Whole runs on one thread, beside CalculiX on the same mesh and nodal loads; on a GPU, the modes of a large body."""
 
 import dataclasses
 import importlib
@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import warnings
 from typing import Any
 
 import numpy as np
@@ -16,30 +17,49 @@ import numpy as np
 from .harness import Harness, duration, installed, print_table, versus
 from .methods import part, reference_data
 
+STEEL = {"youngs_modulus": 210000, "poisson_ratio": 0.3}
+DENSITY = 7.85e-9
 PLATE = {
     "problem": "fem",
     "physics": "elasticity",
     "mesh": {"box": {"size": [1000, 1000, 2], "cells": [40, 40, 2], "element": "hex20"}},
-    "materials": [{"youngs_modulus": 210000, "poisson_ratio": 0.3, "body_force": [0, 0, -7.70085e-5]}],
+    "materials": [{**STEEL, "body_force": [0, 0, -7.70085e-5]}],
     "boundary": [{"group": "xmin", "displacement": [0, 0, 0]}],
 }
 
 
+def with_modes(keys: dict, count: int) -> dict:
+    analysis = {"type": "modes", "count": count}
+    return keys | {"materials": [{**STEEL, "density": DENSITY}], "boundary": keys["boundary"][:1], "analysis": analysis}
+
+
+def with_cases(keys: dict, count: int) -> dict:
+    held, loaded = keys["boundary"]
+    forces = [[2000 * np.cos(k), 500 * k, 10000 * np.sin(k + 1)] for k in range(count)]
+    cases = [{"name": f"case {k}", "boundary": [loaded | {"force": force}]} for k, force in enumerate(forces)]
+    return keys | {"boundary": [held], "load_cases": cases}
+
+
 def deck(sheaf: Any, keys: dict, folder: pathlib.Path) -> str:
     """VTK numbers the nodes of these cells as CalculiX does."""
-    sheaf.run(keys, output=folder)
+    given = {key: value for key, value in keys.items() if key not in ("problem", "analysis", "load_cases")}
+    sheaf.run({"problem": "fem", **given}, output=folder)
     mesh = importlib.import_module("meshio").read(folder / "solution.vtu")
-    model = sheaf.fem.Model(**{key: value for key, value in keys.items() if key != "problem"})
     cells = mesh.cells[0].data + 1
     lines = ["*NODE, NSET=NALL"] + [f"{k + 1},{x:.13g},{y:.13g},{z:.13g}" for k, (x, y, z) in enumerate(mesh.points)]
     lines.append(f"*ELEMENT, TYPE=C3D{cells.shape[1]}, ELSET=EALL")
     for k, nodes in enumerate(cells):
         lines.append(",\n".join(",".join(map(str, half)) for half in ([k + 1, *nodes[:5]], nodes[5:])))
-    lines += ["*MATERIAL, NAME=STEEL", "*ELASTIC", "210000, 0.3", "*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL"]
-    lines += ["*STEP", "*STATIC", "*BOUNDARY", *(f"{k // 3 + 1},{k % 3 + 1}" for k in model.fixed()[0]), "*CLOAD"]
-    load = np.ravel(model.load())
-    lines += [f"{k // 3 + 1},{k % 3 + 1},{load[k]:.12g}" for k in np.flatnonzero(load)]
-    return "\n".join([*lines, "*NODE FILE", "U", "*EL FILE", "S", "*END STEP", ""])
+    lines += ["*MATERIAL, NAME=STEEL", "*ELASTIC", "210000, 0.3", "*DENSITY", str(DENSITY)]
+    lines += ["*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL", "*BOUNDARY"]
+    lines += [f"{k // 3 + 1},{k % 3 + 1}" for k in sheaf.fem.Model(**given).fixed()[0]]
+    if "analysis" in keys:
+        return "\n".join([*lines, "*STEP", "*FREQUENCY", str(keys["analysis"]["count"]), "*NODE FILE", "U", "*END STEP", ""])
+    for case in keys.get("load_cases", [{"boundary": []}]):
+        load = sheaf.fem.Model(**given | {"boundary": given["boundary"] + case["boundary"]}).load()
+        lines += ["*STEP", "*STATIC", "*CLOAD, OP=NEW", *(f"{k // 3 + 1},{k % 3 + 1},{load[k]:.12g}" for k in np.flatnonzero(load))]
+        lines += ["*NODE FILE", "U", "*EL FILE", "S", "*END STEP"]
+    return "\n".join([*lines, ""])
 
 
 def run_calculix(folder: pathlib.Path) -> tuple[float, int]:
@@ -50,20 +70,34 @@ def run_calculix(folder: pathlib.Path) -> tuple[float, int]:
     return time.perf_counter() - start, 1024 * int(done.stderr.split()[-1])
 
 
+def large_modes(harness: Harness) -> None:
+    table = []
+    for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
+        keys = with_modes(PLATE | {"mesh": {"box": {"size": [4000, 2000, 1000], "cells": cells, "element": element}}}, 20)
+        run = harness.run(keys)
+        times = [duration(run["timings"][phase]) for phase in ("setup", "solve", "write")]
+        table.append([element, f"{run['results']['rows']:,}", run["results"]["eigen_iterations"], *times, duration(run["wall"])])
+    print_table("20 modes of a block", ["cells", "unknowns", "iterations", "set-up", "search", "files", "whole run"], table)
+
+
 def compare(harness: Harness) -> None:
-    data, sheaf = reference_data(), harness.package()
     if harness.space != "openmp":
-        return
+        return large_modes(harness)
+    data, sheaf = reference_data(), harness.package()
     if data is None or sheaf is None or not (shutil.which("ccx") and shutil.which("time") and installed("meshio")):
         print("\nThis needs CalculiX, GNU time, meshio and SHEAF_REFERENCE_DATA")
         return
-    table = []
-    for name, keys in {"channel_tet10": part(data, "channel_tet10"), "plate": PLATE}.items():
+    warnings.simplefilter("ignore", sheaf.SheafWarning)
+    lug, table = part(data, "lug_tet10"), []
+    runs = {"channel_tet10": part(data, "channel_tet10"), "plate": PLATE, "lug_tet10": lug}
+    runs |= {"the lug's 10 modes": with_modes(lug, 10), "the lug's 10 load cases": with_cases(lug, 10)}
+    for name, keys in runs.items():
         with tempfile.TemporaryDirectory() as text:
             folder = pathlib.Path(text)
             (folder / "job.inp").write_text(deck(sheaf, keys, folder))
-            pairs = [(dataclasses.replace(harness, threads=1).run(keys), run_calculix(folder)) for _ in range(3)]
+            repeats = 1 if "load_cases" in keys else 3
+            pairs = [(dataclasses.replace(harness, threads=1).run(keys), run_calculix(folder)) for _ in range(repeats)]
         ours, peer = (statistics.median(times) for times in zip(*((a["wall"], b[0]) for a, b in pairs), strict=True))
         peaks = pairs[0][0]["execution"]["peak_host_bytes"], pairs[0][1][1]
         table.append([name, duration(ours), versus(peer, ours), *(f"{peak / 2**20:.0f} MiB" for peak in peaks)])
-    print_table("Thin bodies, on one thread", ["body", "sheaf", "CalculiX", "sheaf's memory", "CalculiX's"], table)
+    print_table("Whole runs, on one thread", ["body", "sheaf", "CalculiX", "sheaf's memory", "CalculiX's"], table)

@@ -76,7 +76,9 @@ def general(sheaf: Any, space: str, arrays: Arrays) -> None:
     table = []
     for name, A, keys in calls:
         ours = median_seconds(functools.partial(getattr(sheaf.linalg, name), A, b, space=space, **keys))
-        peer = functools.partial(getattr(arrays.linalg, name), A, b, **keys)
+        # SciPy's minres measures its residual against |A| |x|, so it is asked for the same true one.
+        own = {"rtol": 1e-8 * np.linalg.norm(b) / (12 * np.linalg.norm(sheaf.linalg.minres(A, b)[0]))} if name == "minres" else keys
+        peer = functools.partial(getattr(arrays.linalg, name), A, b, **own)
         seconds = median_seconds(lambda peer=peer: (peer(), arrays.wait()), 1)  # type: ignore[misc]
         table.append([f"`{name}`, {side}³", duration(ours), versus(seconds, ours)])
     print_table("With one import swapped", ["call", "sheaf", "SciPy or CuPy"], table)
