@@ -1,5 +1,6 @@
 #include "sheaf/kernels/sparse/detail/block_product.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "sheaf/kernels/detail/device.hpp"
@@ -102,28 +103,37 @@ struct WovenProduct {
   }
 
   void multiply(const ThreadPart& part) const {
-    using Lanes = double __attribute__((vector_size(8 * woven_vectors), aligned(8)));
+    // GCC keeps a vector that is wider than a register in memory.
+    using Quad = double __attribute__((vector_size(32), aligned(8)));
+    constexpr int quads = woven_vectors / 4;
+    constexpr int ahead = 8;  // blocks; x is too large for the nearer caches
     const Arguments a = arguments;
-    const auto* x = reinterpret_cast<const Lanes*>(a.x);
-    const auto* b = reinterpret_cast<const Lanes*>(a.weights.b);
-    auto* y = reinterpret_cast<Lanes*>(a.y);
+    const auto* x = reinterpret_cast<const Quad*>(a.x);
+    const auto* b = reinterpret_cast<const Quad*>(a.weights.b);
+    auto* y = reinterpret_cast<Quad*>(a.y);
+    const std::int64_t last_block = a.offsets[a.rows] - 1;
     const std::int64_t end = part.begin(a.rows, part.index + 1);
     for (std::int64_t i = part.begin(a.rows, part.index); i < end; ++i) {
-      Lanes sums[Height] = {};
+      Quad sums[Height * quads] = {};
       for (std::int64_t k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
-        const Lanes* own = x + std::int64_t{a.columns[k]} * Width;
+        const Quad* own = x + std::int64_t{a.columns[k]} * Width * quads;
+        const Quad* later =
+            x + std::int64_t{a.columns[std::min(k + ahead, last_block)]} * Width * quads;
         for (int c = 0; c < Width; ++c) {
-          for (int r = 0; r < Height; ++r)
-            sums[r] += static_cast<double>(a.values[(k * Height + r) * Width + c]) * own[c];
+          __builtin_prefetch(later + c * quads);
+          for (int r = 0; r < Height; ++r) {
+            const double value = a.values[(k * Height + r) * Width + c];
+            for (int q = 0; q < quads; ++q) sums[r * quads + q] += value * own[c * quads + q];
+          }
         }
       }
-      for (int r = 0; r < Height; ++r) {
-        const std::int64_t row = i * Height + r;
-        Lanes sum = a.weights.of_product * sums[r];
-        if (a.weights.of_x != 0) sum += a.weights.of_x * x[row];
-        if (a.weights.of_y != 0) sum += a.weights.of_y * y[row];
-        if (a.weights.of_b != 0) sum += a.weights.of_b * b[row];
-        y[row] = sum;
+      for (int e = 0; e < Height * quads; ++e) {
+        const std::int64_t at = i * Height * quads + e;
+        Quad sum = a.weights.of_product * sums[e];
+        if (a.weights.of_x != 0) sum += a.weights.of_x * x[at];
+        if (a.weights.of_y != 0) sum += a.weights.of_y * y[at];
+        if (a.weights.of_b != 0) sum += a.weights.of_b * b[at];
+        y[at] = sum;
       }
     }
   }

@@ -154,6 +154,31 @@ SHEAF_SPACE_TEST(Multigrid, ProductsOfBlockMatricesMatchThePlainOne) {
   expect_plain_product<6, 3, 6>(37, 29, 23);
 }
 
+SHEAF_SPACE_TEST(Multigrid, ACycleOfManyVectorsIsThatOfEach) {
+  const Exec exec;
+  constexpr int n = 13 * 12 * 11;
+  std::mt19937 random(8);
+  for (const int block : {1, 2, 3}) {
+    const int count = block * (block + 1) / 2;
+    const auto modes = upload(exec, "m", random_values(std::size_t{n} * count, random));
+    const Multigrid<Exec> multigrid =
+        make_multigrid(exec, to_csr(exec, StencilRows{13, 12, 11, false, 6}),
+                       {block, MultiVector<Exec>(modes.data(), n, count)});
+    for (const int vectors : {3, 9, 13}) {
+      const auto r = upload(exec, "r", random_values(std::size_t{n} * vectors, random));
+      const auto together = allocate<double>(exec, "z", n, vectors);
+      const auto alone = allocate<double>(exec, "z", n, 1);
+      multigrid.preconditioner->apply(exec, MultiVector<Exec>(r.data(), n, vectors), together);
+      const std::vector<double> got = download(exec, together);
+      for (int c = 0; c < vectors; ++c) {
+        multigrid.preconditioner->apply(exec, MultiVector<Exec>(r.data() + c * n, n, 1), alone);
+        for (int i = 0; const double expected : download(exec, alone))
+          ASSERT_NEAR(got[c * n + i++], expected, 1e-12) << block << " " << vectors;
+      }
+    }
+  }
+}
+
 SHEAF_SPACE_TEST(Multigrid, TheCycleIsSymmetricAndPositive) {
   const Exec exec;
   constexpr int n = 19 * 20 * 21;
