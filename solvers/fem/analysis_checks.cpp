@@ -78,6 +78,21 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
   }
 }
 
+/// Whether every periodic copy of the mesh has the same vector, or the same axis.
+bool repeats(const Mesh& mesh, const Point& vector, const std::optional<Point>& on_axis) {
+  return std::ranges::all_of(mesh.periodic, [&](const PeriodicMap& map) {
+    Point turned{};
+    Point moved{};
+    for (int r = 0; r < 3; ++r) {
+      const Point row{map.motion[4 * r], map.motion[4 * r + 1], map.motion[4 * r + 2]};
+      turned[r] = dot(row, vector);
+      if (on_axis) moved[r] = dot(row, *on_axis) + map.motion[4 * r + 3] - (*on_axis)[r];
+    }
+    return length(minus(turned, vector)) <= 1e-5 * length(vector) &&
+           length(cross(moved, vector)) <= 1e-5 * length(vector) * length(minus(map.high, map.low));
+  });
+}
+
 /// `load_case` is -1 for the problem's own.
 void check_body_loads(const Mesh& mesh, const FemProblem& problem, const BodyLoads& loads,
                       int load_case) {
@@ -87,6 +102,14 @@ void check_body_loads(const Mesh& mesh, const FemProblem& problem, const BodyLoa
   const int n = components_of(problem.physics);
   need(loads.gravity.empty() || (n > 1 && std::ssize(loads.gravity) == n), Part::gravity,
        n == 1 ? "gravity is for elasticity" : "gravity needs " + std::to_string(n) + " components");
+  if (problem.periodic && std::ranges::none_of(loads.gravity, [](const Field& part) {
+        return static_cast<bool>(part.function);
+      })) {
+    Point gravity{};
+    std::ranges::transform(loads.gravity, gravity.begin(), &Field::constant);
+    need(repeats(mesh, gravity, {}), Part::gravity,
+         "gravity across the axis differs from sector to sector; mesh the whole body");
+  }
   if (const auto& rotation = loads.rotation) {
     const auto& [point, direction] = rotation->axis;
     need(n > 1, Part::rotation, "rotation is for elasticity");
@@ -95,6 +118,8 @@ void check_body_loads(const Mesh& mesh, const FemProblem& problem, const BodyLoa
     need(!problem.axisymmetric ||
              (direction[0] == 0 && direction[2] == 0 && point[0] == 0 && point[2] == 0),
          Part::rotation, "a ring can turn only about its own axis, y");
+    need(!problem.periodic || repeats(mesh, direction, point), Part::rotation,
+         "this rotation differs between the periodic copies; mesh the whole body");
   }
   if (!loads.temperature && !(problem.heat && load_case < 0)) return;
   need(n > 1, Part::temperature,

@@ -212,6 +212,28 @@ void Loads<Exec>::add_moment(std::size_t boundary, double time, const Adder& add
 }
 
 template <class Exec>
+std::array<double, 9> Loads<Exec>::remote_moments(std::size_t boundary) const {
+  const Boundary& given = problem_.boundaries[boundary];
+  std::array<double, 9> moments{};
+  if (given.point.empty()) return moments;
+  const auto& [measure, centroid, inertia] = spreads_[boundary];
+  Point arm{};
+  Point force{};
+  for (std::size_t d = 0; d < given.point.size(); ++d) {
+    arm[d] = given.point[d] - centroid[d];
+    force[d] = evaluate(given.force[d], centroid, 0)[0];
+  }
+  const Point twist =
+      twist_for(inertia, cross(arm, force), length(arm) * length(force)).value_or(Point{});
+  for (int d = 0; d < 3; ++d) {
+    Point second = plus({}, point_of(inertia, d), -1);  // the integral of r times r[d]
+    second[d] += (inertia[0] + inertia[4] + inertia[8]) / 2;
+    for (int c = 0; c < 3; ++c) moments[3 * c + d] = force[c] * arm[d] - cross(twist, second)[c];
+  }
+  return moments;
+}
+
+template <class Exec>
 void Loads<Exec>::add_nodal(double time, double weight, const Vector<Exec>& f, Point& total) const {
   if (problem_.nodal_loads.empty()) return;
   std::vector<double> forces(f.size());

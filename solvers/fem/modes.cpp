@@ -5,6 +5,7 @@
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/eigen/detail/search.hpp"
 #include "sheaf/solvers/fem/detail/analysis.hpp"
+#include "sheaf/solvers/fem/detail/joint_turning.hpp"
 #include "sheaf/solvers/fem/detail/readings.hpp"
 
 namespace sheaf::detail {
@@ -165,6 +166,31 @@ double dominant_eigenvalue(Analysis<Exec>& analysis, const CsrMatrix<Exec>& geom
   return std::copysign(size, sign);
 }
 
+/// Of the cells, and of the joints.
+template <class Exec>
+CsrMatrix<Exec> geometric_stiffness(Analysis<Exec>& analysis, const Vector<Exec>& u) {
+  const Exec& exec = analysis.exec;
+  Discretization<Exec>& discrete = analysis.discrete;
+  const FemProblem& problem = analysis.problem;
+  CsrMatrix<Exec> of_cells = discrete.geometric_stiffness(u);
+  if (problem.springs.empty() && std::ranges::none_of(problem.boundaries, &Boundary::rigid))
+    return of_cells;
+  const Vector<Exec> forces = analysis.zero();
+  FemResult totals;
+  discrete.loads->add(0, -1, 0, forces, totals);
+  subtract_product(exec, discrete.matrix(0), u, -1, forces);
+  LoadedState state{download(exec, u), download(exec, forces), {}};
+  for (std::size_t b = 0; b < problem.boundaries.size(); ++b)
+    state.remote.push_back(discrete.loads->remote_moments(b));
+  std::vector<MatrixEntry> entries;
+  const int n = analysis.components;
+  for (const auto& [row, column] :
+       turning_stiffness(analysis.part, problem, discrete.constraints(), state))
+    entries.push_back({row.node * n + row.component, column.node * n + column.component, row.weight});
+  if (entries.empty()) return of_cells;
+  return add_matrices(exec, 1, of_cells, 1, matrix_of(exec, of_cells.rows(), std::move(entries)));
+}
+
 template <class Exec>
 void check_locking_in(Analysis<Exec>& analysis, const Vector<Exec>& v) {
   if (reference(analysis.result.surface.front().element).order > 1) return;
@@ -259,13 +285,14 @@ template <class Exec>
 void run_buckling(Analysis<Exec>& analysis) {
   Discretization<Exec>& discrete = analysis.discrete;
   FemResult& result = analysis.result;
+  check_turning(analysis.part.whole(), analysis.problem);
   report(analysis.monitor, "set up", 0.3);
   const CsrMatrix<Exec> stiffness = discrete.reduction.matrix(discrete.matrix(0));
   analysis.constrain(stiffness);
   analysis.prepare(5);
   const Vector<Exec> loaded = solve_static(analysis, "");
   const CsrMatrix<Exec> geometric =
-      discrete.reduction.matrix(discrete.geometric_stiffness(discrete.reduction.expand(loaded)));
+      discrete.reduction.matrix(geometric_stiffness(analysis, discrete.reduction.expand(loaded)));
   const double dominant = dominant_eigenvalue(analysis, geometric);
   if (dominant == 0)
     throw FemError(FemError::Part::analysis, -1,

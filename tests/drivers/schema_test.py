@@ -101,7 +101,9 @@ class Schema(Case):
 
     def test_the_docs_yaml_passes_whole_or_as_a_part_of_some_input(self) -> None:
         parts = [
-            jsonschema.Draft7Validator({**case["then"], "required": [], "definitions": self.schema["definitions"]})
+            jsonschema.Draft7Validator(
+                {**case["then"], "required": [], "oneOf": [True], "definitions": self.schema["definitions"]}
+            )
             for case in self.schema["allOf"]
             if "properties" in case["then"]
         ]

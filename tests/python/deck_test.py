@@ -164,6 +164,31 @@ def test_loads_last_until_they_are_replaced(run):
     assert_allclose(at_node(run(text).displacements, 3, "x"), np.array([0.5, 1.5, 3, 3]) * STRETCH)
 
 
+@pytest.mark.parametrize(
+    ("between", "left"),
+    [
+        ("*STEP\n*FREQUENCY\n1", 3),
+        ("*STEP, PERTURBATION\n*STATIC", 2),
+        ("*STEP\n*BUCKLE\n1\n*DSLOAD\nEND, P, 50", -0.5),
+    ],
+)
+def test_the_loads_that_calculix_keeps_through_a_perturbation(run, between, left):
+    first = step("*STATIC", "*CLOAD", "3, 1, 1000", "6, 1, 1000", "*DSLOAD", "END, P, -200")
+    result = run(MODEL + first + between + "\n*END STEP\n" + step("*STATIC"))
+    assert at_node(result.displacements, 3, "x")[-1] == pytest.approx(left * STRETCH)
+
+
+def test_gravity_without_a_set_acts_on_all(run):
+    result = run(MODEL + step("*STATIC", "*DLOAD", ", GRAV, 1e4, 1, 0, 0"))
+    assert result.results["total_load"][0] == pytest.approx(1e4 * 7.85e-9 * 2000)
+
+
+def test_increments_keep_below_their_maximum_with_a_note(run):
+    with pytest.warns(sheaf.SheafWarning, match="keeps them at 1e-06"):
+        result = run(MODEL + step("*DYNAMIC", "1e-5, 2e-5, 1e-9, 1e-6", "*CLOAD", "3, 1, 1"))
+    assert result.results["steps"] == 20
+
+
 def test_a_heat_step_strains_the_next(run, space):
     text = MODEL.replace("*DENSITY", "*CONDUCTIVITY\n50\n*EXPANSION\n1e-5\n*DENSITY") + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 20\n"
     result = run(text + step("*HEAT TRANSFER, STEADY STATE", "*FILM", "2, F2, 120, 3") + step("*STATIC"), space)
@@ -176,7 +201,7 @@ def test_a_dynamic_step_goes_on_from_the_last(run, space):
     modes = MODEL + "*STEP\n*FREQUENCY\n9\n*END STEP\n"
     whole = run(modes + step("*MODAL DYNAMIC", "1e-6, 4e-5", *load), space)
     halves = run(modes + step("*MODAL DYNAMIC", "1e-6, 2e-5", *load) + step("*MODAL DYNAMIC", "1e-6, 2e-5"), space)
-    direct = run(MODEL + step("*DYNAMIC, ALPHA=0", "5e-8, 4e-5", *load), space)
+    direct = run(MODEL + step("*DYNAMIC, DIRECT, ALPHA=0", "5e-8, 4e-5", *load), space)
     assert_allclose(at_node(halves.displacements, 3, "x"), at_node(whole.displacements, 3, "x"), rtol=1e-6)
     assert_allclose(direct.displacement, whole.displacement, atol=1e-3 * STRETCH)
 

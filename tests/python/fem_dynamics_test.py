@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.optimize
 from numpy.testing import assert_allclose
 
 import sheaf
@@ -61,6 +62,37 @@ def test_buckling_by_each_method(space, method):
     euler = np.pi**2 * 210000 / 12 / 40**2
     assert_allclose(factors(-1), [euler, 9 * euler], rtol=0.02)
     assert_allclose(factors(-1e7), np.array(factors(-1)) / 1e7, rtol=1e-6)
+
+
+def column(space, *boundary, **keys):
+    """The factor of a plane column of length 100 and depth 1, over its bending stiffness."""
+    materials = [{**STEEL, "poisson_ratio": 0, **keys.pop("material", {})}]
+    found = solve(
+        space, box([100, 1], [20, 2], "quad8"), "plane_stress", materials=materials, boundary=list(boundary),
+        analysis={"type": "buckling", "count": 1}, **keys,
+    )
+    return found.results["buckling_factors"][0] / (210000 / 12)
+
+
+def test_rigid_parts_and_arms_turn_as_the_body_buckles(space):
+    root = scipy.optimize.brentq(lambda x: x * np.tan(x) - 1, 0, 1.5)  # for an arm as long as what bends
+    push = {"group": "xmax", "force": [-1, 0]}
+    half = {"where": "x > 49.9", "rigid": True}
+    assert column(space, CLAMP, half, push) == pytest.approx((root / 50) ** 2, rel=1e-3)
+    arm = {**push, "point": [200, 0.5]}
+    assert column(space, CLAMP, {**arm, "rigid": True}) == pytest.approx((root / 100) ** 2, rel=1e-3)
+    # Each half of a pinned column with rigid ends is that cantilever.
+    ends = [{"where": "x < 25.1", "rigid": True}, {"where": "x > 74.9", "rigid": True}]
+    pins = [{"at": [0, 0.5], "displacement": 0}, {"at": [100, 0.5], "displacement": {"y": 0}}]
+    assert column(space, *ends, *pins, push) == pytest.approx((root / 25) ** 2, rel=2e-3)
+    with pytest.raises(ValueError, match="add 'rigid: true'"):
+        column(space, CLAMP, arm)
+
+
+def test_a_spring_that_pulls_through_the_root_buckles_a_cantilever_as_a_pinned_column(space):
+    spring = {"from": [0, 0.5], "to": [100, 0.5], "stiffness": 10}
+    factor = column(space, CLAMP, material={"thermal_expansion": 1e-5}, temperature=1, springs=[spring])
+    assert factor * 1e-3 / (1 / 10 + 100 / 210000) == pytest.approx((np.pi / 100) ** 2, rel=2e-3)
 
 
 @pytest.mark.parametrize("mass", ["consistent", "lumped"])

@@ -223,6 +223,12 @@ def test_periodic_sides_and_equations(space):
         solve(space, mesh, "poisson", equations=[twice, {**twice, "value": 4}], **keys)
 
 
+def test_a_rotation_that_the_periodic_copies_do_not_share_is_refused():
+    keys = {"materials": [{**STEEL, "density": 1}], "periodic": ["x"], "boundary": [{"group": "ymin", "displacement": 0}]}
+    with pytest.raises(ValueError, match="differs between the periodic copies"):
+        solve("openmp", box([1, 1], [2, 2], "quad4"), "plane_strain", rotation={"speed": 1}, **keys)
+
+
 @pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_random_equations_agree_with_lagrange_multipliers(space, seed):

@@ -1,5 +1,6 @@
 // The steps of a deck, each with all the supports and loads that act in it.
 
+#include <numeric>
 #include <set>
 
 #include <fmt/format.h>
@@ -110,18 +111,28 @@ class Reader {
       step_.analysis.damping = before.analysis.damping;
       return;
     }
-    // Abaqus takes the loads up again after a perturbation, and CalculiX does not.
     if (before.perturbation && abaqus) now = general_;
-    if (!step_.perturbation && !step_.analysis.by_modes && !(before.perturbation && !abaqus))
-      return;
-    now.point_loads.clear();
-    now.face_loads.clear();
-    now.body_loads.clear();
-    now.temperatures.clear();
+    // Abaqus starts such a step afresh, and takes the loads up again after it. CalculiX drops only
+    // some kinds, and for good.
+    const bool modal = step_.analysis.by_modes;
+    const bool all = abaqus ? step_.perturbation || modal : type == AnalysisType::buckling;
+    if (all) now.face_loads.clear(), now.body_loads.clear();
+    if (all || card_->has("PERTURBATION")) now.point_loads.clear();
+    if (all || modal || card_->has("PERTURBATION")) now.temperatures.clear();
+    if (!(abaqus ? all : modal || type == AnalysisType::modes)) return;
     for (auto& [freedom, given] : now.fixed) {
-      if (given.step > 0 && (step_.perturbation || step_.analysis.by_modes))
-        given.value = 0, given.as_before = false;
+      if (given.step > 0) given.value = 0, given.as_before = false;
     }
+  }
+
+  void note_arms() {
+    if (std::ranges::none_of(properties_.couplings, [](const Coupling& c) { return c.node >= 0; }))
+      return;
+    notes_.push_back({"unturned_arms",
+                      fmt::format("in step {}, the arm from a coupling's nodes to its reference "
+                                  "node does not turn, so a force at the end of a long one buckles "
+                                  "the body sooner than the factors say",
+                                  number())});
   }
 
   void read_procedure(const Card& card) {
@@ -133,7 +144,7 @@ class Reader {
       analysis.type = card.keyword == "BUCKLE" ? AnalysisType::buckling : AnalysisType::modes;
       if (!data.has(0)) card.place.fail("sheaf needs the number of modes");
       analysis.count = data.integer(0);
-      if (card.keyword == "BUCKLE") return;
+      if (card.keyword == "BUCKLE") return note_arms();
       modes_ = analysis.count;
       if (data.real(1) > 0.1 || data.has(2))
         notes_.push_back(
@@ -161,6 +172,14 @@ class Reader {
         card.keyword.ends_with("DYNAMIC") || (step_.thermal && !card.has("STEADYSTATE"));
     step_.period = data.real(1) == 0 ? 1 : data.real(1);
     step_.increment = data.real(0) == 0 ? step_.period : data.real(0);
+    if (step_.transient && !card.has("DIRECT") && (!analysis.by_modes || card.has("DELTMX"))) {
+      if (data.real(3) > 0) step_.increment = std::min(step_.increment, data.real(3));
+      notes_.push_back(
+          {"fixed_time_step",
+           fmt::format("step {} leaves its increments to the solver, and sheaf keeps them at {:g}; "
+                       "halve that to see whether it is short enough",
+                       number(), std::min(step_.increment, step_.period))});
+    }
     if (card.has("TIMERESET")) step_.start -= step_.period;
     if (!card.keyword.ends_with("DYNAMIC")) return;
     analysis.type = AnalysisType::dynamic;
@@ -192,6 +211,15 @@ class Reader {
 
   [[nodiscard]] std::vector<int> nodes(const Fields& fields) const {
     return geometry_.find(geometry_.nodes, fields.name(0), instance_, fields.place);
+  }
+
+  /// Of a set, or all if there is no name.
+  [[nodiscard]] std::vector<int> elements(const std::string& name, const Place& place) const {
+    if (!name.empty()) return geometry_.find(geometry_.elements, name, instance_, place);
+    std::vector<int> all(geometry_.cells.size());
+    geometry_.spend(static_cast<double>(all.size()), place);
+    std::iota(all.begin(), all.end(), 0);
+    return all;
   }
 
   [[nodiscard]] Given given(const Fields& fields, std::size_t k) const {
@@ -314,7 +342,7 @@ class Reader {
             fields.name(0),
             label == "GRAV" ? fmt::format("GRAV {}", fmt::join(value.more, " ")) : label,
             imaginary()}];
-        cells = geometry_.find(geometry_.elements, fields.name(0), instance_, line.place);
+        cells = elements(fields.name(0), line.place);
         add(slot, value);
         continue;
       }

@@ -37,6 +37,10 @@ class Loads {
   /// Adds what depends on u to the totals: the rest of convection, and the reactions of springs.
   void add_responses(double time, const Vector<Exec>& u, FemResult& result);
 
+  /// By rows, a boundary's remote force times its arm, less the same of the tractions that stand
+  /// for its moment.
+  [[nodiscard]] std::array<double, 9> remote_moments(std::size_t boundary) const;
+
   /// Of a boundary that carries a load, a spring or a mass.
   [[nodiscard]] const std::vector<Side>& sides(std::size_t boundary) const {
     return sides_[boundary];
