@@ -178,6 +178,13 @@ def test_the_loads_that_calculix_keeps_through_a_perturbation(run, between, left
     assert at_node(result.displacements, 3, "x")[-1] == pytest.approx(left * STRETCH)
 
 
+@pytest.mark.parametrize("removal", ["REMOVE ALL", "REMOVE\n3, 1"])
+def test_a_later_step_removes_an_equation(run, removal):
+    text = MODEL + "*EQUATION\n2\n3, 1, 1, 2, 1, -1\n" + step("*STATIC", "*DSLOAD", "END, P, -100")
+    table = run(text + step("*STATIC", "*EQUATION, " + removal)).displacements
+    assert_allclose(at_node(table, 3, "x"), [at_node(table, 2, "x")[0], STRETCH])
+
+
 def test_gravity_without_a_set_acts_on_all(run):
     result = run(MODEL + step("*STATIC", "*DLOAD", ", GRAV, 1e4, 1, 0, 0"))
     assert result.results["total_load"][0] == pytest.approx(1e4 * 7.85e-9 * 2000)

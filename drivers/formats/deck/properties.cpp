@@ -19,7 +19,7 @@ class Reader {
     const std::string& keyword = card_.keyword;
     if (keyword == "AMPLITUDE") read_amplitude();
     if (keyword == "TRANSFORM") read_transform();
-    if (keyword == "EQUATION") read_equations();
+    if (keyword == "EQUATION" && card_.parameters.empty()) read_equations();
     if (keyword == "SPRING" || keyword == "MASS") read_lumped();
     if (keyword == "RIGIDBODY") read_rigid_body();
     if (keyword == "COUPLING") read_coupling(next);

@@ -259,7 +259,9 @@ void StepProblem::add_supports(const Carried& carried) {
 void StepProblem::add_equations() {
   std::vector<const Sum*> waiting;
   for (const Sum& equation : model.properties->equations) {
-    if (applies(equation.terms[0].first.second)) waiting.push_back(&equation);
+    const Freedom& first = equation.terms[0].first;
+    if (applies(first.second) && !step.conditions.released.contains(first))
+      waiting.push_back(&equation);
   }
   const auto settle = [&](const Sum* equation) {
     Form known;

@@ -40,6 +40,10 @@ class Reader {
       instance_ = geometry_.cards[k].instance;
       if (card_->keyword == "STEP") begin_step(k);
       if (card_->keyword == "ENDSTEP") end_step();
+      if (card_->keyword == "EQUATION" && !card_->parameters.empty()) {
+        remove_equations();
+        continue;
+      }
       if (!out_.steps.empty() && among(card_->keyword, {"EQUATION", "TIE", "RIGIDBODY", "COUPLING",
                                                         "TRANSFORM", "SOLIDSECTION", "ELEMENT"}))
         card_->place.fail("sheaf lacks " + card_->written +
@@ -190,7 +194,7 @@ class Reader {
   void end_step() {
     need_step();
     const Conditions& now = step_.conditions;
-    double size = 0;
+    double size = 50.0 * static_cast<double>(now.released.size());
     bool moved = false;
     for_each_given(step_.conditions,
                    [&](const Given& given) { size += 50, moved |= given.value != 0; });
@@ -267,6 +271,22 @@ class Reader {
       for (const int node : nodes(fields))
         (type == "VELOCITY" ? out_.initial_velocities : out_.initial_values)[{node, freedom}] =
             fields.real(thermal ? 1 : 2);
+    }
+  }
+
+  void remove_equations() {
+    std::set<Freedom> leading;
+    geometry_.spend(50.0 * static_cast<double>(properties_.equations.size()), card_->place);
+    for (const Sum& equation : properties_.equations) leading.insert(equation.terms[0].first);
+    if (card_->has("REMOVEALL")) return void(step_.conditions.released = std::move(leading));
+    for (const Line& line : card_->lines) {
+      const Fields fields(line);
+      for (const int node : nodes(fields)) {
+        const Freedom freedom{node, fields.integer(1) - 1};
+        if (!leading.contains(freedom))
+          line.place.fail("no equation starts with this node and degree of freedom");
+        step_.conditions.released.insert(freedom);
+      }
     }
   }
 

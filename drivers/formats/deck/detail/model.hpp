@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -275,6 +276,7 @@ struct Conditions {
   std::map<std::tuple<std::string, std::string, bool>, std::pair<std::vector<int>, Given>>
       body_loads;  ///< By set and label.
   std::map<int, Given> temperatures;
+  std::set<Freedom> released;  ///< The first terms of the equations that were removed.
   std::vector<Print> node_prints;
   std::vector<Print> element_prints;
 };
