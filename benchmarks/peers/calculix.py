@@ -54,10 +54,17 @@ def deck(sheaf: Any, keys: dict, folder: pathlib.Path) -> str:
     lines += ["*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL", "*BOUNDARY"]
     lines += [f"{k // 3 + 1},{k % 3 + 1}" for k in sheaf.fem.Model(**given).fixed()[0]]
     if "analysis" in keys:
-        return "\n".join([*lines, "*STEP", "*FREQUENCY", str(keys["analysis"]["count"]), "*NODE FILE", "U", "*END STEP", ""])
+        return "\n".join(
+            [*lines, "*STEP", "*FREQUENCY", str(keys["analysis"]["count"]), "*NODE FILE", "U", "*END STEP", ""]
+        )
     for case in keys.get("load_cases", [{"boundary": []}]):
         load = sheaf.fem.Model(**given | {"boundary": given["boundary"] + case["boundary"]}).load()
-        lines += ["*STEP", "*STATIC", "*CLOAD, OP=NEW", *(f"{k // 3 + 1},{k % 3 + 1},{load[k]:.12g}" for k in np.flatnonzero(load))]
+        lines += [
+            "*STEP",
+            "*STATIC",
+            "*CLOAD, OP=NEW",
+            *(f"{k // 3 + 1},{k % 3 + 1},{load[k]:.12g}" for k in np.flatnonzero(load)),
+        ]
         lines += ["*NODE FILE", "U", "*EL FILE", "S", "*END STEP"]
     return "\n".join([*lines, ""])
 
@@ -73,11 +80,17 @@ def run_calculix(folder: pathlib.Path) -> tuple[float, int]:
 def large_modes(harness: Harness) -> None:
     table = []
     for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
-        keys = with_modes(PLATE | {"mesh": {"box": {"size": [4000, 2000, 1000], "cells": cells, "element": element}}}, 20)
+        keys = with_modes(
+            PLATE | {"mesh": {"box": {"size": [4000, 2000, 1000], "cells": cells, "element": element}}}, 20
+        )
         run = harness.run(keys)
         times = [duration(run["timings"][phase]) for phase in ("setup", "solve", "write")]
-        table.append([element, f"{run['results']['rows']:,}", run["results"]["eigen_iterations"], *times, duration(run["wall"])])
-    print_table("20 modes of a block", ["cells", "unknowns", "iterations", "set-up", "search", "files", "whole run"], table)
+        table.append(
+            [element, f"{run['results']['rows']:,}", run["results"]["eigen_iterations"], *times, duration(run["wall"])]
+        )
+    print_table(
+        "20 modes of a block", ["cells", "unknowns", "iterations", "set-up", "search", "files", "whole run"], table
+    )
 
 
 def compare(harness: Harness) -> None:

@@ -1,7 +1,6 @@
 """Conjugate gradients on random bands against SciPy, PETSc and CuPy; Cholesky against SciPy."""
 
 import json
-import statistics
 import sys
 from functools import partial
 

@@ -44,7 +44,9 @@ def bands(sheaf: Any, space: str, arrays: Arrays) -> None:
         band[..., 0, :] = 2 * shape[-2]
         given = arrays.dense.asarray(band), arrays.dense.asarray(b)
         ours = median_seconds(functools.partial(sheaf.linalg.solveh_banded, *given, lower=True, space=space), 9)
-        again = median_seconds(functools.partial(sheaf.linalg.BandCholesky(given[0], True, space=space).solve, given[1]))
+        again = median_seconds(
+            functools.partial(sheaf.linalg.BandCholesky(given[0], True, space=space).solve, given[1])
+        )
         peer = functools.partial(scipy.linalg.solveh_banded, band, b[..., None], lower=True, check_finite=False)
         size = " x ".join(f"{count:,}" for count in b.shape)
         table.append([size, shape[-2] - 1, duration(ours), duration(again), versus(median_seconds(peer), ours)])
@@ -77,7 +79,11 @@ def general(sheaf: Any, space: str, arrays: Arrays) -> None:
     for name, A, keys in calls:
         ours = median_seconds(functools.partial(getattr(sheaf.linalg, name), A, b, space=space, **keys))
         # SciPy's minres measures its residual against |A| |x|, so it is asked for the same true one.
-        own = {"rtol": 1e-8 * np.linalg.norm(b) / (12 * np.linalg.norm(sheaf.linalg.minres(A, b)[0]))} if name == "minres" else keys
+        own = (
+            {"rtol": 1e-8 * np.linalg.norm(b) / (12 * np.linalg.norm(sheaf.linalg.minres(A, b)[0]))}
+            if name == "minres"
+            else keys
+        )
         peer = functools.partial(getattr(arrays.linalg, name), A, b, **own)
         seconds = median_seconds(lambda peer=peer: (peer(), arrays.wait()), 1)  # type: ignore[misc]
         table.append([f"`{name}`, {side}³", duration(ours), versus(seconds, ours)])

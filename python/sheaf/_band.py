@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ._arrays import kind_of
 from . import _core
+from ._arrays import kind_of
 from ._feedback import NumericsError
 from ._linear import make_options
 

@@ -15,7 +15,15 @@ from ._arrays import Floats, host_floats, library_of, to_host
 _DEEPEST = 100
 _TABLES = {"data", "test", "predict", "evaluate", "targets"}
 _SOURCES = _TABLES | {"matrix", "mass", "near_null_vectors", "rhs", "initial_guess", "mesh", "deck"}
-_VECTOR_FIELDS = {"displacement", "traction", "force", "body_force", "gravity", "initial_displacement", "initial_velocity"}
+_VECTOR_FIELDS = {
+    "displacement",
+    "traction",
+    "force",
+    "body_force",
+    "gravity",
+    "initial_displacement",
+    "initial_velocity",
+}
 _COMPONENTS = {"plane_stress": 2, "plane_strain": 2, "elasticity": 3}
 
 

@@ -186,7 +186,8 @@ CsrMatrix<Exec> geometric_stiffness(Analysis<Exec>& analysis, const Vector<Exec>
   const int n = analysis.components;
   for (const auto& [row, column] :
        turning_stiffness(analysis.part, problem, discrete.constraints(), state))
-    entries.push_back({row.node * n + row.component, column.node * n + column.component, row.weight});
+    entries.push_back(
+        {row.node * n + row.component, column.node * n + column.component, row.weight});
   if (entries.empty()) return of_cells;
   return add_matrices(exec, 1, of_cells, 1, matrix_of(exec, of_cells.rows(), std::move(entries)));
 }

@@ -105,7 +105,9 @@ def test_the_example_prints_its_steps(run, space):
         lambda text: "\ufeffA title\n" + text.replace("\n", " \r\n\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: text.replace(", ", "\t,  ").replace("210000", "2.1D+05").replace("SOLID SECTION", "SolidSection"),
-        lambda text: text.replace("TYPE=CPS4I, ", "\nTYPE=CPS4I,\n").replace("1, 1, 2, 5, 4", "1, 1, 2,\n** note\n5, 4,"),
+        lambda text: text.replace("TYPE=CPS4I, ", "\nTYPE=CPS4I,\n").replace(
+            "1, 1, 2, 5, 4", "1, 1, 2,\n** note\n5, 4,"
+        ),
         lambda text: text.replace("NSET=ROOT\n1, 4", "NSET=ROOT, GENERATE\n1, 4, 3"),
         lambda text: text.replace("2, 2, 3, 6, 5", "2, 3, 2, 5, 6").replace("2, S2", "2, S4"),
         lambda text: text.replace("*DSLOAD\nEND, P, -100", "*DLOAD\n2, P2, -40\n*CLOAD\n3, 1, 600\n6, 1, 600"),
@@ -125,7 +127,9 @@ def test_includes_and_their_limit(run, tmp_path):
 
 
 def test_all_that_is_lacking_is_listed_at_once(run):
-    text = STRIP.replace("*DENSITY", "*PLASTIC\n250, 0\n*DENSITY").replace("NAME=PULL", "NLGEOM").replace("CPS4I", "S4R")
+    text = (
+        STRIP.replace("*DENSITY", "*PLASTIC\n250, 0\n*DENSITY").replace("NAME=PULL", "NLGEOM").replace("CPS4I", "S4R")
+    )
     with pytest.raises(ValueError, match="sheaf lacks 5 things") as caught:
         run(text.replace("END, P,", "END, TRVEC,").replace("210000, 0.3", "210000, 0.3, 0\n1e5, 0.3, 900"))
     assert re.findall(r"\n  .*job.inp:(\d+): (.*)", str(caught.value)) == [
@@ -197,7 +201,10 @@ def test_increments_keep_below_their_maximum_with_a_note(run):
 
 
 def test_a_heat_step_strains_the_next(run, space):
-    text = MODEL.replace("*DENSITY", "*CONDUCTIVITY\n50\n*EXPANSION\n1e-5\n*DENSITY") + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 20\n"
+    text = (
+        MODEL.replace("*DENSITY", "*CONDUCTIVITY\n50\n*EXPANSION\n1e-5\n*DENSITY")
+        + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 20\n"
+    )
     result = run(text + step("*HEAT TRANSFER, STEADY STATE", "*FILM", "2, F2, 120, 3") + step("*STATIC"), space)
     assert_allclose(result.temperatures["value"], 120)
     assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
@@ -225,7 +232,9 @@ def test_instances_ties_and_couplings(run, space, kind):
 
 
 def test_a_spring_to_a_node_outside_the_body(run):
-    spring = "*NODE\n7, 200, 0\n8, 200, 10\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n3, 3, 7\n4, 6, 8\n*SPRING, ELSET=S\n\n21000\n"
+    spring = (
+        "*NODE\n7, 200, 0\n8, 200, 10\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n3, 3, 7\n4, 6, 8\n*SPRING, ELSET=S\n\n21000\n"
+    )
     result = run(MODEL + spring + step("*STATIC", "*BOUNDARY", "7, 1, 1, 0.2", "8, 1, 1, 0.2"))
     assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
     with pytest.raises(ValueError, match="degree of freedom 1 of node 7 belongs to no solid element"):
@@ -235,7 +244,12 @@ def test_a_spring_to_a_node_outside_the_body(run):
 def test_a_deck_as_a_mesh(tmp_path):
     (tmp_path / "part.INP").write_text(STRIP.replace("*STATIC", "*VISCO"))
     boundary = [{"group": "root", "value": 0}, {"group": "End", "flux": 2}]
-    keys = {"problem": "fem", "physics": "heat", "materials": [{"group": "strip", "conductivity": 4}], "boundary": boundary}
+    keys = {
+        "problem": "fem",
+        "physics": "heat",
+        "materials": [{"group": "strip", "conductivity": 4}],
+        "boundary": boundary,
+    }
     assert sheaf.run({**keys, "mesh": tmp_path / "part.INP"}).results["max"] == pytest.approx(50)
     with pytest.raises(ValueError, match="physics: a deck has its own model"):
         sheaf.run({**keys, "deck": tmp_path / "part.INP"})

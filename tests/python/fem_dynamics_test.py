@@ -34,12 +34,16 @@ def test_nafems_fv52_has_rigid_and_double_modes(space, method):
     edges = "z < 1e-9 && (x < 1e-9 || y < 1e-9 || x > 9.999 || y > 9.999)"
     with pytest.warns(sheaf.SheafWarning, match="3 rigid motions"):
         found = solve(
-            space, box([10, 10, 1], [4, 4, 1], "hex20"), "elasticity",
+            space,
+            box([10, 10, 1], [4, 4, 1], "hex20"),
+            "elasticity",
             materials=[{"youngs_modulus": 200e9, "poisson_ratio": 0.3, "density": 8000}],
             boundary=[{"where": edges, "displacement": {"z": 0}}],
             analysis={"type": "modes", "count": 10, "eigen_method": method},
         ).results
-    assert_allclose(found["frequencies"], [0, 0, 0, 44.7963, 110.543, 110.543, 169.096, 193.925, 206.638, 206.638], 1e-5)
+    assert_allclose(
+        found["frequencies"], [0, 0, 0, 44.7963, 110.543, 110.543, 169.096, 193.925, 206.638, 206.638], 1e-5
+    )
 
 
 def test_the_bar_rings_and_buckles_as_beam_theory_says(space):
@@ -54,7 +58,10 @@ def test_the_bar_rings_and_buckles_as_beam_theory_says(space):
 def test_buckling_by_each_method(space, method):
     def factors(force):
         return solve(
-            space, box([20, 1], [20, 2], "quad8"), "plane_stress", materials=[{**STEEL, "poisson_ratio": 0}],
+            space,
+            box([20, 1], [20, 2], "quad8"),
+            "plane_stress",
+            materials=[{**STEEL, "poisson_ratio": 0}],
             boundary=[CLAMP, {"group": "xmax", "force": [force, 0]}],
             analysis={"type": "buckling", "count": 2, "eigen_method": method},
         ).results["buckling_factors"]
@@ -68,8 +75,13 @@ def column(space, *boundary, **keys):
     """The factor of a plane column of length 100 and depth 1, over its bending stiffness."""
     materials = [{**STEEL, "poisson_ratio": 0, **keys.pop("material", {})}]
     found = solve(
-        space, box([100, 1], [20, 2], "quad8"), "plane_stress", materials=materials, boundary=list(boundary),
-        analysis={"type": "buckling", "count": 1}, **keys,
+        space,
+        box([100, 1], [20, 2], "quad8"),
+        "plane_stress",
+        materials=materials,
+        boundary=list(boundary),
+        analysis={"type": "buckling", "count": 1},
+        **keys,
     )
     return found.results["buckling_factors"][0] / (210000 / 12)
 
@@ -125,8 +137,17 @@ def test_a_harmonic_response_is_that_of_the_complex_system(space, count, accurac
     (_, K, M, free, tip), frequencies = dense_system(boundary=[CLAMP]), [0, 0.15, 0.9]
     first, second = (dense_system(boundary=[CLAMP, load])[0].load() for load in loads)
     table = solve(
-        space, BLOCK, "plane_stress", materials=LIGHT, boundary=[CLAMP, loads[0], {**loads[1], "phase": 60}],
-        analysis={"type": "harmonic", "count": count, "frequencies": frequencies, "damping": {"mass": 0.1, "stiffness": 0.01}},
+        space,
+        BLOCK,
+        "plane_stress",
+        materials=LIGHT,
+        boundary=[CLAMP, loads[0], {**loads[1], "phase": 60}],
+        analysis={
+            "type": "harmonic",
+            "count": count,
+            "frequencies": frequencies,
+            "damping": {"mass": 0.1, "stiffness": 0.01},
+        },
         probes={"tip": [4, 1]},
     ).probes
     for k, w in enumerate(2 * np.pi * np.array(frequencies)):
@@ -149,7 +170,9 @@ def test_a_shaken_bar_resonates_by_its_participation(space):
 @pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
 def test_both_ways_through_time_reach_the_exact_motion(space):
     load = {"group": "xmax", "force": [0, "t"]}
-    model, K, M, free, tip = dense_system(boundary=[CLAMP, load], time={"end": 1, "step": 1}, analysis={"type": "dynamic"})
+    model, K, M, free, tip = dense_system(
+        boundary=[CLAMP, load], time={"end": 1, "step": 1}, analysis={"type": "dynamic"}
+    )
     K, M, f, n = K[np.ix_(free, free)], M[np.ix_(free, free)], model.load(1)[free], len(free)
     system = np.zeros((2 * n + 2, 2 * n + 2))  # of u, v, t and 1
     system[:n, n : 2 * n], system[-2, -1] = np.eye(n), 1
@@ -158,11 +181,20 @@ def test_both_ways_through_time_reach_the_exact_motion(space):
     exact = (scipy.linalg.expm(3 * system) @ np.r_[np.zeros(n), speed, 0, 1])[np.searchsorted(free, tip)]
 
     def history(step, **analysis):
-        return solve(
-            space, BLOCK, "plane_stress", materials=LIGHT, boundary=[CLAMP, load], probes={"tip": [4, 1]},
-            time={"end": 3, "step": step, "initial_velocity": [0, "0.01 * x^2"]},
-            analysis={"type": "dynamic", "damping": {"mass": 0.2, "stiffness": 0.002}, **analysis},
-        ).probes["uy(tip)"].to_numpy()[:: round(0.1 / step)]
+        return (
+            solve(
+                space,
+                BLOCK,
+                "plane_stress",
+                materials=LIGHT,
+                boundary=[CLAMP, load],
+                probes={"tip": [4, 1]},
+                time={"end": 3, "step": step, "initial_velocity": [0, "0.01 * x^2"]},
+                analysis={"type": "dynamic", "damping": {"mass": 0.2, "stiffness": 0.002}, **analysis},
+            )
+            .probes["uy(tip)"]
+            .to_numpy()[:: round(0.1 / step)]
+        )
 
     all_modes = history(0.1, method="modes", count=n)
     assert all_modes[-1] == pytest.approx(exact, rel=1e-8)
@@ -186,7 +218,10 @@ def test_hht_keeps_the_energy_and_a_free_body_falls(space):
     fallen = run(gravity=[0, -10], time={"end": 2, "step": 0.5})
     assert_allclose(fallen.displacement[:, 1], -20)
     assert_allclose(fallen.velocity[:, 1], -20)
-    carried = run(boundary=[{"group": "xmin", "displacement": ["3 * t", 0]}], time={"end": 2, "step": 0.5, "initial_velocity": [3, 0]})
+    carried = run(
+        boundary=[{"group": "xmin", "displacement": ["3 * t", 0]}],
+        time={"end": 2, "step": 0.5, "initial_velocity": [3, 0]},
+    )
     assert_allclose(carried.displacement[:, 0], 6, rtol=1e-7)
 
 
@@ -198,7 +233,10 @@ def test_hht_keeps_the_energy_and_a_free_body_falls(space):
         ({"analysis": {"type": "harmonic"}}, "either frequencies or a sweep"),
         ({"analysis": {"type": "dynamic"}}, "needs 'time'"),
         ({"analysis": {"count": 3}}, "analysis.count: this has no effect on an analysis of type static"),
-        ({"analysis": {"type": "dynamic", "damping": {"ratio": 0.1}}, "time": {"end": 1, "step": 1}}, "HHT takes Rayleigh"),
+        (
+            {"analysis": {"type": "dynamic", "damping": {"ratio": 0.1}}, "time": {"end": 1, "step": 1}},
+            "HHT takes Rayleigh",
+        ),
     ],
 )
 def test_refusals(keys, message):

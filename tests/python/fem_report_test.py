@@ -52,8 +52,20 @@ def test_the_body_can_be_turned_and_zoomed_in_a_browser(tmp_path):
     cases = [{"name": name, "boundary": [{"at": [2, 0, 1], "force": [0, 0, -1]}]}]
     page = page_of(box([2, 1, 1], [12, 6, 6], "hex20"), boundary=[CLAMP], load_cases=cases)
     (tmp_path / "page.html").write_text(page.replace("</body>", READER + "</body>"))
-    flags = ["--headless", "--no-sandbox", "--enable-unsafe-swiftshader", "--disable-background-networking", "--dump-dom"]
-    command = [BROWSER, *flags, f"--user-data-dir={tmp_path}", "--window-size=1200,900", (tmp_path / "page.html").as_uri()]
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--enable-unsafe-swiftshader",
+        "--disable-background-networking",
+        "--dump-dom",
+    ]
+    command = [
+        BROWSER,
+        *flags,
+        f"--user-data-dir={tmp_path}",
+        "--window-size=1200,900",
+        (tmp_path / "page.html").as_uri(),
+    ]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(re.search("<title>(.*?)</title>", shown)[1].replace("&lt;", "<").replace("&gt;", ">"))
     assert seen["fields"] == [f"Von Mises stress in {name}", f"Displacement magnitude in {name}"]
@@ -63,9 +75,15 @@ def test_the_body_can_be_turned_and_zoomed_in_a_browser(tmp_path):
     # The point load's peak has a colour of its own, until the whole range is asked for.
     assert seen["first"]["beyond"] > 0 == seen["full"]["beyond"] and seen["full"]["sum"] < seen["first"]["sum"]
     assert seen["second"]["sum"] != seen["full"]["sum"]
-    assert page.index("Peak von Mises stress") < page.index("body-view\" data") < page.index("relative_residual")
+    assert page.index("Peak von Mises stress") < page.index('body-view" data') < page.index("relative_residual")
 
 
 def test_the_page_of_a_large_mesh_stays_small():
-    page = page_of(box([1, 1], [500, 500], "quad4"), physics="poisson", materials=None, source=1, boundary=[{"exterior": True, "value": 0}])
+    page = page_of(
+        box([1, 1], [500, 500], "quad4"),
+        physics="poisson",
+        materials=None,
+        source=1,
+        boundary=[{"exterior": True, "value": 0}],
+    )
     assert len(page) < 2.5e6 and "of the surface's 251001 nodes" in page

@@ -29,15 +29,24 @@ def test_nafems_le11(space):
 def test_nafems_t1_keeps_the_jump_in_stress(space):
     def polar_to_square(p):
         beyond = np.maximum(p[:, 0] - 1, 0) / 4
-        radius = np.minimum(p[:, 0], 1) + beyond**2 * (10 / np.maximum(np.cos(p[:, 1]), np.sin(p[:, 1])) - 1.8) + 0.8 * beyond
+        radius = (
+            np.minimum(p[:, 0], 1)
+            + beyond**2 * (10 / np.maximum(np.cos(p[:, 1]), np.sin(p[:, 1])) - 1.8)
+            + 0.8 * beyond
+        )
         return radius[:, None] * np.c_[np.cos(p[:, 1]), np.sin(p[:, 1])]
 
     mesh = mapped(box([5, np.pi / 2], [50, 8], "quad8"), lambda p: polar_to_square(p + (p == 0) * [1e-3, 0, 0]))
     mesh.groups["spot"] = np.linalg.norm(mesh.points[mesh.cells["quad8"]], axis=2).max(axis=1) < 1.001
     material = {"youngs_modulus": 1e5, "poisson_ratio": 0.3}
     probe = solve(
-        space, mesh, "plane_stress", materials=[{"group": "spot", **material, "thermal_expansion": 1e-3}, material],
-        temperature=1, boundary=FLAT_ENDS, probes={"D": [1, 0]},
+        space,
+        mesh,
+        "plane_stress",
+        materials=[{"group": "spot", **material, "thermal_expansion": 1e-3}, material],
+        temperature=1,
+        boundary=FLAT_ENDS,
+        probes={"D": [1, 0]},
     ).results["probes"]["D"]
     assert probe["by_material"]["elsewhere"]["stress"]["yy"] == pytest.approx(50, abs=1.5)
     assert probe["by_material"]["spot"]["stress"]["yy"] == pytest.approx(-50, abs=1.5)
@@ -48,23 +57,33 @@ def test_heat_then_stress_in_one_input_or_from_a_file(space, tmp_path):
     material = {**STEEL, "thermal_expansion": 1.2e-5}
     heat = [{"group": "xmin", "value": 120}, {"group": "xmax", "value": 20}]
     keys = {"axisymmetric": True, "boundary": FLAT_ENDS, "probes": RADII, "reference_temperature": 20}
-    both = solve(space, RING, "elasticity", materials=[{**material, "conductivity": 3}], heat={"boundary": heat}, **keys)
+    both = solve(
+        space, RING, "elasticity", materials=[{**material, "conductivity": 3}], heat={"boundary": heat}, **keys
+    )
     assert_allclose(stresses(both.results, "zz"), [-220.315, 139.685], rtol=2e-3)
     assert both.results["heat"]["reactions"]["xmin"] == pytest.approx(2 * np.pi * 3 * 10 * 100 / np.log(2), rel=1e-5)
     other = box([100, 10], [23, 2], "tri6", origin=[100, 0])
     solve(space, other, "heat", axisymmetric=True, conductivity=3, boundary=heat, output={"directory": tmp_path})
-    read = solve(space, RING, "elasticity", materials=[material], temperature={"file": tmp_path / "solution.vtu"}, **keys)
+    read = solve(
+        space, RING, "elasticity", materials=[material], temperature={"file": tmp_path / "solution.vtu"}, **keys
+    )
     assert_allclose(read.stress, both.stress, atol=0.02)
 
 
 @pytest.mark.parametrize(
     ("element", "formulation", "ratio", "widening"),
-    [("quad8", "full", 0.3, 0.0907937), ("quad8", "reduced", 0.499, 0.0952222), ("quad4", "enhanced", 0.499, 0.0952222)],
+    [
+        ("quad8", "full", 0.3, 0.0907937),
+        ("quad8", "reduced", 0.499, 0.0952222),
+        ("quad4", "enhanced", 0.499, 0.0952222),
+    ],
 )
 def test_lame_as_a_ring_and_as_a_sloping_sector(space, element, formulation, ratio, widening):
     keys = {"materials": [{**STEEL, "poisson_ratio": ratio}], "formulation": formulation, "probes": RADII}
     keys["boundary"] = [*FLAT_ENDS, BORE]
-    ring = solve(space, box([100, 10], [64, 1], element, origin=[100, 0]), "elasticity", axisymmetric=True, **keys).results
+    ring = solve(
+        space, box([100, 10], [64, 1], element, origin=[100, 0]), "elasticity", axisymmetric=True, **keys
+    ).results
     wedge = solve(space, sector(30, (64, 12), element), "plane_strain", **keys).results
     for found, hoop in [(ring, "zz"), (wedge, "yy")]:
         assert found["probes"]["bore"]["displacement"][0] == pytest.approx(widening, rel=1e-3)
@@ -74,7 +93,9 @@ def test_lame_as_a_ring_and_as_a_sloping_sector(space, element, formulation, rat
 
 def test_supports_in_cylindrical_axes(space):
     turned = {"group": "xmax", "axes": {"cylinder": [0, 0, 1]}, "displacement": {"x": 0.2, "y": 0.1}}
-    result = solve(space, sector(70), "plane_strain", materials=[STEEL], boundary=[{**turned, "displacement": {"x": 0, "y": 0.1}}])
+    result = solve(
+        space, sector(70), "plane_strain", materials=[STEEL], boundary=[{**turned, "displacement": {"x": 0, "y": 0.1}}]
+    )
     assert_allclose(result.displacement, result.points[:, [1, 0]] * [-1, 1] * 0.1 / 200, atol=1e-9)
     with pytest.raises(ValueError, match="rotation about z"):
         solve(space, sector(70), "plane_strain", materials=[STEEL], boundary=[{**turned, "displacement": {"x": 0.2}}])
@@ -94,7 +115,9 @@ def test_an_off_axis_ply(space):
 
 def test_properties_may_vary_with_the_position(space):
     mesh, ends = box([1, 0.1], [16, 1], "quad8"), [{"group": "xmin", "value": 0}, {"group": "xmax", "flux": 1}]
-    assert solve(space, mesh, "heat", conductivity="1 + x", boundary=ends).results["max"] == pytest.approx(np.log(2), rel=1e-6)
+    assert solve(space, mesh, "heat", conductivity="1 + x", boundary=ends).results["max"] == pytest.approx(
+        np.log(2), rel=1e-6
+    )
     material = {"youngs_modulus": "1 + x", "poisson_ratio": 0, "density": lambda p: 2 * p[:, 0]}
     found = solve(space, mesh, "plane_stress", materials=[material], boundary=[CLAMP], gravity=[1, 0]).results
     assert found["max_displacement"] == pytest.approx(0.5, rel=1e-6)
@@ -147,13 +170,22 @@ def test_wedges_and_pyramids_pass_the_patch_test(space, element, tmp_path):
     mesh = box([2, 1, 1], [3, 2, 2], element) if "wedge" in element else pyramids(int(element[7:]))
     second = element not in ("wedge6", "pyramid5")
     exact = "x^2 - 2 * y^2 + z^2 + x * z + y" if second else "x - 2 * y + 3 * z"
-    result = solve(space, mesh, "poisson", boundary=[{"exterior": True, "value": exact}], output={"directory": tmp_path})
+    result = solve(
+        space, mesh, "poisson", boundary=[{"exterior": True, "value": exact}], output={"directory": tmp_path}
+    )
     x, y, z = result.points.T
     assert_allclose(result.u, x**2 - 2 * y**2 + z**2 + x * z + y if second else x - 2 * y + 3 * z, atol=1e-9)
     boundary = [{"exterior": True, "pressure": 7}, {"at": [0, 0, 0], "displacement": 0}]
     boundary += [{"at": [2, 0, 0], "displacement": {"y": 0, "z": 0}}, {"at": [0, 1, 0], "displacement": {"z": 0}}]
     material = {**STEEL, "thermal_expansion": 1e-30}
-    result = solve(space, mesh, "elasticity", materials=[material], boundary=boundary, temperature={"file": tmp_path / "solution.vtu"})
+    result = solve(
+        space,
+        mesh,
+        "elasticity",
+        materials=[material],
+        boundary=boundary,
+        temperature={"file": tmp_path / "solution.vtu"},
+    )
     assert_allclose(result.stress, np.tile([-7, -7, -7, 0, 0, 0], (len(x), 1)), atol=1e-7)
     assert result.results["measure"] == pytest.approx(2)
     assert_allclose(result.temperature, x**2 - 2 * y**2 + z**2 + x * z + y if second else x - 2 * y + 3 * z, atol=1e-9)
@@ -170,8 +202,14 @@ def test_gravity_rotation_and_a_remote_force(space):
     remote = bar(space, {"group": "xmax", "force": [0, 0, 2], "point": [1500, 60, 5]}, gravity=[0, 0, 0]).results
     assert_allclose(remote["total_reaction_moment"], [-120, 3000, 0], atol=1e-3)
     disc = solve(
-        space, box([100, 1], [20, 1], "quad8"), "elasticity", axisymmetric=True, rotation={"speed": 10},
-        materials=[{**STEEL, "density": 1}], boundary=[{"group": "ymin", "symmetry": True}], probes={"centre": [0, 0]},
+        space,
+        box([100, 1], [20, 1], "quad8"),
+        "elasticity",
+        axisymmetric=True,
+        rotation={"speed": 10},
+        materials=[{**STEEL, "density": 1}],
+        boundary=[{"group": "ymin", "symmetry": True}],
+        probes={"centre": [0, 0]},
     )
     assert disc.results["probes"]["centre"]["stress"]["xx"] == pytest.approx(3.3 / 8 * 1e6, rel=2e-3)
 
@@ -197,18 +235,26 @@ def test_a_tie_passes_heat_and_force_between_meshes(space):
     ends = [{"group": "xmin0", "value": 300}, {"group": "xmax1", "value": 304}]
     result = solve(space, mesh, "poisson", boundary=ends, ties=ties)
     assert_allclose(result.u, 300 + 2 * result.points[:, 0], rtol=1e-10)
-    ends = [{"group": "xmin0", "displacement": {"x": 0}}, {"at": [0, 0], "displacement": 0}, {"group": "xmax1", "pressure": -5}]
+    ends = [
+        {"group": "xmin0", "displacement": {"x": 0}},
+        {"at": [0, 0], "displacement": 0},
+        {"group": "xmax1", "pressure": -5},
+    ]
     assert_allclose(solve(space, mesh, "plane_strain", materials=[STEEL], boundary=ends, ties=ties).stress[:, 0], 5)
 
 
 @slender
 def test_a_rigid_group_moves_as_one(space):
-    result = bar(space, {"group": "xmax", "rigid": True}, {"at": [1000, 0, 0], "force": [3, 0, 1]}, cells=10, gravity=[0, 0, 0])
+    result = bar(
+        space, {"group": "xmax", "rigid": True}, {"at": [1000, 0, 0], "force": [3, 0, 1]}, cells=10, gravity=[0, 0, 0]
+    )
     end = np.isclose(result.points[:, 0], 1000)
     arms, motion = result.points[end] - result.points[end][0], result.displacement[end] - result.displacement[end][0]
     assert np.abs((arms * motion).sum(axis=1)).max() < 1e-10
     assert_allclose(result.results["total_reaction_moment"], [0, 1000, 0], atol=1e-3)
-    assert result.results["probes"]["tip"]["displacement"][2] == pytest.approx(1e9 / 3 / 210000 / (20000 / 12), rel=0.03)
+    assert result.results["probes"]["tip"]["displacement"][2] == pytest.approx(
+        1e9 / 3 / 210000 / (20000 / 12), rel=0.03
+    )
 
 
 def test_periodic_sides_and_equations(space):
@@ -224,7 +270,11 @@ def test_periodic_sides_and_equations(space):
 
 
 def test_a_rotation_that_the_periodic_copies_do_not_share_is_refused():
-    keys = {"materials": [{**STEEL, "density": 1}], "periodic": ["x"], "boundary": [{"group": "ymin", "displacement": 0}]}
+    keys = {
+        "materials": [{**STEEL, "density": 1}],
+        "periodic": ["x"],
+        "boundary": [{"group": "ymin", "displacement": 0}],
+    }
     with pytest.raises(ValueError, match="differs between the periodic copies"):
         solve("openmp", box([1, 1], [2, 2], "quad4"), "plane_strain", rotation={"speed": 1}, **keys)
 
@@ -239,14 +289,21 @@ def test_random_equations_agree_with_lagrange_multipliers(space, seed):
     rows, equations = list(np.eye(len(K))[fixed]), []
     for value in random.normal(0, 0.01, 12) * (random.random(12) < 0.5):
         unknowns, weights = random.choice(len(K), 4, replace=False), random.normal(size=4)
-        terms = [{"at": model.points[k // 2, :2], "component": "xy"[k % 2], "weight": w} for k, w in zip(unknowns, weights, strict=True)]
+        terms = [
+            {"at": model.points[k // 2, :2], "component": "xy"[k % 2], "weight": w}
+            for k, w in zip(unknowns, weights, strict=True)
+        ]
         equations.append({"terms": terms, "value": value})
         rows.append(np.bincount(unknowns, weights, len(K)))
     C, given = np.array(rows), np.r_[values, [each["value"] for each in equations]]
     exact = np.linalg.solve(np.block([[K, C.T], [C, np.zeros((len(C), len(C)))]]), np.r_[model.load(), given])
     result = solve(space, mesh, "plane_strain", equations=equations, **keys)
     assert_allclose(result.displacement.ravel(), exact[: len(K)], atol=1e-9)
-    assert_allclose(result.results["total_reaction"], -(C.T[:, : len(fixed)] @ exact[len(K) :][: len(fixed)]).reshape(-1, 2).sum(axis=0), 1e-6)
+    assert_allclose(
+        result.results["total_reaction"],
+        -(C.T[:, : len(fixed)] @ exact[len(K) :][: len(fixed)]).reshape(-1, 2).sum(axis=0),
+        1e-6,
+    )
 
 
 @pytest.mark.parametrize("solver", [{}, {"preconditioner": "amg", **EXACT}])
@@ -258,7 +315,14 @@ def test_load_cases_are_what_separate_runs_give(space, solver):
     }
     keys = {"materials": [{**STEEL, "density": 2, "thermal_expansion": 1e-5}], "gravity": [0, -1], "solver": solver}
     mesh, common = box([4, 1], [8, 2], "tri6"), [CLAMP, {"group": "ymax", "pressure": 1}]
-    together = solve(space, mesh, "plane_stress", boundary=common, load_cases=[{"name": name, **own} for name, own in cases.items()], **keys)
+    together = solve(
+        space,
+        mesh,
+        "plane_stress",
+        boundary=common,
+        load_cases=[{"name": name, **own} for name, own in cases.items()],
+        **keys,
+    )
     for name, own in cases.items():
         alone = solve(space, mesh, "plane_stress", **keys | own | {"boundary": common + own.get("boundary", [])})
         assert_allclose(together.arrays[f"{name}.stress"], alone.stress, atol=1e-6)
@@ -271,7 +335,10 @@ def test_load_cases_are_what_separate_runs_give(space, solver):
 def test_the_error_estimate_follows_the_true_error(space):
     for cells in (16, 32):
         found = solve(
-            space, box([1, 1], [cells, cells], "quad4"), "poisson", source="2 * pi^2 * sin(pi * x) * sin(pi * y)",
+            space,
+            box([1, 1], [cells, cells], "quad4"),
+            "poisson",
+            source="2 * pi^2 * sin(pi * x) * sin(pi * y)",
             boundary=[{"exterior": True, "value": 0}],
         ).results
         assert found["discretization_error"] == pytest.approx(np.pi / np.sqrt(12) / cells, rel=0.05)

@@ -13,8 +13,9 @@ using FirstMoments = std::array<double, 9>;
 /// A subdomain under its loads.
 struct LoadedState {
   std::vector<double> displacements;
-  std::vector<double> joint_forces;   ///< K u - f.
-  std::vector<FirstMoments> remote;  ///< For each boundary: of its remote force, less its tractions.
+  std::vector<double> joint_forces;  ///< K u - f.
+  std::vector<FirstMoments>
+      remote;  ///< For each boundary: of its remote force, less its tractions.
 };
 
 struct TurningEntry {
