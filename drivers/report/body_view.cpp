@@ -137,6 +137,7 @@ Json describe_field(const BodyView::Field& field, const BodyView& view, const Sk
   Json made{{"name", field.name}, {"motion", field.motion}};
   if (field.values.empty()) return made;
   std::vector<double> values;
+  values.reserve(skin.nodes.size());
   for (const int node : skin.shown) values.push_back(field.values[node]);
   const auto cut = values.begin() + std::ssize(values) - 1 -
                    (field.singular ? std::max<std::ptrdiff_t>(1, std::ssize(values) / 100) : 0);

@@ -54,9 +54,9 @@ std::vector<LinearConstraint> rigid_equations(const Mesh& mesh, const FemProblem
     }
   }
   const auto rank = static_cast<int>(basis.size());
-  std::vector<double> inverse;
+  std::vector<double> inverse(basis.size() * basis.size());
   for (int e = 0; e < rank * rank; ++e)
-    inverse.push_back(inner(rows[leaders[e / rank]], basis[e % rank]));
+    inverse[e] = inner(rows[leaders[e / rank]], basis[e % rank]);
   invert(inverse, rank);
 
   const auto term = [&](std::int64_t row, double weight) {

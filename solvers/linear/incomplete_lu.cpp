@@ -64,7 +64,7 @@ std::shared_ptr<Preconditioner<Exec>> make_incomplete_lu(const Exec& exec, const
     return to_csr(exec, StrictTriangle<CsrMatrix<Exec>>{whole, lower});
   };
   const auto copy = [&](const Vector<Exec, const double>& values) {
-    const auto copied = allocate<double>(exec, "sheaf::IncompleteLu::values", values.size());
+    auto copied = allocate<double>(exec, "sheaf::IncompleteLu::values", values.size());
     Kokkos::deep_copy(exec, copied, values);
     return copied;
   };

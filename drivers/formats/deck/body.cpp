@@ -7,6 +7,7 @@ namespace {
 
 std::vector<CellBlock> listed(std::map<Element, std::vector<int>>&& by_element) {
   std::vector<CellBlock> blocks;
+  blocks.reserve(by_element.size());
   for (auto& [element, nodes] : by_element) blocks.push_back({element, std::move(nodes), {}, {}});
   return blocks;
 }

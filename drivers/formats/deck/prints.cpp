@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "sheaf/formats/deck/detail/step_problem.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 

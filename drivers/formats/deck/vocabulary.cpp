@@ -90,6 +90,10 @@ bool asks_for_other_output(const Card& card) {
                 "ENERGYPRINT", "ENERGYOUTPUT", "MODALPRINT", "MODALOUTPUT", "TIMEPOINTS"});
 }
 
+bool joins_nodes(const Card& card) {
+  return among(card.keyword, {"TIE", "EQUATION", "MPC", "RIGIDBODY", "COUPLING", "CONTACTPAIR"});
+}
+
 bool places_nodes(const Card& card) {
   return among(card.keyword, {"NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "PARAMETER",
                               "IMPORT", "IMPERFECTION"}) ||
@@ -151,8 +155,9 @@ class Findings {
 void check_card(const Card& card, std::string_view parameters, Findings& findings) {
   for (const auto& [name, value] : card.parameters) {
     if (!allows(parameters, name, value))
-      findings.add(card.place, fmt::format("{} with {}", card.written,
-                                           excerpt(value.empty() ? name : name + "=" + value)));
+      findings.add(card.place,
+                   fmt::format("{} with {}", card.written,
+                               excerpt(value.empty() ? name : fmt::format("{}={}", name, value))));
   }
   if (card.keyword == "ELEMENT" && !element_type(card.need("TYPE")))
     findings.add(card.place, "the element " + excerpt(card.get("TYPE")));
@@ -173,19 +178,14 @@ Notes refuse_unsupported(const std::vector<Card>& cards, bool mesh_alone) {
   Findings findings;
   std::set<std::string> skipped;
   for (const Card& card : cards) {
-    if (const auto found = geometry_words().find(card.keyword); found != geometry_words().end()) {
+    const Words& words =
+        geometry_words().contains(card.keyword) || mesh_alone ? geometry_words() : analysis_words();
+    if (const auto found = words.find(card.keyword); found != words.end()) {
       check_card(card, found->second, findings);
-    } else if (places_nodes(card)) {
-      findings.add(card.place, "the keyword " + card.written);
-    } else if (mesh_alone) {
-      if (among(card.keyword, {"TIE", "EQUATION", "MPC", "RIGIDBODY", "COUPLING", "CONTACTPAIR"}))
-        skipped.insert(card.written);
-    } else if (const auto known = analysis_words().find(card.keyword);
-               known != analysis_words().end()) {
-      check_card(card, known->second, findings);
-    } else if (asks_for_other_output(card)) {
+    } else if (mesh_alone ? joins_nodes(card) : asks_for_other_output(card)) {
       skipped.insert(card.written);
-    } else if (!changes_no_answer(card) && card.keyword != "SYSTEM") {
+    } else if (places_nodes(card) ||
+               !(mesh_alone || changes_no_answer(card) || card.keyword == "SYSTEM")) {
       findings.add(card.place, "the keyword " + card.written);
     }
   }

@@ -23,6 +23,7 @@ class Columns {
 
   void write(const formats::TableSink& sink) const {
     std::vector<formats::OutputColumn> all;
+    all.reserve(columns_.size());
     for (const Column& each : columns_) all.push_back({each.name, each.numbers, each.texts});
     if (!all.empty()) sink(all);
   }

@@ -117,7 +117,7 @@ class Pencil {
   };
 
   void multiply(Matrix& matrix, const DenseBlock& x, const DenseBlock& y) const;
-  DenseBlock scratch(int rows, int columns);
+  DenseBlock scratch(int height, int columns);
 
   Exec exec_;
   Blas<Exec> blas_;

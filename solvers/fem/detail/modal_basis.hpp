@@ -22,6 +22,7 @@ class ModalBasis {
   /// Each mode's share of a force.
   [[nodiscard]] std::vector<double> project(const Vector<Exec>& force) const {
     std::vector<double> shares;
+    shares.reserve(shapes_.size());
     for (const Vector<Exec>& shape : shapes_)
       shares.push_back(inner_product(analysis_.exec, shape, force, analysis_.part.nodes));
     return shares;
