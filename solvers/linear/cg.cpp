@@ -112,6 +112,18 @@ bool CgSolver<Exec>::judge(const Exec& exec, const MultiVector<Exec, const doubl
   return any;
 }
 
+namespace {
+
+/// At the rate of the last few; infinite if those did not lower the residual.
+double iterations_left(const std::vector<double>& history, double target) {
+  const std::size_t span = std::min<std::size_t>(16, history.size() - 1);
+  const double fall = std::log(history[history.size() - 1 - span] / history.back());
+  const double left = std::log(history.back() / target) / fall * static_cast<double>(span);
+  return fall > 0 && left > 0 ? std::ceil(left) : HUGE_VAL;
+}
+
+}  // namespace
+
 /// Iterates until no column is active.
 template <class Exec>
 void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor, const Watch& watch,
@@ -121,7 +133,13 @@ void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor, c
     for (Column& column : columns_) column.ritz.restart();
   }
   for (bool active = true; active;) {
-    work_->iterate(static_cast<int>(history.size() - 1), watch && this->on_iteration);
+    double target = HUGE_VAL;
+    for (int c = 0; c < std::ssize(columns_); ++c) {
+      if (work_->scalars(c).active)
+        target = std::min(target, std::sqrt(work_->scalars(c).target) / columns_[c].run.reference);
+    }
+    work_->iterate(static_cast<int>(history.size() - 1), iterations_left(history, target),
+                   watch && this->on_iteration);
     active = false;
     for (int c = 0; c < std::ssize(columns_); ++c) {
       Column& column = columns_[c];

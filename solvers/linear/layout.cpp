@@ -108,10 +108,7 @@ void check_modes(const SmoothModes& modes, std::int64_t rows) {
 /// Refuses an unsymmetric matrix if the options need symmetry.
 bool is_symmetric(const HostRows& rows, const LinearOptions& options) {
   const std::optional<UnsymmetricMatrix> asymmetry = find_asymmetry(rows);
-  const Method method = options.solver.method;
-  const bool general = method == Method::gmres || may_factor_sparse(method);
-  if (asymmetry && (!general || options.storage == Storage::half_band))
-    throw UnsymmetricMatrix(*asymmetry);
+  if (asymmetry && !takes_unsymmetric(options)) throw UnsymmetricMatrix(*asymmetry);
   return reduced<std::int64_t>(options.communicator, Reduce::max, asymmetry ? 1 : 0) == 0;
 }
 
@@ -250,12 +247,19 @@ Layout choose_layout(Space space, const LinearProblem& problem, const LinearOpti
   return layout;
 }
 
-Layout layout_as_given(Space space, std::int64_t rows, Structure structure,
+bool takes_unsymmetric(const LinearOptions& options) {
+  const Method method = options.solver.method;
+  return (method == Method::gmres || may_factor_sparse(method)) &&
+         options.storage != Storage::half_band;
+}
+
+Layout layout_as_given(Space space, std::int64_t rows, bool symmetric, Structure structure,
                        const LinearOptions& options) {
   Layout layout;
   LinearPlan& plan = layout.plan;
   check_modes(options.modes, rows);
   plan.rows = rows;
+  plan.symmetric = symmetric;
   plan.nonzeros = static_cast<std::int64_t>(structure.nonzeros);
   plan.right_hand_sides = 1;
   plan.given_half_bandwidth = plan.half_bandwidth = structure.half_bandwidth;

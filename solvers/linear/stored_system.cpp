@@ -155,8 +155,11 @@ std::unique_ptr<StoredSystem<Exec>> store_in_place(const Exec& exec, const Spars
                                                    const LinearOptions& options) {
   if (options.communicator.size() > 1 || options.reorder != Reorder::none) return nullptr;
   const CsrMatrix<Exec> resident = packed_on(exec, matrix);
-  if (!is_sound(exec, resident)) return nullptr;
-  Layout layout = layout_as_given(space_of<Exec>, resident.rows(),
+  if (!is_well_formed(exec, resident)) return nullptr;
+  const bool symmetric = is_sound(exec, resident, true);
+  if (!symmetric && !(takes_unsymmetric(options) && is_sound(exec, resident, false)))
+    return nullptr;
+  Layout layout = layout_as_given(space_of<Exec>, resident.rows(), symmetric,
                                   structure_in_place(exec, resident, options.storage), options);
   return std::make_unique<StoredSystem<Exec>>(exec, std::move(layout), options, &resident);
 }

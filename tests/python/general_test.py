@@ -64,6 +64,16 @@ def test_a_factor_solves_any_system_to_rounding(name, method, space):
     assert bool(found.method_reason) == (method != "direct")
 
 
+@pytest.mark.parametrize("method", [None, "gmres", "direct"])
+@pytest.mark.parametrize("name", ["convection", "triangular"])
+def test_an_unsymmetric_matrix_is_used_in_place(name, method, space):
+    b, x = system(MATRICES[name])
+    found = linalg.LinearSolver(MATRICES[name], method=method, reorder="none", tolerance=1e-12, space=space).solve(b)
+    assert_allclose(found.x, x, atol=1e-8)
+    with pytest.raises(ValueError, match="symmetric"):
+        linalg.LinearSolver(MATRICES[name], method="cg", reorder="none", space=space)
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "dense"])
 def test_spsolve_does_not_transpose(form, space):
     A = convection(9, 5.0)

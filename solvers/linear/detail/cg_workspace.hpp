@@ -112,8 +112,11 @@ class CgWorkspace {
   }
 
   /// Runs one iteration, or unless `singly` more; finished columns sit them out. `done` is how many
-  /// ran so far.
-  void iterate(int done, bool singly) {
+  /// ran so far, and `left` a guess at how many the run still needs.
+  void iterate(int done, double left, bool singly) {
+    // From here on, a product that is wasted after the end costs more than a look from the host.
+    constexpr std::int64_t many_rows = 200000;
+    if (v_.rows < many_rows) left = HUGE_VAL;
     // The first iteration is never recorded: libraries allocate in it.
     if (singly || !replayable_ || !warm_) {
       launch_iteration();
@@ -127,8 +130,10 @@ class CgWorkspace {
           for (int i = 0; i < batch; ++i) launch_iteration();
         });
       }
-      const int replays = std::clamp(done / (8 * batch), 1, cg_history_length / 16);
-      for (int i = 0; i < replays; ++i) replay_->run(exec_);
+      const int most = batch * std::clamp(done / (8 * batch), 1, cg_history_length / 16);
+      const auto count = static_cast<int>(std::clamp<double>(left, 1, most));
+      for (int i = 0; i < count / batch; ++i) replay_->run(exec_);
+      for (int i = 0; i < count % batch; ++i) launch_iteration();
     }
     if constexpr (!is_host<Exec>) {
       Kokkos::deep_copy(exec_, host_, device_);

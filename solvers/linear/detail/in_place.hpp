@@ -26,13 +26,18 @@ struct IsMalformedRow {
   }
 };
 
-/// Whether it is well formed, finite and symmetric.
 template <class Exec>
-bool is_sound(const Exec& exec, const CsrMatrix<Exec>& a) {
+bool is_well_formed(const Exec& exec, const CsrMatrix<Exec>& a) {
   const std::int64_t rows = a.rows();
   return rows > 0 && a.columns.size() == a.values.size() &&
-         first_where("sheaf::check_matrix", exec, rows, IsMalformedRow<Exec>{a}) == rows &&
-         first_where("sheaf::check_matrix", exec, rows, IsUnsymmetricRow<Exec>{a}) == rows;
+         first_where("sheaf::check_matrix", exec, rows, IsMalformedRow<Exec>{a}) == rows;
+}
+
+/// Whether it is finite and, with `mirrors`, symmetric.
+template <class Exec>
+bool is_sound(const Exec& exec, const CsrMatrix<Exec>& a, bool mirrors) {
+  return first_where("sheaf::check_matrix", exec, a.rows(), IsUnsymmetricRow<Exec>{a, mirrors}) ==
+         a.rows();
 }
 
 /// The offsets come to the host only for a band: a scattered matrix has nearly one for each row.

@@ -26,7 +26,9 @@ CsrMatrix<Host> permuted(const CsrMatrix<Host>& a, std::span<const int> position
 Layout choose_layout(Space space, const LinearProblem& problem, const LinearOptions& options);
 
 /// For one rank and one right-hand side, without the rows. A structure for CSR needs no offsets.
-Layout layout_as_given(Space space, std::int64_t rows, Structure structure,
+Layout layout_as_given(Space space, std::int64_t rows, bool symmetric, Structure structure,
                        const LinearOptions& options);
+
+[[nodiscard]] bool takes_unsymmetric(const LinearOptions& options);
 
 }  // namespace sheaf::detail
