@@ -19,7 +19,7 @@ endforeach()
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${drivers}/formats/*.cpp ${drivers}/input/*.cpp)
 list(FILTER parsers EXCLUDE REGEX "/(gp|kde|scan|geojson|arrow)/")
 list(FILTER parsers EXCLUDE REGEX "/([a-z_]*_write|describe|fem_state|linear_files|mesh_file|netcdf|netcdf_file|netcdf_read|place_records|target_table|track_(answer|files|names|table|writer)|vtk)\\.cpp$")
-# What a deck's reader asks of the solver. The linker drops the functions that need Kokkos.
+# What a deck's reader asks of the solver. What needs Kokkos stays unresolved, as no target calls it.
 foreach(name describe element fem laws mesh quadrature)
   list(APPEND parsers ${drivers}/../solvers/fem/${name}.cpp)
 endforeach()
@@ -33,6 +33,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(sheaf_fuzz PRIVATE -march=x86-64-v3) # the table reader's vector path
 endif()
 target_include_directories(sheaf_fuzz PRIVATE ${drivers} ${PROJECT_BINARY_DIR}/include)
-target_link_options(sheaf_fuzz PRIVATE ${sanitize} -Wl,--as-needed,--gc-sections)
+target_link_options(sheaf_fuzz PRIVATE ${sanitize} -no-pie -Wl,--as-needed,--unresolved-symbols=ignore-in-object-files)
 target_link_libraries(sheaf_fuzz PRIVATE cctz deflate EXPAT::EXPAT fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                                          PkgConfig::libraries ZLIB::ZLIB)
