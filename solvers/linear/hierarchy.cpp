@@ -166,10 +166,11 @@ BlockMatrix<Exec, Height, Width> first_rows(const Exec& exec,
           first(m.values, entries * Height * Width)};
 }
 
-/// Adds the level of the scaled matrix `a`, and those below it. Takes `a` to free it early.
+/// Adds the level of the scaled matrix `a`, and those below it. Takes `a` to free it early. `wide`
+/// says that the finest matrix is scalar, and joins more nodes than those along the axes.
 template <int M, class Exec, int N>
 void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, const Ghosts& nodes,
-                Vector<Exec> modes, Hierarchy<Exec>& hierarchy) {
+                Vector<Exec> modes, bool wide, Hierarchy<Exec>& hierarchy) {
   const Communicator& comm = nodes.communicator();
   const bool finest = hierarchy.levels.empty();
   Level<Exec>& level = hierarchy.levels.emplace_back();
@@ -181,8 +182,8 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
         with_all_rows(exec, SpreadRows<Exec>{a->graph, a->values, N * N, nodes});
     a.emplace(all.graph, all.values);
     modes = upload(exec, "sheaf::Multigrid::modes", gathered(comm, download(exec, modes)));
-    return agree_on_definiteness(comm, 0,
-                                 [&] { add_levels<M>(exec, a, all.columns, modes, hierarchy); });
+    return agree_on_definiteness(
+        comm, 0, [&] { add_levels<M>(exec, a, all.columns, modes, wide, hierarchy); });
   }
   if (nodes.total() * N <= largest_direct_solve) {
     hierarchy.coarse_inverse = dense_inverse(exec, *a, hierarchy.options.coarse_shift);
@@ -198,7 +199,9 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
     const std::int64_t neighbours =
         reduced<std::int64_t>(comm, Reduce::sum, a->graph.entries()) / nodes.total();
     const bool selective = N == 2 || (N == 3 && neighbours >= 20);
-    const double threshold = !finest ? 0.1 : selective ? 0.5 : 0.25;
+    // Across a stretched cell's corners, a wide stencil has a quarter of its strongest entry, and
+    // more at a free side.
+    const double threshold = wide ? 0.45 : !finest ? 0.1 : selective ? 0.5 : 0.25;
     const WeightedGraph<Exec> strong = without_weak(exec, *a, nodes, modes, threshold);
     const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph, nodes.alone());
     level.coarse_nodes = Ghosts(comm, aggregates.column_count, {});
@@ -215,12 +218,12 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
   Ghosts coarse_nodes = level.coarse_nodes;
   std::optional<BlockMatrix<Exec, M, M>> coarse;
   {
-    std::optional wide = extended(exec, *p, nodes, coarse_nodes);
-    BlockMatrix<Exec, N, M> ap = multiply(exec, *a, *wide);
+    std::optional spread = extended(exec, *p, nodes, coarse_nodes);
+    BlockMatrix<Exec, N, M> ap = multiply(exec, *a, *spread);
     a.reset();
     const BlockMatrix<Exec, M, N> r =
-        first_rows(exec, transpose(exec, *wide), static_cast<int>(coarse_nodes.own()));
-    wide.reset();
+        first_rows(exec, transpose(exec, *spread), static_cast<int>(coarse_nodes.own()));
+    spread.reset();
     ap = extended(exec, ap, nodes, coarse_nodes);
     coarse = multiply(exec, r, ap);
     const Vector<Exec> scaling = equilibrate<M>(exec, *coarse, coarse_nodes, modes, false);
@@ -229,7 +232,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
     level.prolong = compact(exec, *p, nullptr, of_columns.data());
     p.reset();
   }
-  add_levels<M>(exec, std::exchange(coarse, std::nullopt), coarse_nodes, modes, hierarchy);
+  add_levels<M>(exec, std::exchange(coarse, std::nullopt), coarse_nodes, modes, wide, hierarchy);
 }
 
 template <int N, int M, class Exec>
@@ -246,7 +249,9 @@ Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& 
   Hierarchy<Exec> hierarchy;
   hierarchy.options = options;
   hierarchy.scaling = equilibrate<M>(exec, *blocks, nodes, modes, true);
-  add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, hierarchy);
+  const bool wide = N == 1 && reduced<std::int64_t>(nodes.communicator(), Reduce::sum,
+                                                    blocks->graph.entries()) >= 8 * nodes.total();
+  add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, wide, hierarchy);
   return hierarchy;
 }
 

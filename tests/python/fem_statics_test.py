@@ -269,6 +269,14 @@ def test_periodic_sides_and_equations(space):
         solve(space, mesh, "poisson", equations=[twice, {**twice, "value": 4}], **keys)
 
 
+@pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
+@pytest.mark.parametrize("mesh", [box([1, 1, 0.01], [24] * 3, "hex8"), box([1, 0.001], [120, 120], "quad4")])
+def test_multigrid_follows_stretched_cells(space, mesh):
+    keys = {"source": 1, "boundary": [{"group": "xmin", "value": 0}], "solver": {"preconditioner": "amg"}}
+    found = solve(space, mesh, "poisson", **keys).results
+    assert found["iterations"] <= 100 and found["max"] == pytest.approx(0.5, rel=1e-4)
+
+
 def test_a_rotation_that_the_periodic_copies_do_not_share_is_refused():
     keys = {
         "materials": [{**STEEL, "density": 1}],
