@@ -60,6 +60,7 @@ add_library(
   formats/deck/geometry.cpp
   formats/deck/materials.cpp
   formats/deck/prints.cpp
+  formats/deck/procedure.cpp
   formats/deck/properties.cpp
   formats/deck/step_loads.cpp
   formats/deck/step_problem.cpp

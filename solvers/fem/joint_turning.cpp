@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "sheaf/solvers/fem/detail/point_inertia.hpp"
+
 namespace sheaf::detail {
 namespace {
 
@@ -62,21 +64,16 @@ std::array<std::vector<NodeTerm>, 3> rotations_of(const Mesh& mesh, const Nodes&
       nodes, {}, [&](int i) { return length(cross(from_first(i), from_first(second))); });
   const Nodes few{nodes[0], second, third};
   const Point centre = centroid_of(mesh, few);
-  std::vector<double> inertia(9);
-  for (const int node : few) {
-    const Point arm = minus(point_of(mesh.points, node), centre);
-    // The small excess leaves nodes on a line unturned about it.
-    for (int e = 0; e < 9; ++e)
-      inertia[e] += (e % 4 == 0 ? (1 + 1e-10) * dot(arm, arm) : 0) - arm[e / 3] * arm[e % 3];
-  }
-  invert(inertia, 3);
+  PointInertia inertia;
+  for (const int node : few) inertia.add(minus(point_of(mesh.points, node), centre), 1);
+  const std::vector<double> inverse = inertia.inverse();
   std::array<std::vector<NodeTerm>, 3> rotations;
   for (const int node : few) {
     for (int c = 0; c < n; ++c) {
       const RigidParts shares = rigid_shares(minus(point_of(mesh.points, node), centre), c);
       for (int k = 0; k < 3; ++k)
         rotations[k].push_back(
-            {node, c, dot(point_of(inertia, k), Point{shares[3], shares[4], shares[5]})});
+            {node, c, dot(point_of(inverse, k), Point{shares[3], shares[4], shares[5]})});
     }
   }
   return rotations;

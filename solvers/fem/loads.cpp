@@ -32,6 +32,17 @@ Field inflow(const Convection& convection, double datum) {
   return {product, coefficient.changes_in_time || ambient.changes_in_time};
 }
 
+/// Its arm from the centroid, and its value. Both are zero for a boundary without one.
+std::pair<Point, Point> remote_force(const Boundary& given, const Point& centroid, double time) {
+  Point arm{};
+  Point force{};
+  for (std::size_t d = 0; d < given.point.size(); ++d) {
+    arm[d] = given.point[d] - centroid[d];
+    force[d] = evaluate(given.force[d], centroid, time)[0];
+  }
+  return {arm, force};
+}
+
 /// The w for which tractions w x (x - centroid) have this moment. None has one about a straight
 /// line.
 std::optional<Point> twist_for(const std::array<double, 9>& inertia, const Point& moment,
@@ -189,12 +200,7 @@ void Loads<Exec>::add_moment(std::size_t boundary, double time, const Adder& add
   Point moment{};
   for (std::size_t k = 0; k < given.moment.size(); ++k)
     moment[3 - given.moment.size() + k] = evaluate(given.moment[k], centroid, time)[0];
-  Point arm{};
-  Point force{};
-  for (std::size_t d = 0; d < given.point.size(); ++d) {
-    arm[d] = given.point[d] - centroid[d];
-    force[d] = evaluate(given.force[d], centroid, time)[0];
-  }
+  const auto [arm, force] = remote_force(given, centroid, time);
   const std::optional<Point> twist =
       twist_for(spreads_[boundary].inertia, plus(moment, cross(arm, force)),
                 length(moment) + length(arm) * length(force));
@@ -217,12 +223,7 @@ std::array<double, 9> Loads<Exec>::remote_moments(std::size_t boundary) const {
   std::array<double, 9> moments{};
   if (given.point.empty()) return moments;
   const auto& [measure, centroid, inertia] = spreads_[boundary];
-  Point arm{};
-  Point force{};
-  for (std::size_t d = 0; d < given.point.size(); ++d) {
-    arm[d] = given.point[d] - centroid[d];
-    force[d] = evaluate(given.force[d], centroid, 0)[0];
-  }
+  const auto [arm, force] = remote_force(given, centroid, 0);
   const Point twist =
       twist_for(inertia, cross(arm, force), length(arm) * length(force)).value_or(Point{});
   for (int d = 0; d < 3; ++d) {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "sheaf/solvers/fem/detail/point_inertia.hpp"
+
 namespace sheaf::formats::detail::deck {
 
 using namespace sheaf::detail;
@@ -177,15 +179,9 @@ void StepProblem::add_coupling(const Coupling& coupling) {
   if (coupling.rigid)
     add_boundary("rigid body", model.body->blocks_of_nodes(members), coupling.place).rigid = true;
   centre = plus({}, centre, 1 / total);
-  std::vector<double> inertia(9);
-  for (const int node : members) {
-    const Point arm = minus(points[node], centre);
-    // The small excess leaves nodes on a line unturned about it.
-    for (int e = 0; e < 9; ++e)
-      inertia[e] += weights[node] * ((e % 4 == 0 ? (1 + 1e-10) * dot(arm, arm) + 1e-200 : 0) -
-                                     arm[e / 3] * arm[e % 3]);
-  }
-  invert(inertia, 3);
+  PointInertia inertia;
+  for (const int node : members) inertia.add(minus(points[node], centre), weights[node]);
+  const std::vector<double> inverse = inertia.inverse();
   const Point offset =
       coupling.node < 0 || !coupling.turns ? Point{} : minus(points[coupling.node], centre);
   std::array<Form, 6> motion;
@@ -194,7 +190,7 @@ void StepProblem::add_coupling(const Coupling& coupling) {
       const RigidParts shares = rigid_shares(minus(points[node], centre), c);
       Point turn{};
       for (int e = 0; e < 9 && !problem.axisymmetric; ++e)
-        turn[e / 3] += weights[node] * inertia[e] * shares[3 + e % 3];
+        turn[e / 3] += weights[node] * inverse[e] * shares[3 + e % 3];
       const Point shift = cross(turn, offset);
       for (int k = 0; k < 3; ++k) {
         motion[k].terms.push_back({in_mesh[node], c, shift[k] + shares[k] * weights[node] / total});

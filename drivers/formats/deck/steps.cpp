@@ -89,19 +89,18 @@ class Reader {
       procedure = &card;
     }
     if (procedure == nullptr) card_->place.fail("the step has no procedure, such as *STATIC");
-    const bool follows_modal =
-        step_.analysis.by_modes && step_.analysis.type != AnalysisType::modes;
     const double start = step_.start + (step_.perturbation ? 0 : step_.period);
     Step before = std::exchange(step_, {card_->get("NAME"), procedure->place});
     step_.start = out_.steps.empty() ? 0 : start;
-    read_procedure(*procedure);
+    read_procedure(*procedure, properties_, number(), modes_, step_, notes_);
+    if (step_.analysis.type == AnalysisType::modes) modes_ = step_.analysis.count;
     if (step_.transient && card_->get("AMPLITUDE") == "RAMP")
       card_->place.fail(
           "sheaf lacks AMPLITUDE=RAMP in a transient step; give the loads an *AMPLITUDE");
-    inherit(std::move(before), follows_modal);
+    inherit(std::move(before));
   }
 
-  void inherit(Step before, bool follows_modal) {
+  void inherit(Step before) {
     const AnalysisType type = step_.analysis.type;
     const bool abaqus = geometry_.instances.size() > 1;
     step_.perturbation = type == AnalysisType::modes || type == AnalysisType::buckling ||
@@ -112,7 +111,7 @@ class Reader {
       card_->place.fail("sheaf lacks a perturbation about the loads of an earlier step");
     if (!before.perturbation) general_ = before.conditions;
     Conditions& now = step_.conditions = std::move(before.conditions);
-    if (step_.analysis.by_modes && follows_modal) {
+    if (step_.analysis.by_modes && before.analysis.by_modes) {
       step_.analysis.damping = before.analysis.damping;
       return;
     }
@@ -128,68 +127,6 @@ class Reader {
     for (auto& [freedom, given] : now.fixed) {
       if (given.step > 0) given.value = 0, given.as_before = false;
     }
-  }
-
-  void note_arms() {
-    if (std::ranges::none_of(properties_.couplings, [](const Coupling& c) { return c.node >= 0; }))
-      return;
-    notes_.push_back({"unturned_arms",
-                      fmt::format("in step {}, the arm from a coupling's nodes to its reference "
-                                  "node does not turn, so a force at the end of a long one buckles "
-                                  "the body sooner than the factors say",
-                                  number())});
-  }
-
-  void read_procedure(const Card& card) {
-    const Fields data = card.fields(0);
-    FemAnalysis& analysis = step_.analysis;
-    analysis.mass = MassMatrix::reduced;
-    analysis.static_correction = false;
-    if (among(card.keyword, {"FREQUENCY", "BUCKLE"})) {
-      analysis.type = card.keyword == "BUCKLE" ? AnalysisType::buckling : AnalysisType::modes;
-      if (!data.has(0)) card.place.fail("sheaf needs the number of modes");
-      analysis.count = data.integer(0);
-      if (card.keyword == "BUCKLE") return note_arms();
-      modes_ = analysis.count;
-      if (data.real(1) > 0.1 || data.has(2))
-        notes_.push_back(
-            {"unbounded_modes",
-             fmt::format(
-                 "step {} finds the {} lowest modes, whatever its bounds on their frequencies",
-                 number(), modes_)});
-      return;
-    }
-    analysis.by_modes = among(card.keyword, {"MODALDYNAMIC", "STEADYSTATEDYNAMICS"});
-    if (analysis.by_modes && modes_ == 0)
-      card.place.fail(card.written + " needs the modes of a *FREQUENCY step before it");
-    if (analysis.by_modes) analysis.count = modes_;
-    if (card.keyword == "STEADYSTATEDYNAMICS") {
-      analysis.type = AnalysisType::harmonic;
-      if (card.lines.size() > 1)
-        card.place.fail("sheaf lacks several ranges of frequencies in one step");
-      analysis.sweep = {data.real(0), data.real(1, data.real(0)),
-                        data.integer(2, 0) < 2 ? 20 : data.integer(2),
-                        data.real(3) < 1 ? 3 : data.real(3)};
-      return;
-    }
-    step_.thermal = card.keyword == "HEATTRANSFER";
-    step_.transient =
-        card.keyword.ends_with("DYNAMIC") || (step_.thermal && !card.has("STEADYSTATE"));
-    step_.period = data.real(1) == 0 ? 1 : data.real(1);
-    step_.increment = data.real(0) == 0 ? step_.period : data.real(0);
-    if (step_.transient && !card.has("DIRECT") && (!analysis.by_modes || card.has("DELTMX"))) {
-      if (data.real(3) > 0) step_.increment = std::min(step_.increment, data.real(3));
-      notes_.push_back(
-          {"fixed_time_step",
-           fmt::format("step {} leaves its increments to the solver, and sheaf keeps them at {:g}; "
-                       "halve that to see whether it is short enough",
-                       number(), std::min(step_.increment, step_.period))});
-    }
-    if (card.has("TIMERESET")) step_.start -= step_.period;
-    if (!card.keyword.ends_with("DYNAMIC")) return;
-    analysis.type = AnalysisType::dynamic;
-    analysis.alpha = card.real("ALPHA", analysis.alpha);
-    if (!analysis.by_modes) analysis.damping = properties_.damping;
   }
 
   void end_step() {

@@ -294,6 +294,11 @@ struct Step {
   Conditions conditions;
 };
 
+/// procedure.cpp: sets the analysis and the times of step `number`. `modes` is the count of the
+/// last *FREQUENCY before it, or 0.
+void read_procedure(const Card& card, const Properties& properties, int number, int modes,
+                    Step& step, Notes& notes);
+
 struct History {
   History(const Geometry& geometry, const Properties& properties, Notes& notes);
 

@@ -1,0 +1,74 @@
+// What a step finds, and over what time.
+
+#include <fmt/format.h>
+
+#include "sheaf/formats/deck/detail/model.hpp"
+#include "sheaf/formats/detail/fields.hpp"
+
+namespace sheaf::formats::detail::deck {
+namespace {
+
+void note_arms(const Properties& properties, int number, Notes& notes) {
+  if (std::ranges::none_of(properties.couplings, [](const Coupling& c) { return c.node >= 0; }))
+    return;
+  notes.push_back({"unturned_arms",
+                   fmt::format("in step {}, the arm from a coupling's nodes to its reference "
+                               "node does not turn, so a force at the end of a long one buckles "
+                               "the body sooner than the factors say",
+                               number)});
+}
+
+}  // namespace
+
+void read_procedure(const Card& card, const Properties& properties, int number, int modes,
+                    Step& step, Notes& notes) {
+  const Fields data = card.fields(0);
+  FemAnalysis& analysis = step.analysis;
+  analysis.mass = MassMatrix::reduced;
+  analysis.static_correction = false;
+  if (among(card.keyword, {"FREQUENCY", "BUCKLE"})) {
+    analysis.type = card.keyword == "BUCKLE" ? AnalysisType::buckling : AnalysisType::modes;
+    if (!data.has(0)) card.place.fail("sheaf needs the number of modes");
+    analysis.count = data.integer(0);
+    if (card.keyword == "BUCKLE") return note_arms(properties, number, notes);
+    if (data.real(1) > 0.1 || data.has(2))
+      notes.push_back(
+          {"unbounded_modes",
+           fmt::format(
+               "step {} finds the {} lowest modes, whatever its bounds on their frequencies",
+               number, analysis.count)});
+    return;
+  }
+  analysis.by_modes = among(card.keyword, {"MODALDYNAMIC", "STEADYSTATEDYNAMICS"});
+  if (analysis.by_modes && modes == 0)
+    card.place.fail(card.written + " needs the modes of a *FREQUENCY step before it");
+  if (analysis.by_modes) analysis.count = modes;
+  if (card.keyword == "STEADYSTATEDYNAMICS") {
+    analysis.type = AnalysisType::harmonic;
+    if (card.lines.size() > 1)
+      card.place.fail("sheaf lacks several ranges of frequencies in one step");
+    analysis.sweep = {data.real(0), data.real(1, data.real(0)),
+                      data.integer(2, 0) < 2 ? 20 : data.integer(2),
+                      data.real(3) < 1 ? 3 : data.real(3)};
+    return;
+  }
+  step.thermal = card.keyword == "HEATTRANSFER";
+  step.transient = card.keyword.ends_with("DYNAMIC") || (step.thermal && !card.has("STEADYSTATE"));
+  step.period = data.real(1) == 0 ? 1 : data.real(1);
+  step.increment = data.real(0) == 0 ? step.period : data.real(0);
+  if (step.transient && !card.has("DIRECT") && (!analysis.by_modes || card.has("DELTMX"))) {
+    if (data.real(3) > 0) step.increment = std::min(step.increment, data.real(3));
+    notes.push_back(
+        {"fixed_time_step",
+         fmt::format("step {} leaves its increments to the solver, and sheaf keeps them at {:g}; "
+                     "halve that to see whether it is short enough",
+                     number, std::min(step.increment, step.period))});
+  }
+  if (card.has("TIMERESET")) step.start -= step.period;
+  if (!card.keyword.ends_with("DYNAMIC")) return;
+  analysis.type = AnalysisType::dynamic;
+  analysis.alpha = card.real("ALPHA", analysis.alpha);
+  if (!analysis.by_modes) analysis.damping = properties.damping;
+}
+
+}  // namespace sheaf::formats::detail::deck
