@@ -36,6 +36,7 @@ TABLES = {
     "heat generation": ("heat_flows", ["value"]),
     "stresses": ("stresses", TENSOR),
     "strains": ("strains", TENSOR),
+    "equivalent plastic strain": ("plastic_strains", ["value"]),
     "heat flux (elem": ("fluxes", ["x", "y", "z"]),
 }
 

@@ -102,6 +102,7 @@ add_library(
   input/document.cpp
   input/expression.cpp
   input/file_pattern.cpp
+  input/formula_of.cpp
   input/input_file.cpp
   input/key.cpp
   input/satscan_parameters.cpp
@@ -155,10 +156,12 @@ add_library(
   problems/fem/figures.cpp
   problems/fem/files.cpp
   problems/fem/keys.cpp
+  problems/fem/nonlinear_keys.cpp
   problems/fem/read.cpp
   problems/fem/read_analysis.cpp
   problems/fem/read_fields.cpp
   problems/fem/read_mesh.cpp
+  problems/fem/read_nonlinear.cpp
   problems/fem/scaling.cpp
   problems/fem/tables.cpp
   problems/fem/write.cpp

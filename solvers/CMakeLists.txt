@@ -18,18 +18,23 @@ add_library(
   fem/joints.cpp
   fem/laws.cpp
   fem/locking.cpp
+  fem/march_records.cpp
   fem/marks.cpp
   fem/material_sites.cpp
   fem/memory.cpp
   fem/mesh.cpp
+  fem/mesh_parts.cpp
   fem/model.cpp
   fem/node_order.cpp
+  fem/nonlinear_checks.cpp
   fem/oscillators.cpp
+  fem/outline.cpp
   fem/partition.cpp
   fem/probes.cpp
   fem/quadrature.cpp
   fem/readings.cpp
   fem/refine.cpp
+  fem/spread.cpp
   fem/subdomain.cpp
   fem/supports.cpp
   fem/temperature_bounds.cpp
@@ -91,7 +96,7 @@ target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 sheaf_precompile(sheaf_solvers_host)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> array.cpp engines.cpp scope.cpp space.cpp
-                                 eigen/eigen.cpp linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
+                                 eigen/eigen.cpp fem/formula.cpp linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -109,18 +114,22 @@ sheaf_add_per_space(
           fem/discretization.cpp
           fem/dynamics.cpp
           fem/engine.cpp
-          fem/equations.cpp
           fem/free_couplings.cpp
           fem/harmonic.cpp
+          fem/heat_equations.cpp
           fem/integrals.cpp
           fem/loads.cpp
           fem/modes.cpp
+          fem/nonlinear.cpp
+          fem/point_recovery.cpp
           fem/recovery.cpp
+          fem/solid_equations.cpp
           fem/statics.cpp
           fem/stiffness.cpp
           fem/stresses.cpp
           fem/surface.cpp
           fem/topology.cpp
+          fem/transient_heat.cpp
           gp/engine.cpp
           gp/tiles.cpp
           kde/engine.cpp

@@ -3,6 +3,7 @@
 #include "sheaf/kernels/sphere/detail/sphere_tree.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/fem/detail/engine.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 #include "sheaf/solvers/gp/detail/engine.hpp"
 #include "sheaf/solvers/gp/detail/tiles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
@@ -54,5 +55,7 @@ std::unique_ptr<TrackEngine> make_track_engine(Space space, std::vector<double> 
     return make_track_engine_on(exec, std::move(latitude), std::move(longitude));
   });
 }
+
+std::vector<Patch> exterior_faces_of(const Mesh& mesh) { return exterior_faces_on(Host{}, mesh); }
 
 }  // namespace sheaf::detail

@@ -41,16 +41,30 @@ struct GmshMesh {
   std::vector<GmshGroup> groups;
   Checksum checksum;
   std::vector<GmshPeriodic> periodic;
+  // Of a partitioned file; otherwise 0 and empty.
+  int partitions = 0;
+  int listed_partitions = 0;  ///< How many of them have cells in this file.
+  std::vector<std::int64_t> node_tags;
 };
 
 struct GmshReadOptions {
   double most_bytes = HUGE_VAL;  ///< The file is held in memory; a longer one is refused.
   FileProgress progress;
+  /// A partitioned file's partitions are dealt out in `shares` even runs, and one run is kept.
+  int share = 0;
+  int shares = 1;
+
+  [[nodiscard]] bool keeps(int partition, int partitions) const {
+    return std::int64_t{partition - 1} * shares / partitions == share;
+  }
 };
 
 /// Reads cells of every shape, of first and second order.
 /// Throws InputError.
 [[nodiscard]] GmshMesh read_gmsh(const std::filesystem::path& path,
                                  const GmshReadOptions& options = {});
+
+/// Judged by the first 16 MiB of a regular file.
+[[nodiscard]] bool is_partitioned(const std::filesystem::path& path);
 
 }  // namespace sheaf::formats

@@ -11,6 +11,7 @@
 #include <muParser.h>
 
 #include "input/document.hpp"
+#include "input/formula_of.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::input {
@@ -19,10 +20,12 @@ namespace {
 using formats::detail::excerpt;
 
 struct Compiled {
-  std::array<double, 4> variables{};
+  std::array<double, 5> variables{};
   mu::Parser parser;
 
-  explicit Compiled(const std::string& text) {
+  explicit Compiled(const std::string& text, bool as_formula = false) {
+    if (as_formula) parser.DefineVar("temperature", &variables[4]);
+    parser.EnableOptimizer(!as_formula);
     for (int v = 0; v < 4; ++v) parser.DefineVar(std::string(1, "xyzt"[v]), &variables[v]);
     parser.DefineConst("pi", std::numbers::pi);
     parser.DefineConst("e", std::numbers::e);
@@ -56,7 +59,12 @@ Expression::Expression(std::string text, std::string where)
   if (text_.size() > 2000)
     throw Error(where_, "an expression is longer than the limit of 2000 characters");
   has_capital_t_ = std::regex_search(text_, std::regex(R"(\bT\b)"));
-  text_ = std::regex_replace(formats::detail::lowered(text_), std::regex(R"(\*\*)"), "^");
+  const auto plain = [](const std::string& written) {
+    return std::regex_replace(formats::detail::lowered(written), std::regex(R"(\*\*)"), "^");
+  };
+  if (has_capital_t_)
+    with_temperature_ = plain(std::regex_replace(text_, std::regex(R"(\bT\b)"), "temperature"));
+  text_ = plain(text_);
   // muParser would take "x = 1" as an assignment, and "1,5" as a list whose value is 5.
   if (std::regex_search(text_, std::regex("(^|[^<>=!])=([^=]|$)")))
     throw Error(where_, quoted + " has a lone '='; compare with '=='");
@@ -71,6 +79,15 @@ Expression::Expression(std::string text, std::string where)
   } catch (const mu::ParserError& error) {
     throw Error(where_, fmt::format("{} is not a number or an expression in x, y, z and t: {}",
                                     quoted, error.GetMsg()));
+  }
+}
+
+Formula Expression::formula() const {
+  const Compiled compiled(has_capital_t_ ? with_temperature_ : text_, true);
+  try {
+    return formula_of(compiled.parser, compiled.variables.data());
+  } catch (const std::invalid_argument& error) {
+    throw Error(where_, error.what());
   }
 }
 

@@ -3,6 +3,8 @@
 #include <span>
 #include <string>
 
+#include "sheaf/solvers/fem/formula.hpp"
+
 namespace sheaf::input {
 
 /// A formula in x, y, z and t, such as "100 * sin(pi * x) * exp(-t)".
@@ -12,15 +14,19 @@ class Expression {
   Expression(std::string text, std::string where);
 
   [[nodiscard]] bool uses_time() const { return uses_time_; }
-  /// Names are read in either case, so T counts as t.
+  /// Names are read in either case, so T counts as t, except in `formula`.
   [[nodiscard]] bool has_capital_t() const { return has_capital_t_; }
   [[nodiscard]] bool uses_position() const { return uses_position_; }
 
   /// One value for each point (x, y, z), on all threads. Throws Error if one is not finite.
   void operator()(std::span<const double> points, double time, std::span<double> values) const;
 
+  /// With T as the temperature. Throws Error if it is nested too deeply.
+  [[nodiscard]] Formula formula() const;
+
  private:
   std::string text_;
+  std::string with_temperature_;
   std::string where_;
   bool uses_time_ = false;
   bool has_capital_t_ = false;

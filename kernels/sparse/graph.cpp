@@ -7,6 +7,7 @@
 #include <KokkosKernels_Handle.hpp>
 #include <KokkosSparse_spgemm.hpp>
 
+#include "sheaf/kernels/detail/parts.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
 
 namespace sheaf::detail {
@@ -20,15 +21,76 @@ auto as_unsigned(const Vector<Exec, T>& offsets) {
   return Vector<Exec, Unsigned>(reinterpret_cast<Unsigned*>(offsets.data()), offsets.size());
 }
 
-}  // namespace
+/// Gustavson's product. A thread has a slot for every column, which on the host is several times as
+/// fast as KokkosKernels' hash tables. It counts each row's entries, or fills them once it has
+/// arrays.
+struct RowsOfProduct {
+  WeightedGraph<Host> a;
+  WeightedGraph<Host> b;
+  int* offsets;
+  int* columns;
+  double* weights;
+
+  void operator()(const ThreadPart& part) const {
+    const int rows = a.graph.rows();
+    const int* starts = b.graph.offsets.data();
+    const int* at = b.graph.columns.data();
+    const double* values = b.weights.data();
+    std::vector<int> seen(b.graph.column_count, -1);
+    std::vector<double> sums(columns == nullptr ? 0 : seen.size());
+    std::vector<int> found(seen.size() + 1);
+    const auto end = static_cast<int>(part.begin(rows, part.index + 1));
+    for (auto i = static_cast<int>(part.begin(rows, part.index)); i < end; ++i) {
+      int count = 0;
+      for (int ik = a.graph.offsets(i); ik < a.graph.offsets(i + 1); ++ik) {
+        const int k = a.graph.columns(ik);
+        const double left = a.weights(ik);
+        for (int kj = starts[k], last = starts[k + 1]; kj < last; ++kj) {
+          const int j = found[count] = at[kj];
+          count += std::exchange(seen[j], i) != i ? 1 : 0;  // a branch would be guessed wrongly
+          if (columns != nullptr) sums[j] += left * values[kj];
+        }
+      }
+      if (columns == nullptr) {
+        offsets[i] = count;
+        continue;
+      }
+      // In a short row, counting the lower columns is quicker than sorting.
+      if (count > 32) std::sort(found.begin(), found.begin() + count);
+      for (int k = 0; k < count; ++k) {
+        int place = offsets[i] + (count > 32 ? k : 0);
+        for (int l = 0; count <= 32 && l < count; ++l) place += found[l] < found[k] ? 1 : 0;
+        columns[place] = found[k];
+        weights[place] = std::exchange(sums[found[k]], 0);
+      }
+    }
+  }
+};
+
+[[maybe_unused]] WeightedGraph<Host> product_of(const Host& exec, const WeightedGraph<Host>& a,
+                                                const WeightedGraph<Host>& b) {
+  const auto offsets = allocate<int>(exec, "sheaf::multiply::offsets", a.graph.rows() + 1);
+  const int parts = count_parts(exec, a.graph.entries(), 8);
+  const auto pass = [&](int* columns, double* weights) {
+    const RowsOfProduct rows{a, b, offsets.data(), columns, weights};
+    Kokkos::parallel_for("sheaf::multiply", Range<Host>(exec, 0, parts).set_chunk_size(1),
+                         [&](std::int64_t part) { rows({static_cast<int>(part), parts}); });
+  };
+  pass(nullptr, nullptr);
+  const auto columns =
+      allocate<int>(exec, "sheaf::multiply::columns", counts_to_offsets(exec, offsets));
+  const auto weights = allocate<double>(exec, "sheaf::multiply::values", columns.size());
+  if (columns.size() > 0) pass(columns.data(), weights.data());
+  return {{offsets, columns, b.graph.column_count}, weights};
+}
 
 template <class Exec>
-WeightedGraph<Exec> multiply(const Exec& exec, const WeightedGraph<Exec>& a,
-                             const WeightedGraph<Exec>& b) {
+WeightedGraph<Exec> product_of(const Exec& exec, const WeightedGraph<Exec>& a,
+                               const WeightedGraph<Exec>& b) {
   using Memory = typename Exec::memory_space;
   KokkosKernels::Experimental::KokkosKernelsHandle<unsigned, int, double, Exec, Memory, Memory>
       handle;
-  handle.create_spgemm_handle(KokkosSparse::SPGEMM_KK);  // the host's default is serial
+  handle.create_spgemm_handle(KokkosSparse::SPGEMM_KK);
   const int rows = a.graph.rows();
   const int inner = b.graph.rows();
   const int width = b.graph.column_count;
@@ -49,6 +111,14 @@ WeightedGraph<Exec> multiply(const Exec& exec, const WeightedGraph<Exec>& a,
                                columns, weights);
   Exec{}.fence();
   return {{offsets, columns, width}, weights};
+}
+
+}  // namespace
+
+template <class Exec>
+WeightedGraph<Exec> multiply(const Exec& exec, const WeightedGraph<Exec>& a,
+                             const WeightedGraph<Exec>& b) {
+  return product_of(exec, a, b);
 }
 
 template <class Exec>

@@ -61,6 +61,53 @@ double inner_product(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>
 }
 
 template <class Exec>
+Kokkos::MinMaxScalar<double> extremes(const Exec& exec, const Vector<Exec>& u) {
+  Kokkos::MinMaxScalar<double> result;
+  Kokkos::parallel_reduce(
+      "sheaf::Fem::extremes", Range<Exec>(exec, 0, u.size()),
+      KOKKOS_LAMBDA(std::int64_t i, Kokkos::MinMaxScalar<double>& range) {
+        range.min_val = Kokkos::min(range.min_val, u(i));
+        range.max_val = Kokkos::max(range.max_val, u(i));
+      },
+      Kokkos::MinMax<double>(result));
+  return result;
+}
+
+template <class Exec>
+double longest(const Exec& exec, const Vector<Exec>& u, int components, const Ghosts& nodes) {
+  double most = 0;
+  Kokkos::parallel_reduce(
+      "sheaf::Fem::longest", Range<Exec>(exec, 0, nodes.own()),
+      KOKKOS_LAMBDA(std::int64_t i, double& square) {
+        double sum = 0;
+        for (int c = 0; c < components; ++c) sum += u(i * components + c) * u(i * components + c);
+        square = Kokkos::max(square, sum);
+      },
+      Kokkos::Max<double>(most));
+  return std::sqrt(reduced(nodes.communicator(), Reduce::max, most));
+}
+
+template <class Exec>
+void set_at(const Exec& exec, const Vector<Exec, int>& places, const Vector<Exec>& values,
+            const Vector<Exec>& v) {
+  Kokkos::parallel_for(
+      "sheaf::Fem::set_at", Range<Exec>(exec, 0, places.size()),
+      KOKKOS_LAMBDA(std::int64_t k) { v(places(k)) = values.size() == 0 ? 0 : values(k); });
+}
+
+template <class Exec>
+Vector<Exec> moved_points(const Exec& exec, const Vector<Exec, const double>& points,
+                          const Vector<Exec>& u, int n) {
+  const auto moved = allocate<double>(exec, "sheaf::Fem::moved_points", points.size());
+  Kokkos::parallel_for(
+      "sheaf::Fem::moved_points", Range<Exec>(exec, 0, points.size()),
+      KOKKOS_LAMBDA(std::int64_t k) {
+        moved(k) = points(k) + (k % 3 < n ? u(k / 3 * n + k % 3) : 0);
+      });
+  return moved;
+}
+
+template <class Exec>
 CsrMatrix<Exec> add_matrices(const Exec& exec, double alpha, const CsrMatrix<Exec>& a, double beta,
                              const CsrMatrix<Exec>& b) {
   CsrMatrix<Exec> sum = to_csr(exec, SumOfRows<Exec>{alpha, a, beta, b});
@@ -142,6 +189,12 @@ template double inner_product(const Instance&, const Vector<Instance>&, const Ve
 template CsrMatrix<Instance> add_matrices(const Instance&, double, const CsrMatrix<Instance>&,
                                           double, const CsrMatrix<Instance>&);
 template CsrMatrix<Instance> matrix_of(const Instance&, std::int64_t, std::vector<MatrixEntry>);
+template Kokkos::MinMaxScalar<double> extremes(const Instance&, const Vector<Instance>&);
+template double longest(const Instance&, const Vector<Instance>&, int, const Ghosts&);
+template void set_at(const Instance&, const Vector<Instance, int>&, const Vector<Instance>&,
+                     const Vector<Instance>&);
+template Vector<Instance> moved_points(const Instance&, const Vector<Instance, const double>&,
+                                       const Vector<Instance>&, int);
 template class Reduction<Instance>;
 
 }  // namespace sheaf::detail

@@ -4,6 +4,7 @@
 
 #include "sheaf/solvers/fem/detail/advice.hpp"
 #include "sheaf/solvers/fem/detail/readings.hpp"
+#include "sheaf/solvers/fem/detail/stresses.hpp"
 #include "sheaf/solvers/linear/detail/outcome.hpp"
 
 namespace sheaf::detail {
@@ -38,14 +39,16 @@ void Analysis<Exec>::run(const std::function<void()>& steps) {
     result.solve.converged = false;
   }
   advise_on_solver();
-  if (!result.solve.converged) {
+  if (!result.solve.converged && !result.stopped_short) {
     result.state = {};
     result.probes.clear();
     result.boundaries.clear();
     result.load_cases.clear();
+    result.load_steps.clear();
     result.modes.clear();
     if (!(result.solve.error_estimate < 0.5) &&
-        result.solve.status != SolveStatus::iteration_limit && components > 1)
+        result.solve.status != SolveStatus::iteration_limit && components > 1 &&
+        result.newton_iterations == 0)
       result.failure += ". Check also that no part hinges on a single node or edge";
   }
   result.plan.bytes = with_factor(result.plan, result.ran.factor_bytes, options.communicator);
@@ -104,6 +107,25 @@ Vector<Exec> Analysis<Exec>::start_from(std::vector<double> values,
 }
 
 template <class Exec>
+Vector<Exec> Analysis<Exec>::initial_temperature() const {
+  const TimeStepping& time = *problem.time;
+  std::vector<double> start = time.initial_nodal.empty()
+                                  ? evaluate(time.initial, part.mesh().points, 0)
+                                  : part.here(time.initial_nodal);
+  for (double& value : start) value -= discrete.datum;
+  return start_from(std::move(start), discrete.fixed_values(0));
+}
+
+template <class Exec>
+Vector<Exec> Analysis<Exec>::rough_vector() const {
+  std::vector<double> start(part.mesh().points.size() / 3 * components);
+  for (std::int64_t i = 0; i < std::ssize(start); ++i)
+    start[i] =
+        std::sin(3.0 * part.in_whole(i / components) + static_cast<double>(i % components)) + 0.5;
+  return start_from(std::move(start), {});
+}
+
+template <class Exec>
 bool Analysis<Exec>::targets_change() const {
   const auto changes = [](const std::optional<Field>& field) {
     return field && field->changes_in_time;
@@ -134,6 +156,7 @@ void Analysis<Exec>::prepare(double solves) {
   hints.factor_order = discrete.factor_order;
   hints.fill_order = discrete.fill_order;
   hints.solves = solves;
+  hints.definite = true;
   system->prepare(discrete.mesh->points, point_of(part.whole().points, 0), std::move(hints));
   result.preconditioner_seconds += timer.seconds();
 }
@@ -171,8 +194,7 @@ Vector<Exec> Analysis<Exec>::solve(const Vector<Exec>& load, const Vector<Exec>&
 }
 
 template <class Exec>
-void Analysis<Exec>::take_reactions() {
-  const std::vector<double> reactions = system->reactions();
+void Analysis<Exec>::take_reactions(const std::vector<double>& reactions) {
   const Constraints& held = discrete.constraints();
   std::vector<double> sums(6 * problem.boundaries.size());
   for (std::size_t k = 0; k < reactions.size(); ++k) {
@@ -199,15 +221,18 @@ void Analysis<Exec>::describe(const Vector<Exec>& v, bool details, FemState& sta
   Continuum<Exec>& body = *discrete.body;
   state.piece = part.piece;
   state.values = download(exec, u);
-  if ((details && problem.materials.size() > 1) || !body.tuned_recovery()) {
+  if (describe_cells) {
+    describe_cells(u, details, state);
+  } else if ((details && problem.materials.size() > 1) || !body.tuned_recovery()) {
     recover_in_detail(body, part, u, details, state);
   } else {
     state.derived = recover(*discrete.mesh, discrete.around, problem, u);
     part.nodes.fill(state.derived, components == 1 ? 3 : 6);
     if (details) add_details(body, part, u, state);
   }
-  if (!options.cell_points.empty()) state.at_points = sample_cells(body, u, options);
-  if (options.nodal_forces) {
+  if (!options.cell_points.empty() && !describe_cells)
+    state.at_points = sample_cells(body, u, options);
+  if (options.nodal_forces && !describe_cells) {
     const Vector<Exec> forces = zero();
     body.add_forces(u, 1, forces);
     state.forces = download(exec, forces);
@@ -250,7 +275,7 @@ void Analysis<Exec>::finish(const Vector<Exec>& v) {
   add_totals(result);
   if (result.response.empty())
     result.peaks = peaks_of(part, problem, state, nullptr, options.details);
-  if (const NodalField* given = discrete.loads->temperature())
+  if (const NodalField* given = discrete.loads->temperature(); given != nullptr && !describe_cells)
     result.temperature = given->nodal.empty() ? evaluate(given->field, part.mesh().points, 0)
                                               : part.here(given->nodal);
   result.results_seconds += timer.seconds();
@@ -258,7 +283,8 @@ void Analysis<Exec>::finish(const Vector<Exec>& v) {
 
 template <class Exec>
 void Analysis<Exec>::check_locking(const FemState& state) {
-  const bool plain = discrete.body->tuned_stiffness() && !discrete.body->heated();
+  const bool plain =
+      discrete.body->tuned_stiffness() && !discrete.body->heated() && !is_nonlinear(problem);
   detail::check_locking(part.mesh(), discrete.block_materials(), problem, state, plain,
                         options.communicator, result);
 }

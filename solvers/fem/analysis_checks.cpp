@@ -4,7 +4,7 @@
 #include <set>
 
 #include "sheaf/solvers/detail/checks.hpp"
-#include "sheaf/solvers/fem/detail/model.hpp"
+#include "sheaf/solvers/fem/detail/laws.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -93,11 +93,12 @@ bool repeats(const Mesh& mesh, const Point& vector, const std::optional<Point>& 
   });
 }
 
-/// `load_case` is -1 for the problem's own.
+/// `load_case` is -1 for the problem's own, or else counts among the cases or the steps.
 void check_body_loads(const Mesh& mesh, const FemProblem& problem, const BodyLoads& loads,
                       int load_case) {
   const auto need = [&](bool holds, Part part, const std::string& cause) {
-    insist(holds, load_case < 0 ? part : Part::load_case, cause, load_case);
+    const Part listed = problem.load_steps.empty() ? Part::load_case : Part::load_step;
+    insist(holds, load_case < 0 ? part : listed, cause, load_case);
   };
   const int n = components_of(problem.physics);
   need(loads.gravity.empty() || (n > 1 && std::ssize(loads.gravity) == n), Part::gravity,
@@ -129,7 +130,8 @@ void check_body_loads(const Mesh& mesh, const FemProblem& problem, const BodyLoa
   need(std::ranges::any_of(problem.materials,
                            [](const Material& m) {
                              return m.thermal_expansion != 0 ||
-                                    m.properties.contains(Property::thermal_expansion);
+                                    m.properties.contains(Property::thermal_expansion) ||
+                                    elastic_law_depends_on_temperature(m);
                            }),
        Part::temperature,
        "no material has a thermal expansion, so the temperature would have no effect");
@@ -194,6 +196,12 @@ void check_analysis(const Mesh& mesh, const FemProblem& problem) {
     insist(!load_case.name.empty() && names.insert(load_case.name).second, Part::load_case,
            "each load case needs a name of its own", k);
     check_body_loads(mesh, problem, load_case.loads, k);
+  }
+  for (int k = 0; k < std::ssize(problem.load_steps); ++k) {
+    const LoadStep& step = problem.load_steps[k];
+    insist(!step.name.empty() && names.insert(step.name).second && std::isfinite(step.factor),
+           Part::load_step, "each load step needs a name of its own, and a finite factor", k);
+    check_body_loads(mesh, problem, step.loads, k);
   }
   for (int k = 0; k < std::ssize(problem.lines); ++k)
     insist(problem.lines[k].points >= 2 && problem.lines[k].points <= most_line_points, Part::line,

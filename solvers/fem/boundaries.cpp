@@ -85,6 +85,9 @@ void check_conditions(const Boundary& boundary, int components, int body, int di
   if (components == 1 ? boundary.pressure.has_value() : boundary.convection.has_value()) {
     fail(index, "pressure is for elasticity, and convection for scalar physics");
   }
+  if (boundary.radiation && (components > 1 || dimension != body - 1))
+    fail(index,
+         std::string("radiation is for heat, and leaves ") + (body == 2 ? "curves" : "surfaces"));
   if ((boundary.pressure || boundary.convection) && dimension != body - 1) {
     fail(index, std::string("pressure and convection act on ") +
                     (body == 2 ? "curves" : "surfaces") + ", and this is not one");
@@ -128,10 +131,12 @@ void check_mechanics(const FemProblem& problem, int body, int dimension, int ind
          "only a harmonic response has phases");
   insist(boundary.phase == 0 || !boundary.holds(), "only loads have a phase, not supports");
   if (!boundary.load_case.empty()) {
-    insist(std::ranges::count(problem.load_cases, boundary.load_case, &LoadCase::name) > 0,
+    insist(std::ranges::count(problem.load_cases, boundary.load_case, &LoadCase::name) +
+                   std::ranges::count(problem.load_steps, boundary.load_case, &LoadCase::name) >
+               0,
            "there is no load case '" + boundary.load_case + "'");
     insist(!boundary.holds() && !boundary.rigid && !boundary.convection && boundary.mass == 0,
-           "load cases share one matrix, so a case has only loads; give supports, masses and "
+           "a load case or step has only loads; give supports, masses and "
            "convection outside it");
   }
   try {

@@ -4,6 +4,7 @@
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/fem/detail/element.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 
 namespace sheaf {
 namespace {
@@ -17,6 +18,16 @@ struct Face {
 /// By their sorted nodes.
 std::map<std::vector<int>, Face> chosen_faces(const Mesh& mesh, std::span<const double> chosen) {
   std::map<std::vector<int>, Face> faces;
+  if (mesh.spread) {
+    for (const detail::Patch& patch : mesh.spread->surface) {
+      const int size = nodes_of(patch.element);
+      for (auto face = patch.nodes.begin(); face != patch.nodes.end(); face += size) {
+        if (std::all_of(face, face + size, [&](int node) { return chosen[node] != 0; }))
+          faces[{face, face + size}] = {patch.element, {face, face + size}, 1};
+      }
+    }
+    return faces;
+  }
   const int body = mesh.dimension();
   for (const CellBlock& block : mesh.blocks) {
     const detail::Reference& element = detail::reference(block.element);

@@ -8,14 +8,6 @@
 
 namespace sheaf::detail {
 
-struct SetAt {
-  double* target;
-  const int* places;
-  const double* values;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t k) const { target[places[k]] = values[k]; }
-};
-
 /// The residual of the free rows, with each neighbour's displacement measured from the row's own
 /// node. A translation strains nothing, but the rounding of the stiffness would turn it into
 /// forces.
@@ -93,11 +85,11 @@ void ConstrainedSystem<Exec>::prepare(const Vector<Exec, const double>& points,
                                       const std::array<double, 3>& origin,
                                       SystemHints<Exec> hints) {
   const int components = free_.coupling.width;
-  hints.definite = true;
   if (components > 1 && (may_coarsen(options_) || options_.method == Method::automatic)) {
     hints.near_null_space =
         rigid_modes(exec_, points, free_.coupling.nodes.own(), origin, components);
   }
+  free_.symmetric = symmetric;
   solver_.emplace(exec_, free_, options_, std::move(hints));
   lift_ = zeros<double>(exec_, "sheaf::Fem::lift", change_.size());
   rhs_ = allocate<double>(exec_, "sheaf::Fem::rhs", change_.size());
@@ -113,9 +105,7 @@ void ConstrainedSystem<Exec>::find_reactions(const Vector<Exec>& load) {
   const CsrMatrix<Exec> coupling = coupling_;
   const Range<Exec> each_fixed(exec_, 0, fixed.size());
   halo_.fill(exec_, change.data());
-  Kokkos::parallel_for(
-      "sheaf::Fem::clear_fixed", each_fixed,
-      KOKKOS_LAMBDA(std::int64_t k) { change(fixed(k)) = 0; });
+  set_at(exec_, fixed, {}, change);
   Kokkos::parallel_for(
       "sheaf::Fem::reactions", each_fixed, KOKKOS_LAMBDA(std::int64_t k) {
         if (fixed(k) >= coupling.rows()) return;
@@ -134,8 +124,7 @@ ActingForces<Exec> ConstrainedSystem<Exec>::acting_forces(const Vector<Exec>& lo
   if (norms.largest(Weighted{lift_.data()}) == 0) return {};
   const auto forces = allocate<double>(exec_, "sheaf::Fem::forces", load.size());
   const auto at_fixed = [exec = exec_, forces, fixed = fixed_](const Vector<Exec>& values) {
-    Kokkos::parallel_for("sheaf::Fem::forces", Range<Exec>(exec, 0, fixed.size()),
-                         SetAt{forces.data(), fixed.data(), values.data()});
+    set_at(exec, fixed, values, forces);
   };
   Kokkos::deep_copy(exec_, forces, load);
   fill(exec_, reactions_, 0);
@@ -158,7 +147,6 @@ void ConstrainedSystem<Exec>::refine(const Vector<Exec>& load) {
   const Vector<Exec> rhs = rhs_;
   const std::int64_t own = coupling_.rows();
   const Range<Exec> rows(exec_, 0, own);
-  const Range<Exec> each_fixed(exec_, 0, fixed.size());
   halo_.fill(exec_, change.data());
   std::visit(
       [&]<class Matrix>(const Matrix& free) {
@@ -168,8 +156,7 @@ void ConstrainedSystem<Exec>::refine(const Vector<Exec>& load) {
                                  change.data(), lift_.data(), free_.coupling.width, rhs.data()});
       },
       free_.own);
-  Kokkos::parallel_for(
-      "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
+  set_at(exec_, fixed, {}, rhs);
   const auto correction = allocate<double>(exec_, "sheaf::Fem::correction", own);
   solver_->preconditioner()->apply(exec_, MultiVector<Exec>(rhs.data(), own, 1),
                                    MultiVector<Exec>(correction.data(), own, 1));
@@ -197,8 +184,7 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load, const Vector
       "sheaf::Fem::rhs", Range<Exec>(exec_, 0, u.size()),
       KOKKOS_LAMBDA(std::int64_t i) { rhs(i) = Kokkos::abs(load(i)) < 1e-270 ? 0 : load(i); });
   subtract_product(exec_, coupling_, lift, 1, rhs);
-  Kokkos::parallel_for(
-      "sheaf::Fem::clear_fixed", each_fixed, KOKKOS_LAMBDA(std::int64_t k) { rhs(fixed(k)) = 0; });
+  set_at(exec_, fixed, {}, rhs);
 
   const MultiVector<Exec> b(rhs.data(), coupling_.rows(), 1);
   CgResult result =
@@ -219,8 +205,7 @@ CgResult ConstrainedSystem<Exec>::advance(const Vector<Exec>& load, const Vector
   Kokkos::parallel_for(
       "sheaf::Fem::advance", Range<Exec>(exec_, 0, u.size()),
       KOKKOS_LAMBDA(std::int64_t i) { u(i) += change(i); });
-  Kokkos::parallel_for("sheaf::Fem::hold", each_fixed,
-                       SetAt{u.data(), fixed.data(), targets.data()});
+  set_at(exec_, fixed, targets, u);
   exec_.fence();
   return result;
 }

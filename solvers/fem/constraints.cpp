@@ -60,6 +60,13 @@ Weights combined(Weights terms) {
   return sums;
 }
 
+std::vector<double> ramped(const Field& field, std::span<const double> points, double time,
+                           double factor) {
+  std::vector<double> values = evaluate(field, points, time);
+  for (double& value : values) value *= field.changes_in_time ? 1 : factor;
+  return values;
+}
+
 }  // namespace
 
 Constraints::Constraints(const Mesh& mesh, const FemProblem& problem,
@@ -207,11 +214,12 @@ Point Constraints::direction(std::size_t slot) const {
   return along;
 }
 
-std::vector<double> Constraints::values(double time) const {
+std::vector<double> Constraints::values(double time, double factor) const {
   std::vector<std::vector<double>> given;
   double largest = 0;
   for (const Setting& setting : settings_) {
-    for (const double value : given.emplace_back(evaluate(setting.field, setting.points, time)))
+    for (const double value :
+         given.emplace_back(ramped(setting.field, setting.points, time, factor)))
       largest = std::max(largest, std::abs(value));
   }
   std::vector<double> result(unknowns.size());
@@ -233,11 +241,11 @@ std::vector<double> Constraints::values(double time) const {
                          shortest(result[slot]));
     }
   }
-  if (!links.equations.empty()) add_followers(time, result);
+  if (!links.equations.empty()) add_followers(time, factor, result);
   return result;
 }
 
-void Constraints::add_followers(double time, std::vector<double>& values) const {
+void Constraints::add_followers(double time, double factor, std::vector<double>& values) const {
   const auto place = [&](int e) {
     const std::vector<NodeTerm>& terms = links.equations[e].terms;
     return terms.empty() ? Point{} : point_of(mesh_.points, terms[0].node);
@@ -245,10 +253,11 @@ void Constraints::add_followers(double time, std::vector<double>& values) const 
   std::vector<double> sums;
   for (int e = 0; e < std::ssize(links.equations); ++e) {
     const Field& value = links.equations[e].value;
-    sums.push_back(value.function ? evaluate(value, place(e), time)[0] : value.constant);
+    sums.push_back(value.function ? ramped(value, place(e), time, factor)[0]
+                                  : value.constant * factor);
   }
   for (const Setting& setting : slopes_)
-    std::ranges::copy(evaluate(setting.field, setting.points, time), &sums[setting.slots[0]]);
+    std::ranges::copy(ramped(setting.field, setting.points, time, factor), &sums[setting.slots[0]]);
   for (std::size_t k = 0; k < pivots_.size(); ++k)
     values[plain() + k] = sums[pivots_[k].first] / pivots_[k].second;
 

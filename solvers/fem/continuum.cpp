@@ -2,27 +2,9 @@
 
 #include <algorithm>
 
-#include "sheaf/kernels/detail/search.hpp"
+#include "sheaf/solvers/fem/detail/assembly.hpp"
 
 namespace sheaf::detail {
-
-/// A matrix in expand_pattern's layout.
-template <class Exec>
-struct BlockRows {
-  Graph<Exec> graph;
-  int n;
-  double* values;
-
-  /// The first entry of a block; its rows are `stride` apart.
-  [[nodiscard]] KOKKOS_FUNCTION double* block(int row, int column) const {
-    const int begin = graph.offsets(row);
-    return values + std::int64_t{begin} * n * n +
-           (find_entry(graph.offsets, graph.columns, row, column) - begin) * n;
-  }
-  [[nodiscard]] KOKKOS_FUNCTION int stride(int row) const {
-    return (graph.offsets(row + 1) - graph.offsets(row)) * n;
-  }
-};
 
 /// A row is the forces that one unit displacement brings. A thread has `run` nodes of a cell.
 template <class Exec>
@@ -53,7 +35,7 @@ struct ScatterStiffness {
   }
 
   KOKKOS_FUNCTION Small<6, 3> stresses(const CellMechanics& cell, const Small<6, 3>& of) const {
-    return Small<6, 6>::load(cell.law().stiffness[0], 0) * CellMechanics::scaled(of, cell.weight());
+    return Small<6, 6>::load(cell.law().stiffness[0], 0) * scaled(of, cell.weight());
   }
 
   KOKKOS_FUNCTION void add_rows(CellMechanics& cell, int a) const {
@@ -103,7 +85,7 @@ struct ScatterGeometric {
     double rings[most_nodes] = {};
     for (int q = 0; q < batch.gauss_points; ++q) {
       cell.visit(q);
-      const Six stress = CellMechanics::scaled(cell.stress(), cell.weight());
+      const Six stress = scaled(cell.stress(), cell.weight());
       double pull[3] = {};
       cell.add_force(a, stress, pull);
       const double ring = cell.hoop(a) * stress.data[2];
@@ -135,7 +117,7 @@ struct ScatterForces {
     double sums[most_nodes][3] = {};
     for (int q = 0; q < batch.gauss_points; ++q) {
       cell.visit(q);
-      const Six stress = CellMechanics::scaled(cell.stress(), scale * cell.weight());
+      const Six stress = scaled(cell.stress(), scale * cell.weight());
       for (int a = 0; a < cell.size; ++a) cell.add_force(a, stress, sums[a]);
     }
     for (int a = 0; a < cell.size; ++a) {
@@ -157,6 +139,7 @@ Continuum<Exec>::Continuum(DeviceMesh<Exec>& body, const FemProblem& given,
     if (!law_varies(problem.materials[m])) laws[m] = laws_at(problem, m, Point{})[0];
   }
   laws_ = upload(mesh.exec, "sheaf::Fem::laws", laws);
+  temperatures_.resize(materials.size());
 }
 
 template <class Exec>
@@ -200,37 +183,64 @@ int Continuum<Exec>::gauss_points(int block, bool curved) const {
 }
 
 template <class Exec>
+std::vector<double> Continuum<Exec>::samples_of(int b, const Field& field,
+                                                const std::vector<double>& nodal) const {
+  const CellBlock& block = mesh.host.blocks[b];
+  const Reference& element = reference(block.element);
+  const std::vector<Point> points = gauss_rule(element.cell, sample_points(b)).points;
+  if (nodal.empty() && field.function)
+    return evaluate(field, positions_in(mesh.host, block, 0, block.cells(), points), 0);
+  std::vector<double> values(block.cells() * points.size(), nodal.empty() ? field.constant : 0);
+  for (std::size_t s = 0; !nodal.empty() && s < points.size(); ++s) {
+    const std::vector<double> shape = element.shape(points[s]);
+    for (std::size_t k = 0; k < block.nodes.size(); ++k)
+      values[k / shape.size() * points.size() + s] +=
+          shape[k % shape.size()] * nodal[block.nodes[k]];
+  }
+  return values;
+}
+
+template <class Exec>
 void Continuum<Exec>::set_temperature(const NodalField* temperature, const Subdomain& part) {
-  rises_.clear();
-  if (temperature == nullptr) return;
-  rises_.resize(block_materials.size());
-  const std::vector<double> nodal = part.here(temperature->nodal);
+  rises_.assign(temperature == nullptr ? 0 : block_materials.size(), {});
+  temperatures_.resize(block_materials.size());
+  const std::vector<double> nodal =
+      temperature == nullptr ? std::vector<double>() : part.here(temperature->nodal);
+  const std::vector<double> unstrained = part.here(problem.unstrained_temperature);
   for (const int b : blocks_) {
-    const CellBlock& block = mesh.host.blocks[b];
-    const Reference& element = reference(block.element);
-    const std::vector<Point> points = gauss_rule(element.cell, sample_points(b)).points;
-    std::vector<double> values(block.cells() * points.size());
-    if (nodal.empty())
-      values =
-          evaluate(temperature->field, positions_in(mesh.host, block, 0, block.cells(), points), 0);
-    for (std::size_t s = 0; !nodal.empty() && s < points.size(); ++s) {
-      const std::vector<double> shape = element.shape(points[s]);
-      for (std::size_t k = 0; k < block.nodes.size(); ++k)
-        values[k / shape.size() * points.size() + s] +=
-            shape[k % shape.size()] * nodal[block.nodes[k]];
+    const bool softens = elastic_law_depends_on_temperature(problem.materials[block_materials[b]]);
+    if (temperature == nullptr && !softens) continue;
+    Temperatures own;
+    own.unstrained = samples_of(b, problem.reference_temperature, unstrained);
+    own.now = temperature == nullptr ? own.unstrained : samples_of(b, temperature->field, nodal);
+    if (softens && own.now != temperatures_[b].now) {
+      temperatures_[b] = own;
+      std::erase_if(kept_laws_, [b](const auto& kept) { return kept.first.first == b; });
     }
-    for (double& value : values) value -= problem.reference_temperature;
-    rises_[b] = upload(mesh.exec, "sheaf::Fem::temperature", values);
+    if (temperature == nullptr) continue;
+    std::ranges::transform(own.now, own.unstrained, own.now.begin(), std::minus());
+    rises_[b] = upload(mesh.exec, "sheaf::Fem::temperature", own.now);
   }
 }
 
 template <class Exec>
-typename Continuum<Exec>::Tables& Continuum<Exec>::tables(int block, int points,
+Quadrature Continuum<Exec>::material_points(int block) const {
+  const Reference& element = reference(mesh.blocks[block].element);
+  if (quadrature_ > 0 || !element.cell.is_simplex())
+    return gauss_rule(element.cell, formulation(block) != Formulation::full ? 2
+                                    : quadrature_ > 0                       ? quadrature_
+                                                      : exact_points(element));
+  return element.order == 1 && !mesh.revolved ? gauss_rule(element.cell, 1)
+                                              : symmetric_rule(element.cell);
+}
+
+template <class Exec>
+typename Continuum<Exec>::Tables& Continuum<Exec>::tables(int block, const Quadrature& rule,
                                                           const std::vector<Point>& other_points) {
   const Reference& element = reference(mesh.blocks[block].element);
-  Tables& made = tables_[{element.element, points, sample_points(block), other_points}];
+  Tables& made = tables_[{element.element, rule.points, sample_points(block), other_points}];
   if (made.gauss_points > 0) return made;
-  made.at = gauss_rule(element.cell, points);
+  made.at = rule;
   made.gauss_points = static_cast<int>(made.at.points.size());
   std::vector<Point>& all = made.at.points;
   all.push_back(gauss_rule(element.cell, 1).points[0]);
@@ -241,59 +251,96 @@ typename Continuum<Exec>::Tables& Continuum<Exec>::tables(int block, int points,
     for (const double coordinate : xi) places.push_back(2 * coordinate - 1);
   }
   made.places = upload(mesh.exec, "sheaf::Fem::places", places);
-  made.fit = upload(mesh.exec, "sheaf::Fem::fit", fit_weights(element, sample_points(block), all));
+  made.fit_on_host = fit_weights(element, gauss_rule(element.cell, sample_points(block)), all);
+  made.fit = upload(mesh.exec, "sheaf::Fem::fit", made.fit_on_host);
   return made;
 }
 
 template <class Exec>
-void Continuum<Exec>::for_each_batch(
-    int block, int least_points, const std::vector<Point>& other_points,
-    const std::function<void(const CellBatch&, std::int64_t)>& work) {
+Vector<Exec, Law> Continuum<Exec>::varying_laws(int block, const Tables& t, std::int64_t first,
+                                                std::int64_t count) const {
+  const std::size_t points = t.at.points.size();
+  const std::size_t samples = t.fit_on_host.size() / points;
+  const auto at_points = [&](const std::vector<double>& sampled) {
+    std::vector<double> values(sampled.empty() ? 0 : count * points);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      for (std::size_t s = 0; s < samples; ++s)
+        values[k] +=
+            t.fit_on_host[k % points * samples + s] * sampled[(first + k / points) * samples + s];
+    }
+    return values;
+  };
+  const auto& [now, unstrained] = temperatures_[block];
+  // From just inside, so that a property may jump at a face.
+  return upload(
+      mesh.exec, "sheaf::Fem::laws",
+      laws_at(problem, block_materials[block],
+              positions_in(mesh.host, mesh.host.blocks[block], first, count, t.at.points, 1e-9),
+              {at_points(now), at_points(unstrained)}));
+}
+
+template <class Exec>
+void Continuum<Exec>::run_batches(int block, Tables& t, int curved, bool keeps_laws,
+                                  const BatchWork& work) {
   const Cells& cells = mesh.blocks[block];
   const int material = block_materials[block];
   const bool varies = law_varies(problem.materials[material]);
+  CellBatch batch{cells,
+                  mesh.points.data(),
+                  mesh.flags.data(),
+                  curved,
+                  components_of(problem.physics),
+                  mesh.revolved,
+                  problem.thickness,
+                  formulation(block),
+                  mesh.rule(cells.element, t.at, t.rule),
+                  t.gauss_points,
+                  t.places.data(),
+                  laws_.data() + material,
+                  varies,
+                  static_cast<int>(t.fit.size() / t.at.points.size()),
+                  t.fit.data(),
+                  nullptr};
+  const int step = varies       ? (1 << 16) / batch.rule.points
+                   : keeps_laws ? (1 << 21) / batch.rule.points
+                                : cells.count;
+  for (std::int64_t first = 0; first < cells.count; first += step) {
+    batch.cells.first = cells.first + static_cast<int>(first);
+    batch.cells.nodes = cells.nodes + first * cells.size;
+    batch.cells.count = static_cast<int>(std::min<std::int64_t>(step, cells.count - first));
+    if (heated()) batch.rises = rises_[block].data() + first * batch.samples;
+    Vector<Exec, Law> passing;
+    if (varies) {
+      Vector<Exec, Law>& laws = keeps_laws ? kept_laws_[{block, first}] : passing;
+      if (laws.size() == 0) laws = varying_laws(block, t, first, batch.cells.count);
+      batch.laws = laws.data();
+    }
+    work(batch, first);
+    mesh.exec.fence();
+  }
+}
+
+template <class Exec>
+void Continuum<Exec>::for_each_batch(int block, int least_points,
+                                     const std::vector<Point>& other_points,
+                                     const BatchWork& work) {
   const auto points = [&](bool curved) {
     if (least_points < 0 && formulation(block) == Formulation::full) return 1;
     return std::max(gauss_points(block, curved), least_points);
   };
   const bool twice = points(false) != points(true);
   for (int curved = 0; curved <= (twice ? 1 : 0); ++curved) {
-    Tables& t = tables(block, points(curved == 1), other_points);
-    CellBatch batch{cells,
-                    mesh.points.data(),
-                    mesh.flags.data(),
-                    twice ? curved : -1,
-                    components_of(problem.physics),
-                    mesh.revolved,
-                    problem.thickness,
-                    formulation(block),
-                    mesh.rule(cells.element, t.at, t.rule),
-                    t.gauss_points,
-                    t.places.data(),
-                    laws_.data() + material,
-                    varies,
-                    static_cast<int>(t.fit.size() / t.at.points.size()),
-                    t.fit.data(),
-                    nullptr};
-    const int step = varies ? (1 << 16) / batch.rule.points : cells.count;
-    for (std::int64_t first = 0; first < cells.count; first += step) {
-      batch.cells.first = cells.first + static_cast<int>(first);
-      batch.cells.nodes = cells.nodes + first * cells.size;
-      batch.cells.count = static_cast<int>(std::min<std::int64_t>(step, cells.count - first));
-      if (heated()) batch.rises = rises_[block].data() + first * batch.samples;
-      Vector<Exec, Law> laws;
-      if (varies) {
-        // From just inside, so that a property may jump at a face.
-        laws = upload(mesh.exec, "sheaf::Fem::laws",
-                      laws_at(problem, material,
-                              positions_in(mesh.host, mesh.host.blocks[block], first,
-                                           batch.cells.count, t.at.points, 1e-9)));
-        batch.laws = laws.data();
-      }
-      work(batch, first);
-      mesh.exec.fence();
-    }
+    const Quadrature rule =
+        gauss_rule(reference(mesh.blocks[block].element).cell, points(curved == 1));
+    run_batches(block, tables(block, rule, other_points), twice ? curved : -1, false, work);
   }
+}
+
+template <class Exec>
+void Continuum<Exec>::at_material_points(int block, const BatchWork& work) {
+  Tables*& known = material_tables_[block];
+  if (known == nullptr) known = &tables(block, material_points(block), {});
+  run_batches(block, *known, -1, true, work);
 }
 
 template <class Exec>

@@ -7,28 +7,40 @@
 
 namespace sheaf::detail {
 
-double choose_datum(const Mesh& mesh, const FemProblem& problem,
-                    const std::vector<std::vector<Patch>>& boundaries, std::vector<double> levels,
-                    std::span<const double> points, const Communicator& comm) {
-  if (components_of(problem.physics) > 1) return 0;
-  const auto add = [&](const Field& field, std::span<const double> where) {
-    const auto [low, high] = std::ranges::minmax(evaluate(field, where, 0));
-    levels.insert(levels.end(), {low, high});
+Levels levels_of(const Mesh& mesh, const FemProblem& problem,
+                 const std::vector<std::vector<Patch>>& boundaries,
+                 const std::vector<double>& fixed, const std::vector<int>& owners,
+                 std::span<const double> points, const Communicator& comm) {
+  if (components_of(problem.physics) > 1) return {};
+  std::vector<double> extremes;
+  const auto add = [&](const std::vector<double>& values) {
+    if (values.empty()) return;
+    const auto [low, high] = std::ranges::minmax(values);
+    extremes.insert(extremes.end(), {low, high});
   };
-  for (std::size_t b = 0; b < boundaries.size(); ++b) {
-    if (!problem.boundaries[b].convection) continue;
-    std::vector<double> touched;
-    for (const Patch& patch : boundaries[b]) {
-      for (const int node : patch.nodes)
-        std::ranges::copy(point_of(mesh.points, node), std::back_inserter(touched));
-    }
-    add(problem.boundaries[b].convection->ambient, touched);
+  std::vector<std::vector<double>> of_boundary(boundaries.size());
+  for (std::size_t k = 0; k < fixed.size(); ++k) {
+    if (owners[k] >= 0) of_boundary[owners[k]].push_back(fixed[k]);
   }
-  if (problem.time && problem.time->initial_nodal.empty()) add(problem.time->initial, points);
-  if (problem.time) std::ranges::copy(problem.time->initial_nodal, std::back_inserter(levels));
-  if (levels.empty()) return 0;
-  const double low = reduced(comm, Reduce::min, std::ranges::min(levels));
-  return std::clamp(0.0, low, reduced(comm, Reduce::max, std::ranges::max(levels)));
+  for (std::size_t b = 0; b < boundaries.size(); ++b) {
+    add(of_boundary[b]);
+    const Boundary& boundary = problem.boundaries[b];
+    if (!boundary.convection && !boundary.radiation) continue;
+    std::vector<double> touched;
+    for (const int node : nodes_in(boundaries[b]))
+      std::ranges::copy(point_of(mesh.points, node), std::back_inserter(touched));
+    if (boundary.convection) add(evaluate(boundary.convection->ambient, touched, 0));
+    if (boundary.radiation) add(evaluate(boundary.radiation->ambient, touched, 0));
+  }
+  Levels levels;
+  for (const double value : extremes) levels.mean += value / static_cast<double>(extremes.size());
+  if (const auto& time = problem.time)
+    add(time->initial_nodal.empty() ? evaluate(time->initial, points, 0) : time->initial_nodal);
+  if (extremes.empty()) return levels;
+  levels.lowest = reduced(comm, Reduce::min, std::ranges::min(extremes));
+  levels.datum =
+      std::clamp(0.0, levels.lowest, reduced(comm, Reduce::max, std::ranges::max(extremes)));
+  return levels;
 }
 
 Point RigidMotion::lever(const Point& point, int component) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 #include "sheaf/solvers/fem/detail/node_order.hpp"
 #include "sheaf/solvers/fem/detail/touching.hpp"
 #include "sheaf/solvers/linear/detail/outcome.hpp"
@@ -29,9 +30,16 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
     }
   }
   FemPlan& plan = result.plan;
-  plan = {host.nodes(), host.cells(), host.nodes() * components_};
+  const MeshSpread* spread = host.spread.get();
+  const std::int64_t nodes = spread != nullptr ? spread->nodes.total() : host.nodes();
+  plan = {nodes, spread != nullptr ? spread->cells : host.cells(), nodes * components_};
+  plan.notes = check_nonlinear(host, problem);
   const Communicator& comm = options.communicator;
   require_fem_fits(space_of<Exec>, host, 0, problem, options);
+  if (spread != nullptr && needs_whole_mesh(problem, host))
+    throw FemError(FemError::Part::mesh, -1,
+                   "joints, a heat analysis, values by node and conditions on regions need the "
+                   "whole mesh, not one in parts");
   Joints joints = find_joints(host, problem, plan.notes);
   const Kokkos::Timer cutting;
   const Mesh& own = part.emplace(host, comm,
@@ -39,6 +47,7 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
                                                  : std::vector<std::vector<int>>())
                         .mesh();
   result.partition_seconds = cutting.seconds();
+  block_materials_.resize(own.blocks.size());  // an outline may have gained boundary groups
   for (std::size_t b = 0; b < own.blocks.size(); ++b) {
     if (own.blocks[b].nodes.empty()) block_materials_[b] = -1;
   }
@@ -57,8 +66,10 @@ Discretization<Exec>::Discretization(const Exec& exec, const Mesh& host, const F
   plan.entries = reduced(comm, Reduce::sum, std::int64_t{own_entries} * block);
   MeshSize size = size_of(own);
   size.pairs = graph_.entries();
-  plan.bytes = require_analysis_fits(space_of<Exec>, size, size_of(host), plan_bands(options),
-                                     problem, options);
+  plan.bytes = require_analysis_fits(
+      space_of<Exec>, size,
+      spread != nullptr ? MeshSize{static_cast<double>(nodes), 0, 0} : size_of(host),
+      plan_bands(options), problem, options);
   const Kokkos::Timer expanding;
   pattern_ = expand_pattern(exec, graph_, components_);
   exec.fence();
@@ -134,7 +145,8 @@ void Discretization<Exec>::check_inertia() const {
   const AnalysisType type = problem_.analysis.type;
   const bool moves = type != AnalysisType::statics && type != AnalysisType::buckling;
   if (!moves && !weighs(problem_.loads) &&
-      std::ranges::none_of(problem_.load_cases, weighs, &LoadCase::loads))
+      std::ranges::none_of(problem_.load_cases, weighs, &LoadCase::loads) &&
+      std::ranges::none_of(problem_.load_steps, weighs, &LoadCase::loads))
     return;
   for (const int b : body->blocks())
     (void)inertia_of(problem_, block_materials_[b],
@@ -145,7 +157,9 @@ template <class Exec>
 void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& options,
                                              FemResult& result) {
   const Mesh& whole = part->whole();
-  std::vector<Patch> surface = part->whole_surface(exterior_faces(*mesh, around));
+  std::vector<Patch> surface = whole.spread ? whole.spread->surface : exterior_faces(*mesh, around);
+  if (part->piece && !whole.spread)
+    surface = gathered_surface(surface, *part->piece, communicator());
   const std::vector<std::vector<Patch>> boundaries = resolve_boundaries(whole, problem_, surface);
   for (Patch& patch : surface)
     result.surface.push_back({patch.element, std::move(patch.nodes), {}, {}});
@@ -159,15 +173,25 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
   plainly_held =
       held.links.equations.empty() && problem_.springs.empty() && !problem_.axisymmetric &&
       std::ranges::all_of(problem_.boundaries, [](const Boundary& b) { return b.spring.empty(); });
-  if (held.links.equations.empty() && problem_.springs.empty())
-    datum = choose_datum(whole, problem_, boundaries, values, mesh->host.points, communicator());
+  levels = levels_of(whole, problem_, boundaries, values, held.owners, mesh->host.points,
+                     communicator());
+  if (held.links.equations.empty() && problem_.springs.empty()) datum = levels.datum;
+  if (levels.lowest < problem_.absolute_zero &&
+      std::ranges::any_of(
+          problem_.boundaries, [](const Boundary& b) { return b.radiation.has_value(); })) {
+    throw FemError(FemError::Part::boundary, -1,
+                   "radiation needs absolute temperatures, but " + describe_number(levels.lowest) +
+                       " is below absolute zero, " + describe_number(problem_.absolute_zero) +
+                       "; in degrees Celsius, give 'absolute_zero: -273.15'");
+  }
   try {
     check_held(boundaries, touching);
   } catch (const FemError&) {
     if (!options.allow_free) throw;
     unsupported = std::current_exception();
   }
-  if (components_ > 1 && plainly_held && problem_.analysis.type == AnalysisType::statics)
+  if (components_ > 1 && plainly_held && problem_.analysis.type == AnalysisType::statics &&
+      !is_nonlinear(problem_))
     motion_ = dominant_rigid_motion(whole, held.unknowns, values);
   loads.emplace(*body, *part, boundaries);
   if (options.details) result.marks = marks_of(whole, problem_, boundaries, held);
@@ -177,9 +201,14 @@ template <class Exec>
 void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& boundaries,
                                       const Notes& touching) {
   if (problem_.time && components_ == 1) return;  // heat capacity holds every node
+  if (std::ranges::any_of(problem_.materials, [](const Material& m) {
+        return !m.source.empty() && m.source[0].of_temperature;
+      }))
+    return;  // and so may a sink
   const std::vector<int> pieces = part->whole_pieces(connected_pieces(mesh->exec, graph_));
   const AnalysisType type = problem_.analysis.type;
-  const bool must = type == AnalysisType::statics || type == AnalysisType::buckling;
+  const bool must = type == AnalysisType::statics || type == AnalysisType::buckling ||
+                    (type == AnalysisType::modes && problem_.large_deflection);
   if (must && plainly_held)
     return check_supports(part->whole(), problem_, pieces, boundaries, *constraints_, touching);
   const FreeMotions free =
@@ -223,8 +252,8 @@ void Discretization<Exec>::localize() {
 }
 
 template <class Exec>
-std::vector<double> Discretization<Exec>::fixed_values(double time) const {
-  const std::vector<double> all = constraints_->values(time);
+std::vector<double> Discretization<Exec>::fixed_values(double time, double factor) const {
+  const std::vector<double> all = constraints_->values(time, factor);
   std::vector<double> values(slots.size());
   std::ranges::transform(slots, values.begin(), [&](int slot) { return all[slot] - datum; });
   for (std::size_t k = 0; motion_ && k < values.size(); ++k) {
@@ -263,7 +292,7 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
                                              double mass_weight) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
   const Kokkos::Timer timer;
-  const Vector<Exec> values = zero_entries(false);
+  const Vector<Exec> values = zero_entries();
   if (body->tuned_stiffness())
     add_stiffness(*mesh, around, graph_, problem_,
                   {quadrature_, stiffness_weight * problem_.thickness}, values);
@@ -278,16 +307,35 @@ CsrMatrix<Exec> Discretization<Exec>::matrix(double time, double stiffness_weigh
                 stiffness_weight * loads->depth(side.cells)},
                graph_, values);
     }
-    if (boundary.spring.empty()) continue;
+  }
+  add_ground_springs(stiffness_weight, values);
+  if (mass_weight != 0) add_body_mass(mass_weight, values);
+  const CsrMatrix<Exec> a = matrix_with(values);
+  return springs_.rows() == 0 ? a : add_matrices(mesh->exec, 1, a, stiffness_weight, springs_);
+}
+
+template <class Exec>
+void Discretization<Exec>::add_ground_springs(double weight, const Vector<Exec>& values) {
+  for (std::size_t b = 0; b < problem_.boundaries.size(); ++b) {
+    const std::vector<double>& spring = problem_.boundaries[b].spring;
+    if (spring.empty()) continue;
     const Vector<Exec> scalar = zero_entries(true);
-    add_spread(b, stiffness_weight, scalar, false);
-    Point each{};
-    std::ranges::copy(boundary.spring, each.begin());
+    add_spread(b, weight, scalar, false);
+    std::array<Point, 3> each{};
+    for (std::size_t c = 0; c < spring.size(); ++c) each[c][c] = spring[c];
     add_to_blocks(mesh->exec, graph_, scalar, each, components_, values);
   }
-  if (mass_weight != 0) add_body_mass(mass_weight, values);
-  const CsrMatrix<Exec> a{pattern_.row_offsets, pattern_.columns, values};
-  return springs_.rows() == 0 ? a : add_matrices(mesh->exec, 1, a, stiffness_weight, springs_);
+}
+
+template <class Exec>
+CsrMatrix<Exec> Discretization<Exec>::springs() {
+  if (std::ranges::all_of(problem_.boundaries, [](const Boundary& b) { return b.spring.empty(); }))
+    return springs_;
+  const Vector<Exec> values = zero_entries();
+  add_ground_springs(1, values);
+  const CsrMatrix<Exec> a = matrix_with(values);
+  return springs_.rows() == 0 ? add_matrices(mesh->exec, 1, a, 0, a)
+                              : add_matrices(mesh->exec, 1, a, 1, springs_);
 }
 
 template <class Exec>
@@ -310,27 +358,27 @@ void Discretization<Exec>::add_body_mass(double weight, const Vector<Exec>& scal
 }
 
 template <class Exec>
-CsrMatrix<Exec> Discretization<Exec>::mass() {
+CsrMatrix<Exec> Discretization<Exec>::mass(const std::array<Point, 3>& weights) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
   const Vector<Exec> scalar = zero_entries(true);
   add_body_mass(1, scalar);
-  if (components_ == 1) return {pattern_.row_offsets, pattern_.columns, scalar};
+  if (components_ == 1) return matrix_with(scalar);
   for (std::size_t b = 0; b < problem_.boundaries.size(); ++b) {
     if (problem_.boundaries[b].mass > 0)
       add_spread(b, problem_.boundaries[b].mass, scalar,
                  problem_.analysis.mass == MassMatrix::lumped);
   }
-  const Vector<Exec> values = zero_entries(false);
-  add_to_blocks(mesh->exec, graph_, scalar, {1, 1, 1}, components_, values);
-  return {pattern_.row_offsets, pattern_.columns, values};
+  const Vector<Exec> values = zero_entries();
+  add_to_blocks(mesh->exec, graph_, scalar, weights, components_, values);
+  return matrix_with(values);
 }
 
 template <class Exec>
 CsrMatrix<Exec> Discretization<Exec>::geometric_stiffness(const Vector<Exec>& u) {
   const Kokkos::Profiling::ScopedRegion region("sheaf::Fem::assemble");
-  const Vector<Exec> values = zero_entries(false);
+  const Vector<Exec> values = zero_entries();
   body->add_geometric_stiffness(graph_, u, values);
-  return {pattern_.row_offsets, pattern_.columns, values};
+  return matrix_with(values);
 }
 
 template <class Exec>

@@ -1,95 +1,10 @@
 // M a + C v + K u = f in time: by modes, or by the method of Hilber, Hughes and Taylor (1977).
 
 #include "sheaf/solvers/fem/detail/modal_basis.hpp"
-#include "sheaf/solvers/fem/detail/readings.hpp"
+#include "sheaf/solvers/fem/detail/motion.hpp"
 
 namespace sheaf::detail {
 namespace {
-
-/// The displacement and the velocity, as v, and what is recorded of them.
-template <class Exec>
-class Motion {
- public:
-  explicit Motion(Analysis<Exec>& analysis)
-      : time(*analysis.problem.time),
-        step_length(time.end / time.steps),
-        displacement(
-            analysis.start_from(nodal(analysis, analysis.problem.analysis.initial_displacement),
-                                analysis.discrete.fixed_values(0))),
-        velocity(analysis.start_from(nodal(analysis, analysis.problem.analysis.initial_velocity),
-                                     support_speeds(analysis))),
-        analysis_(analysis),
-        worst_(analysis.zero()) {}
-
-  [[nodiscard]] double time_of(int step) const { return time.end * step / time.steps; }
-
-  void observe(int step, double kinetic_energy) {
-    FemResult& result = analysis_.result;
-    const FemOptions& options = analysis_.options;
-    report(analysis_.monitor, "step", static_cast<double>(step) / time.steps);
-    FemState& state = result.state;
-    state.step = step;
-    state.time = time_of(step);
-    state.kinetic_energy = kinetic_energy;
-    const bool output = step == time.steps || (options.on_output && step % time.output_every == 0);
-    analysis_.describe(
-        displacement,
-        options.details && (!options.cell_points.empty() || analysis_.problem.materials.size() > 1),
-        state);
-    if (output)
-      state.velocity = download(analysis_.exec, analysis_.discrete.reduction.expand(velocity));
-    if (output && options.on_output) options.on_output(state);
-    const auto values = values_at(analysis_.discrete.probes, state.values, analysis_.components,
-                                  options.communicator);
-    for (std::size_t p = 0; p < values.size(); ++p)
-      std::ranges::copy(values[p], std::back_inserter(result.probes[p].history));
-    const FemPeaks peaks =
-        peaks_of(analysis_.part, analysis_.problem, state, nullptr, options.details);
-    result.response.push_back({state.time, peaks.highest.value, peaks.derived.value});
-    if (!keep_furthest(peaks, step == 0, result.peaks)) return;
-    Kokkos::deep_copy(analysis_.exec, worst_, displacement);
-    result.peak_state.step = step;
-    result.peak_state.time = state.time;
-  }
-
-  void finish() {
-    analysis_.system.reset();
-    analysis_.describe(worst_, analysis_.options.details, analysis_.result.peak_state);
-    analysis_.finish(displacement);
-  }
-
-  const TimeStepping& time;
-  double step_length;
-  Vector<Exec> displacement;
-  Vector<Exec> velocity;
-
- private:
-  static std::vector<double> nodal(const Analysis<Exec>& analysis,
-                                   const std::vector<NodalField>& fields) {
-    std::vector<double> all(analysis.part.mesh().nodes() * analysis.components);
-    for (std::size_t c = 0; c < fields.size(); ++c) {
-      const auto& [field, given] = fields[c];
-      const std::vector<double> values = given.empty()
-                                             ? evaluate(field, analysis.part.mesh().points, 0)
-                                             : analysis.part.here(given);
-      for (std::size_t node = 0; node < values.size(); ++node)
-        all[node * fields.size() + c] = values[node];
-    }
-    return all;
-  }
-
-  [[nodiscard]] std::vector<double> support_speeds(const Analysis<Exec>& analysis) const {
-    if (!analysis.targets_change()) return {};
-    const double moment = 1e-4 * step_length;
-    std::vector<double> speeds = analysis.discrete.fixed_values(moment);
-    std::ranges::transform(speeds, analysis.discrete.fixed_values(0), speeds.begin(),
-                           [&](double next, double now) { return (next - now) / moment; });
-    return speeds;
-  }
-
-  Analysis<Exec>& analysis_;
-  Vector<Exec> worst_;
-};
 
 template <class Exec>
 void step_by_modes(Analysis<Exec>& analysis) {
@@ -179,20 +94,11 @@ class Hht {
     if (damping_.mass != 0) subtract_product(exec_, mass_, velocity, damping_.mass, rhs_);
   }
 
-  /// The first acceleration is that over a tenth of a step, which keeps a sudden point load from
-  /// ringing in modes that the step cannot follow.
   void start() {
     analysis_.load_at(0, load_);
     Kokkos::deep_copy(exec_, rhs_, load_);
     subtract_resistance(motion_.velocity);
-    if (inner_product(exec_, rhs_, rhs_, analysis_.part.nodes) > 0) {
-      analysis_.constrain(
-          add_matrices(exec_, beta_ * (1 + alpha_) * h_ * h_ / 100, stiffness_, 1, mass_));
-      analysis_.prepare(1);
-      acceleration_ = analysis_.solve(
-          rhs_, zeros<double>(exec_, "sheaf::Fem::targets", analysis_.discrete.fixed.size()),
-          Solve::step, "the first acceleration");
-    }
+    acceleration_ = motion_.first_acceleration(rhs_, stiffness_, mass_);
     observe(0);
   }
 
@@ -221,11 +127,7 @@ class Hht {
     blend(exec_, 1, a, 1 / (beta_ * h_ * h_), work_, a);
   }
 
-  void observe(int step) {
-    fill(exec_, work_, 0);
-    subtract_product(exec_, mass_, motion_.velocity, -0.5, work_);
-    motion_.observe(step, inner_product(exec_, work_, motion_.velocity, analysis_.part.nodes));
-  }
+  void observe(int step) { motion_.observe(step, motion_.kinetic_energy(mass_, work_)); }
 
   Analysis<Exec>& analysis_;
   Exec exec_;

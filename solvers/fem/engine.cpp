@@ -3,7 +3,6 @@
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/fem/detail/analysis.hpp"
-#include "sheaf/solvers/fem/detail/equations.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -32,17 +31,17 @@ class Engine final : public FemEngine {
   }
 
   SparseArrays stiffness(double time) override {
-    require_one_rank();
-    return arrays_of(stiffness_ = equations()->tangent({time, 1}, {}, 0));
+    require_arrays();
+    return arrays_of(stiffness_ = discrete_.matrix(time));
   }
 
   SparseArrays mass() override {
-    require_one_rank();
-    return arrays_of(mass_ = equations()->mass());
+    require_arrays();
+    return arrays_of(mass_ = discrete_.mass());
   }
 
   Array<const double> load(double time) override {
-    require_one_rank();
+    require_arrays();
     load_ = zeros<double>(discrete_.mesh->exec, "sheaf::Fem::load", plan().unknowns);
     FemResult totals;
     if (!solve_heat({}, totals)) throw std::runtime_error(totals.failure);
@@ -74,10 +73,11 @@ class Engine final : public FemEngine {
 
  private:
   void run(Analysis<Exec>& analysis) {
-    switch (analysis.problem.analysis.type) {
+    const FemProblem& problem = analysis.problem;
+    if (is_nonlinear(problem)) return run_nonlinear(analysis, bounds_);
+    switch (problem.analysis.type) {
       case AnalysisType::statics:
-        return analysis.problem.time ? run_transient_heat(analysis, bounds_)
-                                     : run_statics(analysis);
+        return problem.time ? run_transient_heat(analysis, bounds_) : run_statics(analysis);
       case AnalysisType::modes:
         return run_modes(analysis);
       case AnalysisType::buckling:
@@ -131,12 +131,9 @@ class Engine final : public FemEngine {
     return true;
   }
 
-  std::unique_ptr<Equations<Exec>> equations() {
-    return make_equations(discrete_, bounds_.problem());
-  }
-
-  void require_one_rank() const {
+  void require_arrays() const {
     require(options_.communicator.size() == 1, "a model gives its arrays only on one rank");
+    require(!is_nonlinear(bounds_.problem()), "a nonlinear model has no single matrix or load");
   }
 
   [[nodiscard]] SparseArrays arrays_of(const CsrMatrix<Exec>& a) const {

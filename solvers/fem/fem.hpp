@@ -56,7 +56,14 @@ struct FemState {
   std::vector<double> forces;  ///< With FemOptions::nodal_forces: what the cells ask of each node.
   /// For each block, cell and one of FemOptions::cell_points: six of `derived`, and six strains.
   std::vector<std::vector<double>> at_points;
+
+  /// If a material can yield: the accumulated plastic strain of each node, and at those points.
+  std::vector<double> plastic_strain;
+  std::vector<std::vector<double>> plastic_at_points;
 };
+
+/// All that a nonlinear analysis needs to go on, on any number of ranks.
+using FemCheckpoint = std::map<std::string, std::vector<double>>;
 
 struct FemOptions {
   SolverOptions solver{Method::cg, Preconditioning::amg};
@@ -66,7 +73,8 @@ struct FemOptions {
   /// Any other value accepts a solve that stagnates at or below that residual, and no other.
   double rounding_allowance = 1e-4;
   /// In a transient, called at time 0, every TimeStepping::output_every steps, and at the end. In
-  /// a harmonic response, called with the real and the imaginary part at each frequency.
+  /// a harmonic response, called with the real and the imaginary part at each frequency. In a
+  /// nonlinear static analysis of an elastic body, called after each increment.
   std::function<void(const FemState&)> on_output;
   /// All ranks give the whole mesh and get the same results, but for FemState.
   Communicator communicator;
@@ -76,6 +84,12 @@ struct FemOptions {
   bool details = false;  ///< These three fill parts of FemState.
   bool nodal_forces = false;
   std::map<Element, std::vector<std::array<double, 3>>> cell_points;  ///< Coordinates from 0 to 1.
+
+  /// Called now and then in a nonlinear analysis that is not dynamic, with how far it is in words.
+  /// Only the first rank gets the data. It is not called for a mesh that is spread over the ranks.
+  std::function<void(FemCheckpoint, const std::string&)> on_checkpoint;
+  std::shared_ptr<const FemCheckpoint> resume;  ///< Of the same mesh and problem.
+  bool keep_end = false;                        ///< Fills FemResult::end.
 };
 
 struct FemPlan {
@@ -97,6 +111,7 @@ struct ProbeResult {
   /// Near where materials meet: `derived` within each of those that are at the point.
   std::map<int, std::vector<double>> sides;
   std::vector<std::complex<double>> response;  ///< The values at each frequency of a harmonic one.
+  std::optional<double> plastic_strain;
 };
 
 /// Totals by component: force on the body, or heat into it. In a transient the load is that at the
@@ -120,6 +135,7 @@ struct FemPeaks {
   Peak derived;  ///< Of the flux's length, or of the von Mises stress.
   Peak tension;  ///< With details: the greatest principal stress, and the least. Not if harmonic.
   Peak compression;
+  Peak plastic_strain;
 };
 
 /// Along x, y and z, and then about those axes through the origin.
@@ -149,12 +165,25 @@ struct BoundaryMark {
   bool load = false;
 };
 
+/// One that converged, in a nonlinear analysis.
+struct Increment {
+  double time = 0;
+  int step = 0;       ///< The load step or time step of which it is a part, from 1.
+  double factor = 1;  ///< As in LoadStep.
+  int iterations = 0;
+  std::vector<double> residuals;  ///< Over the forces that act, before and after each iteration.
+  double largest = 0;             ///< The largest displacement, or the highest temperature.
+  std::array<double, 3> load{};   ///< The total.
+  std::vector<std::array<double, 3>> reactions;  ///< Of each boundary.
+  std::vector<double> probes;                    ///< The values at each.
+};
+
 struct FemResult {
   FemPlan plan;
   CgResult solve;  ///< The last one.
   std::int64_t total_iterations = 0;
   PreconditionerFacts preconditioner;
-  std::string failure;  ///< Why solve.converged is false. The fields and totals are then empty.
+  std::string failure;  ///< Why solve.converged is false. Then see `stopped_short`.
   Storage storage = Storage::csr;
   std::int64_t nonzeros = 0;  ///< Of the system that was solved.
   std::int64_t half_bandwidth = 0;
@@ -202,6 +231,17 @@ struct FemResult {
   std::vector<BoundaryMark> marks;        ///< With FemOptions::details: some hundreds at most.
   std::shared_ptr<const FemResult> heat;  ///< Of FemProblem::heat.
   double results_seconds = 0;             ///< Part of the set-up.
+
+  // After a nonlinear analysis, the residual and history of `solve` are those of Newton's method.
+  std::int64_t newton_iterations = 0;  ///< Those of increments that were cut too.
+  int cut_increments = 0;
+  int preconditioner_setups = 0;
+  std::vector<Increment> increments;
+  std::vector<FemResult> load_steps;  ///< At the end of each of FemProblem::load_steps.
+  /// It failed, but the fields and totals are those of the last increment that converged. After any
+  /// other failure they are empty.
+  bool stopped_short = false;
+  std::shared_ptr<const BodyState> end;
 };
 
 /// A fault in the mesh or the problem, and which part of it is at fault.
@@ -228,6 +268,10 @@ class FemError : public DataError {
     equation,
     spring,
     nodal_load,
+    large_deflection,
+    load_step,
+    increments,
+    newton,
   };
 
   /// `index` is a position among the materials, boundaries or probes, or -1 for all of them.
@@ -248,11 +292,14 @@ class FemError : public DataError {
         part_(other.part_),
         index_(other.index_) {}
 
-  static constexpr std::array subjects{"mesh",        "physics",      "materials", "boundary",
-                                       "probes",      "time",         "thickness", "quadrature",
-                                       "analysis",    "axisymmetric", "gravity",   "rotation",
-                                       "temperature", "load_cases",   "lines",     "ties",
-                                       "periodic",    "equations",    "springs",   "nodal_loads"};
+  static constexpr std::array subjects{"mesh",         "physics",     "materials",
+                                       "boundary",     "probes",      "time",
+                                       "thickness",    "quadrature",  "analysis",
+                                       "axisymmetric", "gravity",     "rotation",
+                                       "temperature",  "load_cases",  "lines",
+                                       "ties",         "periodic",    "equations",
+                                       "springs",      "nodal_loads", "large_deflection",
+                                       "load_steps",   "increments",  "newton"};
   Part part_;
   int index_;
 };
@@ -279,6 +326,14 @@ struct FemMagnitudes {
   std::vector<double> derived;  ///< The length of the flux, or the von Mises stress.
 };
 
+/// The same at the nodes that a mesh holds, which are only some if it is spread over the ranks.
+struct FemPicture : FemMagnitudes {
+  std::vector<double> unaveraged;  ///< If materials meet: as `derived`, but the greatest of theirs.
+  double lowest = 0;               ///< These three are over all nodes, and all ranks get them.
+  double highest = 0;
+  double highest_derived = 0;
+};
+
 /// All ranks call it, and only the first receives them.
 [[nodiscard]] FemMagnitudes magnitudes_of(const FemState& state, Physics physics,
                                           const Communicator& ranks = {});
@@ -287,6 +342,17 @@ struct FemMagnitudes {
 /// only the first receives them.
 [[nodiscard]] std::vector<double> on_whole_mesh(const FemState& state, std::vector<double> values,
                                                 int width, const Communicator& ranks = {});
+
+/// These two are as those above, but take little memory if the mesh is spread.
+[[nodiscard]] FemPicture picture_of(const Mesh& mesh, const FemState& state, Physics physics,
+                                    const Communicator& ranks = {});
+[[nodiscard]] std::vector<double> at_nodes_of(const Mesh& mesh, const FemState& state,
+                                              std::vector<double> values, int width,
+                                              const Communicator& ranks = {});
+
+/// The faces that show a body, in the nodes that its mesh holds. Some blocks may not be of faces.
+[[nodiscard]] const std::vector<CellBlock>& visible_faces(const Mesh& mesh,
+                                                          const FemResult& result);
 
 /// Greatest first.
 [[nodiscard]] std::array<double, 3> principal_stresses(std::span<const double> stress);

@@ -1,7 +1,8 @@
 #include <utility>
 
+#include "sheaf/kernels/host/detail/first_touch.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
-#include "sheaf/solvers/fem/detail/model.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 
 namespace sheaf {
 namespace {
@@ -13,10 +14,20 @@ double length(std::span<const double> v) { return std::hypot(v[0], v[1], v.size(
 /// One number for each node, from its `count` consecutive ones.
 Values per_node(const Values& values, std::size_t count,
                 double (*reduce)(std::span<const double>)) {
-  Values result(values.size() / count);
+  Values result;
+  detail::resize_on_threads(result, values.size() / count);
+#pragma omp parallel for if (result.size() > 100000)
   for (std::size_t i = 0; i < result.size(); ++i)
     result[i] = reduce(std::span(values).subspan(i * count, count));
   return result;
+}
+
+FemMagnitudes own_magnitudes(const FemState& state, Physics physics) {
+  const int components = components_of(physics);
+  if (state.values.size() * (components == 1 ? 3 : 6) != state.derived.size() * components)
+    throw std::invalid_argument("the state is not of this physics");
+  if (components == 1) return {state.values, per_node(state.derived, 3, length)};
+  return {per_node(state.values, components, length), per_node(state.derived, 6, von_mises)};
 }
 
 }  // namespace
@@ -34,17 +45,68 @@ Values on_whole_mesh(const FemState& state, Values values, int width, const Comm
   return whole;
 }
 
+Values at_nodes_of(const Mesh& mesh, const FemState& state, Values values, int width,
+                   const Communicator& ranks) {
+  return mesh.spread ? mesh.spread->at_outline(values, width, 0)
+                     : on_whole_mesh(state, std::move(values), width, ranks);
+}
+
 FemMagnitudes magnitudes_of(const FemState& state, Physics physics, const Communicator& ranks) {
-  const int components = components_of(physics);
-  if (state.values.size() * (components == 1 ? 3 : 6) != state.derived.size() * components)
-    throw std::invalid_argument("the state is not of this physics");
-  const auto whole = [&](Values own) { return on_whole_mesh(state, std::move(own), 1, ranks); };
-  if (components == 1) return {whole(state.values), whole(per_node(state.derived, 3, length))};
-  return {whole(per_node(state.values, components, length)),
-          whole(per_node(state.derived, 6, von_mises))};
+  auto [field, derived] = own_magnitudes(state, physics);
+  return {on_whole_mesh(state, std::move(field), 1, ranks),
+          on_whole_mesh(state, std::move(derived), 1, ranks)};
+}
+
+FemPicture picture_of(const Mesh& mesh, const FemState& state, Physics physics,
+                      const Communicator& ranks) {
+  auto [field, derived] = own_magnitudes(state, physics);
+  const std::int64_t own = state.piece ? state.piece->own_nodes : std::ssize(field);
+  std::array ends{-std::ranges::min(std::span(field).first(own)),
+                  std::ranges::max(std::span(field).first(own)),
+                  std::ranges::max(std::span(derived).first(own))};
+  detail::reduce_all(ranks, detail::Reduce::max, ends);
+  Values unaveraged = state.sides.empty() ? Values() : derived;
+  for (std::int64_t node = 0; node < own && !state.sides.empty(); ++node) {
+    const int number = state.piece ? state.piece->nodes[node] : static_cast<int>(node);
+    for (const MaterialSide& side :
+         std::ranges::equal_range(state.sides, number, {}, &MaterialSide::node))
+      unaveraged[node] =
+          std::max(unaveraged[node],
+                   components_of(physics) == 1 ? length(side.derived) : von_mises(side.derived));
+  }
+  const auto held = [&](Values& values) {
+    return at_nodes_of(mesh, state, std::move(values), 1, ranks);
+  };
+  return {{held(field), held(derived)},
+          state.sides.empty() ? Values() : held(unaveraged),
+          0 - ends[0],
+          ends[1],
+          ends[2]};
+}
+
+const std::vector<CellBlock>& visible_faces(const Mesh& mesh, const FemResult& result) {
+  return mesh.dimension() == 3 ? result.surface : mesh.spread ? mesh.spread->sketch : mesh.blocks;
+}
+
+Field::Field(const Formula& formula) : changes_in_time(formula.uses(Formula::Operation::time)) {
+  if (formula.uses(Formula::Operation::temperature)) {
+    of_temperature = std::make_shared<const Formula>(formula);
+    return;
+  }
+  function = [formula](std::span<const double> points, double time, std::span<double> values) {
+    for (std::int64_t p = 0; p < std::ssize(values); ++p)
+      values[p] = formula(0, detail::point_of(points, p), time);
+  };
 }
 
 Field operator*(const Field& a, const Field& b) {
+  if (a.of_temperature || b.of_temperature) {
+    if (a.function || b.function)
+      throw std::invalid_argument(
+          "what depends on T can be multiplied only by a number or a formula, not by a function");
+    return (a.of_temperature ? *a.of_temperature : Formula(a.constant)) *
+           (b.of_temperature ? *b.of_temperature : Formula(b.constant));
+  }
   if (!a.function && !b.function) return a.constant * b.constant;
   return {[a, b](std::span<const double> points, double time, std::span<double> values) {
             std::ranges::transform(detail::evaluate(a, points, time),
@@ -58,6 +120,16 @@ std::vector<double> detail::evaluate(const Field& field, std::span<const double>
                                      double time) {
   std::vector<double> values(points.size() / 3, field.constant);
   if (field.function) field.function(points, time, values);
+  return values;
+}
+
+std::vector<double> detail::evaluate_at(const Field& field, std::span<const double> points,
+                                        std::span<const double> temperatures) {
+  if (!field.of_temperature) return evaluate(field, points, 0.0);
+  std::vector<double> values(temperatures.size());
+#pragma omp parallel for if (values.size() > 10000)
+  for (std::int64_t p = 0; p < std::ssize(values); ++p)
+    values[p] = (*field.of_temperature)(temperatures[p], point_of(points, p));
   return values;
 }
 

@@ -32,8 +32,7 @@ void for_each_restraint(const FemProblem& problem,
   }
   for (std::size_t b = 0; b < boundaries.size(); ++b) {
     std::vector<double> stiffness = problem.boundaries[b].spring;
-    if (const auto& film = problem.boundaries[b].convection)
-      stiffness = {film->coefficient.function ? 1 : film->coefficient.constant};
+    if (sets_level(problem.boundaries[b])) stiffness = {1};
     for (int c = 0; c < std::ssize(stiffness); ++c) {
       if (stiffness[c] == 0) continue;
       for (const int node : nodes_in(boundaries[b])) visit(Terms{{node, c}});

@@ -21,7 +21,7 @@ class Harmonic {
         carried_(analysis.zero()) {
     for (const int part : {1, 0}) {
       const Vector<Exec> force = analysis.zero();
-      analysis.discrete.loads->choose({-1, part == 1});
+      analysis.discrete.loads->choose({nullptr, part == 1});
       analysis.load_at(0, force);
       forces_[part] = basis_.project(force);
       remainders_[part] = basis_.remainder(force);

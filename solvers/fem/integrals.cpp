@@ -1,90 +1,26 @@
 // Loads and mass-like terms, cell by cell. A field that varies is evaluated on the host at the
 // Gauss points, a bounded batch of cells at a time.
 
-#include "sheaf/kernels/detail/search.hpp"
-#include "sheaf/solvers/fem/detail/assembly.hpp"
+#include "sheaf/solvers/fem/detail/integrals.hpp"
 
 namespace sheaf::detail {
 
-/// The Gauss points of a batch of cells of any dimension.
-struct Batch {
-  Cells cells;
-  Rule rule;
-  const double* points;
-  const double* samples;  ///< (cell, point) of the field; null for a constant, which is in `scale`.
-  double scale;
-  bool revolved;
-
-  struct Frame {
-    double measure;
-    double normal[3];  ///< Of a face, as long as its measure.
-  };
-
-  [[nodiscard]] KOKKOS_FUNCTION const int* nodes(std::int64_t cell) const {
-    return cells.nodes + cell * cells.size;
-  }
-
-  [[nodiscard]] KOKKOS_FUNCTION double weight(std::int64_t cell, int q) const {
-    double ring = revolved ? 0 : 1;
-    for (int a = 0; revolved && a < cells.size; ++a) {
-      ring += 2 * Kokkos::numbers::pi * rule.values[q * cells.size + a] *
-              points[3 * std::int64_t{nodes(cell)[a]}];
-    }
-    return ring * scale * rule.weights[q] *
-           (samples == nullptr ? 1 : samples[cell * rule.points + q]);
-  }
-
-  /// Whether the frame at point q can differ from that at the one before.
-  [[nodiscard]] KOKKOS_FUNCTION bool turns(int q) const {
-    return q == 0 || cells.size > cells.dimension + 1;
-  }
-
-  [[nodiscard]] KOKKOS_FUNCTION Frame frame(std::int64_t cell, int q) const {
-    double t[3][3] = {};
-    const double* first = points + 3 * std::int64_t{nodes(cell)[0]};
-    for (int a = 1; a < cells.size; ++a) {
-      const double* x = points + 3 * std::int64_t{nodes(cell)[a]};
-      for (int k = 0; k < 3; ++k) {
-        const double slope =
-            k < cells.dimension ? rule.gradients[(q * cells.size + a) * cells.dimension + k] : 0;
-        for (int d = 0; d < 3; ++d) t[k][d] += slope * (x[d] - first[d]);
-      }
-    }
-    if (cells.dimension == 0) return {1, {}};
-    if (cells.dimension == 1)
-      return {Kokkos::hypot(t[0][0], t[0][1], t[0][2]), {t[0][1], -t[0][0], 0}};
-    Frame f{};
-    for (int d = 0; d < 3; ++d)
-      f.normal[d] = t[0][(d + 1) % 3] * t[1][(d + 2) % 3] - t[0][(d + 2) % 3] * t[1][(d + 1) % 3];
-    const double* n = f.normal;
-    f.measure = cells.dimension == 2
-                    ? Kokkos::hypot(n[0], n[1], n[2])
-                    : Kokkos::abs(n[0] * t[2][0] + n[1] * t[2][1] + n[2] * t[2][2]);
-    return f;
-  }
-};
-
 template <class Exec>
-Vector<Exec> sample(const Exec& exec, const Batch& batch, const Density& density) {
+Vector<Exec> sample(const Exec& exec, const Batch& batch, const Field& field, double time) {
   const std::int64_t count = std::int64_t{batch.cells.count} * batch.rule.points;
   const auto places = allocate<double>(exec, "sheaf::Fem::gauss_points", 3 * count);
   Kokkos::parallel_for(
       "sheaf::Fem::gauss_points", Range<Exec>(exec, 0, count), KOKKOS_LAMBDA(std::int64_t at) {
-        const int* nodes = batch.nodes(at / batch.rule.points);
-        const double* shape = batch.rule.values + at % batch.rule.points * batch.cells.size;
-        for (int d = 0; d < 3; ++d) {
-          double x = 0;
-          for (int a = 0; a < batch.cells.size; ++a)
-            x += shape[a] * batch.points[3 * std::int64_t{nodes[a]} + d];
-          places(3 * at + d) = x;
-        }
+        for (int d = 0; d < 3; ++d)
+          places(3 * at + d) =
+              batch.interpolate(at / batch.rule.points, static_cast<int>(at % batch.rule.points),
+                                batch.points + d, 3);
       });
   if constexpr (is_host<Exec>) {
     return upload(exec, "sheaf::Fem::samples",
-                  evaluate(density.field, {places.data(), places.size()}, density.time));
+                  evaluate(field, {places.data(), places.size()}, time));
   } else {
-    return upload(exec, "sheaf::Fem::samples",
-                  evaluate(density.field, download(exec, places), density.time));
+    return upload(exec, "sheaf::Fem::samples", evaluate(field, download(exec, places), time));
   }
 }
 
@@ -100,17 +36,13 @@ void for_each_batch(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& d
   int n = element.order + (straight ? 1 : element.order);
   if (straight && !varies && !revolved) n = degree / 2 + 1;
   if (density.points > 0) n = density.points;
-  Batch batch{cells,
-              mesh.rule(cells.element, n),
-              mesh.points.data(),
-              nullptr,
-              density.scale * (varies ? 1 : density.field.constant),
-              revolved};
+  Batch batch = batch_of(mesh, cells, n, density.scale * (varies ? 1 : density.field.constant));
   const int step = varies ? (1 << 20) / batch.rule.points : cells.count;
   for (std::int64_t first = 0; first < cells.count; first += step) {
     batch.cells.nodes = cells.nodes + first * cells.size;
     batch.cells.count = static_cast<int>(std::min<std::int64_t>(step, cells.count - first));
-    const Vector<Exec> samples = varies ? sample(mesh.exec, batch, density) : Vector<Exec>();
+    const Vector<Exec> samples =
+        varies ? sample(mesh.exec, batch, density.field, density.time) : Vector<Exec>();
     batch.samples = samples.data();
     work(batch);
     mesh.exec.fence();
@@ -213,20 +145,36 @@ struct ScatterLumpedMass {
 };
 
 template <class Exec>
-std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
-                               const LoadTarget& target) {
+std::array<double, 3> scatter_load(DeviceMesh<Exec>& mesh, const Batch& batch,
+                                   const LoadTarget& target) {
   std::array<double, 3> totals{};
   const bool along_normal = target.component < 0;
+  for (int c = 0; c < target.components; ++c) {
+    if (!along_normal && c != target.component) continue;
+    Kokkos::parallel_reduce(
+        "sheaf::Fem::load", Range<Exec>(mesh.exec, 0, batch.cells.count),
+        ScatterLoad{batch, {target.vector, target.components, c}, along_normal, mesh.own_nodes},
+        totals[c]);
+  }
+  return totals;
+}
+
+template <class Exec>
+void scatter_mass(const Exec& exec, const Batch& batch, const Graph<Exec>& graph,
+                  const Vector<Exec>& values) {
+  constexpr int rows = is_host<Exec> ? most_nodes : 1;
+  Kokkos::parallel_for(
+      "sheaf::Fem::mass",
+      Range<Exec>(exec, 0, std::int64_t{batch.cells.count} * (rows == 1 ? batch.cells.size : 1)),
+      ScatterMass<Exec, rows>{batch, graph, values.data()});
+}
+
+template <class Exec>
+std::array<double, 3> add_load(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
+                               const LoadTarget& target) {
+  Point totals{};
   for_each_batch(mesh, cells, density, 1, [&](const Batch& batch) {
-    for (int c = 0; c < target.components; ++c) {
-      if (!along_normal && c != target.component) continue;
-      double total = 0;
-      Kokkos::parallel_reduce(
-          "sheaf::Fem::load", Range<Exec>(mesh.exec, 0, batch.cells.count),
-          ScatterLoad{batch, {target.vector, target.components, c}, along_normal, mesh.own_nodes},
-          total);
-      totals[c] += total;
-    }
+    totals = plus(totals, scatter_load(mesh, batch, target));
   });
   return totals;
 }
@@ -235,37 +183,37 @@ template <class Exec>
 void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
               const Graph<Exec>& graph, const Vector<Exec>& values, bool lumped) {
   for_each_batch(mesh, cells, density, 2, [&](const Batch& batch) {
-    if (lumped) {
-      return Kokkos::parallel_for("sheaf::Fem::mass", Range<Exec>(mesh.exec, 0, batch.cells.count),
-                                  ScatterLumpedMass<Exec>{batch, graph, values.data()});
-    }
-    constexpr int rows = is_host<Exec> ? most_nodes : 1;
-    Kokkos::parallel_for(
-        "sheaf::Fem::mass",
-        Range<Exec>(mesh.exec, 0, std::int64_t{batch.cells.count} * (rows == 1 ? cells.size : 1)),
-        ScatterMass<Exec, rows>{batch, graph, values.data()});
+    if (!lumped) return scatter_mass(mesh.exec, batch, graph, values);
+    Kokkos::parallel_for("sheaf::Fem::mass", Range<Exec>(mesh.exec, 0, batch.cells.count),
+                         ScatterLumpedMass<Exec>{batch, graph, values.data()});
   });
 }
 
 template <class Exec>
 void add_to_blocks(const Exec& exec, const Graph<Exec>& graph, const Vector<Exec>& scalar,
-                   const Point& weights, int n, const Vector<Exec>& values) {
-  const Kokkos::Array<double, 3> each{weights[0], weights[1], weights[2]};
+                   const std::array<Point, 3>& weights, int n, const Vector<Exec>& values) {
+  Kokkos::Array<double, 9> each;
+  for (int e = 0; e < 9; ++e) each[e] = weights[e / 3][e % 3];
   Kokkos::parallel_for(
       "sheaf::Fem::add_to_blocks", Range<Exec>(exec, 0, graph.rows()),
       KOKKOS_LAMBDA(std::int64_t node) {
         const int begin = graph.offsets(node);
         const int length = graph.offsets(node + 1) - begin;
-        for (int c = 0; c < n; ++c) {
-          for (int k = 0; k < length; ++k)
-            values(n * (n * begin + c * length + k) + c) += each[c] * scalar(begin + k);
+        for (int e = 0; e < n * n; ++e) {
+          const double weight = each[e / n * 3 + e % n];
+          for (int k = 0; weight != 0 && k < length; ++k)
+            values(n * (n * begin + e / n * length + k) + e % n) += weight * scalar(begin + k);
         }
       });
   exec.fence();
 }
 
 template void add_to_blocks(const Instance&, const Graph<Instance>&, const Vector<Instance>&,
-                            const Point&, int, const Vector<Instance>&);
+                            const std::array<Point, 3>&, int, const Vector<Instance>&);
+template Vector<Instance> sample(const Instance&, const Batch&, const Field&, double);
+template std::array<double, 3> scatter_load(DeviceMesh<Instance>&, const Batch&, const LoadTarget&);
+template void scatter_mass(const Instance&, const Batch&, const Graph<Instance>&,
+                           const Vector<Instance>&);
 template std::array<double, 3> add_load(DeviceMesh<Instance>&, const Cells&, const Density&,
                                         const LoadTarget&);
 template void add_mass(DeviceMesh<Instance>&, const Cells&, const Density&, const Graph<Instance>&,

@@ -84,14 +84,27 @@ Matrix turning(const std::array<Point, 3>& q, bool vectors) {
 /// A material's properties at some points.
 class Sampled {
  public:
-  Sampled(const FemProblem& problem, int index, std::span<const double> points)
+  Sampled(const FemProblem& problem, int index, std::span<const double> points,
+          const Temperatures& temperatures)
       : physics_(problem.physics),
         material_(problem.materials[index]),
         index_(index),
         points_(points) {
     for (const auto& [property, fields] : material_.properties) {
       if (property == Property::density || property == Property::heat_capacity) continue;
-      for (const Field& field : fields) values_[property].push_back(evaluate(field, points, 0));
+      const bool heated = depends_on_temperature(material_, property);
+      if (heated && property == Property::conductivity) continue;
+      for (const Field& field : fields) {
+        values_[property].push_back(evaluate_at(field, points, temperatures.now));
+        if (!heated || property != Property::thermal_expansion) continue;
+        // The expansion is a mean from one temperature, but the body is unstrained at another.
+        std::vector<double>& offset =
+            offsets_.emplace_back(evaluate_at(field, points, temperatures.unstrained));
+        const double from = material_.expansion_from.value_or(problem.reference_temperature);
+        for (std::size_t p = 0; p < offset.size(); ++p)
+          offset[p] =
+              (values_[property].back()[p] - offset[p]) * (temperatures.unstrained[p] - from);
+      }
     }
   }
 
@@ -119,8 +132,14 @@ class Sampled {
     for (int i = 0; i < 6; ++i) {
       std::ranges::copy(stiffness[i], law.stiffness[i]);
       std::ranges::copy(compliance[i], law.compliance[i]);
-      for (int a = 0; a < 3; ++a) law.expansion[i] += turn[i][a] * expansion[a];
+      for (std::size_t a = 0; a < 3; ++a) {
+        law.expansion[i] += turn[i][a] * expansion[a];
+        if (!offsets_.empty()) law.offset[i] += turn[i][a] * offsets_[a % offsets_.size()][p];
+      }
     }
+    for (int a = 0; a < 3 && scalar && depends_on_temperature(material_, Property::conductivity);
+         ++a)
+      std::ranges::copy(axes[a], law.stiffness[a]);
     return law;
   }
 
@@ -183,6 +202,7 @@ class Sampled {
   int index_;
   std::span<const double> points_;
   std::map<Property, std::vector<std::vector<double>>> values_;
+  std::vector<std::vector<double>> offsets_;  ///< For one axis, or for each.
 };
 
 }  // namespace
@@ -195,8 +215,22 @@ bool is_plain(const Material& material) {
              [&](Property p) { return material.properties.contains(p); });
 }
 
+bool depends_on_temperature(const Material& material, Property property) {
+  const auto found = material.properties.find(property);
+  return found != material.properties.end() &&
+         std::ranges::any_of(found->second, [](const Field& f) { return !!f.of_temperature; });
+}
+
+bool elastic_law_depends_on_temperature(const Material& material) {
+  using enum Property;
+  return std::ranges::any_of(
+      std::array{youngs_modulus, poisson_ratio, shear_modulus, thermal_expansion},
+      [&](Property property) { return depends_on_temperature(material, property); });
+}
+
 bool law_varies(const Material& material) {
-  return material.axes.cylinder || std::ranges::any_of(material.properties, [](const auto& entry) {
+  return material.axes.cylinder || elastic_law_depends_on_temperature(material) ||
+         std::ranges::any_of(material.properties, [](const auto& entry) {
            return entry.first != Property::density && entry.first != Property::heat_capacity &&
                   std::ranges::any_of(entry.second, [](const Field& f) { return !!f.function; });
          });
@@ -211,8 +245,9 @@ Formulation formulation_of(const FemProblem& problem, int material, Element elem
   return fits ? wanted : Formulation::full;
 }
 
-std::vector<Law> laws_at(const FemProblem& problem, int material, std::span<const double> points) {
-  const Sampled sampled(problem, material, points);
+std::vector<Law> laws_at(const FemProblem& problem, int material, std::span<const double> points,
+                         const Temperatures& temperatures) {
+  const Sampled sampled(problem, material, points, temperatures);
   std::vector<Law> laws(points.size() / 3);
   std::int64_t faulty = std::ssize(laws);
 #pragma omp parallel for reduction(min : faulty) if (laws.size() > 1000)
@@ -239,9 +274,14 @@ Field inertia_of(const FemProblem& problem, int material, const std::string& nee
                    needs + " needs a positive " + (scalar ? "heat capacity" : "density") +
                        ", not " + describe_number(value));
   };
-  if (!given.function) return check(given.constant);
-  return {[=](std::span<const double> points, double, std::span<double> values) {
-            std::ranges::transform(evaluate(given, points, 0), values.begin(), check);
+  if (given.of_temperature && scalar) return given;
+  if (!given.function && !given.of_temperature) return check(given.constant);
+  // Heating a body does not change its mass.
+  return {[=, reference = problem.reference_temperature](std::span<const double> points, double,
+                                                         std::span<double> values) {
+            std::ranges::transform(
+                evaluate_at(given, points, std::vector(values.size(), reference)), values.begin(),
+                check);
           },
           false};
 }
@@ -252,6 +292,7 @@ Field not_negative(const Field& coefficient, int boundary) {
     throw FemError(FemError::Part::boundary, boundary,
                    "the convection coefficient is negative: " + describe_number(value));
   };
+  if (coefficient.of_temperature) return coefficient;
   if (!coefficient.function) return check(coefficient.constant);
   const auto checked = [&coefficient, check](std::span<const double> points, double time,
                                              std::span<double> values) {
@@ -283,12 +324,11 @@ std::vector<double> positions_in(const Mesh& mesh, const CellBlock& block, std::
   return positions;
 }
 
-std::vector<double> fit_weights(const Reference& element, int points_per_axis,
+std::vector<double> fit_weights(const Reference& element, const Quadrature& rule,
                                 const std::vector<Point>& points) {
   std::vector<double> weights(points.size(), 1.0);
-  if (points_per_axis == 1) return weights;
+  if (rule.points.size() == 1) return weights;
   const Reference& linear = reference(element.linear);
-  const Quadrature rule = gauss_rule(element.cell, points_per_axis);
   const int n = linear.size();
   std::vector<std::vector<double>> shapes;
   std::vector<double> gram(static_cast<std::size_t>(n) * n);

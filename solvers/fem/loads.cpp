@@ -72,6 +72,7 @@ Loads<Exec>::Loads(Continuum<Exec>& body, const Subdomain& part,
       problem_(body.problem),
       part_(part),
       components_(components_of(problem_.physics)),
+      linear_(!is_nonlinear(problem_)),
       sides_(boundaries.size()),
       spreads_(boundaries.size()) {
   for (int b = 0; b < std::ssize(boundaries); ++b) {
@@ -124,19 +125,17 @@ template <class Exec>
 void Loads<Exec>::choose(const LoadChoice& choice) {
   choice_ = choice;
   const BodyLoads& common = problem_.loads;
-  const BodyLoads& own =
-      choice.load_case < 0 ? common : problem_.load_cases[choice.load_case].loads;
+  const BodyLoads& own = choice.load_case == nullptr ? common : choice.load_case->loads;
   gravity_ = own.gravity.empty() ? &common.gravity : &own.gravity;
   rotation_ = own.rotation ? &*own.rotation : common.rotation ? &*common.rotation : nullptr;
-  body_.set_temperature(temperature(), part_);
+  if (linear_) body_.set_temperature(temperature(), part_);
 }
 
 template <class Exec>
 const NodalField* Loads<Exec>::temperature() const {
   if (choice_.imaginary) return nullptr;
-  const auto& own = choice_.load_case < 0
-                        ? heat_solution
-                        : problem_.load_cases[choice_.load_case].loads.temperature;
+  const auto& own =
+      choice_.load_case == nullptr ? heat_solution : choice_.load_case->loads.temperature;
   for (const std::optional<NodalField>* given :
        {&own, &problem_.loads.temperature, &heat_solution}) {
     if (*given) return &**given;
@@ -160,6 +159,20 @@ bool Loads<Exec>::change_in_time() const {
 }
 
 template <class Exec>
+double Loads<Exec>::share_of(const Boundary& boundary, const Field& field) const {
+  if (boundary.load_case.empty()) return factor_of(field, true);
+  return choice_.load_case != nullptr && boundary.load_case == choice_.load_case->name ? 1 : 0;
+}
+
+template <class Exec>
+const Axis* Loads<Exec>::spin(double& square) const {
+  if (rotation_ == nullptr) return nullptr;
+  const bool common = choice_.load_case == nullptr || !choice_.load_case->loads.rotation;
+  square = rotation_->speed * rotation_->speed * factor_of({}, common);
+  return &rotation_->axis;
+}
+
+template <class Exec>
 double Loads<Exec>::share_of_phase(double phase) const {
   const double angle = phase * std::numbers::pi / 180;
   const double share = choice_.imaginary ? std::sin(angle) : std::cos(angle);
@@ -180,14 +193,18 @@ int Loads<Exec>::points_for(const Cells& cells) const {
 template <class Exec>
 void Loads<Exec>::add_inertial(const Cells& cells, const Field& density, double scale,
                                const Adder& add) const {
-  for (int c = 0; c < std::ssize(*gravity_); ++c) add(cells, density * (*gravity_)[c], scale, c);
-  for (int c = 0; rotation_ != nullptr && c < components_; ++c) {
+  for (int c = 0; c < std::ssize(*gravity_); ++c) {
+    const Field& pull = (*gravity_)[c];
+    add(cells, density * pull, scale * factor_of(pull, gravity_ == &problem_.loads.gravity), c);
+  }
+  double square = 0;
+  for (int c = 0; spin(square) != nullptr && c < components_; ++c) {
     const Field away = field_of([c, axis = rotation_->axis](const Point& x) {
       const Point arm = minus(x, axis.point);
       return plus(arm, axis.direction,
                   -dot(arm, axis.direction) / dot(axis.direction, axis.direction))[c];
     });
-    add(cells, density * away, scale * rotation_->speed * rotation_->speed, c);
+    add(cells, density * away, scale * square, c);
   }
 }
 
@@ -199,8 +216,10 @@ void Loads<Exec>::add_moment(std::size_t boundary, double time, const Adder& add
   const Point centroid = spreads_[boundary].centroid;
   Point moment{};
   for (std::size_t k = 0; k < given.moment.size(); ++k)
-    moment[3 - given.moment.size() + k] = evaluate(given.moment[k], centroid, time)[0];
-  const auto [arm, force] = remote_force(given, centroid, time);
+    moment[3 - given.moment.size() + k] =
+        evaluate(given.moment[k], centroid, time)[0] * share_of(given, given.moment[k]);
+  auto [arm, force] = remote_force(given, centroid, time);
+  for (std::size_t c = 0; c < given.point.size(); ++c) force[c] *= share_of(given, given.force[c]);
   const std::optional<Point> twist =
       twist_for(spreads_[boundary].inertia, plus(moment, cross(arm, force)),
                 length(moment) + length(arm) * length(force));
@@ -246,7 +265,8 @@ void Loads<Exec>::add_nodal(double time, double weight, const Vector<Exec>& f, P
     for (std::size_t k = 0; k < terms.size(); ++k) {
       const std::int64_t node = part_.local(terms[k].node);
       if (node < 0 || node >= part_.nodes.own()) continue;
-      const double force = terms[k].weight * scales[k] * share_of_phase(phase);
+      const double force =
+          terms[k].weight * scales[k] * share_of_phase(phase) * factor_of(scale, true);
       forces[node * components_ + terms[k].component] += force;
       total[terms[k].component] += force;
     }
@@ -263,7 +283,7 @@ void Loads<Exec>::add(double time, double weight, double level, const Vector<Exe
   const auto adder = [&](Point& total, double phase) -> Adder {
     return [&, share = share_of_phase(phase)](const Cells& cells, const Field& field, double scale,
                                               int component) {
-      if (share == 0) return;
+      if (share == 0 || scale == 0) return;
       total = plus(total,
                    add_load(mesh_, cells, {field, time, weight * scale * share, points_for(cells)},
                             {f.data(), components_, component}),
@@ -276,34 +296,36 @@ void Loads<Exec>::add(double time, double weight, double level, const Vector<Exe
     const int material = body_.block_materials[b];
     const std::vector<Field>& source = problem_.materials[material].source;
     for (int c = 0; c < std::ssize(source); ++c)
-      to_body(mesh_.blocks[b], source[c], problem_.thickness, c);
+      to_body(mesh_.blocks[b], source[c], problem_.thickness * factor_of(source[c], true), c);
     if (!gravity_->empty() || rotation_ != nullptr)
       add_inertial(mesh_.blocks[b], inertia_of(problem_, material, "gravity or rotation"),
                    problem_.thickness, to_body);
   }
-  if (body_.heated()) body_.add_forces({}, -weight, f);
+  if (linear_ && body_.heated()) body_.add_forces({}, -weight, f);
   add_nodal(time, weight, f, result.source);
 
   result.boundaries.assign(sides_.size(), {});
   for (std::size_t b = 0; b < sides_.size(); ++b) {
     const Boundary& boundary = problem_.boundaries[b];
-    const bool chosen = boundary.load_case.empty() ||
-                        (choice_.load_case >= 0 &&
-                         boundary.load_case == problem_.load_cases[choice_.load_case].name);
-    if (sides_[b].empty() || !chosen) continue;
+    if (sides_[b].empty()) continue;
     const Adder to_side = adder(result.boundaries[b].load, boundary.phase);
     for (const auto& [cells, outward] : sides_[b]) {
+      const auto add_own = [&, &on = cells](const Field& field, double scale, int component) {
+        to_side(on, field, scale * share_of(boundary, field), component);
+      };
       for (const auto* each : {&boundary.traction, &boundary.source}) {
-        for (int c = 0; c < std::ssize(*each); ++c) to_side(cells, (*each)[c], depth(cells), c);
+        for (int c = 0; c < std::ssize(*each); ++c) add_own((*each)[c], depth(cells), c);
       }
       for (int c = 0; c < std::ssize(boundary.force); ++c)
-        to_side(cells, boundary.force[c], 1 / measure(b), c);
-      if (boundary.pressure) to_side(cells, *boundary.pressure, -outward * depth(cells), -1);
-      if (boundary.convection) to_side(cells, inflow(*boundary.convection, level), depth(cells), 0);
+        add_own(boundary.force[c], 1 / measure(b), c);
+      if (boundary.pressure && !problem_.large_deflection)
+        add_own(*boundary.pressure, -outward * depth(cells), -1);
+      if (boundary.convection && linear_)
+        add_own(inflow(*boundary.convection, level), depth(cells), 0);
       if (boundary.mass > 0)
         add_inertial(cells, boundary.mass, 1 / measure(b), adder(result.boundaries[b].load, 0));
     }
-    add_moment(b, time, to_side);
+    if (boundary.load_case.empty() || share_of(boundary, {}) != 0) add_moment(b, time, to_side);
     reduce_all(comm, Reduce::sum, result.boundaries[b].load);
   }
   reduce_all(comm, Reduce::sum, result.source);
@@ -324,7 +346,7 @@ void Loads<Exec>::add_responses(double time, const Vector<Exec>& u, FemResult& r
   for (std::size_t b = 0; b < sides_.size(); ++b) {
     const Boundary& boundary = problem_.boundaries[b];
     BoundaryResult& totals = result.boundaries[b];
-    if (boundary.convection)
+    if (boundary.convection && linear_)
       totals.load[0] -= weighted(b, boundary.convection->coefficient, 0, true);
     for (int c = 0; c < std::ssize(boundary.spring); ++c) {
       const double stiffness = boundary.spring[c] / measure(b);

@@ -20,6 +20,17 @@ double modal_bytes(const MeshSize& size, const FemProblem& problem) {
   return 16 * size.pairs * n * n + 16.0 * size.nodes * n * problem.analysis.count;
 }
 
+/// The tangent beside the matrix that preconditions it, the states, and the material's history.
+double nonlinear_bytes(const MeshSize& size, const FemProblem& problem) {
+  if (!is_nonlinear(problem)) return 0;
+  const int n = components_of(problem.physics);
+  const bool yields = std::ranges::any_of(
+      problem.materials, [](const Material& m) { return m.plasticity.has_value(); });
+  return 24 * size.pairs * n * n +
+         size.nodes * (100.0 * n + 200.0 * static_cast<double>(problem.load_steps.size())) +
+         (yields ? 112 * size.references : 0);
+}
+
 /// The mesh, the cells around each node, the assembled matrix, and the larger of two stages: the
 /// split of that matrix, or the solver's set-up.
 double peak_bytes(const MeshSize& size, const BandWidths& bands, const FemProblem& problem,
@@ -35,7 +46,8 @@ double peak_bytes(const MeshSize& size, const BandWidths& bands, const FemProble
   const double splitting = 24 * entries + stored;
   const double solving = (lean ? 12 : 36) * entries + stored + 8 * size.nodes * n * bands.factor;
   return 8 * size.references + size.nodes * (32 + 100 * n) + std::max(splitting, solving) +
-         (problem.time ? 12 * entries : 0) + modal_bytes(size, problem);
+         (problem.time ? 12 * entries : 0) + modal_bytes(size, problem) +
+         nonlinear_bytes(size, problem);
 }
 
 /// From the whole mesh's size, shared evenly among the ranks.
@@ -43,7 +55,7 @@ void require_share_fits(Space space, const MeshSize& whole, const FemProblem& pr
                         const FemOptions& options) {
   const double ranks = options.communicator.size();
   const MeshSize own{whole.nodes / ranks, whole.references / ranks, whole.pairs / ranks};
-  require_analysis_fits(space, own, whole, {}, problem, options);
+  require_analysis_fits(space, own, {whole.nodes, 0, 0}, {}, problem, options);
 }
 
 }  // namespace
@@ -85,7 +97,8 @@ double require_analysis_fits(Space space, const MeshSize& own, const MeshSize& w
   const auto factor = std::llround(reduced(comm, Reduce::max, bands.factor));
   if (factor > 0) what += ", with a Cholesky factor " + std::to_string(factor) + " diagonals wide,";
   double bytes = reduced(comm, Reduce::max, peak_bytes(own, bands, problem, options));
-  if (comm.size() > 1 && space == Space::openmp) bytes += 40 * whole.nodes + 4 * whole.references;
+  if (comm.size() > 1 && space == Space::openmp && whole.references > 0)
+    bytes += 40 * whole.nodes + 4 * whole.references;
   require_memory(space, bytes, what, comm);
   if (own.pairs * n * n > INT_MAX)
     throw std::length_error(what + " has more matrix entries than CSR storage holds, 2147483647");

@@ -1,6 +1,7 @@
 #include "sheaf/solvers/fem/mesh.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
 #include <cmath>
 #include <span>
@@ -52,8 +53,11 @@ void detail::check_indices(const Mesh& mesh, const Communicator& comm) {
     for (const int node : nodes) most = std::max(most, static_cast<unsigned>(node));
     highest.push_back(most);
   }
-  highest.push_back(
-      std::ranges::all_of(own(mesh.points), [](double x) { return std::isfinite(x); }) ? 0 : 1);
+  const std::span points = own(mesh.points);
+  std::int64_t bad = 0;
+#pragma omp parallel for reduction(+ : bad) if (points.size() > 100000)
+  for (const double x : points) bad += std::isfinite(x) ? 0 : 1;
+  highest.push_back(bad);
   reduce_all(comm, Reduce::max, highest);
   if (mesh.points.size() % 3 != 0 || highest.back() != 0) {
     throw std::invalid_argument("the mesh needs three finite coordinates for each node");
@@ -78,15 +82,19 @@ void remove_unused_nodes(Mesh& mesh) {
   std::vector<int> number(mesh.nodes(), -1);
   for (const CellBlock& block : mesh.blocks) {
     if (dimension_of(block.element) != body) continue;
-    for (const int node : block.nodes) number[node] = 0;
+#pragma omp parallel for if (block.nodes.size() > 100000)
+    for (const int node : block.nodes) {
+      const std::atomic_ref mark(number[node]);
+      if (mark.load(std::memory_order_relaxed) < 0) mark.store(0, std::memory_order_relaxed);
+    }
   }
+  if (std::ranges::count(number, -1) == 0) return;
   std::int64_t kept = 0;
   for (std::int64_t node = 0; node < mesh.nodes(); ++node) {
     if (number[node] < 0) continue;
     for (int d = 0; d < 3; ++d) mesh.points[3 * kept + d] = mesh.points[3 * node + d];
     number[node] = static_cast<int>(kept++);
   }
-  if (kept == mesh.nodes()) return;
   mesh.points.resize(3 * kept);
 
   for (CellBlock& block : mesh.blocks) {

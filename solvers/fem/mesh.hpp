@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -61,12 +62,18 @@ struct PeriodicMap {
   std::array<double, 3> high{};
 };
 
+namespace detail {
+struct MeshSpread;
+}
+
 /// The cells of the highest dimension are the body. Those of lower ones mark its boundaries.
 struct Mesh {
   std::vector<double> points;  ///< x, y and z of each node.
   std::vector<CellBlock> blocks;
   std::vector<MeshGroup> groups;
   std::vector<PeriodicMap> periodic;
+  /// Set by spread_mesh. The members above are then only the outline of the body.
+  std::shared_ptr<const detail::MeshSpread> spread;
 
   [[nodiscard]] std::int64_t nodes() const { return std::ssize(points) / 3; }
   [[nodiscard]] int dimension() const;
@@ -79,6 +86,8 @@ struct MeshPiece {
   Mesh mesh;
   std::vector<int> nodes;  ///< The number of each in the whole mesh.
   int own_nodes = 0;       ///< They come first.
+  /// For each block, the position of each cell in that of the whole mesh, unless that is spread.
+  std::vector<std::vector<int>> cells;
 };
 
 /// quad4 or hex8.

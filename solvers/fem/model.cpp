@@ -79,38 +79,8 @@ void check_solids_conform(const Mesh& mesh) {
 }
 
 void check_body(const Mesh& mesh, const FemProblem& problem, const Communicator& comm) {
-  const auto fail = [](const std::string& cause) { throw FemError(Part::mesh, -1, cause); };
-  try {
-    check_indices(mesh, comm);
-  } catch (const std::invalid_argument& error) {
-    fail(error.what());
-  }
-  const std::string saving =
-      "; if the model has physical groups, Gmsh saves only the cells in them, so the body needs "
-      "one too";
+  check_cells_of(mesh, comm);
   const int body = mesh.dimension();
-  if (body < 2) fail("the mesh has no surface or volume cells" + saving);
-  const CellBlock* first = nullptr;
-  for (const CellBlock& block : mesh.blocks) {
-    if (block.nodes.empty() || block.element == Element::point) continue;
-    if (first == nullptr) first = &block;
-    if (reference(block.element).order != reference(first->element).order) {
-      fail("the mesh mixes " + to_string(first->element) + " and " + to_string(block.element) +
-           " cells, whose orders differ, so that their nodes do not join");
-    }
-  }
-  if (body == 3) check_solids_conform(mesh);
-  if (body == 2) {
-    double extent = 0;
-    double height = 0;
-    for (std::size_t k = 0; k < mesh.points.size(); ++k) {
-      double& most = k % 3 == 2 ? height : extent;
-      most = std::max(most, std::abs(mesh.points[k] - mesh.points[k % 3]));
-    }
-    if (height > 1e-9 * extent)
-      fail("the mesh has only surface cells, and they do not lie in a plane of constant z" +
-           saving);
-  }
   const int components = components_of(problem.physics);
   if (components > 1 && components != body) {
     throw FemError(Part::physics, -1,
@@ -135,7 +105,7 @@ void check_properties(const FemProblem& problem, int index) {
       fail("a property has one value, or one for each of three axes, not " +
            std::to_string(fields.size()));
     if (std::ranges::any_of(fields, &Field::changes_in_time))
-      fail("a property may depend on the position, but not on the time");
+      fail("a property may depend on the position and the temperature, but not on the time");
     orthotropic |= fields.size() == 3 && (property == youngs_modulus || property == poisson_ratio);
   }
   if (orthotropic && !material.properties.contains(Property::shear_modulus))
@@ -180,6 +150,41 @@ void check_material(const FemProblem& problem, int index) {
 }
 
 }  // namespace
+
+void check_cells_of(const Mesh& mesh, const Communicator& comm) {
+  const auto fail = [](const std::string& cause) { throw FemError(Part::mesh, -1, cause); };
+  try {
+    check_indices(mesh, comm);
+  } catch (const std::invalid_argument& error) {
+    fail(error.what());
+  }
+  const std::string saving =
+      "; if the model has physical groups, Gmsh saves only the cells in them, so the body needs "
+      "one too";
+  const int body = mesh.dimension();
+  if (body < 2) fail("the mesh has no surface or volume cells" + saving);
+  const CellBlock* first = nullptr;
+  for (const CellBlock& block : mesh.blocks) {
+    if (block.nodes.empty() || block.element == Element::point) continue;
+    if (first == nullptr) first = &block;
+    if (reference(block.element).order != reference(first->element).order) {
+      fail("the mesh mixes " + to_string(first->element) + " and " + to_string(block.element) +
+           " cells, whose orders differ, so that their nodes do not join");
+    }
+  }
+  if (body == 3) check_solids_conform(mesh);
+  if (body == 2) {
+    double extent = 0;
+    double height = 0;
+    for (std::size_t k = 0; k < mesh.points.size(); ++k) {
+      double& most = k % 3 == 2 ? height : extent;
+      most = std::max(most, std::abs(mesh.points[k] - mesh.points[k % 3]));
+    }
+    if (height > 1e-9 * extent)
+      fail("the mesh has only surface cells, and they do not lie in a plane of constant z" +
+           saving);
+  }
+}
 
 std::vector<Moduli> moduli_of(const FemProblem& problem) {
   std::vector<Moduli> all;

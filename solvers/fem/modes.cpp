@@ -142,12 +142,7 @@ template <class Exec>
 double dominant_eigenvalue(Analysis<Exec>& analysis, const CsrMatrix<Exec>& geometric) {
   const Exec& exec = analysis.exec;
   const Ghosts& nodes = analysis.part.nodes;
-  std::vector<double> start(analysis.part.mesh().points.size() / 3 * analysis.components);
-  for (std::int64_t i = 0; i < std::ssize(start); ++i)
-    start[i] = std::sin(3.0 * analysis.part.in_whole(i / analysis.components) +
-                        static_cast<double>(i % analysis.components)) +
-               0.5;
-  const Vector<Exec> force = analysis.start_from(std::move(start), {});
+  const Vector<Exec> force = analysis.rough_vector();
   const Vector<Exec> held =
       zeros<double>(exec, "sheaf::Fem::targets", analysis.discrete.fixed.size());
   const CgResult solved = analysis.result.solve;
@@ -208,7 +203,7 @@ std::vector<Vector<Exec>> find_modes(Analysis<Exec>& analysis, const CsrMatrix<E
   const Exec& exec = analysis.exec;
   FemResult& result = analysis.result;
   const int count = mode_count(analysis);
-  analysis.discrete.body->set_temperature(nullptr, analysis.part);
+  analysis.discrete.body->drop_thermal_strain();
   // The fixed unknowns get an eigenvalue far above the others.
   const double ratio =
       reduced(analysis.options.communicator, Reduce::max,
@@ -257,28 +252,37 @@ std::vector<Vector<Exec>> find_modes(Analysis<Exec>& analysis, const CsrMatrix<E
 }
 
 template <class Exec>
-void run_modes(Analysis<Exec>& analysis) {
+void record_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness) {
   Discretization<Exec>& discrete = analysis.discrete;
-  const FemProblem& problem = analysis.problem;
-  const BodyLoads& loads = problem.loads;
-  if (!loads.gravity.empty() || loads.rotation || discrete.loads->temperature() ||
-      !problem.nodal_loads.empty() || std::ranges::any_of(problem.boundaries, &Boundary::loaded)) {
-    analysis.add_notes({{"unused_loads",
-                         "loads do not change the modes, which are those of the unstressed body"}});
-  }
-  report(analysis.monitor, "set up", 0.3);
   const CsrMatrix<Exec> mass = discrete.reduction.matrix(discrete.mass());
   const std::vector<Vector<Exec>> shapes =
-      find_modes(analysis, discrete.reduction.matrix(discrete.matrix(0)), mass);
+      find_modes(analysis, discrete.reduction.matrix(stiffness), mass);
   const auto first = std::min<std::size_t>(discrete.free_motions, shapes.size() - 1);
   analysis.describe(shapes[first], false, analysis.result.state);
   discrete.integrate(shapes[first], analysis.result);
-  read_probes(analysis.part, problem, discrete.probes, analysis.result);
+  read_probes(analysis.part, analysis.problem, discrete.probes, analysis.result);
   for (const Vector<Exec>& shape : shapes) {
     const std::vector<std::vector<double>> values = analysis.at_probes(shape);
     for (std::size_t p = 0; p < values.size(); ++p)
       std::ranges::copy(values[p], std::back_inserter(analysis.result.probes[p].history));
   }
+}
+
+template <class Exec>
+void run_modes(Analysis<Exec>& analysis) {
+  Discretization<Exec>& discrete = analysis.discrete;
+  const FemProblem& problem = analysis.problem;
+  const BodyLoads& loads = problem.loads;
+  if (!loads.gravity.empty() || loads.rotation ||
+      (discrete.loads->temperature() &&
+       std::ranges::none_of(problem.materials, elastic_law_depends_on_temperature)) ||
+      !problem.nodal_loads.empty() || std::ranges::any_of(problem.boundaries, &Boundary::loaded)) {
+    analysis.add_notes({{"unused_loads",
+                         "loads do not change the modes, which are those of the unstressed body; "
+                         "'large_deflection: true' takes them about the loaded state"}});
+  }
+  report(analysis.monitor, "set up", 0.3);
+  record_modes(analysis, discrete.matrix(0));
 }
 
 /// As G x = mu K x, whose least mu are -1 / factor.
@@ -299,7 +303,7 @@ void run_buckling(Analysis<Exec>& analysis) {
     throw FemError(FemError::Part::analysis, -1,
                    "nothing stresses the body, so it cannot buckle; give it loads");
   analysis.system.reset();
-  discrete.body->set_temperature(nullptr, analysis.part);
+  discrete.body->drop_thermal_strain();
 
   ModeSearch<Exec> modes(analysis, stiffness);
   PencilParts<Exec> parts{modes.couplings.of_other(geometric, 0.1 * std::abs(dominant)),
@@ -324,6 +328,7 @@ void run_buckling(Analysis<Exec>& analysis) {
 
 template std::vector<Vector<Instance>> find_modes(Analysis<Instance>&, const CsrMatrix<Instance>&,
                                                   const CsrMatrix<Instance>&);
+template void record_modes(Analysis<Instance>&, const CsrMatrix<Instance>&);
 template void run_modes(Analysis<Instance>&);
 template void run_buckling(Analysis<Instance>&);
 

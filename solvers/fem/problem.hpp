@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "sheaf/solvers/eigen/eigen_method.hpp"
+#include "sheaf/solvers/fem/formula.hpp"
 #include "sheaf/solvers/fem/mesh.hpp"
 #include "sheaf/solvers/note.hpp"
 
@@ -25,7 +26,9 @@ enum class Physics { poisson, heat, plane_stress, plane_strain, elasticity };
   return physics == Physics::elasticity ? 3 : 2;
 }
 
-/// A number, or a function of position and time.
+/// A number, a function of position and time, or a formula. Only a material's properties, and the
+/// sources, fluxes, convection coefficients and emissivities of heat, may depend on the
+/// temperature.
 struct Field {
   /// Fills one value for each point (x, y, z). Called on the host, with many points at a time.
   using Function =
@@ -34,12 +37,16 @@ struct Field {
   Field(double value = 0) : constant(value) {}
   Field(Function values, bool uses_time)
       : function(std::move(values)), changes_in_time(uses_time) {}
+  Field(const Formula& formula);
 
   double constant = 0;
   Function function;
   bool changes_in_time = false;
+  std::shared_ptr<const Formula>
+      of_temperature;  ///< If it depends on that, in place of the others.
 };
 
+/// Throws std::invalid_argument if one is a function and the other depends on the temperature.
 [[nodiscard]] Field operator*(const Field& a, const Field& b);
 
 /// A field, or in its place a value at each node of the whole mesh.
@@ -81,6 +88,19 @@ enum class Formulation {
   enhanced,  ///< quad4 and hex8 get strains that keep them from locking.
 };
 
+/// How an elastic material answers large strains.
+enum class MaterialLaw {
+  hooke,        ///< In Green's strain, which is the law of St Venant and Kirchhoff.
+  neo_hookean,  ///< A rubber, whose moduli are those at small strains.
+};
+
+/// Of von Mises, with isotropic hardening. Stresses are true ones, and strains logarithmic.
+struct Plasticity {
+  /// Rows of a plastic strain, which rises from 0, and the yield stress there.
+  std::vector<std::array<double, 2>> curve;
+  double modulus = 0;  ///< The curve's slope beyond its last row.
+};
+
 /// Only the properties that the physics uses are read.
 struct Material {
   std::string group;  ///< A name or a number. Empty: wherever no other material is given.
@@ -97,11 +117,22 @@ struct Material {
   std::vector<double> stiffness;
   Axes axes;
   Formulation formulation = Formulation::full;
+  MaterialLaw law = MaterialLaw::hooke;
+  std::optional<Plasticity> plasticity;
+  /// An expansion that depends on the temperature is the mean from this one; by default, from
+  /// FemProblem::reference_temperature.
+  std::optional<double> expansion_from;
 };
 
 /// Heat enters at coefficient * (ambient - u) per area.
 struct Convection {
   Field coefficient;
+  Field ambient;
+};
+
+/// Heat enters at emissivity * sigma * (ambient^4 - u^4) per area, in absolute temperatures.
+struct Radiation {
+  Field emissivity;
   Field ambient;
 };
 
@@ -120,7 +151,7 @@ struct Boundary {
 
   std::string name;              ///< For results.
   std::vector<CellBlock> cells;  ///< A pressure takes their nodes as anticlockwise from outside.
-  std::string load_case;         ///< The one in which its loads act; empty for all.
+  std::string load_case;         ///< The case, or the step, in which its loads act; empty for all.
 
   std::optional<Axes> axes;  ///< Along which `fixed` holds, in place of x, y and z.
   bool symmetry = false;     ///< It is a plane, and slides only within that.
@@ -133,10 +164,11 @@ struct Boundary {
 
   std::vector<double> spring;  ///< To the ground, by component: a total, spread evenly.
   double mass = 0;             ///< A total, spread evenly.
+  std::optional<Radiation> radiation;
 
   [[nodiscard]] bool loaded() const {
     return !traction.empty() || !force.empty() || pressure || convection || !moment.empty() ||
-           !source.empty();
+           !source.empty() || radiation;
   }
   [[nodiscard]] bool holds() const {
     return fixed[0] || fixed[1] || fixed[2] || symmetry || !spring.empty();
@@ -197,6 +229,35 @@ struct LoadCase {
   BodyLoads loads;  ///< Each that is given replaces the problem's.
 };
 
+/// What acts at the end of a step; the loads move there evenly from the step before. A field that
+/// depends on the time is taken as it is instead, and the time counts the steps from 0.
+struct LoadStep : LoadCase {
+  double factor = 1;  ///< Of the problem's own loads, fixed values and rise in temperature.
+};
+
+/// How a load step is divided. These are shares of it.
+struct Increments {
+  double first = 0.1;
+  double shortest = 1e-4;  ///< The analysis fails if one this short does.
+  double longest = 0.25;
+  std::vector<double> stops;  ///< Times at which an increment must end, rising.
+};
+
+struct NewtonOptions {
+  /// Of the residual over the forces that act, or else of the last correction over the solution.
+  double tolerance = 1e-8;
+  int max_iterations = 25;  ///< In one increment.
+  /// Where steady heat starts; by default, at the mean of the fixed and ambient temperatures.
+  std::optional<NodalField> initial;
+};
+
+/// Where an analysis left an elastic body, on the whole mesh. Any part may be empty.
+struct BodyState {
+  std::vector<double> displacement;
+  std::vector<double> temperature;
+  std::vector<double> history;  ///< Of the material, in a form that may change.
+};
+
 /// Evenly spaced points at which to report the solution.
 struct ProbeLine {
   std::string name;
@@ -255,7 +316,19 @@ struct TimeStepping {
   Field initial;
   int output_every = 1;
   std::vector<double> initial_nodal;  ///< In place of `initial`, at each node of the whole mesh.
+  /// If positive, heat divides each step as finely as it must to keep the error of each part below
+  /// this share of the range of temperatures. It then takes the second-order BDF in place of theta.
+  double tolerance = 0;
 };
+
+/// A hundred steps whose error is controlled.
+[[nodiscard]] inline TimeStepping make_time_stepping(double end) {
+  TimeStepping time;
+  time.end = end;
+  time.steps = 100;
+  time.tolerance = 1e-4;
+  return time;
+}
 
 /// Equal steps of at most `step`, with about 100 outputs. Adds a note if it shortens them, and
 /// throws std::invalid_argument.
@@ -285,6 +358,23 @@ struct FemProblem {
   std::vector<LinearConstraint> equations;
   std::vector<Spring> springs;
   std::vector<NodalLoad> nodal_loads;
+
+  /// Equilibrium holds in the deformed shape, which pressures follow. Modes are then those about
+  /// the loaded state.
+  bool large_deflection = false;
+  std::vector<LoadStep> load_steps;  ///< Without any, a nonlinear body takes one.
+  Increments increments;
+  NewtonOptions newton;
+  /// The state from which an elastic body starts. The first step then has its loads throughout,
+  /// and releases evenly whatever forces that state needs beside them.
+  std::shared_ptr<const BodyState> start;
+  double stefan_boltzmann = 5.670374419e-8;  ///< In W / (m^2 K^4).
+  double absolute_zero = 0;                  ///< For radiation; -273.15 in degrees Celsius.
+  /// At each node of the whole mesh, in place of the reference, if that is not uniform.
+  std::vector<double> unstrained_temperature;
 };
+
+/// Whether it is solved by Newton's method, in increments.
+[[nodiscard]] bool is_nonlinear(const FemProblem& problem);
 
 }  // namespace sheaf

@@ -57,6 +57,18 @@ LineRule line_rule(int n, int alpha) {
 
 }  // namespace
 
+Quadrature symmetric_rule(const CellShape& cell) {
+  const int corners = cell.dimension + 1;
+  const double near = (1 - 1 / std::sqrt(corners + 1.0)) / corners;
+  Quadrature rule{{}, std::vector(corners, 1.0 / corners / cell.cells_per_cube())};
+  for (int corner = 0; corner < corners; ++corner) {
+    Point& point = rule.points.emplace_back();
+    for (int d = 0; d < cell.dimension; ++d)
+      point[d] = d + 1 == corner ? 1 - cell.dimension * near : near;
+  }
+  return rule;
+}
+
 Quadrature gauss_rule(const CellShape& cell, int n) {
   Quadrature rule{{Point{}}, {1.0}};
   for (int axis = 0; axis < cell.dimension; ++axis) {

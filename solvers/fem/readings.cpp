@@ -65,11 +65,31 @@ void read_places(const std::vector<Location>& places, const FemProblem& problem,
   read(state.values, components_of(problem.physics), &ProbeResult::values);
   read(state.derived, derived_count(problem), &ProbeResult::derived);
   read(state.strain, 6, &ProbeResult::strain);
+  if (!state.plastic_strain.empty()) {
+    const std::vector<Values> each = values_at(places, state.plastic_strain, 1, comm);
+    for (std::size_t p = 0; p < places.size(); ++p)
+      results[p].plastic_strain = std::max(each[p][0], 0.0);
+  }
   if (!state.sides.empty()) read_sides(places, problem, state, comm, results);
   for (std::size_t p = 0; p < places.size(); ++p) {
     if (places[p].outside > furthest_outside) results[p] = {};
     results[p].outside = places[p].outside;
   }
+}
+
+/// Of the own nodes and the sides whose values are enough. The numbers of a spread mesh's nodes
+/// depend on the ranks, so the first is that of the least z, then y, then x, as in a box.
+Point lowest_place(const Subdomain& part, const FemState& state, const Values& values,
+                   double enough) {
+  const auto from_z = [](const Point& p) { return Point{p[2], p[1], p[0]}; };
+  const Ghosts& nodes = part.nodes;
+  Point lowest{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  for (std::int64_t k = 0; k < std::ssize(values); ++k) {
+    const std::int64_t id = k < nodes.own() ? nodes.first() + k : state.sides[k - nodes.own()].node;
+    if (values[k] >= enough && nodes.owns(id))
+      lowest = std::min(lowest, from_z(point_of(part.mesh().points, id - nodes.first())));
+  }
+  return from_z(std::ranges::min(gathered(nodes.communicator(), std::vector{lowest})));
 }
 
 /// The greatest of a measure over the own nodes, and then over the sides of materials.
@@ -84,6 +104,7 @@ Peak greatest(const Subdomain& part, const FemState& state, bool sides, const Me
   const double least = reduced(comm, Reduce::min, std::ranges::min(values));
   const double enough =
       most - twin * std::min(most - least + 1e-3 * std::abs(most), std::abs(most));
+  if (part.whole().spread) return {most, lowest_place(part, state, values, enough), state.time};
   std::int64_t node = part.whole().nodes() - 1;
   for (std::int64_t k = 0; k < std::ssize(values); ++k) {
     if (values[k] >= enough)
@@ -180,6 +201,9 @@ FemPeaks peaks_of(const Subdomain& part, const FemProblem& problem, const FemSta
   peaks.derived = greatest(part, state, true, [&](std::int64_t k) {
     return amplitude(derived(&state, k), derived(imaginary, k), deviatoric_product);
   });
+  if (!state.plastic_strain.empty())
+    peaks.plastic_strain =
+        greatest(part, state, false, [&](std::int64_t k) { return state.plastic_strain[k]; });
   if (!principal) return peaks;
   Values lowest(own + state.sides.size());
   peaks.tension = greatest(part, state, true, [&](std::int64_t k) {
@@ -215,6 +239,7 @@ bool keep_furthest(const FemPeaks& next, bool first, FemPeaks& peaks) {
   };
   keep(&FemPeaks::highest, 1);
   keep(&FemPeaks::lowest, -1);
+  keep(&FemPeaks::plastic_strain, 1);
   keep(&FemPeaks::tension, 1);
   keep(&FemPeaks::compression, -1);
   return keep(&FemPeaks::derived, 1);

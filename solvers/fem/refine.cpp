@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <atomic>
+#include <climits>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
-#include <unordered_map>
 
+#include "sheaf/kernels/host/detail/first_touch.hpp"
 #include "sheaf/solvers/fem/detail/element.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 
 namespace sheaf {
 namespace {
@@ -44,9 +48,13 @@ std::vector<std::vector<Point>> child_corners(const Reference& linear) {
 /// A node of the children, seen from the parent.
 struct Site {
   Point xi;
-  int parent_node;              ///< Or -1 if it is new.
-  std::vector<double> corners;  ///< Its weights on the corners, which neighbours agree on.
+  int parent_node;  ///< Or -1 if it is new.
   std::vector<double> shape;
+  /// The corners that it lies between, and its weights on them in 64ths. Neighbours agree on these.
+  std::vector<std::pair<int, unsigned>> corners;
+
+  /// Whether it is new, and on an edge or a face.
+  [[nodiscard]] bool between_cells() const { return parent_node < 0 && corners.size() <= 4; }
 };
 
 struct Split {
@@ -60,8 +68,13 @@ struct Split {
         const Point xi = linear.map(corners, node);
         children.push_back(
             static_cast<int>(std::ranges::find(sites, xi, &Site::xi) - sites.begin()));
-        if (children.back() == std::ssize(sites))
-          sites.push_back({xi, element.node_at(xi), linear.shape(xi), element.shape(xi)});
+        if (children.back() < std::ssize(sites)) continue;
+        Site& site = sites.emplace_back(Site{xi, element.node_at(xi), element.shape(xi), {}});
+        const std::vector<double> weights = linear.shape(xi);
+        for (int c = 0; c < linear.corners; ++c) {
+          if (const auto weight = std::lround(64 * weights[c]); weight != 0)
+            site.corners.emplace_back(c, weight);
+        }
       }
     }
   }
@@ -70,98 +83,202 @@ struct Split {
 /// Up to four (corner, weight) pairs in ascending order: a place on an edge or a face.
 using Place = std::array<std::uint64_t, 4>;
 
-struct PlaceHash {
-  std::size_t operator()(const Place& p) const noexcept {
-    return p[3] * 1000003 + p[2] * 8191 + p[1] * 127 + p[0];
-  }
-};
-
-/// Numbers the nodes as the cells first meet them, which keeps neighbours near in memory.
+/// Numbers the nodes as the cells first meet them, which keeps neighbours near in memory. A visit
+/// is one site of one cell, and the visits are counted in that order.
 class Refiner {
  public:
-  explicit Refiner(const Mesh& coarse) : coarse_(coarse), kept_(coarse.nodes(), -1) {
-    shared_.reserve(4 * coarse.nodes());
-  }
-
-  void split(const CellBlock& block, CellBlock& children) {
-    const Reference& element = detail::reference(block.element);
-    const Split split(element);
-    std::vector<int> numbers(split.sites.size());
-    children.nodes.reserve(block.cells() * split.children.size());
-    for (std::int64_t cell = 0, cells = block.cells(); cell < cells; ++cell) {
-      for (std::size_t s = 0; s < numbers.size(); ++s)
-        numbers[s] = node(split.sites[s], &block.nodes[cell * element.size()]);
-      for (const int site : split.children) children.nodes.push_back(numbers[site]);
-      if (!block.tags.empty())
-        children.tags.resize(children.nodes.size() / element.size(), block.tags[cell]);
+  explicit Refiner(const Mesh& coarse) : coarse_(coarse) {
+    for (int dimension = 3; dimension >= 0; --dimension) {
+      for (const CellBlock& block : coarse.blocks) {
+        if (dimension_of(block.element) != dimension) continue;
+        const Run& run = runs_.emplace_back(
+            Run{&block, Split(detail::reference(block.element)), nodes_of(block.element), visits_});
+        visits_ += static_cast<int>(block.cells() * std::ssize(run.split.sites));
+      }
     }
+    detail::resize_on_threads(first_, visits_);
+    match_old_nodes();
+    match_new_nodes();
   }
 
-  std::vector<double> points;
+  Mesh refined(std::vector<detail::NodeLabel>* labels) {
+    Mesh fine{{}, std::vector<CellBlock>(runs_.size()), coarse_.groups, coarse_.periodic};
+    const std::vector<int> numbers = number_nodes();
+    detail::resize_on_threads(fine.points, 3 * static_cast<std::size_t>(numbers.back()));
+    std::vector<detail::NodeLabel> fine_labels(labels != nullptr ? fine.nodes() : 0);
+    for_each_visit([&](int visit, const Site& site, const int* parent) {
+      if (first_[visit] != visit) return;
+      Point x{};
+      for (std::size_t a = 0; a < site.shape.size(); ++a)
+        x = detail::plus(x, detail::point_of(coarse_.points, parent[a]), site.shape[a]);
+      std::ranges::copy(x, &fine.points[3 * std::int64_t{numbers[visit]}]);
+      if (labels != nullptr) fine_labels[numbers[visit]] = label_of(site, parent, *labels);
+    });
+    if (labels != nullptr) *labels = std::move(fine_labels);
+    for (const Run& run : runs_)
+      fine.blocks[run.block - coarse_.blocks.data()] = children_of(run, numbers);
+    return fine;
+  }
 
  private:
-  int node(const Site& site, const int* parent) {
-    int inner = -1;
-    int* number = &inner;
-    if (site.parent_node >= 0) {
-      number = &kept_[parent[site.parent_node]];
-    } else if (std::ranges::count_if(site.corners, [](double w) { return w != 0; }) <= 4) {
-      Place place{};
-      for (std::size_t c = 0, used = 0; c < site.corners.size(); ++c) {
-        if (site.corners[c] != 0)
-          place[used++] = std::uint64_t{64} * parent[c] + std::lround(32 * site.corners[c]);
-      }
-      std::ranges::sort(place);
-      number = &shared_.try_emplace(place, -1).first->second;
-    }
-    if (*number < 0) {
-      *number = static_cast<int>(points.size() / 3);
-      for (int d = 0; d < 3; ++d) {
-        double& x = points.emplace_back(0);
-        for (std::size_t a = 0; a < site.shape.size(); ++a)
-          x += site.shape[a] * coarse_.points[3 * std::int64_t{parent[a]} + d];
+  struct Run {
+    const CellBlock* block;
+    Split split;
+    std::int64_t size;  ///< Nodes per cell.
+    int first_visit;
+  };
+
+  /// Calls work(visit, site, the cell's nodes), on all threads.
+  template <class Work>
+  void for_each_visit(const Work& work) const {
+    for (const Run& run : runs_) {
+      const std::int64_t cells = run.block->cells();
+#pragma omp parallel for if (cells > 1000)
+      for (std::int64_t cell = 0; cell < cells; ++cell) {
+        auto visit = static_cast<int>(run.first_visit + cell * std::ssize(run.split.sites));
+        for (const Site& site : run.split.sites)
+          work(visit++, site, &run.block->nodes[cell * run.size]);
       }
     }
-    return *number;
+  }
+
+  void match_old_nodes() {
+    std::vector<int> earliest(coarse_.nodes(), INT_MAX);
+    for_each_visit([&](int visit, const Site& site, const int* parent) {
+      if (site.parent_node < 0) return;
+      const std::atomic_ref slot(earliest[parent[site.parent_node]]);
+      for (int seen = slot.load(std::memory_order_relaxed);
+           visit < seen && !slot.compare_exchange_weak(seen, visit);) {
+      }
+    });
+    for_each_visit([&](int visit, const Site& site, const int* parent) {
+      first_[visit] = site.parent_node < 0 ? visit : earliest[parent[site.parent_node]];
+    });
+  }
+
+  [[nodiscard]] Place place_of(int visit) const {
+    const Run& run = *std::prev(std::ranges::upper_bound(runs_, visit, {}, &Run::first_visit));
+    const auto [cell, site] =
+        std::div(visit - run.first_visit, static_cast<int>(run.split.sites.size()));
+    Place place{};
+    for (std::size_t used = 0; const auto& [corner, weight] : run.split.sites[site].corners)
+      place[used++] = std::uint64_t{64} * run.block->nodes[cell * run.size + corner] + weight;
+    std::ranges::sort(place);
+    return place;
+  }
+
+  /// The visits to one place meet at its lowest corner.
+  void match_new_nodes() {
+    std::vector<int> ends(coarse_.nodes() + 1);
+    const auto claim = [&](const Site& site, const int* parent) {
+      int lowest = INT_MAX;
+      for (const auto& corner : site.corners) lowest = std::min(lowest, parent[corner.first]);
+      return std::atomic_ref(ends[lowest + 1]).fetch_add(1, std::memory_order_relaxed);
+    };
+    for_each_visit([&](int, const Site& site, const int* parent) {
+      if (site.between_cells()) claim(site, parent);
+    });
+    std::vector<int> gathered;
+    detail::resize_on_threads(gathered, std::reduce(ends.begin(), ends.end()));
+    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
+    for_each_visit([&](int visit, const Site& site, const int* parent) {
+      if (site.between_cells()) gathered[claim(site, parent)] = visit;
+    });
+#pragma omp parallel if (gathered.size() > 10000)
+    {
+      std::vector<std::pair<Place, int>> places;
+#pragma omp for schedule(dynamic, 1024)
+      for (std::int64_t node = 0; node < coarse_.nodes(); ++node) {
+        places.clear();
+        for (int k = ends[node]; k < ends[node + 1]; ++k)
+          places.emplace_back(place_of(gathered[k]), gathered[k]);
+        std::ranges::sort(places);
+        for (std::size_t k = 1; k < places.size(); ++k) {
+          if (places[k].first == places[k - 1].first)
+            first_[places[k].second] = first_[places[k - 1].second];
+        }
+      }
+    }
+  }
+
+  /// For each visit, and at the end, how many nodes came before.
+  [[nodiscard]] std::vector<int> number_nodes() const {
+    std::vector<int> numbers;
+    detail::resize_on_threads(numbers, visits_ + 1);
+    int count = 0;
+    for (int visit = 0; visit < visits_; ++visit) {
+      numbers[visit] = count;
+      count += first_[visit] == visit ? 1 : 0;
+    }
+    numbers[visits_] = count;
+    return numbers;
+  }
+
+  static detail::NodeLabel label_of(const Site& site, const int* parent,
+                                    const std::vector<detail::NodeLabel>& labels) {
+    if (site.parent_node >= 0) return labels[parent[site.parent_node]];
+    detail::NodeLabel sum{};
+    for (const auto& [corner, weight] : site.corners) {
+      using detail::scramble;
+      const auto [low, high] = labels[parent[corner]];
+      sum[0] += scramble(scramble(scramble(low + 1) + weight) ^ high);
+      sum[1] += scramble(scramble(scramble(~high) - weight) + low);
+    }
+    return sum;
+  }
+
+  [[nodiscard]] CellBlock children_of(const Run& run, const std::vector<int>& numbers) const {
+    const CellBlock& block = *run.block;
+    const std::vector<int>& sites = run.split.children;
+    const std::int64_t cells = block.cells();
+    const std::int64_t each = std::ssize(sites) / run.size;
+    CellBlock children{block.element, {}, block.groups, {}};
+    detail::resize_on_threads(children.nodes, cells * sites.size());
+    detail::resize_on_threads(children.tags, block.tags.size() * each);
+#pragma omp parallel for if (cells > 1000)
+    for (std::int64_t cell = 0; cell < cells; ++cell) {
+      const int* first = &first_[run.first_visit + cell * run.split.sites.size()];
+      std::ranges::transform(sites, &children.nodes[cell * sites.size()],
+                             [&](int site) { return numbers[first[site]]; });
+      if (!block.tags.empty()) std::fill_n(&children.tags[cell * each], each, block.tags[cell]);
+    }
+    return children;
   }
 
   const Mesh& coarse_;
-  std::vector<int> kept_;
-  std::unordered_map<Place, int, PlaceHash> shared_;
+  std::vector<Run> runs_;
+  int visits_ = 0;
+  std::vector<int> first_;  ///< For each visit, the first to the same node.
 };
 
 }  // namespace
 
-Mesh refine(Mesh mesh, int times) {
+Mesh detail::refine_once(const Mesh& mesh, std::vector<NodeLabel>* labels) {
+  return Refiner(mesh).refined(labels);
+}
+
+void detail::require_refinable(const Mesh& mesh, int times) {
   if (times < 0)
     throw std::invalid_argument("a mesh cannot be refined " + std::to_string(times) + " times");
-  if (times == 0) return mesh;
-  detail::check_indices(mesh);
-  const int body = mesh.dimension();
+  if (times == 0) return;
+  if (mesh.spread)
+    throw std::invalid_argument("a mesh is refined before it is spread, or as it is");
+  check_indices(mesh);
   double references = 0;
   for (const CellBlock& block : mesh.blocks) {
-    if (detail::reference(block.element).linear == Element::pyramid5)
+    if (reference(block.element).linear == Element::pyramid5)
       throw std::invalid_argument("pyramids cannot be refined; make a finer mesh");
     references +=
         std::ldexp(static_cast<double>(block.nodes.size()), times * dimension_of(block.element));
   }
-  detail::require_mesh_fits(std::ldexp(static_cast<double>(mesh.nodes()), times * body),
-                            references);
+  require_mesh_fits(std::ldexp(static_cast<double>(mesh.nodes()), times * mesh.dimension()),
+                    references);
+}
 
-  for (; times > 0; --times) {
-    Mesh fine{{}, {}, mesh.groups, mesh.periodic};
-    for (const CellBlock& block : mesh.blocks)
-      fine.blocks.push_back({block.element, {}, block.groups, {}});
-    Refiner refiner(mesh);
-    for (int dimension = body; dimension >= 0; --dimension) {
-      for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
-        if (dimension_of(mesh.blocks[b].element) == dimension)
-          refiner.split(mesh.blocks[b], fine.blocks[b]);
-      }
-    }
-    fine.points = std::move(refiner.points);
-    mesh = std::move(fine);
-  }
+Mesh refine(Mesh mesh, int times) {
+  detail::require_refinable(mesh, times);
+  if (times == 0) return mesh;
+  for (; times > 0; --times) mesh = detail::refine_once(mesh, nullptr);
   remove_unused_nodes(mesh);  // from boundary cells that are no face of the body
   return mesh;
 }

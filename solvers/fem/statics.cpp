@@ -1,28 +1,13 @@
-// Steady problems, and heat in time.
+// Steady linear problems.
 
 #include <algorithm>
-#include <bit>
 
 #include "sheaf/solvers/fem/detail/advice.hpp"
 #include "sheaf/solvers/fem/detail/analysis.hpp"
-#include "sheaf/solvers/fem/detail/equations.hpp"
 #include "sheaf/solvers/fem/detail/readings.hpp"
 #include "sheaf/solvers/linear/detail/outcome.hpp"
 
 namespace sheaf::detail {
-
-template <class Exec>
-Kokkos::MinMaxScalar<double> extremes(const Exec& exec, const Vector<Exec>& u) {
-  Kokkos::MinMaxScalar<double> result;
-  Kokkos::parallel_reduce(
-      "sheaf::Fem::extremes", Range<Exec>(exec, 0, u.size()),
-      KOKKOS_LAMBDA(std::int64_t i, Kokkos::MinMaxScalar<double>& range) {
-        range.min_val = Kokkos::min(range.min_val, u(i));
-        range.max_val = Kokkos::max(range.max_val, u(i));
-      },
-      Kokkos::MinMax<double>(result));
-  return result;
-}
 
 /// For each component, the sum of its magnitudes over the own nodes of all ranks.
 template <class Exec>
@@ -84,7 +69,7 @@ void run_statics(Analysis<Exec>& analysis) {
   std::vector<FemResult> each;
   int governing = 0;
   for (int k = 0; k < std::ssize(cases); ++k) {
-    analysis.discrete.loads->choose({k});
+    analysis.discrete.loads->choose({&cases[k]});
     result.surface = {{surface[0].element, {}, {}, {}}};  // enough for the check of locking
     result.temperature.clear();
     solve_static(analysis, "load case " + cases[k].name);
@@ -108,70 +93,7 @@ void run_statics(Analysis<Exec>& analysis) {
   result.load_cases = std::move(each);
 }
 
-/// (M / dt + theta K1) (u1 - u0) = theta (f1 - K1 u0) + (1 - theta) (f0 - K0 u0)
-template <class Exec>
-void run_transient_heat(Analysis<Exec>& analysis, TemperatureBounds& bounds) {
-  Discretization<Exec>& discrete = analysis.discrete;
-  const Reduction<Exec>& reduction = discrete.reduction;
-  const TimeStepping& time = *analysis.problem.time;
-  const Monitor& monitor = analysis.monitor;
-  FemResult& result = analysis.result;
-  std::unique_ptr<Equations<Exec>> equations = make_equations(discrete, analysis.problem);
-
-  std::vector<double> start = time.initial_nodal.empty()
-                                  ? evaluate(time.initial, analysis.part.mesh().points, 0)
-                                  : analysis.part.here(time.initial_nodal);
-  for (double& value : start) value -= discrete.datum;
-  const Vector<Exec> v = analysis.start_from(std::move(start), discrete.fixed_values(0));
-  const Vector<Exec> load = analysis.zero();
-  Vector<Exec> targets = analysis.targets_at(0);
-  const auto observe = [&](bool output) {
-    const std::vector<std::vector<double>> values = analysis.at_probes(v);
-    for (std::size_t p = 0; p < values.size(); ++p)
-      result.probes[p].history.push_back(values[p][0]);
-    if (!output || !analysis.options.on_output) return;
-    analysis.describe(v, analysis.options.details && result.state.step == time.steps, result.state);
-    analysis.options.on_output(result.state);
-  };
-  observe(true);
-
-  for (int step = 1; step <= time.steps; ++step) {
-    const double now = time.end * step / time.steps;
-    const std::array stages{Stage{result.state.time, 1 - time.theta}, Stage{now, time.theta}};
-    equations->residual(stages, reduction.expand(v), load, result);
-    reduction.reduce(load);
-    if (step == 1 || equations->tangent_varies()) {
-      analysis.system.reset();
-      analysis.constrain(reduction.matrix(
-          equations->tangent(stages[1], reduction.expand(v), time.steps / time.end)));
-      analysis.prepare(equations->tangent_varies() ? 1 : time.steps);
-    }
-    report(monitor, "step", (step - 1.0) / time.steps);
-    if (analysis.targets_change()) targets = analysis.targets_at(now);
-    const Monitor within = [&](const Progress& done) {
-      return !monitor || monitor({"step", (step - 1 + done.fraction) / time.steps});
-    };
-    analysis.advance(load, targets, v, step == time.steps ? Solve::last_step : Solve::step, within,
-                     "step " + std::to_string(step));
-    result.state.step = step;
-    result.state.time = now;
-    const bool output = step % time.output_every == 0 || step == time.steps;
-    observe(output);
-    if (output || std::has_single_bit(static_cast<unsigned>(step))) {
-      const auto range = extremes(analysis.exec, reduction.expand(v));
-      bounds.observe(range.min_val + discrete.datum, range.max_val + discrete.datum, now,
-                     discrete.communicator());
-    }
-  }
-  analysis.take_reactions();
-  analysis.system.reset();
-  equations.reset();
-  analysis.add_notes(bounds.notes());
-  analysis.finish(v);
-}
-
 template Vector<Instance> solve_static(Analysis<Instance>&, const std::string&);
 template void run_statics(Analysis<Instance>&);
-template void run_transient_heat(Analysis<Instance>&, TemperatureBounds&);
 
 }  // namespace sheaf::detail

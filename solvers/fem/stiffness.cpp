@@ -1,20 +1,15 @@
-// Each thread owns a run of nodes, and gathers their rows from the cells around them, so there are
-// no atomics and no colouring. On a device the run is one node. On the host it is long, and most
-// cells are visited once for all their nodes.
+// A thread gathers rows from the cells around their nodes, so there are no atomics and no
+// colouring. On the host it has a long run of nodes, and visits most cells once for all of theirs.
+// On a device it has one row, which it adds up in its team's scratch memory.
 
+#include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/solvers/fem/detail/assembly.hpp"
 #include "sheaf/solvers/fem/detail/cell_geometry.hpp"
 #include "sheaf/solvers/fem/detail/laws.hpp"
 
 namespace sheaf::detail {
 
-/// Rows is how many of a cell's nodes one thread may own.
-template <class Shape, int Components, int Rows>
-struct GatherStiffness {
-  static constexpr int dim = Shape::dimension;
-  static constexpr int size = Shape::nodes;
-  using Block = Small<Components, Components>;
-
+struct StiffnessArguments {
   Cells cells;
   const double* points;
   const std::uint8_t* flags;
@@ -28,20 +23,49 @@ struct GatherStiffness {
   double scale;
   double* values;
   int nodes;
+
+  /// Calls visit(rule, q, weight) with the geometry at each Gauss point.
+  template <class Geometry, class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void integrate(int cell, Geometry& g, const Visit& visit) const {
+    const bool varies = !g.linear_simplex && (flags[cell] & curved_cell) != 0;
+    // The further points of the curved rule would come near to where a Jacobian is zero.
+    const Rule& rule = varies && (flags[cell] & tangled_cell) == 0 ? curved : straight;
+    for (int q = 0; q < (g.linear_simplex ? 1 : rule.points); ++q) {
+      if (q == 0 || varies) g.visit(rule, q);
+      visit(rule, q, rule.weights[q] * Kokkos::abs(g.determinant) * scale);
+    }
+  }
+};
+
+/// Where some nodes stand in a row. The binary searches go in step, so that their loads overlap.
+template <int Size>
+KOKKOS_FORCEINLINE_FUNCTION void find_places(const int* row, int length, const int* nodes,
+                                             int (&places)[Size]) {
+  for (int count = length; count > 1; count -= count / 2) {
+    for (int b = 0; b < Size; ++b)
+      places[b] += count / 2 & -static_cast<int>(row[places[b] + count / 2] <= nodes[b]);
+  }
+}
+
+template <class Shape, int Components>
+struct ThreadStiffness : StiffnessArguments {
+  static constexpr int dim = Shape::dimension;
+  static constexpr int size = Shape::nodes;
+  using Block = Small<Components, Components>;
+
   int run;
 
   KOKKOS_FUNCTION void operator()(std::int64_t thread) const {
     const auto begin = static_cast<int>(thread * run);
-    const int end = Rows == 1 ? begin + 1 : begin + Kokkos::min(run, nodes - begin);
+    const int end = begin + Kokkos::min(run, nodes - begin);
     for (int node = begin; node < end; ++node) {
       for (int k = around_offsets[node]; k < around_offsets[node + 1]; ++k) {
         const int cell = around[k];
         if (!cells.holds(cell)) continue;
         bool visited = false;  // from an earlier node of the run
-        for (int a = 0; Rows > 1 && a < size; ++a) {
+        for (int a = 0; a < size; ++a)
           visited |=
               static_cast<unsigned>(cells[cell][a] - begin) < static_cast<unsigned>(node - begin);
-        }
         if (!visited) add_cell(cell, node, end);
       }
     }
@@ -50,47 +74,35 @@ struct GatherStiffness {
   /// Adds the rows of the cell's nodes in [begin, end).
   KOKKOS_FORCEINLINE_FUNCTION void add_cell(int cell, int begin, int end) const {
     typename Shape::Geometry g(points, cells[cell]);
-    const bool varies = !g.linear_simplex && (flags[cell] & curved_cell) != 0;
-    // The further points of the curved rule would come near to where a Jacobian is zero.
-    const Rule& rule = varies && (flags[cell] & tangled_cell) == 0 ? curved : straight;
-    const int only = Rows == 1 ? g.position_of(begin) : 0;
-
     // The integral of grad(a) . grad(b), or for elasticity of their outer product.
-    Block sums[Rows][size];
-    for (int q = 0; q < (g.linear_simplex ? 1 : rule.points); ++q) {
-      if (q == 0 || varies) g.visit(rule, q);
-      const double weight = rule.weights[q] * Kokkos::abs(g.determinant) * scale;
-      Small<1, dim> own[Rows];
-      for (int r = 0; r < Rows; ++r) own[r] = g.gradient(rule, q, only + r);
+    Block sums[size][size];
+    integrate(cell, g, [&](const Rule& rule, int q, double weight) {
+      Small<1, dim> own[size];
+      for (int a = 0; a < size; ++a) own[a] = g.gradient(rule, q, a);
       for (int b = 0; b < size; ++b) {
-        Small<1, dim> other = Rows == 1 ? g.gradient(rule, q, b) : own[b % Rows];
+        Small<1, dim> other = own[b];
         for (double& entry : other.data) entry *= weight;
-        for (int r = 0; r < Rows; ++r) {
+        for (int a = 0; a < size; ++a) {
           if constexpr (Components == 1) {
-            sums[r][b].add_product(own[r], other.transposed());
+            sums[a][b].add_product(own[a], other.transposed());
           } else {
-            sums[r][b].add_product(own[r].transposed(), other);
+            sums[a][b].add_product(own[a].transposed(), other);
           }
         }
       }
-    }
-    for (int r = 0; r < Rows; ++r) {
-      const int node = Rows == 1 ? begin : g.nodes[r];
-      if (node >= begin && node < end) add_row(node, g.nodes, sums[r], materials[cell]);
+    });
+    for (int a = 0; a < size; ++a) {
+      if (g.nodes[a] >= begin && g.nodes[a] < end)
+        add_row(g.nodes[a], g.nodes, sums[a], materials[cell]);
     }
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_row(int node, const int* others, const Block* sums,
                                            const Moduli m) const {
     const int length = offsets[node + 1] - offsets[node];
-    const int* row = columns + offsets[node];
     double* rows = values + std::int64_t{offsets[node]} * Components * Components;
-    // The binary searches go in step, so that their loads overlap.
     int places[size] = {};
-    for (int count = length; count > 1; count -= count / 2) {
-      for (int b = 0; b < size; ++b)
-        places[b] += count / 2 & -static_cast<int>(row[places[b] + count / 2] <= others[b]);
-    }
+    find_places(columns + offsets[node], length, others, places);
     for (int b = 0; b < size; ++b) {
       double* block = rows + places[b] * Components;
       double trace = 0;
@@ -104,6 +116,124 @@ struct GatherStiffness {
     }
   }
 };
+
+/// A team's rows lie side by side, so it reads their columns and writes their values in one sweep.
+/// Rows that are too long for its scratch memory are added up where they are.
+template <class Exec, class Shape, int Components>
+struct TeamStiffness : StiffnessArguments {
+  static constexpr int dim = Shape::dimension;
+  static constexpr int size = Shape::nodes;
+  static constexpr int block = Components * Components;
+
+  int run;       ///< Nodes for each team.
+  int capacity;  ///< Of its scratch memory, in entries of the graph.
+
+  KOKKOS_FUNCTION void operator()(const Team<Exec>& team) const {
+    const int first = team.league_rank() * run;
+    const int count = Kokkos::min(run, nodes - first);
+    const int begin = offsets[first];
+    const int entries = offsets[first + count] - begin;
+    double* target = values + std::int64_t{begin} * block;
+    auto* sums = static_cast<double*>(
+        team.team_shmem().get_shmem(capacity * (block * sizeof(double) + sizeof(int))));
+    int* kept = reinterpret_cast<int*>(sums + capacity * block);
+    const bool staged = entries <= capacity;
+    const int staged_entries = staged ? entries : 0;
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, staged_entries),
+                         [&](int k) { kept[k] = columns[begin + k]; });
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, staged_entries * block),
+                         [&](int k) { sums[k] = 0; });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count * Components), [&](int row) {
+      const int node = first + row / Components;
+      const int start = offsets[node] - begin;
+      const int length = offsets[node + 1] - begin - start;
+      add_row(node, row % Components, (staged ? kept : columns + begin) + start, length,
+              (staged ? sums : target) + start * block + row % Components * length * Components);
+    });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, staged_entries * block),
+                         [&](int k) { target[k] += sums[k]; });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add_row(int node, int component, const int* row, int length,
+                                           double* entries) const {
+    const int end = around_offsets[node + 1];
+    for (int k = around_offsets[node]; k < end; ++k) {
+      const int cell = load_constant(around + k);
+      if (!cells.holds(cell)) continue;
+      int own[size];
+      load_run(cells[cell], own);
+      typename Shape::Geometry g(points, own);
+      const Moduli m = materials[cell];
+      const int position = g.position_of(node);
+      double sums[size][Components] = {};
+      integrate(cell, g, [&](const Rule& rule, int q, double weight) {
+        const Small<1, dim> mine = g.gradient(rule, q, position);
+        double along = 0;
+        for (int d = 0; d < dim; ++d) along = d == component ? mine.data[d] : along;
+        for (int b = 0; b < size; ++b) {
+          const Small<1, dim> other = g.gradient(rule, q, b);
+          const double product = weight * (mine * other.transposed()).data[0];
+          double across = 0;
+          for (int d = 0; d < dim; ++d) across = d == component ? other.data[d] : across;
+          for (int c = 0; c < Components; ++c) {
+            sums[b][c] +=
+                Components == 1
+                    ? m.lambda * product
+                    : weight * (m.lambda * along * other.data[c] + m.mu * across * mine.data[c]) +
+                          (c == component ? m.mu * product : 0);
+          }
+        }
+      });
+      int places[size] = {};
+      find_places(row, length, own, places);
+      for (int b = 0; b < size; ++b) {
+        for (int c = 0; c < Components; ++c) entries[places[b] * Components + c] += sums[b][c];
+      }
+    }
+  }
+
+  /// Four at a time where they are aligned, since each thread of a warp reads another line.
+  KOKKOS_FORCEINLINE_FUNCTION static void load_run(const int* from, int (&to)[size]) {
+    struct alignas(16) Four {
+      int nodes[4];
+    };
+    for (int a = 0; a < size; a += 4) {
+      Four four{};
+      if constexpr (size % 4 == 0 && !is_host<Exec>) {
+        four = reinterpret_cast<const Four*>(from)[a / 4];
+      } else {
+        for (int k = 0; k < 4 && a + k < size; ++k) four.nodes[k] = from[a + k];
+      }
+      for (int k = 0; k < 4 && a + k < size; ++k) to[a + k] = four.nodes[k];
+    }
+  }
+};
+
+template <class Shape, int Components, class Exec>
+void launch_stiffness(const Exec& exec, const StiffnessArguments& given, int entries,
+                      bool on_teams) {
+  static const std::string label = "sheaf::Fem::stiffness";
+  if constexpr (is_host<Exec>) {
+    const auto run = static_cast<int>(ceil_div(given.nodes, exec.concurrency()));
+    if (!on_teams)
+      return Kokkos::parallel_for(label, Range<Exec>(exec, 0, ceil_div(given.nodes, run)),
+                                  ThreadStiffness<Shape, Components>{given, run});
+  }
+  constexpr int entry_bytes = Components * Components * sizeof(double) + sizeof(int);
+  constexpr int most_bytes = 44000;  // what every device gives a team without being asked
+  const double length = 1.15 * entries / given.nodes + 1;
+  int threads = 128;
+  while (threads > 32 && threads / Components * length * entry_bytes > most_bytes) threads -= 32;
+  const int run = threads / Components;
+  const int capacity = std::min(static_cast<int>(run * length), most_bytes / entry_bytes);
+  Kokkos::TeamPolicy<Exec, LightWeight, Kokkos::LaunchBounds<128>> teams(
+      exec, ceil_div(given.nodes, run), is_host<Exec> ? 1 : threads);
+  Kokkos::parallel_for(label,
+                       teams.set_scratch_size(0, Kokkos::PerTeam(capacity * entry_bytes + 16)),
+                       TeamStiffness<Exec, Shape, Components>{given, run, capacity});
+}
 
 template <class Exec>
 CsrMatrix<Exec> expand_pattern(const Exec& exec, const Graph<Exec>& graph, int components) {
@@ -132,8 +262,6 @@ void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Grap
                    const Vector<Exec>& values) {
   const auto moduli = upload(mesh.exec, "sheaf::Fem::moduli", moduli_of(problem));
   const bool elastic = components_of(problem.physics) > 1;
-  const int run =
-      is_host<Exec> ? static_cast<int>(ceil_div(mesh.node_count, mesh.exec.concurrency())) : 1;
   for (const Cells& cells : mesh.parts) {
     const Reference& element = reference(cells.element);
     if (!element.has_tuned_kernels()) continue;
@@ -144,29 +272,24 @@ void add_stiffness(DeviceMesh<Exec>& mesh, const Graph<Exec>& around, const Grap
       return mesh.rule(cells.element,
                        chosen ? options.quadrature : stiffness_points(element, curved, elastic));
     };
-    const auto launch = [&](auto kernel) {
-      kernel = {cells,
-                mesh.points.data(),
-                mesh.flags.data(),
-                around.offsets.data(),
-                around.columns.data(),
-                graph.offsets.data(),
-                graph.columns.data(),
-                {moduli.data(), mesh.materials.data(), mesh.sole_material},
-                rule(false),
-                rule(true),
-                options.scale,
-                values.data(),
-                mesh.node_count,
-                run};
-      Kokkos::parallel_for("sheaf::Fem::stiffness",
-                           Range<Exec>(mesh.exec, 0, ceil_div(mesh.node_count, run)), kernel);
-    };
+    const StiffnessArguments given{cells,
+                                   mesh.points.data(),
+                                   mesh.flags.data(),
+                                   around.offsets.data(),
+                                   around.columns.data(),
+                                   graph.offsets.data(),
+                                   graph.columns.data(),
+                                   {moduli.data(), mesh.materials.data(), mesh.sole_material},
+                                   rule(false),
+                                   rule(true),
+                                   options.scale,
+                                   values.data(),
+                                   mesh.node_count};
     with_shape(cells, [&](auto shape) {
       using Shape = decltype(shape);
-      constexpr int rows = is_host<Exec> ? Shape::nodes : 1;
-      elastic ? launch(GatherStiffness<Shape, Shape::dimension, rows>{})
-              : launch(GatherStiffness<Shape, 1, rows>{});
+      elastic ? launch_stiffness<Shape, Shape::dimension>(mesh.exec, given, graph.entries(),
+                                                          options.on_teams)
+              : launch_stiffness<Shape, 1>(mesh.exec, given, graph.entries(), options.on_teams);
     });
   }
   mesh.exec.fence();

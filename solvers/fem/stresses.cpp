@@ -1,9 +1,9 @@
 // Stresses and strains in each cell, their averages at the nodes, and the estimate of Zienkiewicz
 // and Zhu (1987), which is the energy of the difference between the two.
 
+#include "sheaf/solvers/fem/detail/stresses.hpp"
+
 #include "sheaf/solvers/fem/detail/cell_geometry.hpp"
-#include "sheaf/solvers/fem/detail/continuum.hpp"
-#include "sheaf/solvers/fem/detail/material_sites.hpp"
 
 namespace sheaf::detail {
 
@@ -104,7 +104,7 @@ struct CellEnergies {
     Small<3, 1> sums;
     for (int q = 0; q < batch.gauss_points; ++q) {
       cell.visit(q);
-      Six stress = CellMechanics::scaled(cell.stress(), batch.components == 1 ? -1 : 1);
+      Six stress = scaled(cell.stress(), batch.components == 1 ? -1 : 1);
       sums.data[0] += energy_of(stress);
       for (int a = 0; a < cell.size; ++a) {
         const double* mean = means + stride * std::int64_t{sites[at * cell.size + a]};
@@ -224,31 +224,26 @@ void find_energies(const Exec& exec, const CellEnergies& kernel) {
   }
 }
 
-/// Each block's cells, in sites.
-template <class Exec>
-struct SiteCells {
-  /// The sites are the nodes.
-  explicit SiteCells(const Continuum<Exec>& body) : lists(body.block_materials.size()) {}
-
-  SiteCells(const Continuum<Exec>& body, const MaterialSites& sites) : SiteCells(body) {
-    for (const int b : body.blocks()) {
-      if (!sites.cells(b).empty())
-        lists[b] = upload(body.mesh.exec, "sheaf::Fem::sites", sites.cells(b));
-    }
-  }
-
-  [[nodiscard]] const int* of(int block, const CellBatch& batch, std::int64_t first) const {
-    return lists[block].size() == 0 ? batch.cells.nodes
-                                    : lists[block].data() + first * batch.cells.size;
-  }
-
-  std::vector<Vector<Exec, int>> lists;
-};
-
 template <class Exec>
 void estimate_errors(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec>& u,
                      const SiteCells<Exec>& cells, const Vector<Exec, const double>& means,
                      FemState& state) {
+  add_up_errors(
+      body, part,
+      [&](int b, double* energies) {
+        body.for_each_batch(b, 2, {}, [&](const CellBatch& batch, std::int64_t first) {
+          find_energies(body.mesh.exec, {batch, u.data(), cells.of(b, batch, first), means.data(),
+                                         batch.components == 1 ? 3 : 6, energies + 3 * first});
+        });
+      },
+      state);
+}
+
+}  // namespace
+
+template <class Exec>
+void add_up_errors(Continuum<Exec>& body, const Subdomain& part,
+                   const std::function<void(int, double*)>& find, FemState& state) {
   const Exec& exec = body.mesh.exec;
   state.cell_errors.assign(body.block_materials.size(), {});
   std::array<double, 3> totals{};
@@ -256,10 +251,7 @@ void estimate_errors(Continuum<Exec>& body, const Subdomain& part, const Vector<
   for (const int b : body.blocks()) {
     const CellBlock& block = body.mesh.host.blocks[b];
     const auto energies = allocate<double>(exec, "sheaf::Fem::energies", 3 * block.cells());
-    body.for_each_batch(b, 2, {}, [&](const CellBatch& batch, std::int64_t first) {
-      find_energies(exec, {batch, u.data(), cells.of(b, batch, first), means.data(),
-                           batch.components == 1 ? 3 : 6, energies.data() + 3 * first});
-    });
+    find(b, energies.data());
     add_energies(exec, body.mesh.blocks[b], body.mesh.own_nodes, energies, totals);
     all[b] = energies;
   }
@@ -270,8 +262,6 @@ void estimate_errors(Continuum<Exec>& body, const Subdomain& part, const Vector<
   state.strain_energy = totals[0] / 2;
   state.discretization_error = std::sqrt(totals[1] / norm);
 }
-
-}  // namespace
 
 template <class Exec>
 void recover_in_detail(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec>& u,
@@ -337,6 +327,8 @@ std::vector<std::vector<double>> sample_cells(Continuum<Exec>& body, const Vecto
   return all;
 }
 
+template void add_up_errors(Continuum<Instance>&, const Subdomain&,
+                            const std::function<void(int, double*)>&, FemState&);
 template void recover_in_detail(Continuum<Instance>&, const Subdomain&, const Vector<Instance>&,
                                 bool, FemState&);
 template void add_details(Continuum<Instance>&, const Subdomain&, const Vector<Instance>&,

@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
+
 namespace sheaf::detail {
 namespace {
 
@@ -43,7 +45,8 @@ void keep_together(const std::vector<std::vector<int>>& joined, const Communicat
 
 /// The cells of the body that have a node of this rank. Each rank looks through a share of them.
 std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ranks,
-                                  const Communicator& comm) {
+                                  const Communicator& comm,
+                                  std::vector<std::vector<int>>& positions) {
   struct Place {
     int block;
     int cell;
@@ -77,8 +80,10 @@ std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ran
     blocks[b].nodes.resize(counts[b] * sizes.emplace_back(nodes_of(blocks[b].element)));
     blocks[b].tags.reserve(counts[b]);
   }
+  positions.resize(blocks.size());
   for (const std::vector<Place>& list : lists) {
     for (const auto [b, cell] : list) {
+      positions[b].push_back(cell);
       const CellBlock& from = whole.blocks[b];
       std::copy_n(&from.nodes[cell * sizes[b]], sizes[b],
                   &blocks[b].nodes[blocks[b].tags.size() * sizes[b]]);
@@ -93,10 +98,16 @@ std::vector<CellBlock> deal_cells(const Mesh& whole, const std::vector<int>& ran
 Subdomain::Subdomain(const Mesh& whole, const Communicator& comm,
                      const std::vector<std::vector<int>>& joined)
     : nodes(whole.nodes()), whole_(whole) {
-  if (comm.size() == 1) return;
+  if (whole.spread) {
+    piece = whole.spread->piece;
+    nodes = whole.spread->nodes;
+    ids_ = whole.spread->ids;
+  }
+  if (comm.size() == 1 || whole.spread) return;
   ids_ = partition_nodes(whole, comm);
   keep_together(joined, comm, ids_);
-  MeshPiece made{{{}, deal_cells(whole, ids_, comm), whole.groups}, {}, 0};
+  MeshPiece made;
+  made.mesh = {{}, deal_cells(whole, ids_, comm, made.cells), whole.groups};
   made.nodes = number_by_rank(ids_, comm);
   made.own_nodes = static_cast<int>(made.nodes.size());
   const int first = ids_[made.nodes.front()];
@@ -145,10 +156,11 @@ int Subdomain::local(int node) const {
   return static_cast<int>(nodes.owns(id) ? id - nodes.first() : nodes.place_of(id));
 }
 
-std::vector<double> Subdomain::here(const std::vector<double>& nodal) const {
+std::vector<double> Subdomain::here(const std::vector<double>& nodal, int width) const {
   if (!piece || nodal.empty()) return nodal;
-  std::vector<double> values(piece->nodes.size());
-  std::ranges::transform(piece->nodes, values.begin(), [&](int node) { return nodal[node]; });
+  std::vector<double> values(piece->nodes.size() * width);
+  for (std::size_t k = 0; k < piece->nodes.size(); ++k)
+    std::copy_n(&nodal[std::int64_t{piece->nodes[k]} * width], width, &values[k * width]);
   return values;
 }
 
@@ -172,19 +184,19 @@ std::vector<int> Subdomain::local_cells(const Patch& patch, int boundary) const 
   return found;
 }
 
-std::vector<Patch> Subdomain::whole_surface(std::vector<Patch> surface) const {
-  if (nodes.alone()) return surface;
+std::vector<Patch> gathered_surface(const std::vector<Patch>& own, const MeshPiece& piece,
+                                    const Communicator& comm) {
   // All the cells at an own node are here, so a face with one is not merely where the piece ends.
   std::vector<int> records;
-  for (const Patch& patch : surface) {
+  for (const Patch& patch : own) {
     const std::size_t size = nodes_of(patch.element);
     for (std::size_t k = 0; k < patch.nodes.size(); k += size) {
-      if (patch.nodes[k] >= nodes.own()) continue;
+      if (patch.nodes[k] >= piece.own_nodes) continue;
       records.insert(records.end(), {static_cast<int>(patch.element), patch.outward});
-      for (std::size_t a = 0; a < size; ++a) records.push_back(piece->nodes[patch.nodes[k + a]]);
+      for (std::size_t a = 0; a < size; ++a) records.push_back(piece.nodes[patch.nodes[k + a]]);
     }
   }
-  records = gathered(nodes.communicator(), std::move(records));
+  records = gathered(comm, std::move(records));
   std::map<std::pair<Element, int>, std::vector<int>> kinds;
   for (auto record = records.begin(); record != records.end();) {
     const auto element = static_cast<Element>(record[0]);
@@ -192,7 +204,8 @@ std::vector<Patch> Subdomain::whole_surface(std::vector<Patch> surface) const {
     list.insert(list.end(), record + 2, record + 2 + nodes_of(element));
     record += 2 + nodes_of(element);
   }
-  surface.clear();
+  std::vector<Patch> surface;
+  surface.reserve(kinds.size());
   for (auto& [kind, list] : kinds) surface.push_back({kind.first, std::move(list), kind.second});
   return surface;
 }
@@ -202,6 +215,12 @@ std::vector<int> Subdomain::whole_pieces(std::vector<int> lowest_connected) cons
   const Communicator& comm = nodes.communicator();
   // The lowest node of the whole mesh spreads through a piece by one rank in each round.
   std::vector<int> labels = piece->nodes;
+  if (whole_.spread) {  // every piece has nodes in the outline
+    std::ranges::fill(labels, INT_MAX);
+    for (int node = 0; node < whole_.nodes(); ++node) {
+      if (local(node) >= 0) labels[local(node)] = node;
+    }
+  }
   std::vector<int> least(labels.size(), INT_MAX);
   for (std::int64_t changed = 1; reduced(comm, Reduce::max, changed) != 0;) {
     changed = 0;
@@ -213,6 +232,7 @@ std::vector<int> Subdomain::whole_pieces(std::vector<int> lowest_connected) cons
     }
     for (std::size_t k = 0; k < labels.size(); ++k) labels[k] = least[lowest_connected[k]];
   }
+  if (whole_.spread) return whole_.spread->at_outline(labels, 1, every_rank);
   labels.resize(nodes.own());
   const std::vector<int> by_id = gathered(comm, std::move(labels));
   std::vector<int> whole(ids_.size());

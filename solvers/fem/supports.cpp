@@ -96,9 +96,7 @@ void check_supports(const Mesh& mesh, const FemProblem& problem, const std::vect
         {point_of(mesh.points, unknown / components), unknown % components});
   }
   for (std::size_t b = 0; b < boundaries.size(); ++b) {
-    const auto& convection = problem.boundaries[b].convection;
-    if (!convection || (!convection->coefficient.function && convection->coefficient.constant == 0))
-      continue;
+    if (!sets_level(problem.boundaries[b])) continue;
     for (const Patch& patch : boundaries[b]) {
       for (const int node : patch.nodes) supports[piece[node]].resize(1);
     }

@@ -4,6 +4,7 @@
 #include "sheaf/kernels/detail/random.hpp"
 #include "sheaf/kernels/sparse/detail/convert.hpp"
 #include "sheaf/solvers/fem/detail/device_mesh.hpp"
+#include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 
 namespace sheaf::detail {
 
@@ -142,6 +143,18 @@ std::vector<Patch> exterior_faces(const DeviceMesh<Exec>& mesh, const Graph<Exec
   return surface;
 }
 
+template <class Exec>
+std::vector<Patch> exterior_faces_on(const Exec& exec, const Mesh& mesh) {
+  std::vector<int> in_body;
+  in_body.reserve(mesh.blocks.size());
+  for (const CellBlock& block : mesh.blocks)
+    in_body.push_back(!block.nodes.empty() && dimension_of(block.element) == mesh.dimension() ? 0
+                                                                                              : -1);
+  const DeviceMesh<Exec> there(exec, mesh, in_body);
+  return exterior_faces(there, cells_around_nodes(there));
+}
+
+template std::vector<Patch> exterior_faces_on(const Instance&, const Mesh&);
 template std::vector<Patch> exterior_faces(const DeviceMesh<Instance>&, const Graph<Instance>&);
 
 }  // namespace sheaf::detail

@@ -11,6 +11,7 @@ void TemperatureBounds::Extremes::watch(Field& field) {
   const auto see = [this](std::span<const double> values) {
     for (const double value : values) low = std::min(low, value), high = std::max(high, value);
   };
+  if (field.of_temperature) return see(std::array{-1.0, 1.0});  // it may heat or cool
   if (!field.function) return see({&field.constant, 1});
   field.function = [see, given = field.function](std::span<const double> points, double time,
                                                  std::span<double> values) {
@@ -32,6 +33,7 @@ TemperatureBounds::TemperatureBounds(const FemProblem& given) : problem_(given) 
   for (Boundary& boundary : problem_.boundaries) {
     if (boundary.fixed[0]) levels_.watch(*boundary.fixed[0]);
     if (boundary.convection) levels_.watch(boundary.convection->ambient);
+    if (boundary.radiation) levels_.watch(boundary.radiation->ambient);
     for (Field& flux : boundary.traction) heating_.watch(flux);
     for (Field& power : boundary.force) heating_.watch(power);
     for (Field& source : boundary.source) heating_.watch(source);
@@ -59,7 +61,8 @@ Notes TemperatureBounds::notes() const {
   double diffusivity = HUGE_VAL;
   for (const Material& material : problem_.materials)
     diffusivity = std::min(diffusivity, material.conductivity / material.heat_capacity);
-  const bool plain = std::ranges::all_of(problem_.materials,
+  const bool plain = time.tolerance == 0 &&
+                     std::ranges::all_of(problem_.materials,
                                          [](const Material& m) { return m.properties.empty(); });
   const std::string reach =
       plain ? "about " + describe_number(std::sqrt(6 * diffusivity * time.end / time.steps))

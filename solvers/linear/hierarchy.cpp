@@ -170,7 +170,8 @@ BlockMatrix<Exec, Height, Width> first_rows(const Exec& exec,
 /// says that the finest matrix is scalar, and joins more nodes than those along the axes.
 template <int M, class Exec, int N>
 void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, const Ghosts& nodes,
-                Vector<Exec> modes, bool wide, Hierarchy<Exec>& hierarchy) {
+                Vector<Exec> modes, bool wide, Aggregates<Exec>& known,
+                Hierarchy<Exec>& hierarchy) {
   const Communicator& comm = nodes.communicator();
   const bool finest = hierarchy.levels.empty();
   Level<Exec>& level = hierarchy.levels.emplace_back();
@@ -183,7 +184,7 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
     a.emplace(all.graph, all.values);
     modes = upload(exec, "sheaf::Multigrid::modes", gathered(comm, download(exec, modes)));
     return agree_on_definiteness(
-        comm, 0, [&] { add_levels<M>(exec, a, all.columns, modes, wide, hierarchy); });
+        comm, 0, [&] { add_levels<M>(exec, a, all.columns, modes, wide, known, hierarchy); });
   }
   if (nodes.total() * N <= largest_direct_solve) {
     hierarchy.coarse_inverse = dense_inverse(exec, *a, hierarchy.options.coarse_shift);
@@ -202,8 +203,11 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
     // Across a stretched cell's corners, a wide stencil has a quarter of its strongest entry, and
     // more at a free side.
     const double threshold = wide ? 0.45 : !finest ? 0.1 : selective ? 0.5 : 0.25;
-    const WeightedGraph<Exec> strong = without_weak(exec, *a, nodes, modes, threshold);
-    const Graph<Exec> aggregates = aggregate_nodes(exec, strong.graph, nodes.alone());
+    const auto [entry, fresh] = known.try_emplace(hierarchy.levels.size());
+    const WeightedGraph<Exec> strong =
+        fresh || N == 1 ? without_weak(exec, *a, nodes, modes, threshold) : WeightedGraph<Exec>();
+    if (fresh) entry->second = aggregate_nodes(exec, strong.graph, nodes.alone());
+    const Graph<Exec> aggregates = entry->second;
     level.coarse_nodes = Ghosts(comm, aggregates.column_count, {});
     // Where most connections cross ranks, aggregates stay small and further levels only fill in.
     const std::int64_t kept = level.coarse_nodes.total();
@@ -232,12 +236,14 @@ void add_levels(const Exec& exec, std::optional<BlockMatrix<Exec, N, N>> a, cons
     level.prolong = compact(exec, *p, nullptr, of_columns.data());
     p.reset();
   }
-  add_levels<M>(exec, std::exchange(coarse, std::nullopt), coarse_nodes, modes, wide, hierarchy);
+  add_levels<M>(exec, std::exchange(coarse, std::nullopt), coarse_nodes, modes, wide, known,
+                hierarchy);
 }
 
 template <int N, int M, class Exec>
 Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
-                      const MultiVector<Exec, const double>& given, const CycleOptions& options) {
+                      const MultiVector<Exec, const double>& given, const CycleOptions& options,
+                      Aggregates<Exec>& known) {
   const auto modes = allocate<double>(exec, "sheaf::Multigrid::modes", a.rows() * M);
   Kokkos::parallel_for(
       "sheaf::Multigrid::copy_modes", Range<Exec>(exec, 0, a.rows()),
@@ -251,14 +257,16 @@ Hierarchy<Exec> build(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& 
   hierarchy.scaling = equilibrate<M>(exec, *blocks, nodes, modes, true);
   const bool wide = N == 1 && reduced<std::int64_t>(nodes.communicator(), Reduce::sum,
                                                     blocks->graph.entries()) >= 8 * nodes.total();
-  add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, wide, hierarchy);
+  add_levels<M>(exec, std::exchange(blocks, std::nullopt), nodes, modes, wide, known, hierarchy);
   return hierarchy;
 }
 
 template <class Exec>
 Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                 const NearNullSpace<Exec>& near_null_space,
-                                const CycleOptions& options) {
+                                const CycleOptions& options, Aggregates<Exec>* kept) {
+  Aggregates<Exec> passing;
+  Aggregates<Exec>& known = kept != nullptr ? *kept : passing;
   const Kokkos::Profiling::ScopedRegion region("sheaf::Multigrid::setup");
   const int n = near_null_space.block_size;
   const auto& modes = near_null_space.modes;
@@ -272,13 +280,13 @@ Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, cons
   }
   agree_on_definiteness(nodes.communicator(), nodes.first() * n,
                         [&] { positive_diagonal(exec, a); });
-  if (n == 1) return build<1, 1>(exec, a, nodes, modes, options);
-  return n == 2 ? build<2, 3>(exec, a, nodes, modes, options)
-                : build<3, 6>(exec, a, nodes, modes, options);
+  if (n == 1) return build<1, 1>(exec, a, nodes, modes, options, known);
+  return n == 2 ? build<2, 3>(exec, a, nodes, modes, options, known)
+                : build<3, 6>(exec, a, nodes, modes, options, known);
 }
 
 template Hierarchy<Instance> build_hierarchy(const Instance&, const CsrMatrix<Instance>&,
                                              const Ghosts&, const NearNullSpace<Instance>&,
-                                             const CycleOptions&);
+                                             const CycleOptions&, Aggregates<Instance>*);
 
 }  // namespace sheaf::detail

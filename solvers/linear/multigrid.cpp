@@ -222,8 +222,8 @@ class VCycle final : public BuiltInPreconditioner<Exec> {
 template <class Exec>
 Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                const NearNullSpace<Exec>& near_null_space,
-                               const CycleOptions& options) {
-  const Hierarchy<Exec> hierarchy = build_hierarchy(exec, a, nodes, near_null_space, options);
+                               const CycleOptions& options, Aggregates<Exec>* kept) {
+  const Hierarchy<Exec> hierarchy = build_hierarchy(exec, a, nodes, near_null_space, options, kept);
   Multigrid<Exec> result{std::make_shared<VCycle<Exec>>(exec, hierarchy), {}};
   for (const Level<Exec>& level : hierarchy.levels) {
     if (level.gathers) continue;
@@ -236,7 +236,7 @@ Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const
 
 template Multigrid<Instance> make_multigrid(const Instance&, const CsrMatrix<Instance>&,
                                             const Ghosts&, const NearNullSpace<Instance>&,
-                                            const CycleOptions&);
+                                            const CycleOptions&, Aggregates<Instance>*);
 
 }  // namespace detail
 

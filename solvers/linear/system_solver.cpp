@@ -132,7 +132,7 @@ void SystemSolver<Exec>::precondition_definite() {
   if (kind == Preconditioning::amg) {
     const Multigrid<Exec> multigrid =
         make_multigrid(exec_, as_csr(exec_, rows_, true), rows_.coupling.nodes,
-                       hints_.near_null_space, hints_.cycle);
+                       hints_.near_null_space, hints_.cycle, hints_.aggregates.get());
     m_ = multigrid.preconditioner;
     facts_.levels = multigrid.levels;
     return;

@@ -175,7 +175,7 @@ TEST_F(FemDriver, BadInputExitsTwoAtItsLine) {
       {"physics: poisson\nsource: '0.2<y<0.6 ? 1 : 0'\n",
        "in.yaml:4: source: '0.2<y<0.6 ? 1 : 0' chains"},
       {"physics: poisson\nsource: 1 + (1 >= sin(x) > 0)\n", "chains comparisons"},
-      {"physics: poisson\nsource: T^4\n", "T is the temperature"},
+      {"physics: poisson\nsource: T^4 * t\n", "t has no meaning"},
       {"physics: poisson\nsource: 1,5\n", "write decimals with a point"},
       {"physics: poisson\nsource: x = 1\n", "lone '='"},
       {"physics: poisson\nsource: 2 * r\n",
@@ -208,9 +208,8 @@ TEST_F(FemDriver, ACapitalTIsTheTimeOnlyInATemperature) {
   const std::string transient =
       "mesh: {box: {size: [1, 1], cells: [2, 2]}}\nphysics: heat\ntime: {end: 2, step: 1}\n"
       "materials: [{conductivity: 1, density: 1, specific_heat: 1}]\nboundary: [{group: xmin, ";
-  for (const std::string load :
-       {"flux: 5.67e-8*(300^4-T^4)", "power: T", "convection: {coefficient: 1+T, ambient: 0}"})
-    expect_refusal(run(transient + load + "}]"), "T is the temperature");
+  // The body starts at 0, so a flux of T adds nothing.
+  EXPECT_EQ(run(transient + "flux: T}]").results()["max"], 0);
   const Finished done = run(transient + "value: 3*T}]");
   EXPECT_EQ(done.results()["max"], 6);
   EXPECT_THAT(done.err, HasSubstr("in.yaml:6: boundary.0.value: T is taken as the time"));

@@ -128,16 +128,16 @@ def test_includes_and_their_limit(run, tmp_path):
 
 def test_all_that_is_lacking_is_listed_at_once(run):
     text = (
-        STRIP.replace("*DENSITY", "*PLASTIC\n250, 0\n*DENSITY").replace("NAME=PULL", "NLGEOM").replace("CPS4I", "S4R")
+        STRIP.replace("*DENSITY", "*CREEP\n250, 0\n*DENSITY").replace("NAME=PULL", "SHOCK").replace("CPS4I", "S4R")
     )
     with pytest.raises(ValueError, match="sheaf lacks 5 things") as caught:
-        run(text.replace("END, P,", "END, TRVEC,").replace("210000, 0.3", "210000, 0.3, 0\n1e5, 0.3, 900"))
+        run(text.replace("END, P,", "END, TRVEC,").replace("*ELASTIC", "*PLASTIC\n1, 0, 0\n1, 0, 9\n*ELASTIC"))
     assert re.findall(r"\n  .*job.inp:(\d+): (.*)", str(caught.value)) == [
         ("9", "the element 'S4R'"),
-        ("17", "'*ELASTIC' that depends on the temperature"),
-        ("20", "the keyword '*PLASTIC'"),
-        ("29", "'*STEP' with 'NLGEOM'"),
-        ("32", "'*DSLOAD' with the label 'TRVEC'"),
+        ("17", "'*PLASTIC' that depends on the temperature"),
+        ("22", "the keyword '*CREEP'"),
+        ("31", "'*STEP' with 'SHOCK'"),
+        ("34", "'*DSLOAD' with the label 'TRVEC'"),
     ]
 
 

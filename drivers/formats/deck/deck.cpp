@@ -22,9 +22,10 @@ auto in_step(const StepProblem& step, const Work& work) {
   }
 }
 
-void carry(const StepProblem& step, const FemState& state, const Communicator& ranks,
+void carry(const StepProblem& step, const FemResult& result, const Communicator& ranks,
            Carried& carried) {
   if (step.step.perturbation) return;
+  const FemState& state = result.state;
   const auto everywhere = [&](const std::vector<double>& own) {
     std::vector<double> whole =
         on_whole_mesh(state, own.empty() ? std::vector<double>(state.values.size()) : own,
@@ -33,7 +34,15 @@ void carry(const StepProblem& step, const FemState& state, const Communicator& r
     return whole;
   };
   (step.step.thermal ? carried.temperature : carried.displacement) = everywhere(state.values);
-  if (!step.step.thermal) carried.velocity = everywhere(state.velocity);
+  if (step.step.thermal) return;
+  carried.velocity = everywhere(state.velocity);
+  if (step.step.analysis.by_modes) return;
+  const auto& temperature = step.problem.loads.temperature;
+  carried.body = result.end ? result.end
+                            : std::make_shared<const BodyState>(BodyState{
+                                  carried.displacement,
+                                  temperature ? temperature->nodal : std::vector<double>(),
+                                  {}});
 }
 
 /// Outputs must come as often as any table or file wants them.
@@ -141,9 +150,13 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
     const int for_files = time ? time->output_every : 1;
     if (time) time->output_every = common_interval(step, for_files);
     FemOptions own = options;
+    own.keep_end = number < steps() && !step.perturbation;
+    own.resume = nullptr;
+    own.on_checkpoint = nullptr;
     Printer::prepare(made, own);
     own.on_output = [&](const FemState& state) {
-      const bool last = time && state.step == time->steps;
+      if (step.preloaded) return;
+      const bool last = time ? state.step == time->steps : made.in_increments && state.time == 1;
       if (!time || state.step > 0) printer.print(made, number, state, last, ranks);
       if (observer.on_output && (last || state.step % for_files == 0))
         observer.on_output(told, state);
@@ -153,13 +166,13 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
     if (observer.on_step) observer.on_step(told, result);
     if (!result.solve.converged) break;
     const AnalysisType type = step.analysis.type;
-    if (type == AnalysisType::statics && !time)
+    if (type == AnalysisType::statics && !time && !made.in_increments)
       printer.print(made, number, result.state, true, ranks);
     for (const Mode& mode : result.modes) {
       if (type == AnalysisType::modes || type == AnalysisType::buckling)
         printer.print(made, number, mode.shape, true, ranks);
     }
-    if (number < steps()) carry(made, result.state, ranks, carried);
+    if (number < steps()) carry(made, result, ranks, carried);
   }
   return std::move(printer).tables();
 }

@@ -15,6 +15,28 @@ struct Substance {
   Damping damping;
 };
 
+/// One constant of a card whose rows, of `lines` lines each, have the temperature after `count`
+/// constants.
+Field column_of(const Card& card, std::size_t column, std::size_t count, std::size_t lines = 1) {
+  std::vector<std::array<double, 2>> rows;
+  for (std::size_t first = 0; first < card.lines.size(); first += lines) {
+    const auto at = [&](std::size_t k) { return card.fields(first + k / 8).real(k % 8); };
+    rows.push_back({at(count), at(column)});
+  }
+  if (std::ranges::all_of(rows, [&](const auto& row) { return row[1] == rows[0][1]; }))
+    return rows[0][1];
+  try {
+    return Formula::table(rows);
+  } catch (const std::invalid_argument& error) {
+    card.place.fail(error.what());
+  }
+}
+
+void set(Material& material, Property property, double& plain, const Field& value) {
+  plain = value.constant;
+  if (value.of_temperature) material.properties[property] = {value};
+}
+
 void read_elastic(const Card& card, Material& material) {
   const std::string type = card.get("TYPE");
   std::vector<double> given = card.numbers(8);
@@ -24,16 +46,19 @@ void read_elastic(const Card& card, Material& material) {
   if (given.size() < needed)
     card.place.fail(
         fmt::format("{} needs {} constants, but has {}", card.written, needed, given.size()));
-  given.push_back(0);
   if (isotropic) {
-    material.youngs_modulus = given[0];
-    material.poisson_ratio = given[1];
+    set(material, Property::youngs_modulus, material.youngs_modulus, column_of(card, 0, 2));
+    set(material, Property::poisson_ratio, material.poisson_ratio, column_of(card, 1, 2));
     return;
   }
   if (type == "ENGINEERINGCONSTANTS") {
-    material.properties[Property::youngs_modulus] = {given[0], given[1], given[2]};
-    material.properties[Property::poisson_ratio] = {given[3], given[4], given[5]};
-    material.properties[Property::shear_modulus] = {given[6], given[7], given[8]};
+    std::size_t k = 0;
+    for (const Property property :
+         {Property::youngs_modulus, Property::poisson_ratio, Property::shear_modulus}) {
+      material.properties[property] = {column_of(card, k, 9, 2), column_of(card, k + 1, 9, 2),
+                                       column_of(card, k + 2, 9, 2)};
+      k += 3;
+    }
     return;
   }
   // The upper triangle by columns, with the shears in the order 12, 13, 23.
@@ -47,12 +72,30 @@ void read_elastic(const Card& card, Material& material) {
 }
 
 void read_along_axes(const Card& card, Property property, double& plain, Material& material) {
+  if (!card.get("TYPE").starts_with("ORTHO"))
+    return set(material, property, plain, column_of(card, 0, 1));
+  material.properties[property] = {column_of(card, 0, 3), column_of(card, 1, 3),
+                                   column_of(card, 2, 3)};
+}
+
+/// From C10 and D1.
+void read_rubber(const Card& card, Material& material) {
   const Fields fields = card.fields(0);
-  if (!card.get("TYPE").starts_with("ORTHO")) {
-    plain = fields.real(0);
-  } else {
-    material.properties[property] = {fields.real(0), fields.real(1), fields.real(2)};
-  }
+  if (!(fields.real(0) > 0 && fields.real(1) > 0))
+    fields.place.fail(
+        "sheaf needs a positive C10 and D1; it lacks a rubber that is incompressible");
+  const double shear = 2 * fields.real(0);
+  const double bulk = 2 / fields.real(1);
+  material.law = MaterialLaw::neo_hookean;
+  material.youngs_modulus = 9 * bulk * shear / (3 * bulk + shear);
+  material.poisson_ratio = (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
+}
+
+Plasticity read_plastic(const Card& card) {
+  Plasticity made;
+  for (const Line& line : card.lines)
+    made.curve.push_back({Fields(line).real(1), Fields(line).real(0)});
+  return made;
 }
 
 std::map<std::string, Substance> read_materials(const Geometry& geometry) {
@@ -64,19 +107,22 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry) {
       open = &(all[card.need("NAME")] = {});
       open->region.place = card.place;
     }
-    if (!among(card.keyword,
-               {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT", "DAMPING"}))
+    if (!among(card.keyword, {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT",
+                              "DAMPING", "PLASTIC", "HYPERELASTIC"}))
       continue;
     if (open == nullptr) card.place.fail(card.written + " must follow a *MATERIAL");
     if (card.lines.empty() && card.keyword != "DAMPING")
       card.place.fail(card.written + " has no values");
     Region& region = open->region;
     Material& material = region.material;
-    region.elastic |= card.keyword == "ELASTIC";
+    region.elastic |= card.keyword.ends_with("ELASTIC");
     region.conducts |= card.keyword == "CONDUCTIVITY";
     if (card.keyword == "ELASTIC") read_elastic(card, material);
     if (card.keyword == "DENSITY") material.density = card.fields(0).real(0);
-    if (card.keyword == "SPECIFICHEAT") region.specific_heat = card.fields(0).real(0);
+    if (card.keyword == "SPECIFICHEAT") region.specific_heat = column_of(card, 0, 1);
+    if (card.keyword == "HYPERELASTIC") read_rubber(card, material);
+    if (card.keyword == "PLASTIC") material.plasticity = read_plastic(card);
+    if (card.keyword == "EXPANSION") material.expansion_from = card.real("ZERO", 0);
     if (card.keyword == "EXPANSION")
       read_along_axes(card, Property::thermal_expansion, material.thermal_expansion, material);
     if (card.keyword == "CONDUCTIVITY")

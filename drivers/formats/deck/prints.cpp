@@ -15,8 +15,9 @@ constexpr std::size_t values_per_point = 12;
 
 std::string table_of(const std::string& variable) {
   static const std::map<std::string, std::string> names{
-      {"U", "displacements"}, {"V", "velocities"}, {"RF", "forces"}, {"NT", "temperatures"},
-      {"RFL", "heat_flows"},  {"S", "stresses"},   {"E", "strains"}, {"HFL", "fluxes"}};
+      {"U", "displacements"}, {"V", "velocities"},   {"RF", "forces"},
+      {"NT", "temperatures"}, {"RFL", "heat_flows"}, {"S", "stresses"},
+      {"E", "strains"},       {"HFL", "fluxes"},     {"PEEQ", "plastic_strains"}};
   return names.at(variable);
 }
 
@@ -102,12 +103,11 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
   const AnalysisType type = step.step.analysis.type;
   const bool timed = type == AnalysisType::statics || type == AnalysisType::dynamic;
   step_ = number;
-  increment_ = state.step + (type == AnalysisType::harmonic ||
-                                     (type == AnalysisType::statics && !step.step.transient)
-                                 ? 1
-                                 : 0);
-  time_ =
-      timed ? step.step.start + (step.step.transient ? state.time : step.step.period) : state.time;
+  const bool single = type == AnalysisType::statics && !step.step.transient && !step.in_increments;
+  increment_ = state.step + (type == AnalysisType::harmonic || single ? 1 : 0);
+  const double elapsed =
+      step.step.transient ? state.time : step.step.period * (single ? 1 : state.time);
+  time_ = timed ? step.step.start + elapsed : state.time;
   part_ = type != AnalysisType::harmonic ? "" : state.imaginary ? "imaginary" : "real";
   const auto due = [&](const Print& print) { return last || increment_ % print.every == 0; };
   const auto whole = [&](const Values& own) {
@@ -180,6 +180,7 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
   struct Record {
     int cell;
     int point;
+    double plastic_strain;
     std::array<double, values_per_point> values;
   };
   std::vector<Record> records;
@@ -192,15 +193,16 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
         continue;
       const int type = geometry.cells[cell].type;
       for (int p = 0; p < std::ssize(points[type]); ++p) {
-        std::copy_n(
-            &state.at_points[b][(k * counts[block.element] + offsets[type] + p) * values_per_point],
-            values_per_point, records.emplace_back(Record{cell, p}).values.begin());
+        const std::size_t at = k * counts[block.element] + offsets[type] + p;
+        const double plastic = state.plastic_at_points.empty() ? 0 : state.plastic_at_points[b][at];
+        std::copy_n(&state.at_points[b][at * values_per_point], values_per_point,
+                    records.emplace_back(Record{cell, p, plastic}).values.begin());
       }
     }
   }
   records = gathered(ranks, std::move(records), 0);
   std::ranges::stable_sort(records, {}, &Record::cell);
-  for (const auto& [cell, point, values] : records) {
+  for (const auto& [cell, point, plastic_strain, values] : records) {
     const Region& region = step.model.properties->regions[step.model.properties->region_of[cell]];
     Point place{};
     if (region.material.axes.cylinder) {
@@ -214,8 +216,9 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
     for (const std::string& variable : print.variables) {
       if (is_thermal(variable) != step.step.thermal || !print.rows) continue;
       add(table_of(variable), print, geometry.label(geometry.elements, cell), point + 1,
-          step.step.thermal ? Values(flux.begin(), flux.end())
-                            : tensor_along(axes, &values[variable == "S" ? 0 : 6]));
+          variable == "PEEQ"  ? Values{plastic_strain}
+          : step.step.thermal ? Values(flux.begin(), flux.end())
+                              : tensor_along(axes, &values[variable == "S" ? 0 : 6]));
     }
   }
 }

@@ -56,6 +56,13 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
   step.transient = card.keyword.ends_with("DYNAMIC") || (step.thermal && !card.has("STEADYSTATE"));
   step.period = data.real(1) == 0 ? 1 : data.real(1);
   step.increment = data.real(0) == 0 ? step.period : data.real(0);
+  const auto share = [&](double length, double blank) {
+    return length > 0 ? std::min(1.0, length / step.period) : blank;
+  };
+  Increments& increments = step.increments;
+  increments.longest = share(card.has("DIRECT") ? step.increment : data.real(3), 1);
+  increments.first = std::min(share(step.increment, 1), increments.longest);
+  increments.shortest = std::min(share(data.real(2), increments.shortest), increments.first);
   if (step.transient && !card.has("DIRECT") && (!analysis.by_modes || card.has("DELTMX"))) {
     if (data.real(3) > 0) step.increment = std::min(step.increment, data.real(3));
     notes.push_back(

@@ -25,6 +25,9 @@ class Reader {
     if (keyword == "COUPLING") read_coupling(next);
     if (keyword == "DISTRIBUTINGCOUPLING") read_weighted_coupling();
     if (keyword == "TIE") read_tie();
+    if (keyword != "PHYSICALCONSTANTS") return;
+    if (card_.has("ABSOLUTEZERO")) out_.absolute_zero = card_.real("ABSOLUTEZERO", 0);
+    if (card_.has("STEFANBOLTZMANN")) out_.stefan_boltzmann = card_.real("STEFANBOLTZMANN", 0);
   }
 
  private:

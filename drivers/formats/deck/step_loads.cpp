@@ -27,11 +27,11 @@ double phase_of(bool imaginary) { return imaginary ? 90 : 0; }
 }  // namespace
 
 void StepProblem::add_point_loads() {
-  std::map<std::pair<const Amplitude*, bool>, std::pair<Given, Form>> alike;
+  std::map<std::tuple<const Amplitude*, double, bool>, std::pair<Given, Form>> alike;
   for (const auto& [key, given] : step.conditions.point_loads) {
     const auto [freedom, imaginary] = key;
     if (!applies(freedom.second) || given.value == 0) continue;
-    auto& [unit_load, sum] = alike[{given.amplitude, imaginary}];
+    auto& [unit_load, sum] = alike[{given.amplitude, given.delay, imaginary}];
     unit_load = given;
     unit_load.value = 1;
     const Form loaded = needed_form(freedom, false, given.place);
@@ -41,12 +41,13 @@ void StepProblem::add_point_loads() {
   }
   for (const auto& [key, load] : alike) {
     if (!load.second.terms.empty())
-      problem.nodal_loads.push_back({load.second.terms, field(load.first), phase_of(key.second)});
+      problem.nodal_loads.push_back(
+          {load.second.terms, field(load.first), phase_of(std::get<bool>(key))});
   }
 }
 
 void StepProblem::add_face_loads() {
-  using Key = std::tuple<char, bool, std::string, double, double, const Amplitude*>;
+  using Key = std::tuple<char, bool, std::string, std::array<double, 4>, const Amplitude*>;
   std::map<Key, std::pair<const Given*, std::vector<Face>>> alike;
   for (const auto& [key, given] : step.conditions.face_loads) {
     const auto [face, kind, imaginary] = key;
@@ -54,7 +55,11 @@ void StepProblem::add_face_loads() {
     if (model.properties->region_of[face.cell] < 0)
       given.place.fail("this element is in no *SOLID SECTION");
     auto& [first, faces] =
-        alike[{kind, imaginary, given.name, given.value, given.more[0], given.amplitude}];
+        alike[{kind,
+               imaginary,
+               given.name,
+               {given.value, given.more[0], in_increments ? given.before : 0, given.delay},
+               given.amplitude}];
     first = &given;
     faces.push_back(face);
   }
@@ -63,9 +68,17 @@ void StepProblem::add_face_loads() {
     Boundary& made = add_boundary(given.name.empty() ? "faces" : given.name,
                                   model.body->blocks_of_faces(load.second), given.place);
     made.phase = phase_of(std::get<bool>(key));
-    if (std::get<char>(key) == 'P') made.pressure = field(given);
+    if (std::get<char>(key) == 'P') made.pressure = problem.start ? ramp(given) : field(given);
     if (std::get<char>(key) == 'S') made.traction = {field(given)};
     if (std::get<char>(key) == 'F') made.convection = {given.more[0], field(given)};
+    if (std::get<char>(key) != 'R') continue;
+    const Properties& properties = *model.properties;
+    if (!properties.absolute_zero || !properties.stefan_boltzmann)
+      given.place.fail(
+          "radiation needs *PHYSICAL CONSTANTS, with ABSOLUTE ZERO and STEFAN BOLTZMANN");
+    problem.absolute_zero = *properties.absolute_zero;
+    problem.stefan_boltzmann = *properties.stefan_boltzmann;
+    made.radiation = {given.more[0], field(given)};
   }
 }
 
@@ -116,25 +129,37 @@ void StepProblem::add_temperature(const Carried& carried) {
   const auto expands = [](const Material& m) {
     return m.thermal_expansion != 0 || m.properties.contains(Property::thermal_expansion);
   };
-  if (step.thermal || std::ranges::none_of(problem.materials, expands)) return;
+  const bool tabled = std::ranges::any_of(problem.materials, [](const Material& m) {
+    return std::ranges::any_of(m.properties, [](const auto& entry) {
+      return std::ranges::any_of(
+          entry.second, [](const Field& field) { return field.of_temperature != nullptr; });
+    });
+  });
+  if (step.thermal || (!tabled && std::ranges::none_of(problem.materials, expands))) return;
   const std::vector<int>& in_mesh = model.body->in_mesh;
   std::vector<double> initial(model.body->mesh.nodes());
   for (const auto& [freedom, value] : model.history->initial_values) {
     if (freedom.second == temperature_freedom && in_mesh[freedom.first] >= 0)
       initial[in_mesh[freedom.first]] = value;
   }
-  std::vector<double> rises =
-      carried.temperature.empty() || step.perturbation || step.analysis.by_modes
-          ? initial
-          : carried.temperature;
+  std::vector<double> rises = carried.temperature.empty() ||
+                                      (step.perturbation && !step.preloaded) ||
+                                      step.analysis.by_modes
+                                  ? initial
+                                  : carried.temperature;
   for (const auto& [node, given] : step.conditions.temperatures) {
     const Field value = field(given);
     if (value.function)
-      given.place.fail("sheaf lacks a temperature that changes during a dynamic step");
+      given.place.fail(
+          "sheaf lacks a temperature that follows an amplitude in a dynamic or nonlinear step");
     if (in_mesh[node] >= 0) rises[in_mesh[node]] = value.constant;
   }
-  if (rises == initial) return;
-  std::ranges::transform(rises, initial, rises.begin(), std::minus());
+  if (tabled) {
+    problem.unstrained_temperature = std::move(initial);
+  } else {
+    if (rises == initial && !problem.start) return;
+    std::ranges::transform(rises, initial, rises.begin(), std::minus());
+  }
   problem.loads.temperature = NodalField{{}, std::move(rises)};
 }
 

@@ -11,6 +11,18 @@ namespace sheaf::formats::detail::deck {
 using namespace sheaf::detail;
 using Part = FemError::Part;
 
+namespace {
+
+template <class Value>
+Field in_time(const Value& at) {
+  return {[at](std::span<const double>, double time, std::span<double> values) {
+            std::ranges::fill(values, at(time));
+          },
+          true};
+}
+
+}  // namespace
+
 void Form::add(const Form& other, double weight) {
   if (weight == 0) return;
   for (NodeTerm term : other.terms) term.weight *= weight, terms.push_back(term);
@@ -29,6 +41,7 @@ StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carr
   problem.thickness = model.properties->thickness;
   problem.analysis = step.analysis;
   add_materials();
+  if (!step.thermal) add_nonlinearity(carried);
   for (const auto& [tie, place] : model.properties->ties) {
     problem.ties.push_back({"surface " + tie.group, "surface " + tie.to, tie.distance});
     places_[Part::tie].push_back(place);
@@ -59,22 +72,29 @@ Field StepProblem::field(const Given& given, double scale) const {
   const double value = given.value * scale;
   if (given.amplitude == nullptr || value == 0) return value;
   const Amplitude& amplitude = *given.amplitude;
-  const double start = amplitude.total_time ? step.start : 0;
-  if (!step.transient && step.analysis.type != AnalysisType::harmonic)
-    return value * amplitude.at(start + step.period);
-  if (!step.transient) given.place.fail("sheaf lacks an amplitude in a steady-state step");
-  return {
-      [&amplitude, value, start](std::span<const double>, double time, std::span<double> values) {
-        std::ranges::fill(values, value * amplitude.at(start + time));
-      },
-      true};
+  const double start = (amplitude.total_time ? step.start : 0) - given.delay;
+  const bool changes = step.transient || in_increments;
+  if (!changes && step.analysis.type != AnalysisType::harmonic)
+    return value * amplitude.at(start + (step.preloaded ? 0 : step.period));
+  if (!changes) given.place.fail("sheaf lacks an amplitude in a steady-state step");
+  return in_time([&amplitude, value, start, unit = in_increments ? step.period : 1](double time) {
+    return value * amplitude.at(start + unit * time);
+  });
+}
+
+Field StepProblem::ramp(const Given& given, double scale) const {
+  if (!in_increments || given.amplitude != nullptr || (given.before == 0 && given.value == 0))
+    return field(given, scale);
+  return in_time([from = scale * given.before, to = scale * given.value](double time) {
+    return std::lerp(from, to, time);
+  });
 }
 
 Field StepProblem::prescribed(const Form& form) const {
   std::vector<Field> changing;
   double constant = 0;
   for (const auto& [given, weight] : form.givens) {
-    const Field part = field(*given, weight);
+    const Field part = ramp(*given, weight);
     part.function ? changing.push_back(part) : void(constant += part.constant);
   }
   if (changing.empty()) return constant;
@@ -146,7 +166,10 @@ void StepProblem::add_materials() {
       region.place.fail(step.thermal ? "this material needs *CONDUCTIVITY"
                                      : "this material needs *ELASTIC");
     Material& material = problem.materials.emplace_back(region.material);
-    material.heat_capacity = material.density * region.specific_heat;
+    const Field capacity = material.density * region.specific_heat;
+    material.heat_capacity = capacity.constant;
+    if (capacity.of_temperature && step.thermal && step.transient)
+      material.properties[Property::heat_capacity] = {capacity};
     using enum Property;
     for (const Property property :
          {youngs_modulus, poisson_ratio, shear_modulus, thermal_expansion, conductivity}) {
@@ -155,6 +178,22 @@ void StepProblem::add_materials() {
     if (step.thermal) material.stiffness.clear();
     places_[Part::material].push_back(region.place);
   }
+}
+
+void StepProblem::add_nonlinearity(const Carried& carried) {
+  const bool general = !step.perturbation && !step.analysis.by_modes;
+  const auto is_rubber = [](const Material& m) { return m.law == MaterialLaw::neo_hookean; };
+  problem.large_deflection =
+      step.preloaded ||
+      (general && (step.large_deflection || std::ranges::any_of(problem.materials, is_rubber)));
+  if (!general && !step.preloaded) {
+    for (Material& material : problem.materials)
+      material.plasticity.reset(), material.law = MaterialLaw::hooke;
+  }
+  if (!is_nonlinear(problem)) return;
+  problem.start = carried.body;
+  problem.increments = step.increments;
+  in_increments = step.analysis.type == AnalysisType::statics;
 }
 
 /// The node's motion is the least-squares fit of a rigid one to the others'.
@@ -219,7 +258,7 @@ void StepProblem::add_supports(const Carried& carried) {
       if (given.as_before) given.place.fail("sheaf lacks FIXED on a node outside the body");
       if (!known && !in_body) loose_[freedom] = {{}, {{&given, 1}}};
       if (!known || known->terms.empty()) continue;
-      problem.equations.push_back({known->terms, field(given)});
+      problem.equations.push_back({known->terms, ramp(given)});
       places_[Part::equation].push_back(given.place);
       continue;
     }

@@ -52,7 +52,8 @@ class Reader {
       if (card_->keyword == "INITIALCONDITIONS") read_initial();
       if (card_->keyword == "BOUNDARY") read_supports();
       if (among(card_->keyword, {"CLOAD", "CFLUX", "TEMPERATURE"})) read_nodal();
-      if (among(card_->keyword, {"DLOAD", "DSLOAD", "DFLUX", "DSFLUX", "FILM", "SFILM"}))
+      if (among(card_->keyword,
+                {"DLOAD", "DSLOAD", "DFLUX", "DSFLUX", "FILM", "SFILM", "RADIATE", "SRADIATE"}))
         read_distributed();
       if (card_->keyword == "MODALDAMPING") read_modal_damping();
       if (among(card_->keyword, {"NODEPRINT", "ELPRINT"})) read_print();
@@ -97,6 +98,8 @@ class Reader {
     if (step_.transient && card_->get("AMPLITUDE") == "RAMP")
       card_->place.fail(
           "sheaf lacks AMPLITUDE=RAMP in a transient step; give the loads an *AMPLITUDE");
+    step_.large_deflection =
+        card_->has("NLGEOM") ? card_->get("NLGEOM") != "NO" : before.large_deflection;
     inherit(std::move(before));
   }
 
@@ -106,9 +109,14 @@ class Reader {
     step_.perturbation = type == AnalysisType::modes || type == AnalysisType::buckling ||
                          type == AnalysisType::harmonic ||
                          (card_->has("PERTURBATION") && type == AnalysisType::statics);
-    if (stressed_ && (abaqus || card_->has("PERTURBATION")) && type != AnalysisType::statics &&
-        (step_.perturbation || step_.analysis.by_modes))
-      card_->place.fail("sheaf lacks a perturbation about the loads of an earlier step");
+    const bool about_loads = stressed_ && (abaqus || card_->has("PERTURBATION"));
+    step_.preloaded = about_loads && type == AnalysisType::modes;
+    const bool linear_before = type == AnalysisType::statics && !step_.large_deflection;
+    if ((about_loads && !step_.preloaded && !linear_before &&
+         (step_.perturbation || step_.analysis.by_modes)) ||
+        (before.preloaded && step_.analysis.by_modes))
+      card_->place.fail(
+          "sheaf lacks a perturbation about the loads of an earlier step, other than *FREQUENCY");
     if (!before.perturbation) general_ = before.conditions;
     Conditions& now = step_.conditions = std::move(before.conditions);
     if (step_.analysis.by_modes && before.analysis.by_modes) {
@@ -143,12 +151,26 @@ class Reader {
     geometry_.spend(size, card_->place);
     if (!step_.perturbation && !step_.thermal && !step_.analysis.by_modes) stressed_ = moved;
     out_.steps.push_back(step_);
+    if (step_.preloaded) take_base_loads(out_.steps.back().conditions);
     open_ = false;
     // From here on a load keeps the value that it ended with.
     for_each_given(step_.conditions, [&](Given& given) {
-      if (given.amplitude == nullptr || given.amplitude->total_time) return;
-      given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period);
+      if (given.amplitude != nullptr && !given.amplitude->total_time)
+        given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period - given.delay);
+      given.before = given.value;
     });
+  }
+
+  /// The body stays as the last general step left it, and new supports hold it there.
+  void take_base_loads(Conditions& now) const {
+    now.point_loads = general_.point_loads;
+    now.face_loads = general_.face_loads;
+    now.body_loads = general_.body_loads;
+    now.temperatures = general_.temperatures;
+    for (auto& [freedom, given] : now.fixed) {
+      const auto found = general_.fixed.find(freedom);
+      found == general_.fixed.end() ? void(given.as_before = true) : void(given = found->second);
+    }
   }
 
   [[nodiscard]] std::vector<int> nodes(const Fields& fields) const {
@@ -177,6 +199,7 @@ class Reader {
     if (found == properties_.amplitudes.end())
       card_->place.fail("there is no amplitude " + excerpt(card_->get("AMPLITUDE")));
     made.amplitude = &found->second;
+    made.delay = card_->real("TIMEDELAY", 0);
     return made;
   }
 
@@ -184,8 +207,9 @@ class Reader {
   void add(Given& slot, const Given& load) const {
     geometry_.spend(50, load.place);
     if (slot.step != load.step) {
-      slot = load;
-    } else if (slot.amplitude == load.amplitude && slot.more == load.more) {
+      slot.before = std::exchange(slot, load).before;
+    } else if (slot.amplitude == load.amplitude && slot.delay == load.delay &&
+               slot.more == load.more) {
       slot.value += load.value;
     } else {
       load.place.fail("sheaf lacks two loads at one place with different amplitudes or directions");
@@ -246,7 +270,10 @@ class Reader {
       const Given value = given(fields, 3);
       for (const int node : nodes(fields)) {
         geometry_.spend(50.0 * static_cast<double>(freedoms.size()), line.place);
-        for (const int freedom : freedoms) fixed[{node, freedom}] = value;
+        for (const int freedom : freedoms) {
+          Given& slot = fixed[{node, freedom}];
+          slot.before = std::exchange(slot, value).before;
+        }
       }
     }
   }
@@ -279,8 +306,9 @@ class Reader {
     Conditions& now = step_.conditions;
     const char kind = card_->keyword.ends_with("LOAD")   ? 'P'
                       : card_->keyword.ends_with("FLUX") ? 'S'
-                                                         : 'F';
-    const bool of_surfaces = among(card_->keyword, {"DSLOAD", "DSFLUX", "SFILM"});
+                      : card_->keyword.ends_with("FILM") ? 'F'
+                                                         : 'R';
+    const bool of_surfaces = among(card_->keyword, {"DSLOAD", "DSFLUX", "SFILM", "SRADIATE"});
     if (starts_anew()) {
       std::erase_if(now.face_loads, [&](const auto& load) {
         return std::get<char>(load.first) == kind && load.second.step < number() &&
@@ -314,7 +342,7 @@ class Reader {
         faces.push_back(geometry_.face(cell, label[1] - '0', line.place));
       for (const Face& face : faces) {
         Given& slot = now.face_loads[{face, kind, imaginary()}];
-        kind == 'F' ? void(slot = value) : add(slot, value);
+        kind == 'F' || kind == 'R' ? void(slot = value) : add(slot, value);
       }
     }
   }
@@ -364,8 +392,8 @@ class Reader {
       const Fields fields(line);
       for (std::size_t k = 0; k < fields.size(); ++k) {
         const std::string name = fields.name(k);
-        const bool known =
-            nodal ? among(name, {"U", "V", "RF", "NT", "RFL"}) : among(name, {"S", "E", "HFL"});
+        const bool known = nodal ? among(name, {"U", "V", "RF", "NT", "RFL"})
+                                 : among(name, {"S", "E", "PEEQ", "HFL"});
         const bool whole = !nodal && print.totals && among(name, {"ELSE", "ELKE", "EVOL"}) &&
                            is_whole_body(print.set);
         print.body_totals |= whole;

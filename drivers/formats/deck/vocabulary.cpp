@@ -34,6 +34,9 @@ const Words& analysis_words() {
   static const Words words{
       {"MATERIAL", "NAME"},
       {"ELASTIC", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ENGINEERINGCONSTANTS|ANISO|ANISOTROPIC"},
+      {"PLASTIC", "HARDENING=ISOTROPIC"},
+      {"HYPERELASTIC", "NEOHOOKE"},
+      {"PHYSICALCONSTANTS", "ABSOLUTEZERO STEFANBOLTZMANN NEWTONGRAVITY UNIVERSALGASCONSTANT"},
       {"DENSITY", ""},
       {"EXPANSION", "ZERO TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC"},
       {"CONDUCTIVITY", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC"},
@@ -53,7 +56,8 @@ const Words& analysis_words() {
       {"SPRING", "ELSET"},
       {"MASS", "ELSET"},
       {"INITIALCONDITIONS", "TYPE=TEMPERATURE|VELOCITY|DISPLACEMENT"},
-      {"STEP", "NAME INC PERTURBATION NLGEOM=NO AMPLITUDE=STEP|RAMP UNSYMM SOLVER EXTRAPOLATION"},
+      {"STEP",
+       "NAME INC INCF PERTURBATION NLGEOM=|YES|NO AMPLITUDE=STEP|RAMP UNSYMM SOLVER EXTRAPOLATION"},
       {"ENDSTEP", ""},
       {"STATIC", "SOLVER DIRECT TIMERESET"},
       {"FREQUENCY", "SOLVER STORAGE EIGENSOLVER NORMALIZATION ACOUSTICCOUPLING SIM"},
@@ -64,23 +68,24 @@ const Words& analysis_words() {
       {"MODALDAMPING", "RAYLEIGH MODAL=DIRECT"},
       {"HEATTRANSFER", "SOLVER STEADYSTATE DIRECT DELTMX TIMERESET END=PERIOD"},
       {"BOUNDARY", "OP=NEW|MOD AMPLITUDE FIXED TYPE=DISPLACEMENT LOADCASE=1"},
-      {"CLOAD", "OP=NEW|MOD AMPLITUDE LOADCASE=1|2 REAL IMAGINARY"},
-      {"DLOAD", "OP=NEW|MOD AMPLITUDE LOADCASE=1|2 REAL IMAGINARY"},
+      {"CLOAD", "OP=NEW|MOD AMPLITUDE TIMEDELAY LOADCASE=1|2 REAL IMAGINARY"},
+      {"DLOAD", "OP=NEW|MOD AMPLITUDE TIMEDELAY LOADCASE=1|2 REAL IMAGINARY"},
       {"DSLOAD", "OP=NEW|MOD AMPLITUDE LOADCASE=1|2 REAL IMAGINARY"},
       {"TEMPERATURE", "OP=NEW|MOD AMPLITUDE"},
       {"CFLUX", "OP=NEW|MOD AMPLITUDE"},
       {"DFLUX", "OP=NEW|MOD AMPLITUDE"},
       {"DSFLUX", "OP=NEW|MOD AMPLITUDE"},
       {"FILM", "OP=NEW|MOD AMPLITUDE"},
-      {"SFILM", "OP=NEW|MOD AMPLITUDE"}};
+      {"SFILM", "OP=NEW|MOD AMPLITUDE"},
+      {"RADIATE", "OP=NEW|MOD AMPLITUDE"},
+      {"SRADIATE", "OP=NEW|MOD AMPLITUDE"}};
   return words;
 }
 
 bool changes_no_answer(const Card& card) {
-  return among(card.keyword,
-               {"HEADING", "PREPRINT", "NODEPRINT", "ELPRINT", "NODEFILE", "ELFILE", "OUTPUT",
-                "NODEOUTPUT", "ELEMENTOUTPUT", "CONTROLS", "PHYSICALCONSTANTS", "MONITOR", "PRINT",
-                "FILEFORMAT", "SECTIONCONTROLS"}) ||
+  return among(card.keyword, {"HEADING", "PREPRINT", "NODEPRINT", "ELPRINT", "NODEFILE", "ELFILE",
+                              "OUTPUT", "NODEOUTPUT", "ELEMENTOUTPUT", "CONTROLS", "MONITOR",
+                              "PRINT", "FILEFORMAT", "SECTIONCONTROLS"}) ||
          (card.keyword == "RESTART" && !card.has("READ"));
 }
 
@@ -118,17 +123,23 @@ std::string_view labels_of(const std::string& keyword) {
                             {"DFLUX", "S S1 S2 S3 S4 S5 S6 BF"},
                             {"DSFLUX", "S"},
                             {"FILM", "F F1 F2 F3 F4 F5 F6"},
-                            {"SFILM", "F"}};
+                            {"SFILM", "F"},
+                            {"RADIATE", "R R1 R2 R3 R4 R5 R6"},
+                            {"SRADIATE", "R"}};
   const auto found = labels.find(keyword);
   return found == labels.end() ? "" : found->second;
 }
 
-/// The lines of one temperature; 0 if the keyword is no table.
-std::size_t lines_per_row(const Card& card) {
-  if (among(card.keyword, {"DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT"})) return 1;
-  if (card.keyword != "ELASTIC") return 0;
+/// Whether it is a table in the temperature of a kind that sheaf lacks.
+bool is_unknown_table(const Card& card) {
+  if (among(card.keyword, {"DENSITY", "HYPERELASTIC"})) return card.lines.size() > 1;
+  const auto at_other_temperature = [&](const Line& line) {
+    return Fields(line).real(2) != card.fields(0).real(2);
+  };
+  if (card.keyword == "PLASTIC") return std::ranges::any_of(card.lines, at_other_temperature);
   const std::string type = card.get("TYPE");
-  return type.starts_with("ANISO") ? 3 : type.empty() || type.starts_with("ISO") ? 1 : 2;
+  return card.keyword == "ELASTIC" && card.lines.size() > 2 &&
+         (type.starts_with("ORTHO") || (type.starts_with("ANISO") && card.lines.size() > 3));
 }
 
 class Findings {
@@ -161,7 +172,9 @@ void check_card(const Card& card, std::string_view parameters, Findings& finding
   }
   if (card.keyword == "ELEMENT" && !element_type(card.need("TYPE")))
     findings.add(card.place, "the element " + excerpt(card.get("TYPE")));
-  if (const std::size_t row = lines_per_row(card); row > 0 && card.lines.size() > row)
+  if (card.keyword == "HYPERELASTIC" && card.parameters.empty())
+    findings.add(card.place, card.written + " other than NEO HOOKE");
+  if (is_unknown_table(card))
     findings.add(card.place, card.written + " that depends on the temperature");
   const std::string_view labels = labels_of(card.keyword);
   for (std::size_t k = 0; !labels.empty() && k < card.lines.size(); ++k) {

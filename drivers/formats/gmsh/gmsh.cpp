@@ -1,6 +1,7 @@
 #include "sheaf/formats/gmsh.hpp"
 
 #include <climits>
+#include <set>
 
 #include "sheaf/formats/detail/binary_kind.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
@@ -14,13 +15,15 @@ using namespace detail;
 
 // Each bounds work that is done again for every later section or block.
 constexpr int most_node_sections = 100;
+constexpr int most_partitions = 1000000;
 constexpr std::size_t most_groups = 256;
 constexpr std::size_t most_periodic_sides = 1000;
 
 class Parser {
  public:
-  Parser(const std::filesystem::path& path, std::string_view content, const FileProgress& progress)
-      : in_(path, content), progress_(progress) {}
+  Parser(const std::filesystem::path& path, std::string_view content,
+         const GmshReadOptions& options)
+      : in_(path, content), options_(options) {}
 
   GmshMesh parse() && {
     for (std::string_view word = in_.word(); !word.empty(); word = in_.word()) {
@@ -32,7 +35,9 @@ class Parser {
       read_section(lowered(in_.section));
       in_.end_section();
     }
-    if (out_.mesh.blocks.empty())
+    out_.mesh.listed_partitions = static_cast<int>(listed_.size());
+    if (out_.mesh.partitions > 0) out_.mesh.node_tags = out_.node_tags;
+    if (out_.mesh.blocks.empty() && listed_.empty())
       in_.fail("the file is truncated, or was saved before meshing: it has no $Elements");
     return std::move(out_).finish();
   }
@@ -41,12 +46,12 @@ class Parser {
   void read_section(const std::string& name) {
     if (name == "meshformat") return read_format();
     if (name == "physicalnames") return read_names();
-    if (name == "partitionedentities") in_.fail("the mesh is partitioned; save it whole");
-    if (!among(name, {"entities", "nodes", "parametricnodes", "elements", "periodic"}))
+    if (!among(name, {"entities", "partitionedentities", "nodes", "parametricnodes", "elements",
+                      "periodic"}))
       return in_.skip_section();
     if (version_ == 0) in_.fail("$MeshFormat must come first");
     if (name == "periodic") return read_or_skip_periodic();
-    if (name == "entities") return read_entities();
+    if (name.ends_with("entities")) return read_entities(name != "entities");
     if (name == "elements") return version_ == 2 ? read_elements_2() : read_elements_4();
     if (++node_sections_ > most_node_sections)
       in_.fail("there are more $Nodes sections than the limit of 100");
@@ -97,18 +102,50 @@ class Parser {
     return dimension;
   }
 
-  void read_entities() {
+  void read_partitions() {
+    const std::int64_t partitions = in_.size();
+    if (partitions < 1 || partitions > most_partitions)
+      in_.fail("the number of partitions must be from 1 to a million");
+    out_.mesh.partitions = static_cast<int>(partitions);
+    in_.end_line();
+    const std::int64_t ghosts = in_.count();
+    in_.end_line();
+    for (std::int64_t k = 0; k < ghosts; ++k) {
+      ghosts_.insert(in_.integer());
+      in_.integer();
+      in_.end_line();
+    }
+  }
+
+  /// Its partition, or 0 if it only lies between partitions.
+  int read_parent(int dimension) {
+    const bool cut = read_dimension() != dimension;
+    in_.integer();
+    int first = 1;
+    for (std::int64_t k = 0, count = in_.count(); k < count; ++k) {
+      const int partition = in_.integer();
+      if (partition < 1 || partition > out_.mesh.partitions)
+        in_.fail(fmt::format("there is no partition {}", partition));
+      if (k == 0) first = partition;
+    }
+    return cut ? 0 : first;
+  }
+
+  void read_entities(bool partitioned) {
     in_.binary = binary_;
+    if (partitioned) read_partitions();
     const std::array counts{in_.count(), in_.count(), in_.count(), in_.count()};
     in_.end_line();
     for (int dimension = 0; dimension < 4; ++dimension) {
       for (std::int64_t i = 0; i < counts[dimension]; ++i) {
-        std::vector<int>& groups = entities_[{dimension, in_.integer()}];
+        Entity& entity = entities_[{dimension, in_.integer()}];
+        if (partitioned) entity.partition = read_parent(dimension);
         for (int k = 0; k < (dimension == 0 ? 3 : 6); ++k) in_.real();
-        // A sign on a physical tag only reverses the entity.
-        for (std::int64_t k = in_.count(); k > 0; --k)
-          groups.push_back(out_.group(dimension, std::abs(in_.integer())));
-        if (groups.size() > most_groups)
+        for (std::int64_t k = in_.count(); k > 0; --k) {
+          const int number = std::abs(in_.integer());  // a sign only reverses the entity
+          if (entity.partition > 0) entity.groups.push_back(out_.group(dimension, number));
+        }
+        if (entity.groups.size() > most_groups)
           in_.fail("the entity is in more physical groups than the limit of 256");
         for (std::int64_t k = dimension == 0 ? 0 : in_.count(); k > 0; --k) in_.integer();
         in_.end_line();
@@ -116,11 +153,18 @@ class Parser {
     }
   }
 
-  void read_point() {
+  static void read_point(GmshCursor& in, double* point) {
     for (int d = 0; d < 3; ++d) {
-      const double x = out_.mesh.points.emplace_back(in_.real());
-      if (!std::isfinite(x)) in_.fail(fmt::format("a coordinate is {}", x));
+      point[d] = in.real();
+      if (!std::isfinite(point[d])) in.fail(fmt::format("a coordinate is {}", point[d]));
     }
+  }
+
+  /// Room for more rows at the end of a list, if the file can hold them.
+  template <class T>
+  T* extend(std::vector<T>& list, std::int64_t rows, int width) {
+    list.resize(list.size() + (rows > 1000 ? in_.checked_count(rows * width) : rows * width));
+    return list.data() + list.size() - rows * width;
   }
 
   /// Passes over the node's coordinates on its curve or surface.
@@ -135,7 +179,7 @@ class Parser {
     in_.binary = binary_;
     for (std::int64_t i = 0; i < count; ++i) {
       out_.node_tags.push_back(tag_2());
-      read_point();
+      read_point(in_, extend(out_.mesh.points, 1, 3));
       const int dimension = parametric ? read_dimension() : 0;
       if (parametric) in_.integer();  // the entity
       end_node(dimension < 3 ? dimension : 0);
@@ -158,16 +202,23 @@ class Parser {
       const bool parametric = in_.integer() != 0;
       const std::int64_t count = in_.count();
       in_.end_line();
-      for (std::int64_t i = 0; i < count; ++i) {
-        out_.node_tags.push_back(in_.size());
-        in_.end_line();
-      }
-      for (std::int64_t i = 0; i < count; ++i) {
-        read_point();
-        end_node(parametric ? dimension : 0);
-      }
+      std::int64_t* const tags = extend(out_.node_tags, count, 1);
+      in_.rows(count, size_bytes(), [&](GmshCursor& in, std::int64_t row) {
+        tags[row] = in.size();
+        in.end_line();
+      });
+      const int parameters = parametric ? dimension : 0;
+      double* const points = extend(out_.mesh.points, count, 3);
+      in_.rows(count, std::int64_t{8} * (3 + parameters), [&](GmshCursor& in, std::int64_t row) {
+        read_point(in, points + 3 * row);
+        for (int k = 0; k < parameters; ++k) in.real();
+        in.end_line();
+      });
+      show_progress();
     }
   }
+
+  [[nodiscard]] std::int64_t size_bytes() const { return in_.wide ? 8 : 4; }
 
   const CellType& read_type() {
     const int number = in_.integer();
@@ -237,15 +288,13 @@ class Parser {
 
   std::int64_t tag_2() { return binary_ ? in_.integer() : in_.size(); }
 
-  void read_cell(GmshBlock& block, const CellType& type, std::int64_t tag) {
-    block.tags.push_back(tag);
+  void read_cell(GmshCursor& in, const CellType& type, std::int64_t tag, int* nodes) const {
     for (int a = 0; a < type.nodes; ++a) {
-      const std::int64_t node = version_ == 2 ? tag_2() : in_.size();
-      if (block.nodes.emplace_back(out_.node(node)) < 0) {
-        in_.fail(fmt::format("element {} uses node {}, which is not among the nodes", tag, node));
-      }
+      const std::int64_t node = version_ == 2 && binary_ ? in.integer() : in.size();
+      nodes[a] = out_.node(node);
+      if (nodes[a] < 0)
+        in.fail(fmt::format("element {} uses node {}, which is not among the nodes", tag, node));
     }
-    end_item();
   }
 
   void read_elements_2() {
@@ -276,7 +325,9 @@ class Parser {
                                             : std::vector{out_.group(type->dimension, physical)});
         block_group = physical;
       }
-      read_cell(*block, *type, tag);
+      block->tags.push_back(tag);
+      read_cell(in_, *type, tag, extend(block->nodes, 1, type->nodes));
+      end_item();
     }
   }
 
@@ -289,24 +340,57 @@ class Parser {
         in_.fail(fmt::format("element type {} is not of dimension {}", type.gmsh, dimension));
       const std::int64_t count = in_.count();
       in_.end_line();
-      GmshBlock& block = out_.block(type.gmsh, entities_[{dimension, entity}]);
-      for (std::int64_t i = 0; i < count; ++i) read_cell(block, type, in_.size());
+      GmshBlock dropped;
+      GmshBlock& block = keeps(dimension, entity, count)
+                             ? out_.block(type.gmsh, entities_[{dimension, entity}].groups)
+                             : dropped;
+      int* const nodes = extend(block.nodes, count, type.nodes);
+      std::int64_t* const tags = extend(block.tags, count, 1);
+      in_.rows(count, size_bytes() * (1 + type.nodes), [&](GmshCursor& in, std::int64_t row) {
+        tags[row] = in.size();
+        read_cell(in, type, tags[row], nodes + row * type.nodes);
+        in.end_line();
+      });
+      show_progress();
     }
+  }
+
+  /// Ghost cells repeat those of another partition.
+  bool keeps(int dimension, int tag, std::int64_t cells) {
+    if (out_.mesh.partitions == 0) return true;
+    if (!entities_.contains({dimension, tag}) && ghosts_.contains(tag)) return false;
+    const int partition = entities_[{dimension, tag}].partition;
+    if (partition == 0 || cells == 0) return false;
+    if (dimension > highest_) listed_.clear(), highest_ = dimension;
+    if (dimension == highest_) listed_.insert(partition);
+    return options_.keeps(partition, out_.mesh.partitions);
+  }
+
+  void show_progress() const {
+    if (options_.progress) options_.progress(in_.fraction());
   }
 
   void end_item() {
     in_.end_line();
-    if (++items_ % 65536 == 0 && progress_) progress_(in_.fraction());
+    if (++items_ % 65536 == 0) show_progress();
   }
+
+  struct Entity {
+    std::vector<int> groups;
+    int partition = 1;
+  };
 
   GmshCursor in_;
   GmshBuilder out_;
-  const FileProgress& progress_;
+  const GmshReadOptions& options_;
   int version_ = 0;
   int node_sections_ = 0;
   bool binary_ = false;
   std::int64_t items_ = 0;
-  std::map<std::pair<int, int>, std::vector<int>> entities_;  ///< The groups of each.
+  std::map<std::pair<int, int>, Entity> entities_;
+  std::set<int> ghosts_;
+  std::set<int> listed_;  ///< The partitions that have cells of the highest dimension.
+  int highest_ = 0;
 };
 
 }  // namespace
@@ -316,6 +400,8 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
   std::error_code unknown;  // a pipe has no size
   const std::uintmax_t stored = std::filesystem::file_size(path, unknown);
   std::string content;
+  if (!unknown && static_cast<double>(stored) <= options.most_bytes)
+    content.reserve(stored + (1U << 24U));
   for (std::size_t step = 1U << 16U;; step = std::min<std::size_t>(2 * step, 1U << 24U)) {
     const std::size_t before = content.size();
     content.resize(before + step);
@@ -339,9 +425,22 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
     if (content.size() < before + step) break;
     if (options.progress) options.progress(0);
   }
-  GmshMesh mesh = Parser(path, without_bom(content), options.progress).parse();
+  GmshMesh mesh = Parser(path, without_bom(content), options).parse();
   mesh.checksum = file.checksum();
   return mesh;
+}
+
+bool is_partitioned(const std::filesystem::path& path) {
+  if (!std::filesystem::is_regular_file(path)) return false;
+  FileReader file(path);
+  std::string start;
+  constexpr std::size_t step = 1U << 20U;
+  while (start.size() < 16 * step && start.find("\n$Nodes") == std::string::npos) {
+    const std::size_t before = start.size();
+    start.resize(before + step);
+    if (file.read({start.data() + before, step}) < step) break;
+  }
+  return start.find("\n$PartitionedEntities") != std::string::npos;
 }
 
 }  // namespace sheaf::formats

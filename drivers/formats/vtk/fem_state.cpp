@@ -93,6 +93,8 @@ std::string write_fem_state(const PathForName& path_for, const std::string& stem
               {"von_mises", 1, equivalent}};
     if (!state.velocity.empty())
       fields.push_back({"velocity", 3, made.emplace_back(as_triples(state.velocity, components))});
+    if (!state.plastic_strain.empty())
+      fields.push_back({"plastic_strain", 1, state.plastic_strain});
     if (!state.sides.empty())
       fields.push_back(
           {"von_mises_unaveraged", 1, made.emplace_back(unaveraged_von_mises(state, equivalent))});

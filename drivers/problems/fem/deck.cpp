@@ -57,6 +57,9 @@ void solve_deck(run::Job& job, run::Outputs& outputs) {
   run::Json steps = run::Json::array();
   formats::DeckObserver observer;
   observer.on_output = [&](const formats::DeckStep& step, const FemState& state) {
+    if (is_nonlinear(step.problem) && !step.problem.time &&
+        !job.input["output"]["every_increment"].boolean())
+      return;
     const double before = job.timings.write;
     files.write_step(prefix(step), step.problem, state);
     job.timings.setup -= job.timings.write - before;

@@ -1,5 +1,7 @@
 #include "problems/fem/fem.hpp"
 
+#include "run/checkpoint.hpp"
+
 namespace sheaf::drivers {
 namespace {
 
@@ -21,9 +23,18 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.read = reading.seconds();
 
   fem::FieldFiles files(job, outputs, given.mesh);
-  if (files.wanted())
+  const bool in_increments = is_nonlinear(given.problem) && !given.problem.time;
+  if (files.wanted() && (!in_increments || job.input["output"]["every_increment"].boolean()))
     given.options.on_output = [&](const FemState& state) {
       files.write_step("", given.problem, state);
+    };
+  std::optional<run::Checkpoint> checkpoint;
+  if (is_nonlinear(given.problem)) checkpoint.emplace(job);
+  if (checkpoint && checkpoint->resumed())
+    given.options.resume = std::make_shared<const FemCheckpoint>(*checkpoint->resumed());
+  if (checkpoint && checkpoint->wanted())
+    given.options.on_checkpoint = [&](FemCheckpoint state, const std::string& progress) {
+      checkpoint->offer(std::move(state), progress);
     };
   const FemResult result = blaming(
       job.input,
@@ -41,10 +52,11 @@ void solve(run::Job& job, run::Outputs& outputs) {
 }  // namespace
 
 run::Problem fem_problem() {
-  return {"fem",          "Finite elements for Poisson's equation, heat and linear elasticity.",
-          fem::keys(),    fem::output_keys(),
-          check,          solve,
-          fem::scaling(), {"mesh", "deck"}};
+  return {
+      "fem",          "Finite elements for Poisson's equation, heat, elasticity and plasticity.",
+      fem::keys(),    fem::output_keys(),
+      check,          solve,
+      fem::scaling(), {"mesh", "deck"}};
 }
 
 }  // namespace sheaf::drivers

@@ -19,6 +19,13 @@ const input::Names<Formulation>& formulation_names();
 std::vector<input::Key> keys();
 std::vector<input::Key> output_keys();
 
+// nonlinear_keys.cpp
+input::Key pairs_key(std::string name, std::string help);
+/// An expression or an either, which then takes a table in the temperature too.
+input::Key or_table(input::Key key);
+std::vector<input::Key> law_keys();
+std::vector<input::Key> nonlinear_keys();
+
 // scaling.cpp
 run::Scaling scaling();
 
@@ -31,8 +38,8 @@ struct Loaded {
 };
 
 FemOptions read_options(const run::Job& job);
-/// With `mass`, the materials' densities are for the mass matrix too. It refuses a mesh on which
-/// the problem cannot fit before making it.
+/// With `mass`, it is for a FemModel: the densities are for the mass matrix too, and the mesh is
+/// whole. It refuses a mesh on which the problem cannot fit before making it.
 Loaded read_all(run::Job& job, bool mass = false);
 /// Of the whole input.
 input::Origin origin_in(const input::Value& input);
@@ -49,6 +56,9 @@ struct Solved {
   const FemResult& result;
   std::string prefix;  ///< Of its files and tables.
   std::string title;   ///< Of its figures.
+
+  /// It converged, or kept the last increment that did.
+  [[nodiscard]] bool has_fields() const { return result.solve.converged || result.stopped_short; }
 };
 
 // write.cpp

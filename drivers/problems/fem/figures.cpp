@@ -32,6 +32,7 @@ report::Table brief(const Json& results, const FemProblem& problem) {
                                    {"max_principal", "Greatest principal stress"},
                                    {"min_principal", "Least principal stress"},
                                    {"displacement", "Largest displacement"},
+                                   {"plastic_strain", "Peak plastic strain"},
                                    {"max", heat ? "Highest temperature" : "Highest value"},
                                    {"min", heat ? "Lowest temperature" : "Lowest value"},
                                    {"flux", "Peak flux"}}) {
@@ -89,7 +90,7 @@ report::Table case_rows(const Solved& solved) {
 
 report::Surface surface_of(const Mesh& mesh, const FemResult& result) {
   report::Surface surface{mesh.points, {}, {}, mesh.dimension() == 3};
-  for (const CellBlock& block : surface.solid ? result.surface : mesh.blocks) {
+  for (const CellBlock& block : visible_faces(mesh, result)) {
     if (dimension_of(block.element) != 2) continue;
     const int size = nodes_of(block.element);
     const int corners = size == 3 || size == 6 ? 3 : 4;
@@ -107,17 +108,13 @@ report::Surface surface_of(const Mesh& mesh, const FemResult& result) {
 class Views {
  public:
   Views(const Solved& solved, const Communicator& ranks)
-      : view{surface_of(solved.mesh, solved.result)}, ranks_(ranks) {}
+      : view{surface_of(solved.mesh, solved.result)}, mesh_(solved.mesh), ranks_(ranks) {}
 
   void add_state(const FemState& state, Physics physics, const std::string& when) {
-    auto [field, derived] = magnitudes_of(state, physics, ranks_);
-    for (const MaterialSide& side : state.sides) {
-      const auto& s = side.derived;
-      if (!derived.empty())
-        derived[side.node] =
-            std::max(derived[side.node],
-                     components_of(physics) == 1 ? std::hypot(s[0], s[1], s[2]) : von_mises(s));
-    }
+    FemPicture picture = picture_of(mesh_, state, physics, ranks_);
+    std::vector<double>& field = picture.field;
+    std::vector<double>& derived =
+        picture.unaveraged.empty() ? picture.derived : picture.unaveraged;
     if (components_of(physics) == 1) {
       view.fields.push_back(
           {(physics == Physics::heat ? "Temperature" : "Solution") + when, std::move(field)});
@@ -127,6 +124,9 @@ class Views {
     const int motion = add_motion(state, physics, false);
     view.fields.push_back({"Von Mises stress" + when, std::move(derived), motion, true});
     view.fields.push_back({"Displacement magnitude" + when, std::move(field), motion});
+    if (!state.plastic_strain.empty())
+      view.fields.push_back({"Plastic strain" + when,
+                             at_nodes_of(mesh_, state, state.plastic_strain, 1, ranks_), motion});
   }
 
   void add_modes(const Solved& solved) {
@@ -148,16 +148,17 @@ class Views {
  private:
   int add_motion(const FemState& state, Physics physics, bool swings) {
     view.motions.push_back(
-        {on_whole_mesh(state, state.values, components_of(physics), ranks_), swings});
+        {at_nodes_of(mesh_, state, state.values, components_of(physics), ranks_), swings});
     return static_cast<int>(view.motions.size()) - 1;
   }
 
+  const Mesh& mesh_;
   const Communicator& ranks_;
 };
 
 report::BodyView views_of(const Solved& solved, const Communicator& ranks) {
   const auto& [mesh, problem, options, result, prefix, title] = solved;
-  const AnalysisType type = problem.analysis.type;
+  const AnalysisType type = result.stopped_short ? AnalysisType::statics : problem.analysis.type;
   const bool modes_lead = type == AnalysisType::modes || type == AnalysisType::buckling;
   Views views(solved, ranks);
   if (modes_lead) views.add_modes(solved);
@@ -175,9 +176,12 @@ report::BodyView views_of(const Solved& solved, const Communicator& ranks) {
       views.add_state(result.load_cases[k].state, problem.physics,
                       " in " + problem.load_cases[k].name);
   }
+  for (std::size_t k = 0; k + 1 < std::min(most_views, result.load_steps.size()); ++k)
+    views.add_state(result.load_steps[k].state, problem.physics,
+                    " after " + problem.load_steps[k].name);
   if (!result.temperature.empty())
     views.view.fields.push_back(
-        {"Temperature", on_whole_mesh(result.state, result.temperature, 1, ranks)});
+        {"Temperature", at_nodes_of(mesh, result.state, result.temperature, 1, ranks)});
   if (!modes_lead) views.add_modes(solved);
   for (const auto& [at, direction, load] : result.marks)
     views.view.marks.push_back({at, direction, load});
@@ -189,9 +193,9 @@ report::BodyView views_of(const Solved& solved, const Communicator& ranks) {
 void draw_result(run::Job& job, const Solved& solved) {
   const auto& [mesh, problem, options, result, prefix, title] = solved;
   report::BodyView view = views_of(solved, job.communicator);
-  const bool modes_alone = problem.analysis.type == AnalysisType::modes;
+  const bool modes_alone = problem.analysis.type == AnalysisType::modes && !result.stopped_short;
   const std::vector<double> shape =
-      modes_alone ? magnitudes_of(result.state, problem.physics, job.communicator).field
+      modes_alone ? picture_of(mesh, result.state, problem.physics, job.communicator).field
                   : std::vector<double>();
   if (!job.leads()) return;
   if (!modes_alone) job.report.add_wide_table(title + "In brief", brief(job.results, problem));

@@ -15,7 +15,7 @@ FieldFiles::FieldFiles(run::Job& job, run::Outputs& outputs, const Mesh& mesh,
   // ParaView would join old steps and pieces to the new.
   if (wanted_)
     outputs.supersede(
-        R"((step\d+_)?(solution|modes|heat|peak|real|imaginary)(_\d{6,}|_case\d+)?(_rank\d+)?\.(p?vtu|pvd))");
+        R"((step\d+_)?(solution|modes|heat|peak|real|imaginary)(_\d{6,}|_case\d+|_step\d+)?(_rank\d+)?\.(p?vtu|pvd))");
 }
 
 std::string FieldFiles::write(const std::string& stem, Physics physics, const FemState& state,
@@ -51,14 +51,17 @@ void FieldFiles::write_result(const Solved& solved) {
   for (const auto& [name, steps] : std::exchange(series_, {})) {
     if (job_.leads()) formats::write_pvd(outputs_.stage(name + ".pvd"), steps);
   }
-  if (!wanted_ || !result.solve.converged) return;
+  if (!wanted_ || !solved.has_fields()) return;
   write(prefix + "solution", problem.physics, result.state, result.temperature);
   if (result.heat) write(prefix + "heat", Physics::heat, result.heat->state);
-  if (problem.analysis.type == AnalysisType::dynamic)
+  if (problem.analysis.type == AnalysisType::dynamic && result.solve.converged)
     write(prefix + "peak", problem.physics, result.peak_state);
   for (std::size_t k = 0; k < result.load_cases.size(); ++k)
     write(fmt::format("{}solution_case{}", prefix, k + 1), problem.physics,
           result.load_cases[k].state, result.load_cases[k].temperature);
+  for (std::size_t k = 0; k < result.load_steps.size(); ++k)
+    write(fmt::format("{}solution_step{}", prefix, k + 1), problem.physics,
+          result.load_steps[k].state, result.load_steps[k].temperature);
   if (result.modes.empty()) return;
   formats::write_fem_modes([&](const std::string& name) { return outputs_.stage(name); },
                            prefix + "modes", mesh, problem.physics, result.modes,

@@ -2,6 +2,7 @@
 
 #include "problems/fem/fem.hpp"
 #include "problems/solver_section.hpp"
+#include "run/checkpoint.hpp"
 
 namespace sheaf::drivers::fem {
 namespace {
@@ -35,7 +36,11 @@ Key mesh_key() {
                   boolean("merge_nodes", "Join nodes at one place, where parts touch")
                       .defaults_to("false"),
                   boolean("allow_tangled", "Solve though some cells are folded in themselves")
-                      .defaults_to("false")})
+                      .defaults_to("false"),
+                  boolean("in_parts",
+                          "Each rank holds only its part; if left out, for a partitioned file or "
+                          "from a million cells")
+                      .example("true")})
       .one_of({"file", "box"})
       .starter();
 }
@@ -69,55 +74,64 @@ Key formulation_key(std::string help) {
   return choice("formulation", std::move(help), formulation_names().all());
 }
 
-Key materials_key() {
-  const Key positive = expression("", "").above(0);
-  const Key row = list("", "", real("", "")).at_least(6).at_most(6);
-  return list(
-      "materials",
-      "One for each region; poisson needs none. A property may be an expression of x, y and z",
-      section(
-          "", "",
-          {text("group", "The region's name or number; without it, everywhere else")
-               .example("plate"),
-           property_key("conductivity", "For poisson and heat; or one for each axis", positive)
-               .example("45"),
-           expression("density", "For transient heat, gravity, rotation and dynamics")
-               .above(0)
-               .example("7850"),
-           expression("specific_heat", "For transient heat").above(0).example("470"),
-           property_key("youngs_modulus", "For elasticity; or [E1, E2, E3]", positive)
-               .example("210000"),
-           either("poisson_ratio", "For elasticity: between -1 and 0.5; or [nu12, nu13, nu23]",
-                  {expression("", ""), vector_of("", "", expression("", ""))})
-               .example("0.3"),
-           property_key("shear_modulus", "Of an orthotropic material: [G12, G13, G23]", positive)
-               .example("[5000, 5000, 3500]"),
-           list("stiffness",
-                "Instead of the moduli: 6 rows, for the strains 11, 22, 33 and twice 12, 23, 13",
-                row)
-               .at_least(6)
-               .at_most(6)
-               .example("[[3, 1, 1, 0, 0, 0], [1, 3, 1, 0, 0, 0], [1, 1, 3, 0, 0, 0], [0, 0, 0, 1, "
-                        "0, 0], [0, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1]]"),
-           property_key("thermal_expansion", "Strain per degree; or one for each axis",
-                        expression("", ""))
-               .example("1.2e-5"),
-           expression("angle", "Degrees by which axes 1 and 2 turn about axis 3").example("30"),
-           axes_key("axes", "The material's; x, y and z if left out"),
-           formulation_key("Replaces the overall formulation here").example("enhanced"),
-           expression("source", "Replaces the overall source here").example("1"),
-           vector_of("body_force", "Replaces the overall body force here", expression("", ""))
-               .example("[0, -9.81]")}));
-}
-
 std::vector<Key> joined(std::initializer_list<std::vector<Key>> lists) {
   std::vector<Key> all;
   for (const std::vector<Key>& each : lists) all.insert(all.end(), each.begin(), each.end());
   return all;
 }
 
+Key materials_key() {
+  const Key positive = expression("", "").above(0);
+  const Key row = list("", "", real("", "")).at_least(6).at_most(6);
+  return list(
+      "materials",
+      "One for each region; poisson needs none. A property may be an expression of x, y, z and the "
+      "temperature T",
+      section(
+          "", "",
+          joined(
+              {{text("group", "The region's name or number; without it, everywhere else")
+                    .example("plate"),
+                or_table(property_key("conductivity", "For poisson and heat; or one for each axis",
+                                      positive)
+                             .example("45")),
+                or_table(expression("density", "For transient heat, gravity, rotation and dynamics")
+                             .above(0)
+                             .example("7850")),
+                or_table(expression("specific_heat", "For transient heat").above(0).example("470")),
+                or_table(property_key("youngs_modulus", "For elasticity; or [E1, E2, E3]", positive)
+                             .example("210000")),
+                or_table(either("poisson_ratio",
+                                "For elasticity: between -1 and 0.5; or [nu12, nu13, nu23]",
+                                {expression("", ""), vector_of("", "", expression("", ""))})
+                             .example("0.3")),
+                property_key("shear_modulus", "Of an orthotropic material: [G12, G13, G23]",
+                             positive)
+                    .example("[5000, 5000, 3500]"),
+                list("stiffness",
+                     "Instead of the moduli: 6 rows, for the strains 11, 22, 33 and twice 12, 23, "
+                     "13",
+                     row)
+                    .at_least(6)
+                    .at_most(6)
+                    .example(
+                        "[[3, 1, 1, 0, 0, 0], [1, 3, 1, 0, 0, 0], [1, 1, 3, 0, 0, 0], [0, 0, 0, 1, "
+                        "0, 0], [0, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 1]]"),
+                or_table(property_key("thermal_expansion",
+                                      "Strain per degree; or one for each axis", expression("", ""))
+                             .example("1.2e-5")),
+                expression("angle", "Degrees by which axes 1 and 2 turn about axis 3")
+                    .example("30"),
+                axes_key("axes", "The material's; x, y and z if left out"),
+                formulation_key("Replaces the overall formulation here").example("enhanced"),
+                or_table(expression("source", "Replaces the overall source here").example("1")),
+                vector_of("body_force", "Replaces the overall body force here", expression("", ""))
+                    .example("[0, -9.81]")},
+               law_keys()})));
+}
+
 std::vector<Key> heat_loads() {
-  return {expression("flux", "Heat entering, per area").example("1"),
+  return {or_table(expression("flux", "Heat entering, per area").example("1")),
           expression("power", "Heat entering in total, spread evenly").example("1")};
 }
 
@@ -126,8 +140,15 @@ std::vector<Key> heat_conditions() {
       {{expression("value", "Fixed, for poisson and heat").example("0")},
        heat_loads(),
        {section("convection", "Heat enters at coefficient * (ambient - u) per area",
-                {expression("coefficient", "Of heat transfer").at_least(0).required().example("25"),
-                 expression("ambient", "The temperature outside").required().example("20")})}});
+                {or_table(expression("coefficient", "Of heat transfer")
+                              .at_least(0)
+                              .required()
+                              .example("25")),
+                 expression("ambient", "The temperature outside").required().example("20")}),
+        section("radiation", "Heat enters at emissivity * sigma * (ambient^4 - u^4) per area",
+                {or_table(
+                     expression("emissivity", "From 0 to 1").at_least(0).required().example("0.8")),
+                 expression("ambient", "The temperature outside").required().example("300")})}});
 }
 
 std::vector<Key> elastic_loads() {
@@ -278,7 +299,15 @@ Key time_key(std::string help) {
   return section(
       "time", std::move(help),
       {real("end", "The last time").above(0).required().example("60"),
-       real("step", "Shortened if need be, to divide the end").above(0).required().example("0.5"),
+       real("step",
+            "Shortened if need be, to divide the end; heat without it takes 100, with a tolerance")
+           .above(0)
+           .example("0.5"),
+       real("tolerance",
+            "Heat divides each step to keep its error below this share of the range of "
+            "temperatures; 1e-4 without a step")
+           .above(0)
+           .example("1e-4"),
        real("theta", "1 is backward Euler, 0.5 Crank-Nicolson")
            .at_least(0.5)
            .at_most(1)
@@ -342,7 +371,10 @@ std::vector<Key> output_keys() {
           boolean("details", "Find strains, principal stresses, the energy and each cell's error")
               .defaults_to("true"),
           boolean("every_frequency", "Write a harmonic response's two .vtu files at each frequency")
-              .defaults_to("false")};
+              .defaults_to("false"),
+          boolean("every_increment", "Write a .vtu file after each increment of a nonlinear load")
+              .defaults_to("false"),
+          run::checkpoint_key()};
 }
 
 std::vector<Key> keys() {
@@ -375,10 +407,12 @@ std::vector<Key> keys() {
         boolean("axisymmetric", "The plane mesh turns about the y axis, so x is the radius")
             .defaults_to("false"),
         real("thickness", "Of a plane body").above(0).defaults_to("1"),
-        expression("conductivity", "Where no material gives one; 1 for poisson if left out")
-            .above(0)
-            .example("1"),
-        expression("source", "Heat made per volume; f in -div(k grad u) = f").starter("1"),
+        or_table(
+            expression("conductivity", "Where no material gives one; 1 for poisson if left out")
+                .above(0)
+                .example("1")),
+        or_table(
+            expression("source", "Heat made per volume; f in -div(k grad u) = f").starter("1")),
         vector_of("body_force", "Force per volume", expression("", "")).example("[0, -9.81]"),
         formulation_key(
             "reduced is for quad8 and hex20; enhanced keeps quad4 and hex8 from locking")
@@ -398,7 +432,7 @@ std::vector<Key> keys() {
                 "A heat analysis that runs first, on the same mesh and materials, and gives the "
                 "temperature",
                 {boundary_key("Its conditions", heat_conditions()),
-                 expression("source", "Heat made per volume").example("1"),
+                 or_table(expression("source", "Heat made per volume").example("1")),
                  time_key("Makes it transient; the body is strained by its last temperature")}),
         list("load_cases",
              "Static solves that share one matrix; each adds to the loads above, and replaces "
@@ -407,7 +441,15 @@ std::vector<Key> keys() {
                  "", "",
                  joined({{text("name", "In the results").required().example("wind"),
                           boundary_key("Its own loads", joined({heat_loads(), elastic_loads()}))},
-                         body_loads()})))},
+                         body_loads()}))),
+        list("load_steps", "They follow one another; each gives the loads at its end",
+             section("", "",
+                     joined({{text("name", "In the results").required().example("unload"),
+                              real("factor", "Of the loads, fixed values and temperature above")
+                                  .defaults_to("1"),
+                              boundary_key("Its own loads", elastic_loads())},
+                             body_loads()})))},
+       nonlinear_keys(),
        joint_keys(),
        {analysis_key(), time,
         map("probes", "Points at which to report the solution", point_key("", ""))

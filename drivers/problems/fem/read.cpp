@@ -7,6 +7,8 @@ namespace {
 
 using input::Value;
 
+bool is_number(const Field& field) { return !field.function && !field.of_temperature; }
+
 class MaterialReader : FieldReader {
  public:
   MaterialReader(const FieldReader& reader, bool mass)
@@ -50,7 +52,7 @@ class MaterialReader : FieldReader {
         (!in_plane || property == Property::poisson_ratio || property == Property::shear_modulus))
       value.fail("this takes one value, or three");
     if (each.size() == 2) each.push_back(Field(each[1]));
-    if (each.size() == 1 && !each[0].function && property != Property::angle &&
+    if (each.size() == 1 && is_number(each[0]) && property != Property::angle &&
         property != Property::shear_modulus) {
       plain = each[0].constant;
     } else {
@@ -65,9 +67,10 @@ class MaterialReader : FieldReader {
 
   [[nodiscard]] Material material(const Value& item) const {
     if (!input_.has("heat")) {
-      refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
-                       {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus",
-                        "stiffness", "thermal_expansion"});
+      refuse_misplaced(
+          item, {"conductivity", "specific_heat", "source"},
+          {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus", "stiffness",
+           "thermal_expansion", "law", "yield_stress", "hardening", "plastic_modulus"});
     }
     Material made{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
     made.formulation =
@@ -80,6 +83,7 @@ class MaterialReader : FieldReader {
   }
 
   void read_elastic(const Value& item, Material& made) const {
+    read_law(item, made);
     if (item.has("density")) read(item["density"], Property::density, made.density, made);
     if (item.has("thermal_expansion"))
       read(item["thermal_expansion"], Property::thermal_expansion, made.thermal_expansion, made);
@@ -106,9 +110,11 @@ class MaterialReader : FieldReader {
     }
     if (!section.has("time") && !(mass_ && (item.has("density") || item.has("specific_heat"))))
       return;
-    const Field capacity = field(needed(item, "density")) * field(needed(item, "specific_heat"));
-    if (capacity.function) made.properties[Property::heat_capacity] = {capacity};
-    if (!capacity.function) made.heat_capacity = capacity.constant;
+    const Field capacity = blaming(item, [&] {
+      return field(needed(item, "density")) * field(needed(item, "specific_heat"));
+    });
+    if (!is_number(capacity)) made.properties[Property::heat_capacity] = {capacity};
+    if (is_number(capacity)) made.heat_capacity = capacity.constant;
   }
 
   const Value& input_;
@@ -129,7 +135,7 @@ void read_displacement(const FieldReader& reader, const Value& item, Boundary& b
 
 Boundary read_boundary(const FieldReader& reader, const Value& item) {
   reader.refuse_misplaced(
-      item, {"value", "flux", "power", "convection"},
+      item, {"value", "flux", "power", "convection", "radiation"},
       {"displacement", "traction", "pressure", "force", "moment", "spring", "mass"});
   const bool scalar = reader.components == 1;
   const auto is_on = [&](const char* key) { return item.has(key) && item[key].boolean(); };
@@ -156,6 +162,9 @@ Boundary read_boundary(const FieldReader& reader, const Value& item) {
   if (item.has("convection"))
     made.convection = {reader.field(item["convection"]["coefficient"]),
                        reader.temperature(item["convection"]["ambient"])};
+  if (item.has("radiation"))
+    made.radiation = {reader.field(item["radiation"]["emissivity"]),
+                      reader.temperature(item["radiation"]["ambient"])};
   if (item.has("phase")) made.phase = item["phase"].real();
   if (item.has("mass")) made.mass = item["mass"].real();
   for (const Value& part :
@@ -205,12 +214,15 @@ FemProblem read_common(const FieldReader& reader, bool mass) {
         {tie["group"].text(), tie["to"].text(), tie.has("distance") ? tie["distance"].real() : 0});
   problem.periodic = input.has("periodic") && (input["periodic"].type() == input::Key::Type::list ||
                                                input["periodic"].boolean());
+  read_controls(reader, problem);
   return problem;
 }
 
 void note_unused(run::Job& job, const FemProblem& problem, bool mass) {
   const auto any_has = [&](const auto& holds) {
-    return holds(problem.loads) || std::ranges::any_of(problem.load_cases, holds, &LoadCase::loads);
+    return holds(problem.loads) ||
+           std::ranges::any_of(problem.load_cases, holds, &LoadCase::loads) ||
+           std::ranges::any_of(problem.load_steps, holds, &LoadStep::loads);
   };
   const AnalysisType type = problem.analysis.type;
   const bool weighs =
@@ -231,8 +243,10 @@ void note_unused(run::Job& job, const FemProblem& problem, bool mass) {
 std::vector<const Value*> boundary_items(const Value& section) {
   std::vector<const Value*> items;
   for (const Value& item : items_of(section, "boundary")) items.push_back(&item);
-  for (const Value& load_case : items_of(section, "load_cases"))
-    std::ranges::copy(boundary_items(load_case), std::back_inserter(items));
+  for (const char* key : {"load_cases", "load_steps"}) {
+    for (const Value& each : items_of(section, key))
+      std::ranges::copy(boundary_items(each), std::back_inserter(items));
+  }
   return items;
 }
 
@@ -263,15 +277,20 @@ FemProblem read_problem(run::Job& job, bool mass) {
   if (input.has("heat"))
     problem.heat =
         std::make_shared<FemProblem>(read_common({job, input["heat"], Physics::heat}, false));
-  for (const Value& item : items_of(input, "load_cases")) {
-    problem.load_cases.push_back({item["name"].text(), read_body_loads(reader, item)});
+  const auto read_case = [&](const Value& item) {
     for (const Value& own : items_of(item, "boundary"))
       problem.boundaries.emplace_back(read_boundary(reader, own)).load_case = item["name"].text();
-  }
+    return LoadCase{item["name"].text(), read_body_loads(reader, item)};
+  };
+  for (const Value& item : items_of(input, "load_cases"))
+    problem.load_cases.push_back(read_case(item));
+  for (const Value& item : items_of(input, "load_steps"))
+    problem.load_steps.push_back({read_case(item), item["factor"].real()});
   for (const Value& line : items_of(input, "lines"))
     problem.lines.push_back({line.name(), point_in(line, "from"), point_in(line, "to"),
                              static_cast<int>(line["points"].integer())});
   read_analysis(reader, problem);
+  refuse_unused_controls(input, problem);
   note_unused(job, problem, mass);
   return problem;
 }

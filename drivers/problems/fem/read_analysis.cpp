@@ -9,12 +9,20 @@ using input::Value;
 
 TimeStepping read_time(const FieldReader& reader) {
   const Value& time = reader.section["time"];
-  reader.refuse_misplaced(time, {"theta", "initial"}, {"initial_displacement", "initial_velocity"});
+  reader.refuse_misplaced(time, {"theta", "initial", "tolerance"},
+                          {"initial_displacement", "initial_velocity"});
   Notes notes;
-  TimeStepping stepping = blaming(time["step"], [&] {
-    return make_time_stepping(time["end"].real(), time["step"].real(), notes);
-  });
+  if (!time.has("step") && reader.components > 1) time.fail("the key 'step' is missing");
+  TimeStepping stepping = make_time_stepping(time["end"].real());
+  if (time.has("step"))
+    stepping = blaming(time["step"], [&] {
+      return make_time_stepping(time["end"].real(), time["step"].real(), notes);
+    });
   reader.job.note_all(notes);
+  if (time.has("tolerance")) stepping.tolerance = time["tolerance"].real();
+  if (stepping.tolerance > 0 && time.given("theta"))
+    time["theta"].fail(
+        "theta is for a fixed 'step'; with a tolerance the method is the second-order BDF");
   stepping.theta = time["theta"].real();
   stepping.initial = reader.temperature(time["initial"]);
   if (time.has("output_every"))

@@ -24,6 +24,13 @@ std::array<double, 3> point_in(const Value& parent, const char* key) {
   return point;
 }
 
+std::vector<std::array<double, 2>> pairs_in(const Value& rows) {
+  std::vector<std::array<double, 2>> pairs;
+  for (const Value& row : rows.items())
+    pairs.push_back({row.items()[0].real(), row.items()[1].real()});
+  return pairs;
+}
+
 Axes read_axes(const Value& axes) {
   if (axes.has("cylinder")) {
     axes.refuse({"second"}, "a cylinder sets all three axes");
@@ -45,22 +52,37 @@ void FieldReader::refuse_misplaced(const Value& parent, std::initializer_list<co
   }
 }
 
+bool FieldReader::timed() const {
+  const auto yields = [](const Value& item) {
+    return item.has("yield_stress") || item.has("hardening");
+  };
+  return section.has("time") ||
+         (components > 1 &&
+          (section["large_deflection"].boolean() || !items_of(section, "load_steps").empty() ||
+           std::ranges::any_of(items_of(section, "materials"), yields)));
+}
+
 Field FieldReader::field(const Value& value, bool capital_t_is_time) const {
   if (value.is_number()) return value.real();
   if (const auto* given = value.object<Field>()) {
-    if (given->changes_in_time && !section.has("time"))
+    if (given->changes_in_time && !timed())
       value.fail("a function of the time has no meaning without a 'time' section");
     return *given;
   }
+  if (value.has("table"))
+    return blaming(value["table"], [&] { return Formula::table(pairs_in(value["table"])); });
   const input::Expression expression(value.text(), value.where());
-  if (expression.has_capital_t()) {
-    if (!capital_t_is_time)
-      value.fail(
-          "T is the temperature, on which nothing can depend in a linear problem; the time is t");
-    job.note(fmt::format("{}: T is taken as the time here; write t", value.where()));
+  const auto check_time = [&](bool used) {
+    if (used && !timed()) value.fail("t has no meaning without a 'time' section");
+  };
+  if (expression.has_capital_t() && !capital_t_is_time) {
+    const Formula formula = expression.formula();
+    check_time(formula.uses(Formula::Operation::time));
+    return formula;
   }
-  if (expression.uses_time() && !section.has("time"))
-    value.fail("t has no meaning without a 'time' section");
+  if (expression.has_capital_t())
+    job.note(fmt::format("{}: T is taken as the time here; write t", value.where()));
+  check_time(expression.uses_time());
   if (expression.uses_time() || expression.uses_position())
     return {expression, expression.uses_time()};
   double constant = 0;

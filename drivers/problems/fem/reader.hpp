@@ -12,6 +12,7 @@ const std::vector<input::Value>& items_of(const input::Value& parent, const char
 std::vector<double> reals(const input::Value& parent, const char* key);
 /// Made up with zeros; all zeros if the key is absent.
 std::array<double, 3> point_in(const input::Value& parent, const char* key);
+std::vector<std::array<double, 2>> pairs_in(const input::Value& rows);
 Axes read_axes(const input::Value& axes);
 
 /// Numbers and expressions, for one physics.
@@ -32,6 +33,9 @@ class FieldReader {
   void refuse_misplaced(const input::Value& parent, std::initializer_list<const char*> scalar,
                         std::initializer_list<const char*> elastic) const;
 
+  /// Whether t has a meaning: a time, or the count of the load steps.
+  [[nodiscard]] bool timed() const;
+
   run::Job& job;
   const input::Value& section;
   Physics physics;
@@ -46,6 +50,13 @@ FemProblem read_problem(run::Job& job, bool mass);
 std::vector<const input::Value*> boundary_items(const input::Value& section);
 /// The name of the group that a boundary's `where` makes.
 std::string group_for(const input::Value& input, const input::Value& item);
+
+// read_nonlinear.cpp
+void read_law(const input::Value& item, Material& material);
+/// Of the main analysis, or of the heat analysis before it.
+void read_controls(const FieldReader& reader, FemProblem& problem);
+/// Fails at a key that only a nonlinear problem would use.
+void refuse_unused_controls(const input::Value& input, const FemProblem& problem);
 
 // read_analysis.cpp
 void read_analysis(const FieldReader& reader, FemProblem& problem);

@@ -90,7 +90,8 @@ class Tables {
   void write_histories() const {
     if (result_.probes.empty() || (!problem_.time && result_.response.empty())) return;
     Columns table;
-    const std::size_t count = problem_.time ? problem_.time->steps + 1 : result_.response.size();
+    const std::size_t count =
+        problem_.time ? result_.probes[0].history.size() / components_ : result_.response.size();
     for (std::size_t k = 0; k < count; ++k)
       table.add(axis(), problem_.time
                             ? problem_.time->end * static_cast<double>(k) / problem_.time->steps
@@ -104,8 +105,7 @@ class Tables {
       const ProbeResult& probe = result_.probes[p];
       for (int c = 0; c < components_; ++c) {
         const std::string& name = problem_.probe_names[p];
-        const std::string column =
-            components_ == 1 ? fmt::format("T({})", name) : fmt::format("u{}({})", "xyz"[c], name);
+        const std::string column = probe_column(p, c);
         for (std::size_t k = c; k < count * components_; k += components_) {
           table.add(column, problem_.time ? probe.history[k] : std::abs(probe.response[k]));
           if (!problem_.time)
@@ -118,6 +118,29 @@ class Tables {
     }
     table.write(sink("probes"));
     draw("Probes", chart, "Up to six are drawn; probes.csv has them all.");
+  }
+
+  void write_increments() const {
+    if (result_.increments.empty()) return;
+    Columns table;
+    for (const Increment& each : result_.increments) add_increment(table, each);
+    table.write(sink("increments"));
+    if (problem_.time || components_ == 1) return;
+    Values displacement{0};
+    Values factor{0};
+    if (problem_.start) displacement = factor = {};
+    const bool scaled =
+        std::ranges::all_of(problem_.boundaries,
+                            [](const Boundary& b) { return b.load_case.empty(); }) &&
+        !problem_.start;
+    for (const Increment& each : result_.increments) {
+      displacement.push_back(each.largest);
+      factor.push_back(scaled ? each.factor : std::hypot(each.load[0], each.load[1], each.load[2]));
+    }
+    const char* load = scaled ? "load factor" : "total load";
+    draw("Load against displacement",
+         {"largest displacement", load, false, {{load, displacement, factor}}},
+         "At each increment; increments.csv has the reactions and probes too.");
   }
 
   void write_lines() const {
@@ -152,6 +175,33 @@ class Tables {
 
   void draw(const std::string& heading, const report::Chart& chart, const char* caption) const {
     if (job_.draws) job_.report.add_figure(solved_.title + heading, report::draw(chart), caption);
+  }
+
+  void add_increment(Columns& table, const Increment& each) const {
+    table.add("time", each.time);
+    table.add("step", each.step);
+    if (!problem_.time && components_ > 1) table.add("factor", each.factor);
+    table.add("iterations", each.iterations);
+    table.add("residual", each.residuals.back());
+    table.add(components_ == 1 ? "max" : "max_displacement", each.largest);
+    for (int c = 0; c < components_; ++c) {
+      const std::string along = components_ == 1 ? "" : fmt::format("_{}", "xyz"[c]);
+      table.add("load" + along, each.load[c]);
+      std::map<std::string, double> reactions;
+      for (std::size_t b = 0; b < each.reactions.size(); ++b) {
+        if (problem_.boundaries[b].holds())
+          reactions[problem_.boundaries[b].name] += each.reactions[b][c];
+      }
+      for (const auto& [name, total] : reactions)
+        table.add(fmt::format("reaction{}({})", along, name), total);
+      for (std::size_t p = 0; p < problem_.probe_names.size(); ++p)
+        table.add(probe_column(p, c), each.probes[p * components_ + c]);
+    }
+  }
+
+  [[nodiscard]] std::string probe_column(std::size_t probe, int c) const {
+    const std::string& name = problem_.probe_names[probe];
+    return components_ == 1 ? fmt::format("T({})", name) : fmt::format("u{}({})", "xyz"[c], name);
   }
 
   /// Within one material, the stress is that material's own.
@@ -214,6 +264,7 @@ class Keeper {
     keep(prefix + "velocity", state.velocity, components);
     keep(prefix + "temperature", result.temperature, 1);
     keep(prefix + "strain", state.strain, 6);
+    keep(prefix + "plastic_strain", state.plastic_strain, 1);
     if (!state.strain.empty())
       keep(prefix + "principal_stress", formats::principal_field(state), 3);
   }
@@ -230,6 +281,7 @@ void record_tables(run::Job& job, run::Outputs& outputs, const Solved& solved) {
   const Tables tables(job, outputs, solved);
   tables.write_modes();
   tables.write_response();
+  tables.write_increments();
   tables.write_histories();
   tables.write_lines();
 }
@@ -243,6 +295,8 @@ void keep_fields(run::Kept& kept, const Solved& solved) {
   keeper.keep_state("", result);
   for (std::size_t k = 0; k < result.load_cases.size(); ++k)
     keeper.keep_state(solved.problem.load_cases[k].name + ".", result.load_cases[k]);
+  for (std::size_t k = 0; k < result.load_steps.size(); ++k)
+    keeper.keep_state(solved.problem.load_steps[k].name + ".", result.load_steps[k]);
   for (std::size_t j = 0; j < result.modes.size(); ++j)
     keeper.keep(fmt::format("mode_{}", j + 1), result.modes[j].shape.values,
                 components_of(solved.problem.physics));

@@ -30,7 +30,8 @@ void append(Json& object, const std::string& name, Json value) {
 class StateResults {
  public:
   StateResults(const Mesh& mesh, const FemProblem& problem, const FemResult& result, Json& out)
-      : problem_(problem),
+      : mesh_(mesh),
+        problem_(problem),
         result_(result),
         out_(out),
         components_(components_of(problem.physics)),
@@ -40,16 +41,15 @@ class StateResults {
   void record(const Communicator& ranks, const std::string& load_case) {
     const AnalysisType type = problem_.analysis.type;
     out_["measure"] = result_.measure;
-    if (type == AnalysisType::modes) return record_shapes();
-    const auto [field, derived] = magnitudes_of(result_.state, problem_.physics, ranks);
+    if (type == AnalysisType::modes && !result_.modes.empty()) return record_shapes();
+    const FemPicture picture = picture_of(mesh_, result_.state, problem_.physics, ranks);
     if (ranks.rank() > 0) return;
     if (components_ == 1) {
-      out_.update({{"min", std::ranges::min(field)},
-                   {"max", std::ranges::max(field)},
-                   {"integral", result_.integral}});
+      out_.update(
+          {{"min", picture.lowest}, {"max", picture.highest}, {"integral", result_.integral}});
     } else {
-      out_.update({{"max_displacement", std::ranges::max(field)},
-                   {"max_von_mises", std::ranges::max(derived)}});
+      out_.update(
+          {{"max_displacement", picture.highest}, {"max_von_mises", picture.highest_derived}});
     }
     record_peaks();
     if (type != AnalysisType::harmonic &&
@@ -76,6 +76,7 @@ class StateResults {
       return add("max", peaks.highest), add("min", peaks.lowest), add("flux", peaks.derived);
     add("von_mises", peaks.derived);
     add("displacement", peaks.highest);
+    if (!result_.state.plastic_strain.empty()) add("plastic_strain", peaks.plastic_strain);
     if (result_.state.strain.empty() || problem_.analysis.type == AnalysisType::harmonic) return;
     add("max_principal", peaks.tension);
     add("min_principal", peaks.compression);
@@ -123,6 +124,7 @@ class StateResults {
         components_ == 1 ? Json{{"value", at.values[0]}} : Json{{"displacement", at.values}};
     made.update(derived(at.derived));
     if (!at.strain.empty()) made["strain"] = tensor(at.strain);
+    if (at.plastic_strain) made["plastic_strain"] = *at.plastic_strain;
     for (const auto& [material, values] : at.sides)
       made["by_material"][material_name(problem_, material)] = derived(values);
     return made;
@@ -138,6 +140,7 @@ class StateResults {
     }
   }
 
+  const Mesh& mesh_;
   const FemProblem& problem_;
   const FemResult& result_;
   Json& out_;
@@ -163,6 +166,24 @@ void record_modes(Json& out, const FemProblem& problem, const FemResult& result)
   }
 }
 
+/// The load case or load step whose loads act in the result.
+std::string acting_case(const FemProblem& problem, const FemResult& result) {
+  if (!problem.load_steps.empty())
+    return problem.load_steps[result.increments.back().step - 1].name;
+  return problem.load_cases.empty() ? "" : problem.load_cases[result.governing_case].name;
+}
+
+void record_increments(Json& out, const FemProblem& problem, const FemResult& result) {
+  if (!is_nonlinear(problem)) return;
+  out.update({{"newton_iterations", result.newton_iterations},
+              {"increments", result.increments.size()},
+              {"cut_increments", result.cut_increments},
+              {"preconditioner_setups", result.preconditioner_setups},
+              {"total_iterations", result.total_iterations}});
+  if (!problem.time && components_of(problem.physics) > 1 && !result.increments.empty())
+    out["load_factor"] = result.increments.back().factor;
+}
+
 void record_run(run::Job& job, const Solved& solved) {
   const FemResult& result = solved.result;
   job.timings.setup += result.setup_seconds;
@@ -184,6 +205,7 @@ void record_run(run::Job& job, const Solved& solved) {
                         {"nonzeros", result.nonzeros},
                         {"half_bandwidth", result.half_bandwidth}});
   }
+  record_increments(job.results, solved.problem, result);
   record_plan(job, result.plan);
 }
 
@@ -217,7 +239,7 @@ void record_result(run::Job& job, run::Outputs& outputs, const Solved& solved) {
   const report::Report before = std::exchange(job.report, {});
   record_run(job, solved);
   const report::Report of_solver = std::exchange(job.report, before);
-  if (result.solve.converged) {
+  if (solved.has_fields()) {
     Json& out = job.results;
     if (problem.time)
       out.update({{"time", result.state.time},
@@ -225,16 +247,22 @@ void record_result(run::Job& job, run::Outputs& outputs, const Solved& solved) {
                   {"total_iterations", result.total_iterations}});
     record_modes(out, problem, result);
     const std::vector<LoadCase>& cases = problem.load_cases;
-    StateResults(mesh, problem, result, out)
-        .record(job.communicator, cases.empty() ? "" : cases[result.governing_case].name);
+    StateResults(mesh, problem, result, out).record(job.communicator, acting_case(problem, result));
     if (!cases.empty())
       out.update({{"governing_case", cases[result.governing_case].name},
                   {"total_iterations", result.total_iterations}});
     for (std::size_t k = 0; k < cases.size(); ++k)
       StateResults(mesh, problem, result.load_cases[k], out["load_cases"][cases[k].name])
           .record(job.communicator, cases[k].name);
-    if (result.heat)
+    for (std::size_t k = 0; k < result.load_steps.size(); ++k) {
+      const std::string& name = problem.load_steps[k].name;
+      StateResults(mesh, problem, result.load_steps[k], out["load_steps"][name])
+          .record(job.communicator, name);
+    }
+    if (result.heat) {
       StateResults(mesh, *problem.heat, *result.heat, out["heat"]).record(job.communicator, "");
+      record_increments(out["heat"], *problem.heat, *result.heat);
+    }
     if (job.draws) draw_result(job, solved);
     if (job.leads()) record_tables(job, outputs, solved);
     if (outputs.kept != nullptr && prefix.empty()) keep_fields(*outputs.kept, solved);

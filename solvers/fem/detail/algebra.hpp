@@ -23,6 +23,24 @@ template <class Exec>
 double inner_product(const Exec& exec, const Vector<Exec>& a, const Vector<Exec>& b,
                      const Ghosts& nodes);
 
+/// On this rank alone.
+template <class Exec>
+Kokkos::MinMaxScalar<double> extremes(const Exec& exec, const Vector<Exec>& u);
+
+/// The greatest length of a node's components, on any rank.
+template <class Exec>
+double longest(const Exec& exec, const Vector<Exec>& u, int components, const Ghosts& nodes);
+
+/// Sets some entries of v; to zero if there are no values.
+template <class Exec>
+void set_at(const Exec& exec, const Vector<Exec, int>& places, const Vector<Exec>& values,
+            const Vector<Exec>& v);
+
+/// With a displacement of n components.
+template <class Exec>
+Vector<Exec> moved_points(const Exec& exec, const Vector<Exec, const double>& points,
+                          const Vector<Exec>& u, int n);
+
 /// alpha A + beta B, without the zeros of either.
 template <class Exec>
 CsrMatrix<Exec> add_matrices(const Exec& exec, double alpha, const CsrMatrix<Exec>& a, double beta,

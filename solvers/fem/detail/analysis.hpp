@@ -27,6 +27,10 @@ class Analysis {
   /// Of the nodal values here. The fixed unknowns take `held`, or zero if that is empty.
   [[nodiscard]] Vector<Exec> start_from(std::vector<double> values,
                                         const std::vector<double>& held) const;
+  /// It has some of every mode, and is zero where it is fixed.
+  [[nodiscard]] Vector<Exec> rough_vector() const;
+  /// Of heat in time.
+  [[nodiscard]] Vector<Exec> initial_temperature() const;
   [[nodiscard]] bool targets_change() const;
 
   /// Takes a reduced matrix for the solves that follow.
@@ -40,8 +44,9 @@ class Analysis {
   /// The v that balances a load, from a guess of zero.
   [[nodiscard]] Vector<Exec> solve(const Vector<Exec>& load, const Vector<Exec>& targets,
                                    Solve kind, const std::string& occasion = "");
-  /// Takes those of the last solve.
-  void take_reactions();
+  /// Takes those of the last solve, or one for each fixed unknown.
+  void take_reactions() { take_reactions(system->reactions()); }
+  void take_reactions(const std::vector<double>& reactions);
 
   /// Sets the fields of a state.
   void describe(const Vector<Exec>& v, bool details, FemState& state);
@@ -61,6 +66,8 @@ class Analysis {
   FemResult& result;
   int components;
   std::optional<ConstrainedSystem<Exec>> system;
+  /// If set, it takes the place of the linear laws in `describe`. It is given u.
+  std::function<void(const Vector<Exec>&, bool details, FemState&)> describe_cells;
 
  private:
   void fail(SolveStatus status, const std::exception& error);
@@ -83,6 +90,8 @@ void run_statics(Analysis<Exec>& analysis);
 template <class Exec>
 Vector<Exec> solve_static(Analysis<Exec>& analysis, const std::string& occasion);
 
+// transient_heat.cpp
+
 template <class Exec>
 void run_transient_heat(Analysis<Exec>& analysis, TemperatureBounds& bounds);
 
@@ -92,6 +101,10 @@ void run_transient_heat(Analysis<Exec>& analysis, TemperatureBounds& bounds);
 template <class Exec>
 std::vector<Vector<Exec>> find_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness,
                                      const CsrMatrix<Exec>& mass);
+
+/// With a stiffness over all unknowns.
+template <class Exec>
+void record_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness);
 
 template <class Exec>
 void run_modes(Analysis<Exec>& analysis);
@@ -106,5 +119,10 @@ void run_harmonic(Analysis<Exec>& analysis);
 
 template <class Exec>
 void run_dynamic(Analysis<Exec>& analysis);
+
+// nonlinear.cpp
+
+template <class Exec>
+void run_nonlinear(Analysis<Exec>& analysis, TemperatureBounds& bounds);
 
 }  // namespace sheaf::detail

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "sheaf/kernels/csr_matrix.hpp"
+#include "sheaf/kernels/detail/search.hpp"
 #include "sheaf/solvers/fem/detail/device_mesh.hpp"
 
 namespace sheaf::detail {
@@ -13,9 +14,28 @@ namespace sheaf::detail {
 template <class Exec>
 CsrMatrix<Exec> expand_pattern(const Exec& exec, const Graph<Exec>& graph, int components);
 
+/// A matrix in expand_pattern's layout.
+template <class Exec>
+struct BlockRows {
+  Graph<Exec> graph;
+  int n;
+  double* values;
+
+  /// The first entry of a block; its rows are `stride` apart.
+  [[nodiscard]] KOKKOS_FUNCTION double* block(int row, int column) const {
+    const int begin = graph.offsets(row);
+    return values + std::int64_t{begin} * n * n +
+           (find_entry(graph.offsets, graph.columns, row, column) - begin) * n;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION int stride(int row) const {
+    return (graph.offsets(row + 1) - graph.offsets(row)) * n;
+  }
+};
+
 struct StiffnessOptions {
   int quadrature;  ///< As in FemOptions.
   double scale;
+  bool on_teams = false;  ///< Takes the device's kernel on the host too, to test it.
 };
 
 /// Adds the stiffness to `values`, which follow expand_pattern. It is for plain materials, and
@@ -60,11 +80,11 @@ template <class Exec>
 void add_mass(DeviceMesh<Exec>& mesh, const Cells& cells, const Density& density,
               const Graph<Exec>& graph, const Vector<Exec>& values, bool lumped = false);
 
-/// Adds each entry of a scalar matrix, times a weight for each of n components, to the diagonal of
-/// its block in expand_pattern's layout.
+/// Adds each entry of a scalar matrix, times n x n weights, to its block in expand_pattern's
+/// layout.
 template <class Exec>
 void add_to_blocks(const Exec& exec, const Graph<Exec>& graph, const Vector<Exec>& scalar,
-                   const Point& weights, int n, const Vector<Exec>& values);
+                   const std::array<Point, 3>& weights, int n, const Vector<Exec>& values);
 
 struct MaterialTable {
   const Moduli* moduli;

@@ -81,6 +81,7 @@ class ConstrainedSystem {
   /// Makes zero the guess.
   void forget() { fill(exec_, change_, 0); }
 
+  bool symmetric = true;           ///< Set it before `prepare`.
   bool free_to_translate = false;  ///< Whether a translation costs the matrix nothing.
 
   /// Of the last advance, for each fixed unknown; zero for a ghost.

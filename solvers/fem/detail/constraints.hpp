@@ -35,8 +35,9 @@ class Constraints {
   Constraints(const Mesh& mesh, const FemProblem& problem,
               const std::vector<std::vector<Patch>>& boundaries, Joints joints);
 
-  /// One for each of `unknowns`. Throws FemError if two constraints disagree.
-  [[nodiscard]] std::vector<double> values(double time) const;
+  /// One for each of `unknowns`. Throws FemError if two constraints disagree. The factor is of
+  /// the values that do not depend on the time.
+  [[nodiscard]] std::vector<double> values(double time, double factor = 1) const;
 
   /// The force on the body from a unit reaction at one of `unknowns` that has an owner.
   [[nodiscard]] Point direction(std::size_t slot) const;
@@ -66,7 +67,7 @@ class Constraints {
   void slope(int boundary, const std::vector<int>& nodes, const Axes& axes, int axis,
              const Field& field);
   void eliminate(std::size_t own_equations);
-  void add_followers(double time, std::vector<double>& values) const;
+  void add_followers(double time, double factor, std::vector<double>& values) const;
 
   const Mesh& mesh_;
   const FemProblem& problem_;

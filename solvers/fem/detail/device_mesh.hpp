@@ -89,15 +89,16 @@ class DeviceMesh {
   std::map<std::pair<Element, int>, Vector<Exec>> tables_;
 };
 
-// topology.cpp
+// topology.cpp. `on_teams` takes the device's kernels on the host too, to test them.
 
 /// For each node, the cells that use it, in ascending order. Throws FemError if a node has none.
 template <class Exec>
-Graph<Exec> cells_around_nodes(const DeviceMesh<Exec>& mesh);
+Graph<Exec> cells_around_nodes(const DeviceMesh<Exec>& mesh, bool on_teams = false);
 
 /// For each node, the nodes that share a cell with it, in ascending order: the matrix's pattern.
 template <class Exec>
-Graph<Exec> node_graph(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around);
+Graph<Exec> node_graph(const DeviceMesh<Exec>& mesh, const Graph<Exec>& around,
+                       bool on_teams = false);
 
 /// For each node, the lowest node of its connected piece.
 template <class Exec>

@@ -24,8 +24,20 @@ class Discretization {
   /// stiffness_weight * (stiffness + convection + springs) + mass_weight * heat capacity.
   CsrMatrix<Exec> matrix(double time, double stiffness_weight = 1, double mass_weight = 0);
 
+  /// All the springs alone; without rows if there are none.
+  CsrMatrix<Exec> springs();
+
   /// As FemModel::mass.
-  CsrMatrix<Exec> mass();
+  CsrMatrix<Exec> mass() { return mass({{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}); }
+  /// With these weights between the components.
+  CsrMatrix<Exec> mass(const std::array<Point, 3>& weights);
+
+  /// Zeros for the pattern, or for that of one unknown per node.
+  [[nodiscard]] Vector<Exec> zero_entries(bool scalar = false) const;
+  [[nodiscard]] CsrMatrix<Exec> matrix_with(const Vector<Exec>& values) const {
+    return {pattern_.row_offsets, pattern_.columns, values};
+  }
+  [[nodiscard]] const Graph<Exec>& graph() const { return graph_; }
 
   [[nodiscard]] double total_mass();
 
@@ -42,7 +54,7 @@ class Discretization {
   void release_pattern() { graph_ = {}, pattern_ = {}; }
 
   /// One for each of `fixed`, measured from the datum. Throws FemError if two boundaries disagree.
-  [[nodiscard]] std::vector<double> fixed_values(double time) const;
+  [[nodiscard]] std::vector<double> fixed_values(double time, double factor = 1) const;
 
   /// Turns the values of a state at this time from changes into what they are.
   void add_datum(double time, std::vector<double>& values) const;
@@ -63,7 +75,8 @@ class Discretization {
   bool plainly_held = false;
   int free_motions = 0;  ///< That strain nothing, where the analysis allows any.
   std::vector<Location> probes;
-  double datum = 0;               ///< The u of integrate is measured from it; see choose_datum.
+  Levels levels;
+  double datum = 0;               ///< The u of integrate is measured from it.
   std::vector<int> factor_order;  ///< These two are as in SystemHints.
   std::shared_ptr<FillOrder> fill_order = std::make_shared<FillOrder>();
   double stiffness_seconds = 0;
@@ -82,8 +95,7 @@ class Discretization {
   /// Takes the constraints and springs into the subdomain's numbers.
   void localize();
 
-  /// For the pattern, or for that of one unknown per node.
-  [[nodiscard]] Vector<Exec> zero_entries(bool scalar) const;
+  void add_ground_springs(double weight, const Vector<Exec>& values);
   void add_body_mass(double weight, const Vector<Exec>& scalar);
   void add_spread(std::size_t boundary, double total, const Vector<Exec>& scalar, bool lumped);
 

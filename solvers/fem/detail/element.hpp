@@ -91,6 +91,9 @@ struct Quadrature {
 /// A Gauss rule with n points per axis, exact to degree 2n - 1.
 Quadrature gauss_rule(const CellShape& cell, int n);
 
+/// The rule with fewest points that integrates a triangle or tetrahedron to the second degree.
+Quadrature symmetric_rule(const CellShape& cell);
+
 /// The points per axis that integrate the stiffness of a cell with a constant Jacobian exactly.
 inline int exact_points(const Reference& element) {
   return element.order + (element.cell.is_simplex() ? 0 : 1);

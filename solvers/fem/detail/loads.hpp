@@ -8,11 +8,13 @@ namespace sheaf::detail {
 
 /// Which of a problem's loads act.
 struct LoadChoice {
-  int load_case = -1;      ///< -1 for those that name none.
-  bool imaginary = false;  ///< Of loads with a phase; otherwise their real part.
+  const LoadCase* load_case = nullptr;  ///< Or a step. Null for the loads that name none.
+  bool imaginary = false;               ///< Of loads with a phase; otherwise their real part.
+  double factor = 1;                    ///< As in LoadStep.
 };
 
-/// The boundaries' cells in a subdomain, and all that acts on them and on the body.
+/// The boundaries' cells in a subdomain, and all that acts on them and on the body. In a nonlinear
+/// problem, what depends on the solution is left to its Equations.
 template <class Exec>
 class Loads {
  public:
@@ -25,10 +27,14 @@ class Loads {
   Loads(Continuum<Exec>& body, const Subdomain& part,
         const std::vector<std::vector<Patch>>& boundaries);
 
-  /// Also sets the body's temperature.
+  /// In a linear problem, it also sets the body's temperature.
   void choose(const LoadChoice& choice);
   [[nodiscard]] const NodalField* temperature() const;
   [[nodiscard]] bool change_in_time() const;
+  /// How much of one of a boundary's loads acts, but for its phase.
+  [[nodiscard]] double share_of(const Boundary& boundary, const Field& field) const;
+  /// Null if the body does not spin. Otherwise `square` is that of its speed.
+  [[nodiscard]] const Axis* spin(double& square) const;
 
   /// Adds weight times the loads to f, and sets their totals in `result`. Ambient temperatures are
   /// measured from `level`.
@@ -72,12 +78,16 @@ class Loads {
   void add_nodal(double time, double weight, const Vector<Exec>& f, Point& total) const;
   [[nodiscard]] int points_for(const Cells& cells) const;
   [[nodiscard]] double share_of_phase(double phase) const;
+  [[nodiscard]] double factor_of(const Field& field, bool common) const {
+    return common && !field.changes_in_time ? choice_.factor : 1;
+  }
 
   Continuum<Exec>& body_;
   DeviceMesh<Exec>& mesh_;
   const FemProblem& problem_;
   const Subdomain& part_;
   int components_;
+  bool linear_;
   std::vector<std::vector<Side>> sides_;
   std::vector<Spread> spreads_;
   LoadChoice choice_;

@@ -24,8 +24,8 @@ struct BandWidths {
   double storage = 0;
 };
 
-/// The peak bytes of the rank that needs most, given this one's part and the whole mesh. Throws
-/// std::length_error unless they fit.
+/// The peak bytes of the rank that needs most, given this one's part and the whole mesh, which has
+/// no references unless each rank holds it. Throws std::length_error unless they fit.
 double require_analysis_fits(Space space, const MeshSize& own, const MeshSize& whole,
                              const BandWidths& bands, const FemProblem& problem,
                              const FemOptions& options);

@@ -14,6 +14,9 @@ namespace sheaf::detail {
 inline constexpr const char* save_all_hint =
     "; Gmsh drops the groups from a version 2.2 file if Mesh.SaveAll is on";
 
+/// Throws FemError unless the cells make a body. Ranks that hold the same mesh share the work.
+void check_cells_of(const Mesh& mesh, const Communicator& comm = {});
+
 /// Checks the problem against the mesh, and returns the material of each block; -1 outside the
 /// body.
 std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
@@ -21,6 +24,14 @@ std::vector<int> assign_materials(const Mesh& mesh, const FemProblem& problem,
 
 /// Throws FemError unless the analysis, and what acts on the whole body, suit the physics and mesh.
 void check_analysis(const Mesh& mesh, const FemProblem& problem);
+
+/// nonlinear_checks.cpp: the same for what makes a problem nonlinear. It returns notes on what has
+/// no effect.
+Notes check_nonlinear(const Mesh& mesh, const FemProblem& problem);
+
+/// Whether the heat that crosses a boundary depends on the temperature there, and so sets its
+/// level.
+bool sets_level(const Boundary& boundary);
 
 /// Only a sheet that is free to thin can be incompressible.
 inline bool is_poisson_ratio(double ratio, Physics physics) {
@@ -53,6 +64,10 @@ std::string describe_cell(const Mesh& mesh, const CellBlock& block, std::int64_t
 /// The field at some points.
 std::vector<double> evaluate(const Field& field, std::span<const double> points, double time);
 
+/// The same at time 0, for one that may depend on the temperature at each point.
+std::vector<double> evaluate_at(const Field& field, std::span<const double> points,
+                                std::span<const double> temperatures);
+
 /// Boundary cells. If they are exterior faces, `outward` is the sign that turns their normal
 /// outward.
 struct Patch {
@@ -72,12 +87,20 @@ std::vector<Patch> patches_of(const Mesh& mesh, int group);
 /// Each once, rising.
 std::vector<int> nodes_in(const std::vector<Patch>& patches);
 
-/// The level from which a scalar field is measured during the solve: of those between its given
-/// values, the nearest to zero. A rise of 1 above 300 kelvin is then as accurate as one above 0.
-/// `levels` are the fixed values at time 0, and `points` are this rank's.
-double choose_datum(const Mesh& mesh, const FemProblem& problem,
-                    const std::vector<std::vector<Patch>>& boundaries, std::vector<double> levels,
-                    std::span<const double> points, const Communicator& comm);
+/// The levels that a scalar field is given.
+struct Levels {
+  /// From which it is measured during the solve: of those between them, the nearest to zero. A rise
+  /// of 1 above 300 kelvin is then as accurate as one above 0.
+  double datum = 0;
+  double mean = 0;  ///< Each boundary counts once.
+  double lowest = 0;
+};
+
+/// `fixed` are the fixed values at time 0, each with its boundary. `points` are this rank's.
+Levels levels_of(const Mesh& mesh, const FemProblem& problem,
+                 const std::vector<std::vector<Patch>>& boundaries,
+                 const std::vector<double>& fixed, const std::vector<int>& owners,
+                 std::span<const double> points, const Communicator& comm);
 
 /// A translation and a small rotation.
 struct RigidMotion {

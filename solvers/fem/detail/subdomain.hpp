@@ -11,6 +11,11 @@ namespace sheaf::detail {
 /// The rank of each node. All ranks call it, and each gets at least one. Throws FemError.
 std::vector<int> partition_nodes(const Mesh& mesh, const Communicator& comm);
 
+/// From the exterior faces of each rank's piece, those of the body, in the pieces'
+/// MeshPiece::nodes.
+std::vector<Patch> gathered_surface(const std::vector<Patch>& own, const MeshPiece& piece,
+                                    const Communicator& comm);
+
 /// One rank's nodes and every cell that touches them, so that it can assemble their rows without
 /// a message. For a process that is alone, this is the whole mesh, and nothing is copied.
 class Subdomain {
@@ -20,6 +25,7 @@ class Subdomain {
   Subdomain(const Mesh& whole, const Communicator& comm,
             const std::vector<std::vector<int>>& joined = {});
 
+  /// Only its outline, if it is spread. `in_whole` then counts the nodes rank after rank instead.
   [[nodiscard]] const Mesh& whole() const { return whole_; }
 
   [[nodiscard]] const Mesh& mesh() const { return piece ? piece->mesh : whole_; }
@@ -31,14 +37,13 @@ class Subdomain {
     return piece ? piece->nodes[node] : static_cast<int>(node);
   }
 
-  /// Of a value for each node of the whole mesh, or of none.
-  [[nodiscard]] std::vector<double> here(const std::vector<double>& nodal) const;
+  /// Of `width` values for each node of the whole mesh, or of none.
+  [[nodiscard]] std::vector<double> here(const std::vector<double>& nodal, int width = 1) const;
 
   /// The cells of a boundary that touch this rank's nodes. Throws FemError.
   [[nodiscard]] std::vector<int> local_cells(const Patch& patch, int boundary) const;
 
-  // All ranks call these, with what they found in mesh(), and get the same for the whole mesh.
-  [[nodiscard]] std::vector<Patch> whole_surface(std::vector<Patch> surface) const;
+  /// All ranks call it, with what they found in mesh(), and get the same for the whole mesh.
   [[nodiscard]] std::vector<int> whole_pieces(std::vector<int> lowest_connected) const;
 
   std::shared_ptr<const MeshPiece> piece;  ///< Null for a process that is alone.

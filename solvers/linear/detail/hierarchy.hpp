@@ -37,11 +37,11 @@ struct Hierarchy {
 template <class Exec>
 Hierarchy<Exec> build_hierarchy(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                 const NearNullSpace<Exec>& near_null_space,
-                                const CycleOptions& options = {});
+                                const CycleOptions& options = {}, Aggregates<Exec>* kept = nullptr);
 
 template <class Exec>
 Multigrid<Exec> make_multigrid(const Exec& exec, const CsrMatrix<Exec>& a, const Ghosts& nodes,
                                const NearNullSpace<Exec>& near_null_space,
-                               const CycleOptions& options = {});
+                               const CycleOptions& options = {}, Aggregates<Exec>* kept = nullptr);
 
 }  // namespace sheaf::detail

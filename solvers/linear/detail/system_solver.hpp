@@ -25,8 +25,9 @@ struct SystemHints {
   CycleOptions cycle;
   std::vector<int> factor_order;  ///< Where each row goes in a band factor; may be empty.
   std::shared_ptr<FillOrder>
-      fill_order;         ///< Kept for the next matrix of this pattern; may be null.
-  bool definite = false;  ///< These two are as in SystemTraits.
+      fill_order;  ///< Kept for the next matrix of this pattern; may be null.
+  std::shared_ptr<Aggregates<Exec>> aggregates;  ///< Likewise.
+  bool definite = false;                         ///< These two are as in SystemTraits.
   double solves = 1;
   std::shared_ptr<Preconditioner<Exec>> preconditioner;          ///< In place of the options'.
   std::function<void(const MultiVector<Exec>& x)> on_iteration;  ///< As in Iteration.
@@ -61,6 +62,8 @@ class SystemSolver {
 
   /// Null if there is neither a preconditioner nor a factor.
   [[nodiscard]] const Preconditioner<Exec>* preconditioner() const { return m_.get(); }
+  /// The same, for a solver that does not outlive this one.
+  [[nodiscard]] std::shared_ptr<Preconditioner<Exec>> shared_preconditioner() const { return m_; }
   [[nodiscard]] const PreconditionerFacts& facts() const { return facts_; }
   [[nodiscard]] const MethodFacts& ran() const { return ran_; }
 

@@ -213,7 +213,7 @@ struct Amplitude {
 struct Region {
   Material material;
   std::vector<int> cells;
-  double specific_heat = 0;
+  Field specific_heat;
   bool elastic = false;
   bool conducts = false;
   bool oriented = false;
@@ -235,6 +235,8 @@ struct Properties {
   std::map<int, double> masses;  ///< By element.
   std::vector<Coupling> couplings;
   std::vector<std::pair<Tie, Place>> ties;
+  std::optional<double> absolute_zero;
+  std::optional<double> stefan_boltzmann;
 };
 
 /// materials.cpp: sets the regions, the thickness and the damping.
@@ -254,6 +256,8 @@ struct Given {
   std::string name;              ///< For results.
   Place place;
   bool on_surface = false;  ///< *DSLOAD and its like, which have an OP=NEW of their own.
+  double before = 0;        ///< The value from which a static step in increments moves to it.
+  double delay = 0;         ///< Of the amplitude.
 };
 
 struct Print {
@@ -272,7 +276,7 @@ struct Print {
 struct Conditions {
   std::map<Freedom, Given> fixed;
   std::map<std::pair<Freedom, bool>, Given> point_loads;
-  std::map<std::tuple<Face, char, bool>, Given> face_loads;  ///< P, S or F, as in their labels.
+  std::map<std::tuple<Face, char, bool>, Given> face_loads;  ///< P, S, F or R, as in their labels.
   std::map<std::tuple<std::string, std::string, bool>, std::pair<std::vector<int>, Given>>
       body_loads;  ///< By set and label.
   std::map<int, Given> temperatures;
@@ -292,6 +296,9 @@ struct Step {
   double period = 1;
   double increment = 1;
   Conditions conditions;
+  bool large_deflection = false;
+  bool preloaded = false;  ///< Modes about the state before, whose loads are its conditions.
+  Increments increments{1, 1e-5, 1, {}};
 };
 
 /// procedure.cpp: sets the analysis and the times of step `number`. `modes` is the count of the

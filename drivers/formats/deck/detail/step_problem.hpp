@@ -11,6 +11,7 @@ struct Carried {
   std::vector<double> displacement;
   std::vector<double> velocity;
   std::vector<double> temperature;
+  std::shared_ptr<const BodyState> body;
 };
 
 /// A degree of freedom of the deck, as a sum of the mesh's unknowns and of prescribed values.
@@ -40,9 +41,13 @@ class StepProblem {
   const Step& step;
   FemProblem problem;
   int components = 1;
+  bool in_increments =
+      false;  ///< A nonlinear static step, in which the solver's time goes from 0 to 1.
 
  private:
   [[nodiscard]] Field field(const Given& given, double scale = 1) const;
+  /// The same, but in increments it moves from Given::before.
+  [[nodiscard]] Field ramp(const Given& given, double scale = 1) const;
   [[nodiscard]] bool applies(int freedom) const {
     return (freedom == temperature_freedom) == step.thermal;
   }
@@ -52,6 +57,7 @@ class StepProblem {
   Boundary& add_boundary(std::string name, std::vector<CellBlock> cells, const Place& place);
 
   void add_materials();
+  void add_nonlinearity(const Carried& carried);
   void add_coupling(const Coupling& coupling);
   void add_supports(const Carried& carried);
   void add_equations();

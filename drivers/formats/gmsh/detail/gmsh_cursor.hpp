@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include <fmt/format.h>
+#include <omp.h>
 
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/file.hpp"
@@ -96,6 +98,31 @@ class GmshCursor {
     return *value;
   }
 
+  /// Calls read(cursor, row) for rows that are lines, or in binary `bytes` long. Many are read on
+  /// all threads, and again on one if that fails, so that the first fault is the one reported.
+  template <class Read>
+  void rows(std::int64_t count, std::int64_t bytes, const Read& read) {
+    constexpr std::int64_t run = 8192;
+    std::vector<GmshCursor> starts;
+    if (count > 2 * run && omp_get_max_threads() > 1) starts.push_back(*this);
+    for (std::int64_t first = 0; first < count && !starts.empty(); first += run)
+      starts.emplace_back(starts.back()).skip_rows(std::min(run, count - first), bytes);
+    bool sound = !starts.empty();
+#pragma omp parallel for schedule(dynamic) reduction(&& : sound) if (sound)
+    for (std::int64_t k = 0; k < std::ssize(starts) - 1; ++k) {
+      GmshCursor own = starts[k];
+      try {
+        for (std::int64_t row = k * run; sound && row < std::min(count, (k + 1) * run); ++row)
+          read(own, row);
+        sound = sound && own.rest_.size() == starts[k + 1].rest_.size();
+      } catch (const InputError&) {
+        sound = false;
+      }
+    }
+    if (sound) *this = starts.back();
+    for (std::int64_t row = 0; !sound && row < count; ++row) read(*this, row);
+  }
+
   void end_section() {
     binary = false;
     const std::string_view found = word();
@@ -115,6 +142,12 @@ class GmshCursor {
   }
 
  private:
+  void skip_rows(std::int64_t count, std::int64_t bytes) {
+    if (binary) rest_.remove_prefix(std::min(std::ssize(rest_), count * bytes));
+    for (std::int64_t row = 0; !binary && row < count; ++row) take_line(rest_);
+    mark_ = content_.size() - rest_.size();
+  }
+
   [[noreturn]] void truncated() {
     mark_ = content_.size() - 1;
     fail(fmt::format("the file is truncated: it ends inside ${}", section));

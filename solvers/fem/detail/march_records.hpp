@@ -1,0 +1,45 @@
+#pragma once
+
+// The host's records of a nonlinear analysis, and their form in a checkpoint. Those that read one
+// throw std::invalid_argument if it is not of the problem.
+
+#include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/fem/detail/subdomain.hpp"
+
+namespace sheaf::detail {
+
+/// Of this size, unless that is -1.
+const std::vector<double>& part_of(const FemCheckpoint& saved, const std::string& name,
+                                   std::int64_t size = -1);
+
+/// Equations::totals, and the reactions in a result.
+std::vector<double> packed_totals(const std::vector<Point>& loads, const FemResult& result);
+std::int64_t totals_size(const FemProblem& problem);
+void put_totals(const std::vector<double>& totals, FemResult& result);
+
+/// The increments, the counts and the probes' histories.
+FemCheckpoint packed_progress(const FemResult& result);
+void put_progress(const FemCheckpoint& saved, const FemProblem& problem, FemResult& result);
+
+/// The fields, totals and peaks of a result, as those of a load step.
+FemResult snapshot_of(const FemResult& result);
+
+/// Adds the notes on a body that has yielded, and drops those that each step repeated.
+void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& result);
+
+/// A rigid group's constraints are linear, so it swells as it turns.
+class RigidGuard {
+ public:
+  RigidGuard(const Subdomain& part, const FemProblem& problem);
+
+  [[nodiscard]] bool watches() const { return !groups_.empty(); }
+  /// Throws FemError if one has turned so far that this matters. All ranks call it.
+  void check(const std::vector<double>& u) const;
+
+ private:
+  const Subdomain& part_;
+  int components_;
+  std::vector<std::pair<int, std::vector<int>>> groups_;  ///< A boundary, and its nodes here.
+};
+
+}  // namespace sheaf::detail

@@ -1,0 +1,287 @@
+#pragma once
+
+// The stress at one point, and its derivative. In large deflection the strain is Green's, and the
+// stress the second of Piola and Kirchhoff. Strains have twice their shears, as in Law.
+
+#include "sheaf/solvers/fem/detail/cell_strains.hpp"
+
+namespace sheaf::detail {
+
+using Tensor = Small<3, 3>;
+
+/// What a material does beyond its Law.
+struct Rheology {
+  MaterialLaw law;
+  bool large;           ///< Deflection.
+  bool thin;            ///< Plane stress.
+  const double* curve;  ///< As in Plasticity; it has no rows if the material cannot yield.
+  int rows;
+  double modulus;
+};
+
+struct PlasticState {
+  static constexpr int size = 7;
+
+  Six strain;
+  double accumulated = 0;
+};
+
+struct Response {
+  Six strain;  ///< With that across a sheet.
+  Six stress;
+  Small<6, 6> tangent;
+  PlasticState plastic;
+  double energy = 0;  ///< That is stored, per volume.
+};
+
+KOKKOS_INLINE_FUNCTION int row_of(int k) { return k < 3 ? k : k == 4 ? 1 : 0; }
+KOKKOS_INLINE_FUNCTION int column_of(int k) { return k < 3 ? k : k == 3 ? 1 : 2; }
+
+/// `shear` multiplies the last three.
+KOKKOS_INLINE_FUNCTION Tensor as_tensor(const Six& v, double shear) {
+  Tensor t;
+  for (int k = 0; k < 6; ++k)
+    t(row_of(k), column_of(k)) = t(column_of(k), row_of(k)) = v.data[k] * (k < 3 ? 1 : shear);
+  return t;
+}
+
+KOKKOS_INLINE_FUNCTION Six as_six(const Tensor& t, double shear) {
+  Six v;
+  for (int k = 0; k < 6; ++k) v.data[k] = t(row_of(k), column_of(k)) * (k < 3 ? 1 : shear);
+  return v;
+}
+
+template <int Height, int Width>
+KOKKOS_FUNCTION Small<Height, Width> added(Small<Height, Width> a, const Small<Height, Width>& b,
+                                           double times = 1) {
+  for (int e = 0; e < Height * Width; ++e) a.data[e] += times * b.data[e];
+  return a;
+}
+
+KOKKOS_INLINE_FUNCTION double trace_of(const Six& v) { return v.data[0] + v.data[1] + v.data[2]; }
+
+struct IsotropicModuli {
+  double bulk;
+  double shear;
+
+  KOKKOS_FUNCTION explicit IsotropicModuli(const Law& law)
+      : bulk(1 / (3 * law.compliance[0][0] + 6 * law.compliance[0][1])),
+        shear(1 / law.compliance[3][3]) {}
+};
+
+/// W = shear / 2 (I1 J^(-2/3) - 3) + bulk / 2 (J - 1)^2
+KOKKOS_INLINE_FUNCTION void neo_hookean(const IsotropicModuli& m, const Six& strain,
+                                        Response& out) {
+  double squared_volume = 0;
+  const Tensor inverse =
+      inverted(added(Tensor::identity(), as_tensor(strain, 0.5), 2), squared_volume);
+  const double volume = Kokkos::sqrt(squared_volume);
+  const double first = 3 + 2 * trace_of(strain);
+  const double shear = m.shear / Kokkos::cbrt(squared_volume);
+  const double across = m.bulk * (volume - 1) * volume - shear * first / 3;
+  const double along = m.bulk * (2 * volume - 1) * volume + 2 * shear * first / 9;
+  const Six c = as_six(inverse, 1);
+  out.energy = (shear * first - 3 * m.shear + m.bulk * (volume - 1) * (volume - 1)) / 2;
+  for (int a = 0; a < 6; ++a) {
+    out.stress.data[a] = across * c.data[a] + (a < 3 ? shear : 0);
+    const int i = row_of(a);
+    const int j = column_of(a);
+    for (int b = 0; b < 6; ++b) {
+      const int k = row_of(b);
+      const int l = column_of(b);
+      out.tangent(a, b) = along * c.data[a] * c.data[b] -
+                          2 * shear / 3 * ((a < 3 ? c.data[b] : 0) + (b < 3 ? c.data[a] : 0)) -
+                          across * (inverse(i, k) * inverse(j, l) + inverse(i, l) * inverse(j, k));
+    }
+  }
+}
+
+/// The radial return of Simo and Taylor (1985), from the state in `out`. In large deflection the
+/// stress is Kirchhoff's, which is the true one times the `volume`.
+KOKKOS_INLINE_FUNCTION void return_to_yield(const Rheology& rheology, const IsotropicModuli& m,
+                                            const Six& strain, double volume, Response& out) {
+  const Six elastic = added(strain, out.plastic.strain, -1);
+  const double swelling = trace_of(elastic);
+  Six deviator;
+  double squares = 0;
+  for (int k = 0; k < 6; ++k) {
+    const double part = deviator.data[k] =
+        m.shear * (k < 3 ? 2 * (elastic.data[k] - swelling / 3) : elastic.data[k]);
+    squares += (k < 3 ? 1 : 2) * part * part;
+  }
+  const double trial = Kokkos::sqrt(1.5 * squares);
+  double& accumulated = out.plastic.accumulated;
+  double flow = 0;
+  double hardening = 0;
+  for (int row = 0; row < rheology.rows; ++row) {
+    const double* from = rheology.curve + 2 * row;
+    const bool last = row + 1 == rheology.rows;
+    if (!last && from[2] <= accumulated) continue;
+    hardening = volume * (last ? rheology.modulus : (from[3] - from[1]) / (from[2] - from[0]));
+    const double excess = trial - volume * from[1] - hardening * (accumulated - from[0]);
+    // A point that rests on the yield surface is elastic, whatever rounding says.
+    if (flow == 0 && excess <= 1e-10 * trial) break;
+    flow = excess / (3 * m.shear + hardening);
+    if (last || accumulated + flow <= from[2]) break;
+  }
+  accumulated += flow;
+  const Six normal = scaled(deviator, flow > 0 ? 1.5 / trial : 0);
+  const double kept = flow > 0 ? 1 - 3 * m.shear * flow / trial : 1;
+  const double softening = 4 * m.shear / 3 * (3 * m.shear / (3 * m.shear + hardening) - 1 + kept);
+  const double growth = rheology.large ? 2 * m.shear * kept * trial / (3 * m.shear + hardening) : 0;
+  for (int a = 0; a < 6; ++a) {
+    out.stress.data[a] = kept * deviator.data[a] + (a < 3 ? m.bulk * swelling : 0);
+    out.plastic.strain.data[a] += (a < 3 ? 1 : 2) * flow * normal.data[a];
+    for (int b = 0; b < 6; ++b) {
+      out.tangent(a, b) = (a < 3 && b < 3 ? m.bulk - 2 * m.shear * kept / 3 : 0) +
+                          (a == b ? (a < 3 ? 2 : 1) * m.shear * kept : 0) +
+                          normal.data[a] * ((b < 3 ? growth : 0) - softening * normal.data[b]);
+    }
+  }
+  out.energy = m.bulk * swelling * swelling / 2 + kept * kept * squares / (4 * m.shear);
+}
+
+/// The logarithmic strain of a Green's strain, and the way back for a stress and its tangent
+/// (Miehe, Apel and Lambrecht, 2002). Its derivatives are divided differences of the eigenvalues.
+class LogarithmicStrain {
+ public:
+  KOKKOS_FUNCTION explicit LogarithmicStrain(const Six& green) : axes_(Tensor::identity()) {
+    Tensor t = as_tensor(green, 0.5);
+    const double negligible = 1e-34 * t.squared_norm();
+    for (int turn = 0; turn < 24; ++turn) {  // Jacobi's rotations
+      const int i = turn % 3;
+      const int j = (i + 1) % 3;
+      if (!(t(i, j) * t(i, j) > negligible)) continue;
+      const double theta = (t(j, j) - t(i, i)) / (2 * t(i, j));
+      const double tangent =
+          (theta < 0 ? -1 : 1) / (Kokkos::abs(theta) + Kokkos::sqrt(theta * theta + 1));
+      Tensor rotation = Tensor::identity();
+      rotation(i, i) = rotation(j, j) = 1 / Kokkos::sqrt(tangent * tangent + 1);
+      rotation(j, i) = -(rotation(i, j) = tangent * rotation(i, i));
+      t = rotation.transposed() * t * rotation;
+      t(i, j) = t(j, i) = 0;
+      axes_ = axes_ * rotation;
+    }
+    for (int i = 0; i < 3; ++i) values_[i] = t(i, i);
+    for (int e = 0; e < 9; ++e) {
+      const double square = 1 + 2 * values_[e % 3];
+      const double x = 2 * (values_[e / 3] - values_[e % 3]) / square;
+      slopes_.data[e] = (x == 0 ? 1 : Kokkos::log1p(x) / x) / square;
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION Six value() const {
+    Tensor logs;
+    for (int i = 0; i < 3; ++i) logs(i, i) = Kokkos::log1p(2 * values_[i]) / 2;
+    return as_six(from_axes(logs), 2);
+  }
+
+  KOKKOS_FUNCTION void pull_back(bool with_tangent, Response& out) const {
+    const Tensor stress = to_axes(as_tensor(out.stress, 1));
+    out.stress = as_six(from_axes(weighted(stress)), 1);
+    if (!with_tangent) return;
+    double bends[27];
+    for (int e = 0; e < 27; ++e) bends[e] = bend(e / 9, e / 3 % 3, e % 3);
+    Small<6, 6> columns;
+    for (int b = 0; b < 6; ++b) {
+      Six unit;
+      unit.data[b] = 1;
+      const Tensor strain = to_axes(as_tensor(unit, 0.5));
+      Tensor change =
+          weighted(to_axes(as_tensor(out.tangent * as_six(from_axes(weighted(strain)), 2), 1)));
+      for (int e = 0; e < 27; ++e) {
+        const int i = e / 9;
+        const int k = e / 3 % 3;
+        const int j = e % 3;
+        change(i, j) += bends[e] * (stress(i, k) * strain(k, j) + strain(i, k) * stress(k, j));
+      }
+      as_six(from_axes(change), 1).store(columns.data, b);
+    }
+    out.tangent = columns.transposed();
+  }
+
+ private:
+  [[nodiscard]] KOKKOS_FUNCTION Tensor to_axes(const Tensor& t) const {
+    return axes_.transposed() * t * axes_;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION Tensor from_axes(const Tensor& t) const {
+    return axes_ * t * axes_.transposed();
+  }
+  [[nodiscard]] KOKKOS_FUNCTION Tensor weighted(Tensor t) const {
+    for (int e = 0; e < 9; ++e) t.data[e] *= slopes_.data[e];
+    return t;
+  }
+
+  /// The second divided difference, over a pair of values that are far enough apart.
+  [[nodiscard]] KOKKOS_FUNCTION double bend(int i, int k, int j) const {
+    const double square = 1 + 2 * (values_[i] + values_[j] + values_[k]) / 3;
+    const double outer = values_[i] - values_[j];
+    const double inner = values_[i] - values_[k];
+    if (Kokkos::abs(outer) > 1e-5 * square) return (slopes_(i, k) - slopes_(k, j)) / outer;
+    if (Kokkos::abs(inner) > 1e-5 * square) return (slopes_(i, j) - slopes_(j, k)) / inner;
+    return -1 / (square * square);
+  }
+
+  Tensor axes_;  ///< By columns.
+  double values_[3];
+  Tensor slopes_;
+};
+
+/// Of a rubber, or a material that can yield, whose strain is known in every direction.
+[[gnu::noinline]] KOKKOS_INLINE_FUNCTION void respond_in_space(const Rheology& rheology,
+                                                               const Law& law, const Six& thermal,
+                                                               bool with_tangent, Response& out) {
+  const IsotropicModuli moduli(law);
+  if (rheology.rows == 0) return neo_hookean(moduli, added(out.strain, thermal, -1), out);
+  if (!rheology.large)
+    return return_to_yield(rheology, moduli, added(out.strain, thermal, -1), 1, out);
+  const LogarithmicStrain logarithm(out.strain);
+  const Six strain = logarithm.value();
+  return_to_yield(rheology, moduli, added(strain, thermal, -1), Kokkos::exp(trace_of(strain)), out);
+  logarithm.pull_back(with_tangent, out);
+}
+
+/// The same for a sheet, which thins until there is no stress across it.
+[[gnu::noinline]] KOKKOS_INLINE_FUNCTION void respond_in_sheet(const Rheology& rheology,
+                                                               const Law& law, const Six& thermal,
+                                                               Response& out) {
+  double* e = out.strain.data;
+  const double thinning = law.compliance[0][1] / (law.compliance[0][0] + law.compliance[0][1]);
+  e[2] = rheology.large
+             ? (Kokkos::pow((1 + 2 * e[0]) * (1 + 2 * e[1]) - e[3] * e[3], thinning) - 1) / 2
+             : thinning * (e[0] + e[1]);
+  const PlasticState before = out.plastic;
+  for (int iteration = 0;; ++iteration) {
+    out.plastic = before;
+    respond_in_space(rheology, law, thermal, true, out);
+    const double step = -out.stress.data[2] / out.tangent(2, 2);
+    if (!(Kokkos::abs(step) > 1e-15 + 1e-13 * Kokkos::sqrt(out.strain.squared_norm()))) break;
+    // Whole steps can cycle about the kink at yield.
+    const double share = iteration > 5 && iteration % 2 == 0 ? 0.5 : 1;
+    e[2] += iteration == 60  ? NAN
+            : rheology.large ? Kokkos::max(share * step, -0.25 - e[2] / 2)
+                             : share * step;
+  }
+  const Small<6, 6> whole = out.tangent;
+  for (int k = 0; k < 36; ++k)
+    out.tangent.data[k] -= whole(k / 6, 2) * whole(2, k % 6) / whole(2, 2);
+  out.stress.data[2] = 0;
+}
+
+/// Takes `out` with its strain, and the plastic state that the last increment left.
+KOKKOS_INLINE_FUNCTION void respond(const Rheology& rheology, const Law& law, const Six& thermal,
+                                    bool with_tangent, Response& out) {
+  if (rheology.rows > 0 || rheology.law != MaterialLaw::hooke) {
+    rheology.thin ? respond_in_sheet(rheology, law, thermal, out)
+                  : respond_in_space(rheology, law, thermal, with_tangent, out);
+    return;
+  }
+  const Six elastic = added(out.strain, thermal, -1);
+  out.stress = CellStrains::times(law.stiffness, elastic);
+  out.energy = (out.stress.transposed() * elastic).data[0] / 2;
+  if (with_tangent) out.tangent = Small<6, 6>::load(law.stiffness[0], 0);
+  if (rheology.thin)
+    out.strain.data[2] = CellStrains::times(law.compliance, out.stress).data[2] + thermal.data[2];
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,194 @@
+#include "sheaf/solvers/fem/detail/march_records.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <set>
+
+#include "sheaf/solvers/fem/detail/laws.hpp"
+
+namespace sheaf::detail {
+namespace {
+
+using Values = std::vector<double>;
+
+constexpr const char* foreign = "the checkpoint is not of this problem";
+
+/// In radians. A group then swells by 5e-5.
+constexpr double furthest_turn = 0.01;
+
+void append(Values& all, std::span<const double> more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+class Unpacker {
+ public:
+  explicit Unpacker(const Values& packed) : rest_(packed) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+  Values take(double count) {
+    require(count >= 0 && count <= static_cast<double>(rest_.size()), foreign);
+    Values taken(rest_.begin(), rest_.begin() + static_cast<std::int64_t>(count));
+    rest_ = rest_.subspan(taken.size());
+    return taken;
+  }
+  double number() { return take(1)[0]; }
+  Point point() { return point_of(take(3), 0); }
+
+ private:
+  std::span<const double> rest_;
+};
+
+}  // namespace
+
+const Values& part_of(const FemCheckpoint& saved, const std::string& name, std::int64_t size) {
+  const auto found = saved.find(name);
+  require(found != saved.end() && (size < 0 || std::ssize(found->second) == size), foreign);
+  return found->second;
+}
+
+Values packed_totals(const std::vector<Point>& loads, const FemResult& result) {
+  Values all;
+  append(all, loads.back());
+  for (std::size_t b = 0; b < result.boundaries.size(); ++b) {
+    for (const Point& part :
+         {result.boundaries[b].reaction, loads[b], result.boundaries[b].reaction_moment})
+      append(all, part);
+  }
+  return all;
+}
+
+std::int64_t totals_size(const FemProblem& problem) {
+  return 3 + 9 * std::ssize(problem.boundaries);
+}
+
+void put_totals(const Values& totals, FemResult& result) {
+  result.source = point_of(totals, 0);
+  result.boundaries.clear();
+  for (std::int64_t k = 1; 3 * k < std::ssize(totals); k += 3)
+    result.boundaries.push_back(
+        {point_of(totals, k), point_of(totals, k + 1), point_of(totals, k + 2)});
+}
+
+FemCheckpoint packed_progress(const FemResult& result) {
+  FemCheckpoint saved;
+  saved["counts"] = {static_cast<double>(result.newton_iterations),
+                     static_cast<double>(result.total_iterations),
+                     static_cast<double>(result.cut_increments),
+                     static_cast<double>(result.preconditioner_setups)};
+  Values& all = saved["increments"];
+  for (const Increment& each : result.increments) {
+    append(all, std::array{each.time, 1.0 * each.step, each.factor, 1.0 * each.iterations,
+                           static_cast<double>(each.residuals.size())});
+    append(all, each.residuals);
+    all.push_back(each.largest);
+    append(all, each.load);
+    for (const Point& reaction : each.reactions) append(all, reaction);
+    append(all, each.probes);
+  }
+  Values& histories = saved["probes"];
+  for (const ProbeResult& probe : result.probes) append(histories, probe.history);
+  return saved;
+}
+
+void put_progress(const FemCheckpoint& saved, const FemProblem& problem, FemResult& result) {
+  const Values& counts = part_of(saved, "counts", 4);
+  result.newton_iterations = std::llround(counts[0]);
+  result.total_iterations = std::llround(counts[1]);
+  result.cut_increments = static_cast<int>(counts[2]);
+  result.preconditioner_setups = static_cast<int>(counts[3]);
+  const auto probes = static_cast<double>(problem.probes.size());
+  for (Unpacker in(part_of(saved, "increments")); !in.done();) {
+    Increment& each = result.increments.emplace_back(
+        Increment{in.number(), static_cast<int>(in.number()), in.number(),
+                  static_cast<int>(in.number()), in.take(in.number()), in.number(), in.point()});
+    for (std::size_t b = 0; b < problem.boundaries.size(); ++b)
+      each.reactions.push_back(in.point());
+    each.probes = in.take(probes * components_of(problem.physics));
+  }
+  const Values& histories = part_of(saved, "probes");
+  Unpacker in(histories);
+  for (ProbeResult& probe : result.probes)
+    probe.history = in.take(static_cast<double>(histories.size()) / probes);
+}
+
+FemResult snapshot_of(const FemResult& result) {
+  FemResult made{.state = result.state,
+                 .measure = result.measure,
+                 .probes = result.probes,
+                 .boundaries = result.boundaries,
+                 .source = result.source,
+                 .total_reaction = result.total_reaction,
+                 .total_load = result.total_load,
+                 .total_reaction_moment = result.total_reaction_moment,
+                 .peaks = result.peaks,
+                 .lines = result.lines,
+                 .temperature = result.temperature};
+  made.solve.converged = true;
+  return made;
+}
+
+void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& result) {
+  const double flow = result.peaks.plastic_strain.value;
+  if (flow > 0.1 && !problem.large_deflection) {
+    result.notes.push_back(
+        {"large_strain", "the plastic strain reaches " + describe_number(flow) +
+                             ", but the analysis takes strains to be small; the body may have "
+                             "collapsed, or need 'large_deflection: true'"});
+  }
+  const auto locks = [&](const CellBlock& block) {
+    if (block.nodes.empty() || dimension_of(block.element) != whole.dimension() ||
+        reference(block.element).order > 1)
+      return false;
+    for (int m = 0; m < std::ssize(problem.materials); ++m) {
+      if (problem.materials[m].plasticity &&
+          formulation_of(problem, m, block.element) == Formulation::full)
+        return true;
+    }
+    return false;
+  };
+  if (flow > 0 && problem.physics != Physics::plane_stress &&
+      std::ranges::any_of(whole.blocks, locks)) {
+    result.notes.push_back(
+        {"plastic_locking",
+         "plastic flow keeps the volume, which locks cells of the first order, so the body may "
+         "carry "
+         "too much; use the second order, or 'formulation: enhanced' for quad4 and hex8"});
+  }
+  std::set<std::string> seen;
+  std::erase_if(result.notes, [&](const Note& note) { return !seen.insert(note.text).second; });
+}
+
+RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem)
+    : part_(part), components_(components_of(problem.physics)) {
+  for (int b = 0; problem.large_deflection && b < std::ssize(problem.boundaries); ++b) {
+    if (!problem.boundaries[b].rigid) continue;
+    std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
+    for (int& node : nodes) node = part.local(node);
+    std::erase(nodes, -1);
+    groups_.emplace_back(b, std::move(nodes));
+  }
+}
+
+void RigidGuard::check(const Values& u) const {
+  const auto motion = [&](std::int64_t node) {
+    Point moved{};
+    std::copy_n(&u[node * components_], components_, moved.begin());
+    return moved;
+  };
+  for (const auto& [boundary, nodes] : groups_) {
+    double turn = 0;
+    for (const int node : nodes) {
+      const double arm = length(
+          minus(point_of(part_.mesh().points, node), point_of(part_.mesh().points, nodes[0])));
+      if (arm > 0) turn = std::max(turn, length(minus(motion(node), motion(nodes[0]))) / arm);
+    }
+    turn = reduced(part_.nodes.communicator(), Reduce::max, turn);
+    if (turn <= furthest_turn) continue;
+    throw FemError(FemError::Part::boundary, boundary,
+                   "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
+                       " degrees, but in large deflection sheaf lacks turns of over 0.57; mesh it "
+                       "as a stiff material");
+  }
+}
+
+}  // namespace sheaf::detail

@@ -1,0 +1,36 @@
+// Each nonlinear analysis is some equations, and a way of stepping through them.
+
+#include "sheaf/solvers/fem/detail/heat_steps.hpp"
+#include "sheaf/solvers/fem/detail/load_steps.hpp"
+#include "sheaf/solvers/fem/detail/motion_steps.hpp"
+
+namespace sheaf::detail {
+
+template <class Exec>
+void run_nonlinear(Analysis<Exec>& analysis, TemperatureBounds& bounds) {
+  HeatStorage<Exec> storage;
+  const bool heat = analysis.components == 1;
+  const std::unique_ptr<Equations<Exec>> equations =
+      heat ? make_heat_equations(analysis.discrete, storage)
+           : make_solid_equations(analysis.discrete);
+  const auto advise = [&] {
+    advise_on_steps(analysis.part.whole(), analysis.problem, analysis.result);
+  };
+  const auto run = [&](auto&& steps) {
+    try {
+      steps.run();
+    } catch (const AnalysisFailed&) {
+      advise();
+      throw;
+    }
+    steps.conclude();
+    advise();
+  };
+  if (!analysis.problem.time) return run(LoadSteps<Exec>(analysis, *equations));
+  heat ? run(HeatSteps<Exec>(analysis, *equations, storage, bounds))
+       : run(MotionSteps<Exec>(analysis, *equations));
+}
+
+template void run_nonlinear(Analysis<Instance>&, TemperatureBounds&);
+
+}  // namespace sheaf::detail
