@@ -28,7 +28,9 @@ add_executable(
   drivers/agreement_test.cpp
   drivers/checkpoint_test.cpp
   drivers/command_line_test.cpp
+  drivers/fem_checkpoint_test.cpp
   drivers/fem_driver_test.cpp
+  drivers/fem_parts_test.cpp
   drivers/fem_ranks_test.cpp
   drivers/gmsh_test.cpp
   drivers/gp_checkpoint_test.cpp

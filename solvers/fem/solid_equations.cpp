@@ -53,14 +53,22 @@ struct ScatterSolidTangent {
     DeformedCell::Whitening whitening;
     Amplitudes unused;
     (void)cell.condense(whitening, unused);
-    for (int q = 0; q < solid.batch.gauss_points; ++q) {
-      const Small<6, 6> tangent = turned(cell.at(q, true).tangent);
-      const auto coupling = scaled(cell.modes().transposed(), -cell.weight()) * tangent;
+    // The factor is of the symmetric part, so further passes refine against the rest.
+    const int passes = exact && solid.rheology.large && solid.rheology.rows > 0 ? 4 : 1;
+    for (int pass = 0; pass < passes; ++pass) {
+      Amplitudes forces[Rows == 1 ? 3 : 24];
+      for (int q = 0; q < solid.batch.gauss_points; ++q) {
+        const Small<6, 6> tangent = turned(cell.at(q, true).tangent);
+        const auto coupling = scaled(cell.modes().transposed(), -cell.weight()) * tangent;
+        for (int k = 0; k < 3 * rows; ++k) {
+          Six strain = cell.strain_of(first + k / 3, k % 3);
+          if (pass > 0) strain.add_product(cell.modes(), amplitudes[k]);
+          forces[k].add_product(coupling, strain);
+        }
+      }
       for (int k = 0; k < 3 * rows; ++k)
-        amplitudes[k].add_product(coupling, cell.strain_of(first + k / 3, k % 3));
+        amplitudes[k].add_product(whitening.transposed(), whitening * forces[k]);
     }
-    for (int k = 0; k < 3 * rows; ++k)
-      amplitudes[k] = whitening.transposed() * (whitening * amplitudes[k]);
   }
 
   KOKKOS_FUNCTION void operator()(std::int64_t at) const {

@@ -222,7 +222,7 @@ void launch_stiffness(const Exec& exec, const StiffnessArguments& given, int ent
                                   ThreadStiffness<Shape, Components>{given, run});
   }
   constexpr int entry_bytes = Components * Components * sizeof(double) + sizeof(int);
-  constexpr int most_bytes = 44000;  // what every device gives a team without being asked
+  constexpr int most_bytes = is_host<Exec> ? 32000 : 44000;  // what a team gets without asking
   const double length = 1.15 * entries / given.nodes + 1;
   int threads = 128;
   while (threads > 32 && threads / Components * length * entry_bytes > most_bytes) threads -= 32;

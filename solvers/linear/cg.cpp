@@ -139,7 +139,7 @@ void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor, c
         target = std::min(target, std::sqrt(work_->scalars(c).target) / columns_[c].run.reference);
     }
     work_->iterate(static_cast<int>(history.size() - 1), iterations_left(history, target),
-                   static_cast<bool>(this->on_iteration));
+                   watch && this->on_iteration);
     active = false;
     for (int c = 0; c < std::ssize(columns_); ++c) {
       Column& column = columns_[c];
@@ -153,7 +153,7 @@ void CgSolver<Exec>::run(std::vector<double>& history, const Monitor& monitor, c
       }
       active = active || s.active;
     }
-    watch();
+    if (watch) watch();
     if (monitor) report(monitor, "solve", fraction_done(history, options_));
   }
 }

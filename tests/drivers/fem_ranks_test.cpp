@@ -46,7 +46,7 @@ void expect_same_answers(const std::string& input, const std::vector<std::string
   for (const char* key :
        {"frequencies", "buckling_factors", "participation_factors", "mass", "peaks", "probes",
         "reactions", "reaction_moments", "total_load", "strain_energy", "kinetic_energy",
-        "discretization_error", "load_cases", "heat"}) {
+        "discretization_error", "load_cases", "load_steps", "heat"}) {
     ASSERT_EQ(first.contains(key), second.contains(key)) << key;
     if (first.contains(key)) expect_close(first[key], second[key], key);
   }
@@ -122,6 +122,28 @@ TEST(FemRanks, ADeckPrintsTheSame) {
   SHEAF_NEEDS_MPI();
   expect_same_answers(SHEAF_SOURCE_DIR "/inputs/fem/strip.inp",
                       {"displacements.csv", "forces.csv", "stresses.csv"});
+}
+
+TEST(FemNonlinearOnRanks, GivesTheSameAnswers) {
+  SHEAF_NEEDS_MPI();
+  expect_same_answers(R"(mesh: {box: {size: [4, 1, 0.7], cells: [6, 3, 2], element: hex8}}
+physics: elasticity
+formulation: enhanced
+large_deflection: true
+materials: [{youngs_modulus: 1000, poisson_ratio: 0.3, yield_stress: 10, plastic_modulus: 200}]
+boundary: [{group: xmin, displacement: 0}, {group: ymax, pressure: 0.5}]
+load_steps: [{name: bent}, {name: eased, factor: 0.2}]
+probes: {tip: [4, 1, 0.7]}
+solver: {method: cg}
+)");
+  expect_same_answers(R"(mesh: {box: {size: [1, 1], cells: [6, 5], element: tri6}}
+physics: heat
+materials: [{conductivity: 1 + T / 100, density: 10, specific_heat: {table: [[0, 1], [900, 3]]}}]
+boundary: [{group: xmin, value: 900}, {group: ymax, radiation: {emissivity: 0.5, ambient: 300}}]
+time: {end: 1, step: 0.25, initial: 900, tolerance: 1e-3}
+probes: {corner: [1, 1]}
+)",
+                      {"probes.csv"});
 }
 
 }  // namespace
