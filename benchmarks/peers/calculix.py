@@ -40,9 +40,19 @@ def with_cases(keys: dict, count: int) -> dict:
     return keys | {"boundary": [held], "load_cases": cases}
 
 
+def with_yield(keys: dict, stress: float) -> dict:
+    """In one increment, as CalculiX takes by default."""
+    material = {**STEEL, "yield_stress": stress, "plastic_modulus": 2000}
+    return keys | {"materials": [material], "increments": {"first": 1}}
+
+
 def deck(sheaf: Any, keys: dict, folder: pathlib.Path) -> str:
     """VTK numbers the nodes of these cells as CalculiX does."""
     given = {key: value for key, value in keys.items() if key not in ("problem", "analysis", "load_cases")}
+    yields = keys["materials"][0].get("yield_stress")
+    if yields:
+        given["materials"] = [STEEL]
+        del given["increments"]
     sheaf.run({"problem": "fem", **given}, output=folder)
     mesh = importlib.import_module("meshio").read(folder / "solution.vtu")
     cells = mesh.cells[0].data + 1
@@ -51,6 +61,7 @@ def deck(sheaf: Any, keys: dict, folder: pathlib.Path) -> str:
     for k, nodes in enumerate(cells):
         lines.append(",\n".join(",".join(map(str, half)) for half in ([k + 1, *nodes[:5]], nodes[5:])))
     lines += ["*MATERIAL, NAME=STEEL", "*ELASTIC", "210000, 0.3", "*DENSITY", str(DENSITY)]
+    lines += ["*PLASTIC", f"{yields}, 0", f"{yields + 2000}, 1"] if yields else []
     lines += ["*SOLID SECTION, ELSET=EALL, MATERIAL=STEEL", "*BOUNDARY"]
     lines += [f"{k // 3 + 1},{k % 3 + 1}" for k in sheaf.fem.Model(**given).fixed()[0]]
     if "analysis" in keys:
@@ -104,11 +115,12 @@ def compare(harness: Harness) -> None:
     lug, table = part(data, "lug_tet10"), []
     runs = {"channel_tet10": part(data, "channel_tet10"), "plate": PLATE, "lug_tet10": lug}
     runs |= {"the lug's 10 modes": with_modes(lug, 10), "the lug's 10 load cases": with_cases(lug, 10)}
+    runs["the lug, yielding"] = with_yield(lug, 0.7 * harness.run(lug)["results"]["max_von_mises"])
     for name, keys in runs.items():
         with tempfile.TemporaryDirectory() as text:
             folder = pathlib.Path(text)
             (folder / "job.inp").write_text(deck(sheaf, keys, folder))
-            repeats = 1 if "load_cases" in keys else 3
+            repeats = 1 if "load_cases" in keys or "increments" in keys else 3
             pairs = [(dataclasses.replace(harness, threads=1).run(keys), run_calculix(folder)) for _ in range(repeats)]
         ours, peer = (statistics.median(times) for times in zip(*((a["wall"], b[0]) for a, b in pairs), strict=True))
         peaks = pairs[0][0]["execution"]["peak_host_bytes"], pairs[0][1][1]

@@ -254,9 +254,27 @@ def compare_multigrid(harness: Harness) -> None:
     )
 
 
+def time_newton(harness: Harness) -> None:
+    rows = []
+    scale = 1 if harness.space == "cuda" else 4
+    for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
+        box = {"size": [4, 2, 1], "cells": [count // scale for count in cells], "element": element}
+        run = harness.run(
+            description("elasticity", 1) | {"mesh": {"box": box}, "body_force": [0, 0, 0.004], "large_deflection": True}
+        )
+        found, times = run["results"], run["timings"]
+        rest = sum(times["within_setup"][part] for part in ("pattern", "results"))
+        each = (times["setup"] + times["solve"] - rest) / found["newton_iterations"]
+        counts = [found["newton_iterations"], found["total_iterations"]]
+        rows.append([element, f"{found['rows']:,}", *counts, duration(each), duration(run["wall"])])
+    header = ["cells", "unknowns", "Newton steps", "inner iterations", "a step", "whole run"]
+    print_table("A block in large deflection", header, rows)
+
+
 def compare(harness: Harness) -> None:
     compare_assembly(harness)
     compare_multigrid(harness)
+    time_newton(harness)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Poisson's equation, heat and linear elasticity by finite elements."""
+"""Poisson's equation, heat, elasticity and plasticity by finite elements."""
 
 import importlib
 from collections.abc import Mapping, Sequence

@@ -33,7 +33,7 @@ Field column_of(const Card& card, std::size_t column, std::size_t count, std::si
 }
 
 void set(Material& material, Property property, double& plain, const Field& value) {
-  plain = value.constant;
+  if (!value.of_temperature) plain = value.constant;
   if (value.of_temperature) material.properties[property] = {value};
 }
 

@@ -175,6 +175,7 @@ std::string acting_case(const FemProblem& problem, const FemResult& result) {
 
 void record_increments(Json& out, const FemProblem& problem, const FemResult& result) {
   if (!is_nonlinear(problem)) return;
+  for (const char* of_one_solve : {"backward_error", "error_estimate"}) out.erase(of_one_solve);
   out.update({{"newton_iterations", result.newton_iterations},
               {"increments", result.increments.size()},
               {"cut_increments", result.cut_increments},
