@@ -64,7 +64,8 @@ def test_a_rubber_has_the_moduli_of_its_constants(run):
 
 
 def test_radiation_then_tables_in_the_temperature(run):
-    material = "*ELASTIC\n2000, 0, 0\n1000, 0, 1000\n*EXPANSION, ZERO=100\n1e-5, 100\n3e-5, 900\n*CONDUCTIVITY\n1, 0\n2, 900\n"
+    material = "*ELASTIC\n2000, 0, 0\n1000, 0, 1000\n*EXPANSION, ZERO=100\n1e-5, 100\n3e-5, 900\n"
+    material += "*CONDUCTIVITY\n1, 0\n2, 900\n"
     material += "*PHYSICAL CONSTANTS, ABSOLUTE ZERO=-273.15, STEFAN BOLTZMANN=5.67e-8\n"
     material += "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 300\n"
     result = run(
