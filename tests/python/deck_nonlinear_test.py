@@ -74,3 +74,17 @@ def test_radiation_then_tables_in_the_temperature(run):
         "\n*STATIC\n*BOUNDARY\nTOP, 3\n" + PRINTS,
     )
     assert result.stresses["zz"][0] == pytest.approx(-1500 * (2e-5 * 400 - 1.5e-5 * 200))
+
+
+def test_increments_stop_at_the_peak_of_an_amplitude(run):
+    result = run(
+        "*ELASTIC\n200000, 0.3\n*PLASTIC\n250, 0\n450, 0.1\n*AMPLITUDE, NAME=A\n0, 0, 0.37, 1, 1, 0\n",
+        "\n*STATIC\n*DLOAD, AMPLITUDE=A\nCUBE, P2, -300\n" + PRINTS,
+    )
+    assert result.results["peaks"]["plastic_strain"]["value"] == pytest.approx(0.025)
+
+
+def test_a_spin_pulls_harder_as_the_body_stretches(run):
+    step = ", NLGEOM\n*STATIC\n*BOUNDARY\nALL, 1, 2\n*DLOAD\nCUBE, CENTRIF, 1, 0, 0, 0, 1, 0, 0\n"
+    found = run("*ELASTIC\n3, 0\n*DENSITY\n1\n", step).results
+    assert found["total_load"][2] == pytest.approx((1 + found["max_displacement"]) / 2)

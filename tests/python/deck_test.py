@@ -127,9 +127,7 @@ def test_includes_and_their_limit(run, tmp_path):
 
 
 def test_all_that_is_lacking_is_listed_at_once(run):
-    text = (
-        STRIP.replace("*DENSITY", "*CREEP\n250, 0\n*DENSITY").replace("NAME=PULL", "SHOCK").replace("CPS4I", "S4R")
-    )
+    text = STRIP.replace("*DENSITY", "*CREEP\n250, 0\n*DENSITY").replace("NAME=PULL", "SHOCK").replace("CPS4I", "S4R")
     with pytest.raises(ValueError, match="sheaf lacks 5 things") as caught:
         run(text.replace("END, P,", "END, TRVEC,").replace("*ELASTIC", "*PLASTIC\n1, 0, 0\n1, 0, 9\n*ELASTIC"))
     assert re.findall(r"\n  .*job.inp:(\d+): (.*)", str(caught.value)) == [

@@ -24,7 +24,10 @@ def test_nafems_t2(space):
 
 
 def test_radiation_in_celsius(space):
-    boundary = [{"group": "xmin", "value": 726.85}, {"group": "xmax", "radiation": {"emissivity": 0.98, "ambient": 26.85}}]
+    boundary = [
+        {"group": "xmin", "value": 726.85},
+        {"group": "xmax", "radiation": {"emissivity": 0.98, "ambient": 26.85}},
+    ]
     keys = {"conductivity": 556, "stefan_boltzmann": 5.67e-8, "boundary": boundary, "absolute_zero": -273.15}
     assert solve(space, SLAB, "heat", **keys).results["min"] == pytest.approx(927.0076 - 273.15, abs=1e-4)
     boundary[0]["value"] = -300
@@ -100,7 +103,11 @@ def test_radiation_then_a_modulus_of_the_temperature(space):
         "plane_stress",
         materials=[material],
         heat={"boundary": [{"exterior": True, "radiation": {"emissivity": 1, "ambient": 500}}]},
-        boundary=[{"group": "xmin", "symmetry": True}, {"group": "ymin", "symmetry": True}, {"group": "xmax", "pressure": -150}],
+        boundary=[
+            {"group": "xmin", "symmetry": True},
+            {"group": "ymin", "symmetry": True},
+            {"group": "xmax", "pressure": -150},
+        ],
         probes=MIDDLE,
     ).results
     assert found["probes"]["middle"]["displacement"][0] == pytest.approx(0.5e-3)
@@ -120,3 +127,14 @@ def test_radiation_then_a_modulus_of_the_temperature(space):
 def test_refusals(keys, message):
     with pytest.raises(ValueError, match=message):
         solve("openmp", SLAB, "poisson", **{"boundary": ENDS, **keys})
+
+
+def test_a_pulse_needs_a_step(space):
+    keys = {
+        "materials": [{"conductivity": 1, "density": 1, "specific_heat": 1}],
+        "source": "t > 1.2 && t < 1.7 ? 2 : 0",
+    }
+    with pytest.warns(sheaf.SheafWarning, match="pulse"):
+        solve(space, LUMP, "heat", time={"end": 100}, **keys)
+    found = solve(space, LUMP, "heat", time={"end": 4, "step": 0.25, "tolerance": 1e-5}, **keys).results
+    assert found["max"] == pytest.approx(1, abs=1e-3)

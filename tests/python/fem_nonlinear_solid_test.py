@@ -19,7 +19,12 @@ CELLS = [("hex8", "full"), ("hex8", "enhanced"), ("hex20", "reduced"), ("tet10",
 
 
 def cube(space, material, end, element="hex8", **keys):
-    keys = {"materials": [material], "boundary": [*PLANES, {"group": "xmax", **end}], "probes": {"p": [1, 1, 1]}, **keys}
+    keys = {
+        "materials": [material],
+        "boundary": [*PLANES, {"group": "xmax", **end}],
+        "probes": {"p": [1, 1, 1]},
+        **keys,
+    }
     return solve(space, box([1, 1, 1], [2, 2, 2], element), "elasticity", **keys).results
 
 
@@ -74,7 +79,9 @@ def test_the_tube_collapses_with_its_last_results_kept(space, tmp_path):
     assert done.returncode == 3
     assert "a load factor of 0.960" in done.stderr
     failed = tmp_path / "out/failed"
-    assert 200 * json.loads((failed / "summary.json").read_text())["results"]["load_factor"] == pytest.approx(192.09, abs=0.03)
+    assert 200 * json.loads((failed / "summary.json").read_text())["results"]["load_factor"] == pytest.approx(
+        192.09, abs=0.03
+    )
     assert (failed / "solution.vtu").exists()
     assert "Load against displacement" in (failed / "report.html").read_text()
 
@@ -110,14 +117,18 @@ def test_rubber_under_a_pressure_that_follows(space):
 
 def test_the_tube_in_plane_strain_by_multigrid_and_by_a_factor(space):
     keys = {"materials": [HARDENING], "boundary": [*CUTS, {"group": "xmin", "pressure": 180}], "large_deflection": True}
-    direct, iterative = (solve(space, sector(90), "plane_strain", solver={"method": method}, **keys) for method in ("direct", "cg"))
+    direct, iterative = (
+        solve(space, sector(90), "plane_strain", solver={"method": method}, **keys) for method in ("direct", "cg")
+    )
     assert_allclose(iterative.displacement, direct.displacement, atol=1e-6)
     assert direct.plastic_strain.max() > 1e-3
 
 
 @pytest.mark.parametrize("pull", [-0.5, 2])
 def test_modes_about_a_loaded_state(space, pull):
-    pinned = [{"group": group, "displacement": {"y": 0}} for group in ("xmin", "xmax")] + [{"at": [0, 5], "displacement": {"x": 0}}]
+    pinned = [{"group": group, "displacement": {"y": 0}} for group in ("xmin", "xmax")] + [
+        {"at": [0, 5], "displacement": {"x": 0}}
+    ]
     euler = np.pi**2 * 210000 * 10**3 / 12 / 1000**2
     ends = [{"group": "xmax", "force": [pull * euler, 0]}, {"group": "xmin", "force": [-pull * euler, 0]}]
     keys = {"materials": [{**STEEL, "poisson_ratio": 0, "density": 7.85e-9}], "analysis": {"type": "modes", "count": 1}}
@@ -134,7 +145,9 @@ def test_a_column_beyond_its_buckling_load_gets_a_note(space):
 
 def test_small_motions_are_the_linear_ones(space):
     keys = {"analysis": {"type": "dynamic"}, "time": {"end": 0.05, "step": 0.005}, "cells": 5}
-    linear, large = (bar(space, {"group": "xmax", "force": [0, 0, 0.1]}, large_deflection=on, **keys) for on in (False, True))
+    linear, large = (
+        bar(space, {"group": "xmax", "force": [0, 0, 0.1]}, large_deflection=on, **keys) for on in (False, True)
+    )
     assert_allclose(large.probes["uz(tip)"], linear.probes["uz(tip)"], atol=1e-6)
 
 
@@ -151,3 +164,20 @@ def test_small_motions_are_the_linear_ones(space):
 def test_refusals(material, keys, message):
     with pytest.raises(ValueError, match=message):
         cube("openmp", {**STEEL, **material}, {}, boundary=[CLAMP], **keys)
+
+
+@uniform
+@pytest.mark.parametrize("more", [{}, {"law": "neo_hookean"}, {"yield_stress": 250}])
+def test_free_expansion_is_the_change_in_length(space, more):
+    material = {**STEEL, **more, "thermal_expansion": 1e-5}
+    found = cube(space, material, {}, boundary=PLANES, temperature=1000, large_deflection=True)
+    assert_allclose(found["probes"]["p"]["displacement"], 0.01, rtol=1e-4)
+
+
+def test_stiffness_damping_does_not_damp_a_rotation(space):
+    keys = {"time": {"end": 0.03, "step": 0.0005}, "cells": 5, "large_deflection": True}
+    load = {"group": "xmax", "force": [0, 0, 200]}
+    free, damped = (
+        bar(space, load, analysis={"type": "dynamic", "damping": {"stiffness": beta}}, **keys) for beta in (0, 1e-6)
+    )
+    assert damped.results["max_displacement"] == pytest.approx(free.results["max_displacement"], rel=2e-3)

@@ -59,6 +59,7 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
   const auto share = [&](double length, double blank) {
     return length > 0 ? std::min(1.0, length / step.period) : blank;
   };
+  step.fixed_increments = card.has("DIRECT");
   Increments& increments = step.increments;
   increments.longest = share(card.has("DIRECT") ? step.increment : data.real(3), 1);
   increments.first = std::min(share(step.increment, 1), increments.longest);

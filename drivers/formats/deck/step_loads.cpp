@@ -82,6 +82,23 @@ void StepProblem::add_face_loads() {
   }
 }
 
+/// In large deflection the force grows as the mass moves outward.
+void StepProblem::add_spin(const std::vector<int>& cells, const Given& given, const Axis& axis) {
+  const Properties& properties = *model.properties;
+  const auto has_mass = [&](int cell) {
+    return properties.region_of[cell] >= 0 || properties.masses.contains(cell);
+  };
+  const auto all =
+      std::ranges::count_if(properties.region_of, [](int region) { return region >= 0; }) +
+      std::ssize(properties.masses);
+  if (std::ranges::count_if(cells, has_mass) != all || given.amplitude != nullptr ||
+      given.value < 0 || problem.loads.rotation)
+    given.place.fail(
+        "in large deflection, sheaf takes only one CENTRIF, on the whole body and without an "
+        "amplitude");
+  problem.loads.rotation = {std::sqrt(given.value), axis};
+}
+
 void StepProblem::add_body_load(const std::string& label, const std::vector<int>& cells,
                                 const Given& given, bool imaginary) {
   if ((label == "BF") != step.thermal || given.value == 0) return;
@@ -93,6 +110,7 @@ void StepProblem::add_body_load(const std::string& label, const std::vector<int>
   if (!by_mass) direction = Axes().at({})[step.thermal ? 0 : label[1] - 'X'];
   if (!(length(direction) > 0)) given.place.fail("this load needs a direction that is not zero");
   const Axis axis{{given.more[0], given.more[1], given.more[2]}, unit(direction)};
+  if (spins && problem.large_deflection) return add_spin(cells, given, axis);
   const auto fields = [&](double scale) {
     std::vector<Field> each(components);
     for (int c = 0; c < components; ++c)

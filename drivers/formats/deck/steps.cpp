@@ -111,6 +111,11 @@ class Reader {
                          (card_->has("PERTURBATION") && type == AnalysisType::statics);
     const bool about_loads = stressed_ && (abaqus || card_->has("PERTURBATION"));
     step_.preloaded = about_loads && type == AnalysisType::modes;
+    if (step_.preloaded && !step_.large_deflection)
+      notes_.push_back({"nonlinear_preload",
+                        fmt::format("step {} finds its modes about the equilibrium in large "
+                                    "deflection, though the loads are of a linear step",
+                                    number())});
     const bool linear_before = type == AnalysisType::statics && !step_.large_deflection;
     if ((about_loads && !step_.preloaded && !linear_before &&
          (step_.perturbation || step_.analysis.by_modes)) ||
@@ -150,6 +155,7 @@ class Reader {
     }
     geometry_.spend(size, card_->place);
     if (!step_.perturbation && !step_.thermal && !step_.analysis.by_modes) stressed_ = moved;
+    if (!step_.fixed_increments) stop_at_amplitudes();
     out_.steps.push_back(step_);
     if (step_.preloaded) take_base_loads(out_.steps.back().conditions);
     open_ = false;
@@ -159,6 +165,21 @@ class Reader {
         given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period - given.delay);
       given.before = given.value;
     });
+  }
+
+  /// So that no increment steps over a peak of a load.
+  void stop_at_amplitudes() {
+    std::set<std::pair<const Amplitude*, double>> used;
+    for_each_given(step_.conditions, [&](const Given& given) {
+      if (given.amplitude != nullptr) used.emplace(given.amplitude, given.delay);
+    });
+    std::vector<double>& stops = step_.increments.stops;
+    for (const auto& [amplitude, delay] : used) {
+      geometry_.spend(static_cast<double>(amplitude->times.size()), card_->place);
+      for (const double time : amplitude->times)
+        stops.push_back((time + delay - (amplitude->total_time ? step_.start : 0)) / step_.period);
+    }
+    std::ranges::sort(stops);
   }
 
   /// The body stays as the last general step left it, and new supports hold it there.

@@ -74,6 +74,12 @@ Field FieldReader::field(const Value& value, bool capital_t_is_time) const {
   const input::Expression expression(value.text(), value.where());
   const auto check_time = [&](bool used) {
     if (used && !timed()) value.fail("t has no meaning without a 'time' section");
+    if (used && section.has("time") && !section["time"].has("step") &&
+        value.text().find_first_of("<>") != std::string::npos)
+      job.note(value.where() +
+                   ": a pulse shorter than a hundredth of the time may be missed; give a 'step' "
+                   "shorter than any",
+               "unseen_pulse");
   };
   if (expression.has_capital_t() && !capital_t_is_time) {
     const Formula formula = expression.formula();

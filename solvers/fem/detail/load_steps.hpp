@@ -39,7 +39,10 @@ class LoadSteps final : public March<Exec> {
     this->keep_end();
     if (problem.analysis.type == AnalysisType::statics) {
       if (problem.load_steps.empty() || resumed_at_end_) report();
-      return analysis.check_locking(result.state);
+      // In a body that is unloaded, or only turned, the jumps of the stress are rounding.
+      if (result.peaks.derived.value > 1e-6 * problem.materials[0].youngs_modulus)
+        analysis.check_locking(result.state);
+      return;
     }
     // The points rest on the yield surface now, so they vibrate elastically.
     (void)this->newton.forces(past[0].v);
@@ -107,11 +110,10 @@ class LoadSteps final : public March<Exec> {
   }
 
   void note_instability() {
-    analysis.add_notes(
-        {{"unstable",
-          "the stiffness is not positive definite at the end of a load step, so the body would "
-          "buckle or "
-          "snap before it got there; add a small imperfection or side load to follow that"}});
+    analysis.add_notes({{"unstable",
+                         "the stiffness is not positive definite at the end of a load step, so the "
+                         "body may buckle or snap before it gets there; add a small imperfection "
+                         "or side load to follow that"}});
   }
 
   void increment_ended() override {

@@ -269,8 +269,13 @@ class LogarithmicStrain {
 }
 
 /// Takes `out` with its strain, and the plastic state that the last increment left.
-KOKKOS_INLINE_FUNCTION void respond(const Rheology& rheology, const Law& law, const Six& thermal,
+KOKKOS_INLINE_FUNCTION void respond(const Rheology& rheology, const Law& law, Six thermal,
                                     bool with_tangent, Response& out) {
+  if (rheology.large) {
+    // The thermal strain is a change in length, here made a logarithmic strain or Green's.
+    const Tensor change = as_tensor(thermal, 0.5);
+    thermal = added(thermal, as_six(change * change, 2), rheology.rows > 0 ? -0.5 : 0.5);
+  }
   if (rheology.rows > 0 || rheology.law != MaterialLaw::hooke) {
     rheology.thin ? respond_in_sheet(rheology, law, thermal, out)
                   : respond_in_space(rheology, law, thermal, with_tangent, out);

@@ -32,6 +32,7 @@ class MotionSteps final : public March<Exec> {
     const CsrMatrix<Exec> stiffness = given.discrete.reduction.matrix(given.discrete.matrix(0));
     const Damping& damping = problem.analysis.damping;
     damping_ = add_matrices(exec, damping.mass, mass_, damping.stiffness, stiffness);
+    turn_damping(past[0].v);
     force_ = resistance();
     equations.commit();
     acceleration_ = motion_.first_acceleration(force_, stiffness, mass_);
@@ -53,8 +54,24 @@ class MotionSteps final : public March<Exec> {
     return force;
   }
 
+  /// The undeformed stiffness would take a rotation for a strain, and damp it. Returns whether it
+  /// changed.
+  bool turn_damping(const Vector<Exec>& v) {
+    const Damping& damping = problem.analysis.damping;
+    if (!problem.large_deflection || damping.stiffness == 0) return false;
+    const Reduction<Exec>& reduction = analysis.discrete.reduction;
+    (void)this->newton.forces(v);
+    damping_ = add_matrices(exec, damping.mass, mass_, damping.stiffness,
+                            reduction.matrix(equations.tangent(reduction.expand(v), false)));
+    return true;
+  }
+
   void prepare(double to, const Vector<Exec>& v) override {
     const double h = to - past[0].time;
+    equations.move_to(to, 0);
+    this->targets = analysis.targets_at(to);
+    blend(exec, 1, past[0].v, h, motion_.velocity, v);
+    const bool turned = turn_damping(v);
     // The acceleration and the velocity that there would be if the body stayed where it is.
     blend(exec, -1 / (beta_ * h), motion_.velocity, 1 - 1 / (2 * beta_), acceleration_,
           still_acceleration_);
@@ -63,16 +80,13 @@ class MotionSteps final : public March<Exec> {
     blend(exec, -alpha_ / (1 + alpha_), force_, 0, force_, offset_);
     subtract_product(exec, mass_, still_acceleration_, 1 / (1 + alpha_), offset_);
     subtract_product(exec, damping_, still_velocity_, 1, offset_);
-    const bool same = std::abs(h - h_) <= 1e-12 * h;
+    const bool same = !turned && std::abs(h - h_) <= 1e-12 * h;
     h_ = h;
     this->terms = {offset_,
                    same ? this->terms.matrix
                         : add_matrices(exec, 1 / ((1 + alpha_) * beta_ * h * h), mass_,
                                        gamma_ / (beta_ * h), damping_),
                    past[0].v, 1 + alpha_};
-    equations.move_to(to, 0);
-    this->targets = analysis.targets_at(to);
-    blend(exec, 1, past[0].v, h, motion_.velocity, v);
   }
 
   void increment_ended() override {

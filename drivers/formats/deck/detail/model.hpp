@@ -297,6 +297,7 @@ struct Step {
   double increment = 1;
   Conditions conditions;
   bool large_deflection = false;
+  bool fixed_increments = false;
   bool preloaded = false;  ///< Modes about the state before, whose loads are its conditions.
   Increments increments{1, 1e-5, 1, {}};
 };

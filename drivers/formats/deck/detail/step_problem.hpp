@@ -66,6 +66,7 @@ class StepProblem {
   void add_face_loads();
   void add_body_load(const std::string& label, const std::vector<int>& cells, const Given& given,
                      bool imaginary);
+  void add_spin(const std::vector<int>& cells, const Given& given, const Axis& axis);
   void add_temperature(const Carried& carried);
   void add_time(const Carried& carried);
 
