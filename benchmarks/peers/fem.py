@@ -260,7 +260,7 @@ def time_newton(harness: Harness) -> None:
     for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
         box = {"size": [4, 2, 1], "cells": [count // scale for count in cells], "element": element}
         run = harness.run(
-            description("elasticity", 1) | {"mesh": {"box": box}, "body_force": [0, 0, 0.004], "large_deflection": True}
+            description("elasticity", 1) | {"mesh": {"box": box}, "body_force": [0, 0, 0.001], "large_deflection": True}
         )
         found, times = run["results"], run["timings"]
         rest = sum(times["within_setup"][part] for part in ("pattern", "results"))

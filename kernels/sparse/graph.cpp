@@ -80,7 +80,7 @@ struct RowsOfProduct {
   const auto columns =
       allocate<int>(exec, "sheaf::multiply::columns", counts_to_offsets(exec, offsets));
   const auto weights = allocate<double>(exec, "sheaf::multiply::values", columns.size());
-  if (columns.size() > 0) pass(columns.data(), weights.data());
+  if (columns.data() != nullptr) pass(columns.data(), weights.data());
   return {{offsets, columns, b.graph.column_count}, weights};
 }
 

@@ -266,7 +266,7 @@ Field inertia_of(const FemProblem& problem, int material, const std::string& nee
   const Material& m = problem.materials[material];
   const bool scalar = components_of(problem.physics) == 1;
   const auto found = m.properties.find(scalar ? Property::heat_capacity : Property::density);
-  const Field given =
+  Field given =
       found != m.properties.end() ? found->second[0] : Field(scalar ? m.heat_capacity : m.density);
   const auto check = [=](double value) {
     if (value > 0 && std::isfinite(value)) return value;

@@ -40,8 +40,8 @@ class Unpacker {
 
 }  // namespace
 
-const Values& part_of(const FemCheckpoint& saved, const std::string& name, std::int64_t size) {
-  const auto found = saved.find(name);
+const Values& part_of(const FemCheckpoint& saved, std::string_view name, std::int64_t size) {
+  const auto found = saved.find(std::string(name));
   require(found != saved.end() && (size < 0 || std::ssize(found->second) == size), foreign);
   return found->second;
 }

@@ -124,6 +124,7 @@ Mesh outline_of(MeshSpread spread, Mesh boundaries, const SpreadOptions& options
   gather_blocks(spread, outline);
 
   std::vector<std::vector<int>*> lists;
+  lists.reserve(spread.surface.size() + spread.sketch.size() + outline.blocks.size());
   for (Patch& patch : spread.surface) lists.push_back(&patch.nodes);
   for (CellBlock& block : spread.sketch) lists.push_back(&block.nodes);
   for (CellBlock& block : outline.blocks) lists.push_back(&block.nodes);

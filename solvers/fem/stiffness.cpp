@@ -225,7 +225,7 @@ void launch_stiffness(const Exec& exec, const StiffnessArguments& given, int ent
   constexpr int most_bytes = is_host<Exec> ? 32000 : 44000;  // what a team gets without asking
   const double length = 1.15 * entries / given.nodes + 1;
   int threads = 128;
-  while (threads > 32 && threads / Components * length * entry_bytes > most_bytes) threads -= 32;
+  while (threads > 32 && threads * length * entry_bytes > most_bytes * Components) threads -= 32;
   const int run = threads / Components;
   const int capacity = std::min(static_cast<int>(run * length), most_bytes / entry_bytes);
   Kokkos::TeamPolicy<Exec, LightWeight, Kokkos::LaunchBounds<128>> teams(

@@ -9,7 +9,7 @@
 namespace sheaf::detail {
 
 /// Of this size, unless that is -1.
-const std::vector<double>& part_of(const FemCheckpoint& saved, const std::string& name,
+const std::vector<double>& part_of(const FemCheckpoint& saved, std::string_view name,
                                    std::int64_t size = -1);
 
 /// Equations::totals, and the reactions in a result.
