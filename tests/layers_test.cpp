@@ -1,6 +1,7 @@
 // Each layer includes only those below it.
 
 #include <regex>
+#include <sstream>
 
 #include <gtest/gtest.h>
 
@@ -97,6 +98,21 @@ TEST(Layers, InstalledHeadersNeedNoPrivateOnes) {
       if (file.extension() != ".hpp" || file.parent_path().filename() == "detail") continue;
       for (const std::string& name : includes_of(file)) {
         EXPECT_EQ(name.find("detail/"), std::string::npos) << file;
+      }
+    }
+  }
+}
+
+TEST(Layers, HeadersHaveKernelLambdasOnlyInStaticFunctions) {  // see docs/architecture.md
+  for (const char* folder : {"kernels", "solvers"}) {
+    for (const fs::path& file : sources_in(folder)) {
+      std::istringstream lines(file.extension() == ".hpp" ? read_file(file) : "");
+      std::string opening;
+      for (std::string line; std::getline(lines, line);) {
+        if (!line.empty() && line[0] != ' ') opening = line;
+        EXPECT_TRUE(line.find("KOKKOS_LAMBDA") == std::string::npos ||
+                    opening.starts_with("static "))
+            << file << ": " << opening;
       }
     }
   }

@@ -85,7 +85,7 @@ KOKKOS_FUNCTION void for_each_block(const CsrMatrix<Exec>& a, std::int64_t block
 
 /// A copy of the values in blocks of N x N; with N = 1 the pattern is shared.
 template <int N, class Exec>
-BlockMatrix<Exec, N, N> to_blocks(const Exec& exec, const CsrMatrix<Exec>& a) {
+static BlockMatrix<Exec, N, N> to_blocks(const Exec& exec, const CsrMatrix<Exec>& a) {
   const auto rows = static_cast<int>(a.rows() / N);
   if (N == 1) {
     const BlockMatrix<Exec, N, N> blocks(exec, Graph<Exec>{a.row_offsets, a.columns, rows});
@@ -135,9 +135,9 @@ KOKKOS_FORCEINLINE_FUNCTION void add_product_in_place(const Small<Height, Inner>
 
 /// The values of c = a b, whose pattern is known. A thread notes where each column of its row lies.
 template <class Exec, int Height, int Inner, int Width>
-void multiply_on_threads(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
-                         const BlockMatrix<Exec, Inner, Width>& b,
-                         const BlockMatrix<Exec, Height, Width>& c) {
+static void multiply_on_threads(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
+                                const BlockMatrix<Exec, Inner, Width>& b,
+                                const BlockMatrix<Exec, Height, Width>& c) {
   const int parts = count_parts(exec, c.graph.entries(), Height * Inner * Width);
   const auto places =
       allocate<int>(exec, "sheaf::BlockMatrix::places", c.graph.column_count, parts);
@@ -165,9 +165,9 @@ void multiply_on_threads(const Exec& exec, const BlockMatrix<Exec, Height, Inner
 
 /// The same where a table for each thread would not fit.
 template <class Exec, int Height, int Inner, int Width>
-void multiply_on_teams(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
-                       const BlockMatrix<Exec, Inner, Width>& b,
-                       const BlockMatrix<Exec, Height, Width>& c) {
+static void multiply_on_teams(const Exec& exec, const BlockMatrix<Exec, Height, Inner>& a,
+                              const BlockMatrix<Exec, Inner, Width>& b,
+                              const BlockMatrix<Exec, Height, Width>& c) {
   fill(exec, c.values, 0);
   const int rows = c.graph.rows();
   constexpr int team_size = is_host<Exec> ? 1 : 8;
@@ -218,8 +218,8 @@ BlockMatrix<Exec, Height, Width> multiply(const Exec& exec,
 
 /// Its rows are not sorted.
 template <class Exec, int Height, int Width>
-BlockMatrix<Exec, Width, Height> transpose(const Exec& exec,
-                                           const BlockMatrix<Exec, Height, Width>& a) {
+static BlockMatrix<Exec, Width, Height> transpose(const Exec& exec,
+                                                  const BlockMatrix<Exec, Height, Width>& a) {
   if (Height * Width == 1) {
     const WeightedGraph<Exec> t = transpose(exec, WeightedGraph<Exec>{a.graph, a.values});
     return {t.graph, t.weights};

@@ -19,7 +19,7 @@ namespace sheaf::detail {
 /// Turns counts into offsets in place and returns their total. The last count is ignored.
 /// Throws std::length_error if the total does not fit an int.
 template <class Exec>
-int counts_to_offsets(const Exec& exec, const Vector<Exec, int>& counts) {
+static int counts_to_offsets(const Exec& exec, const Vector<Exec, int>& counts) {
   const auto rows = static_cast<std::int64_t>(counts.size()) - 1;
   std::int64_t total = 0;
   Kokkos::parallel_scan(
@@ -38,7 +38,7 @@ int counts_to_offsets(const Exec& exec, const Vector<Exec, int>& counts) {
 }
 
 template <class Exec, class Source>
-CsrMatrix<Exec> to_csr(const Exec& exec, const Source& source) {
+static CsrMatrix<Exec> to_csr(const Exec& exec, const Source& source) {
   const Range<Exec> rows(exec, 0, source.rows());
   const auto offsets = allocate<int>(exec, "sheaf::CsrMatrix::row_offsets", source.rows() + 1);
   Kokkos::parallel_for(
@@ -63,8 +63,8 @@ CsrMatrix<Exec> to_csr(const Exec& exec, const Source& source) {
 
 /// `upper` lists the source's occupied diagonals from 0 upwards.
 template <class Exec, class Source>
-BandMatrix<Exec> to_band(const Exec& exec, const Source& source,
-                         std::span<const std::int64_t> upper, BandLayout layout) {
+static BandMatrix<Exec> to_band(const Exec& exec, const Source& source,
+                                std::span<const std::int64_t> upper, BandLayout layout) {
   std::vector<std::int64_t> offsets;
   for (std::size_t d = upper.size() - 1; layout == BandLayout::full && d > 0; --d) {
     offsets.push_back(-upper[d]);
@@ -119,7 +119,7 @@ KOKKOS_FUNCTION double diagonal_entry(const BandMatrix<Exec>& a, std::int64_t ro
 }
 
 template <class Exec, class Matrix>
-Vector<Exec> diagonal_of(const Exec& exec, const Matrix& a) {
+static Vector<Exec> diagonal_of(const Exec& exec, const Matrix& a) {
   const auto diagonal = allocate<double>(exec, "sheaf::diagonal", a.rows());
   Kokkos::parallel_for(
       "sheaf::diagonal_of", Range<Exec>(exec, 0, a.rows()),

@@ -9,7 +9,7 @@ namespace sheaf::detail {
 /// Turns a diagonal into the least entry over each, and returns the greatest over the least.
 /// Returns 0, and changes nothing, if an entry is not positive.
 template <class Exec>
-double invert_diagonal(const Norms<Exec>& norms, const Vector<Exec>& diagonal) {
+static double invert_diagonal(const Norms<Exec>& norms, const Vector<Exec>& diagonal) {
   const Range<Exec> rows(norms.exec, 0, norms.rows);
   double least = 0;
   Kokkos::parallel_reduce(

@@ -12,6 +12,14 @@
 
 namespace sheaf::detail {
 
+template <class Exec>
+static void copy_x_to_p(const Exec& exec, const CgVectors& v) {
+  Kokkos::parallel_for(
+      "sheaf::Cg::copy", Range<Exec>(exec, 0, v.rows), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int c = 0; c < v.x.count; ++c) v.p[c][i] = v.x[c][i];
+      });
+}
+
 /// CG's vectors and scalars, and the order in which its kernels are launched.
 template <class Exec>
 class CgWorkspace {
@@ -60,11 +68,7 @@ class CgWorkspace {
 
   /// Sets r = b - A x and returns |r|² of each column, scaled.
   std::vector<double> true_residual(const MultiVector<Exec, const double>& b) {
-    const CgVectors v = v_;
-    Kokkos::parallel_for(
-        "sheaf::Cg::copy", Range<Exec>(exec_, 0, v.rows), KOKKOS_LAMBDA(std::int64_t i) {
-          for (int c = 0; c < v.x.count; ++c) v.p[c][i] = v.x[c][i];
-        });
+    copy_x_to_p(exec_, v_);
     a_.apply(exec_, p_, q_);
     return residual_from_q(b);
   }

@@ -10,8 +10,8 @@ namespace sheaf::detail {
 /// Marks the connections that are not much weaker than the strongest at one of their ends. The
 /// marks are symmetric even where the values are so only to rounding: aggregation relies on it.
 template <class Exec, int N>
-Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
-                                      const Ghosts& nodes, double threshold) {
+static Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
+                                             const Ghosts& nodes, double threshold) {
   Vector<Exec> strongest = allocate<double>(exec, "sheaf::Multigrid::strongest", a.graph.rows());
   // Between scalars, only a negative entry says that the error is alike at both ends.
   const auto strength = KOKKOS_LAMBDA(int k) {
@@ -43,8 +43,9 @@ Vector<Exec, bool> strong_connections(const Exec& exec, const BlockMatrix<Exec, 
 /// The diagonal and the strong entries of a scalar matrix. The weak ones are added to the diagonal
 /// so that the product with the mode stays the same. Of a block matrix, only the pattern is kept.
 template <class Exec, int N>
-WeightedGraph<Exec> without_weak(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
-                                 const Ghosts& nodes, const Vector<Exec>& modes, double threshold) {
+static WeightedGraph<Exec> without_weak(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
+                                        const Ghosts& nodes, const Vector<Exec>& modes,
+                                        double threshold) {
   const Vector<Exec, bool> strong = strong_connections(exec, a, nodes, threshold);
   const Vector<Exec> mode = N == 1 ? with_ghosts(exec, nodes, modes, 1) : modes;
   const Range<Exec> rows(exec, 0, a.graph.rows());
@@ -81,7 +82,7 @@ WeightedGraph<Exec> without_weak(const Exec& exec, const BlockMatrix<Exec, N, N>
 
 /// The connections among a rank's own nodes, which come first in each row.
 template <class Exec>
-Graph<Exec> without_ghosts(const Exec& exec, const Graph<Exec>& graph) {
+static Graph<Exec> without_ghosts(const Exec& exec, const Graph<Exec>& graph) {
   if (graph.column_count == graph.rows()) return graph;
   const Range<Exec> rows(exec, 0, graph.rows());
   const auto offsets = allocate<int>(exec, "sheaf::Multigrid::offsets", graph.rows() + 1);
@@ -105,7 +106,7 @@ Graph<Exec> without_ghosts(const Exec& exec, const Graph<Exec>& graph) {
 /// connections, such as a fixed one, joins none; the smoother settles it. No aggregate spans two
 /// ranks. Where there are several, each one's first node joins one, so that none is left empty.
 template <class Exec>
-Graph<Exec> aggregate_nodes(const Exec& exec, const Graph<Exec>& strong, bool alone) {
+static Graph<Exec> aggregate_nodes(const Exec& exec, const Graph<Exec>& strong, bool alone) {
   int count = 0;
   const Vector<Exec, int> group = aggregate(exec, without_ghosts(exec, strong), count);
   const Range<Exec> nodes(exec, 0, strong.rows());
@@ -136,8 +137,9 @@ Graph<Exec> aggregate_nodes(const Exec& exec, const Graph<Exec>& strong, bool al
 
 /// Splits the modes as T R, with T orthonormal on each aggregate, and replaces them by R.
 template <int N, int M, class Exec>
-BlockMatrix<Exec, N, M> tentative_prolongator(const Exec& exec, const Graph<Exec>& aggregates,
-                                              Vector<Exec>& modes) {
+static BlockMatrix<Exec, N, M> tentative_prolongator(const Exec& exec,
+                                                     const Graph<Exec>& aggregates,
+                                                     Vector<Exec>& modes) {
   const Vector<Exec> fine = modes;
   const std::int64_t size = std::int64_t{aggregates.column_count} * M * M;
   const auto gram = zeros<double>(exec, "sheaf::Multigrid::gram", size);
@@ -170,8 +172,8 @@ BlockMatrix<Exec, N, M> tentative_prolongator(const Exec& exec, const Graph<Exec
 
 /// P = (I - omega A) T.
 template <class Exec, int N, int M>
-BlockMatrix<Exec, N, M> smoothed(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
-                                 const BlockMatrix<Exec, N, M>& t, double omega) {
+static BlockMatrix<Exec, N, M> smoothed(const Exec& exec, const BlockMatrix<Exec, N, N>& a,
+                                        const BlockMatrix<Exec, N, M>& t, double omega) {
   const BlockMatrix<Exec, N, M> p = multiply(exec, a, t);
   for_each_entry(
       "sheaf::Multigrid::smooth", exec, p.graph, KOKKOS_LAMBDA(int i, int k) {

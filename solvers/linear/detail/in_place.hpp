@@ -42,7 +42,7 @@ bool is_sound(const Exec& exec, const CsrMatrix<Exec>& a, bool mirrors) {
 
 /// The offsets come to the host only for a band: a scattered matrix has nearly one for each row.
 template <class Exec>
-Structure structure_in_place(const Exec& exec, const CsrMatrix<Exec>& a, Storage wanted) {
+static Structure structure_in_place(const Exec& exec, const CsrMatrix<Exec>& a, Storage wanted) {
   const Range<Exec> rows(exec, 0, a.rows());
   const auto occupied = zeros<std::uint8_t>(exec, "sheaf::structure_of::occupied", a.rows());
   std::int64_t nonzeros = 0;
