@@ -102,7 +102,6 @@ add_library(
   input/document.cpp
   input/expression.cpp
   input/file_pattern.cpp
-  input/formula_of.cpp
   input/input_file.cpp
   input/key.cpp
   input/satscan_parameters.cpp
@@ -155,6 +154,7 @@ add_library(
   problems/fem/fem.cpp
   problems/fem/figures.cpp
   problems/fem/files.cpp
+  problems/fem/formula_of.cpp
   problems/fem/keys.cpp
   problems/fem/nonlinear_keys.cpp
   problems/fem/read.cpp
@@ -203,7 +203,7 @@ add_library(
   run/summary.cpp
   run/terminal.cpp)
 sheaf_configure(sheaf_problems)
-target_link_libraries(sheaf_problems PUBLIC sheaf_runtime sheaf_text PRIVATE ZLIB::ZLIB)
+target_link_libraries(sheaf_problems PUBLIC sheaf_runtime sheaf_text PRIVATE ZLIB::ZLIB PkgConfig::muparser)
 target_compile_definitions(sheaf_problems PRIVATE SHEAF_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and this halves the time to compile it.
 target_compile_options(sheaf_problems PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -11,7 +11,6 @@
 #include <muParser.h>
 
 #include "input/document.hpp"
-#include "input/formula_of.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::input {
@@ -82,13 +81,10 @@ Expression::Expression(std::string text, std::string where)
   }
 }
 
-Formula Expression::formula() const {
+void Expression::translate(
+    const std::function<void(const mu::Parser&, const double*)>& read) const {
   const Compiled compiled(has_capital_t_ ? with_temperature_ : text_, true);
-  try {
-    return formula_of(compiled.parser, compiled.variables.data());
-  } catch (const std::invalid_argument& error) {
-    throw Error(where_, error.what());
-  }
+  read(compiled.parser, compiled.variables.data());
 }
 
 void Expression::operator()(std::span<const double> points, double time,

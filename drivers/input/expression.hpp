@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
-#include "sheaf/solvers/fem/formula.hpp"
+namespace mu {
+class Parser;
+}
 
 namespace sheaf::input {
 
@@ -14,15 +17,15 @@ class Expression {
   Expression(std::string text, std::string where);
 
   [[nodiscard]] bool uses_time() const { return uses_time_; }
-  /// Names are read in either case, so T counts as t, except in `formula`.
+  /// Names are read in either case, so T counts as t, except in `translate`.
   [[nodiscard]] bool has_capital_t() const { return has_capital_t_; }
   [[nodiscard]] bool uses_position() const { return uses_position_; }
 
   /// One value for each point (x, y, z), on all threads. Throws Error if one is not finite.
   void operator()(std::span<const double> points, double time, std::span<double> values) const;
 
-  /// With T as the temperature. Throws Error if it is nested too deeply.
-  [[nodiscard]] Formula formula() const;
+  /// Shows `read` the unoptimized parser, and its variables: x, y, z, t and T, in a row.
+  void translate(const std::function<void(const mu::Parser&, const double*)>& read) const;
 
  private:
   std::string text_;

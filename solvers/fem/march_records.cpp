@@ -112,17 +112,18 @@ void put_progress(const FemCheckpoint& saved, const FemProblem& problem, FemResu
 }
 
 FemResult snapshot_of(const FemResult& result) {
-  FemResult made{.state = result.state,
-                 .measure = result.measure,
-                 .probes = result.probes,
-                 .boundaries = result.boundaries,
-                 .source = result.source,
-                 .total_reaction = result.total_reaction,
-                 .total_load = result.total_load,
-                 .total_reaction_moment = result.total_reaction_moment,
-                 .peaks = result.peaks,
-                 .lines = result.lines,
-                 .temperature = result.temperature};
+  FemResult made;
+  made.state = result.state;
+  made.measure = result.measure;
+  made.probes = result.probes;
+  made.boundaries = result.boundaries;
+  made.source = result.source;
+  made.total_reaction = result.total_reaction;
+  made.total_load = result.total_load;
+  made.total_reaction_moment = result.total_reaction_moment;
+  made.peaks = result.peaks;
+  made.lines = result.lines;
+  made.temperature = result.temperature;
   made.solve.converged = true;
   return made;
 }

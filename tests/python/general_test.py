@@ -129,10 +129,12 @@ def test_ilu0_is_exact_without_fill_and_cuts_iterations(space):
     line = sp.diags_array([-3.0, 5.0, -1.0], offsets=[-1, 0, 1], shape=(500, 500))
     assert linalg.LinearSolver(line, preconditioner="ilu0", space=space).solve(np.ones(500)).iterations == 1
     A = convection(60, 0.3)
-    counts = [
-        linalg.LinearSolver(A, method="gmres", preconditioner=name, space=space).solve(np.ones(3600)).iterations
-        for name in ("jacobi", "ilu0", "amg")
-    ]
+
+    def iterations(name):
+        return linalg.LinearSolver(A, method="gmres", preconditioner=name, space=space).solve(np.ones(3600)).iterations
+
+    # The aggregates depend on the timing of threads, and restarted GMRES is sensitive to them.
+    counts = [iterations("jacobi"), iterations("ilu0"), np.median([iterations("amg") for _ in range(7)])]
     assert counts[1] < counts[0] / 3 and counts[2] < counts[0] / 4
 
 

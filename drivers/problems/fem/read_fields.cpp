@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "input/expression.hpp"
+#include "problems/fem/formula_of.hpp"
 #include "problems/fem/reader.hpp"
 
 namespace sheaf::drivers::fem {
@@ -82,7 +82,7 @@ Field FieldReader::field(const Value& value, bool capital_t_is_time) const {
                "unseen_pulse");
   };
   if (expression.has_capital_t() && !capital_t_is_time) {
-    const Formula formula = expression.formula();
+    const Formula formula = blaming(value, [&] { return formula_of(expression); });
     check_time(formula.uses(Formula::Operation::time));
     return formula;
   }

@@ -1,11 +1,13 @@
-#include "input/formula_of.hpp"
+#include "problems/fem/formula_of.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numbers>
 #include <stdexcept>
 
-namespace sheaf::input {
+#include <muParser.h>
+
+namespace sheaf::drivers::fem {
 namespace {
 
 using enum Formula::Operation;
@@ -75,9 +77,7 @@ Formula combine(mu::ECmdCode code, const Formula& a, const Formula& b) {
   }
 }
 
-}  // namespace
-
-Formula formula_of(const mu::Parser& parser, const double* variables) {
+Formula from_bytecode(const mu::Parser& parser, const double* variables) {
   Operands stack;
   const auto take = [&](int count) {
     Operands taken(stack.end() - count, stack.end());
@@ -113,4 +113,12 @@ Formula formula_of(const mu::Parser& parser, const double* variables) {
   return stack.back();
 }
 
-}  // namespace sheaf::input
+}  // namespace
+
+Formula formula_of(const input::Expression& expression) {
+  Formula made;
+  expression.translate([&](const mu::Parser& parser, const double* variables) { made = from_bytecode(parser, variables); });
+  return made;
+}
+
+}  // namespace sheaf::drivers::fem
