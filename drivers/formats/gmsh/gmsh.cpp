@@ -7,6 +7,7 @@
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/gmsh/detail/gmsh_builder.hpp"
 #include "sheaf/formats/gmsh/detail/gmsh_cursor.hpp"
+#include "sheaf/kernels/host/detail/first_touch.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -163,7 +164,11 @@ class Parser {
   /// Room for more rows at the end of a list, if the file can hold them.
   template <class T>
   T* extend(std::vector<T>& list, std::int64_t rows, int width) {
-    list.resize(list.size() + (rows > 1000 ? in_.checked_count(rows * width) : rows * width));
+    if (rows > 1000) {
+      sheaf::detail::resize_on_threads(list, list.size() + in_.checked_count(rows * width));
+    } else {
+      list.resize(list.size() + rows * width);
+    }
     return list.data() + list.size() - rows * width;
   }
 
@@ -399,13 +404,14 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
   FileReader file(path);
   std::error_code unknown;  // a pipe has no size
   const std::uintmax_t stored = std::filesystem::file_size(path, unknown);
-  std::string content;
+  std::vector<char> bytes;
   if (!unknown && static_cast<double>(stored) <= options.most_bytes)
-    content.reserve(stored + (1U << 24U));
+    sheaf::detail::reserve_large(bytes, stored + (1U << 24U));
   for (std::size_t step = 1U << 16U;; step = std::min<std::size_t>(2 * step, 1U << 24U)) {
-    const std::size_t before = content.size();
-    content.resize(before + step);
-    content.resize(before + file.read({content.data() + before, step}));
+    const std::size_t before = bytes.size();
+    sheaf::detail::resize_on_threads(bytes, before + step);
+    bytes.resize(before + file.read({bytes.data() + before, step}));
+    const std::string_view content(bytes.data(), bytes.size());
     if (before == 0 && lowered(content).find("$meshformat") == std::string::npos) {
       throw InputError(path, 1,
                        "expected a Gmsh mesh, which starts with $MeshFormat, but found " +
@@ -425,7 +431,7 @@ GmshMesh read_gmsh(const std::filesystem::path& path, const GmshReadOptions& opt
     if (content.size() < before + step) break;
     if (options.progress) options.progress(0);
   }
-  GmshMesh mesh = Parser(path, without_bom(content), options).parse();
+  GmshMesh mesh = Parser(path, without_bom({bytes.data(), bytes.size()}), options).parse();
   mesh.checksum = file.checksum();
   return mesh;
 }
