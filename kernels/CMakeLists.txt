@@ -31,6 +31,7 @@ sheaf_add_per_space(
   SOURCES sparse/graph.cpp sparse/block_product.cpp sparse/level_schedule.cpp band/band_matrix.cpp band/band_product.cpp
           band/cyclic_factor.cpp band/single_band_product.cpp
           dense/blas.cpp dense/cholesky.cpp sphere/sphere_tree.cpp ranks/halo.cpp ranks/spread_rows.cpp
+          points/neighbours.cpp points/orders.cpp points/point_tree.cpp
   HOST_SOURCES band/two_ended_factor.cpp sparse/csr_product_host.cpp
   DEVICE_SOURCES sparse/csr_product_device.cpp)
 sheaf_precompile(sheaf_kernels_OpenMP <Kokkos_Core.hpp>)

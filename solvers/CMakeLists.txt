@@ -39,18 +39,28 @@ add_library(
   fem/supports.cpp
   fem/temperature_bounds.cpp
   fem/touching.cpp
+  gp/cross_validation.cpp
   gp/evaluations.cpp
+  gp/exact_posterior.cpp
   gp/gp.cpp
   gp/jitter.cpp
+  gp/matern.cpp
+  gp/mean_basis.cpp
   gp/memory.cpp
+  gp/metric.cpp
   gp/minimize.cpp
   gp/parameter_set.cpp
+  gp/places.cpp
   gp/quasi_newton.cpp
   gp/rank_engine.cpp
   gp/scaled_data.cpp
+  gp/scores.cpp
+  gp/scoring.cpp
   gp/state.cpp
   gp/survey.cpp
   gp/train.cpp
+  gp/variogram.cpp
+  gp/vecchia_posterior.cpp
   kde/checks.cpp
   kde/choice.cpp
   kde/components.cpp
@@ -96,7 +106,8 @@ target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 sheaf_precompile(sheaf_solvers_host)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> array.cpp engines.cpp scope.cpp space.cpp
-                                 eigen/eigen.cpp fem/formula.cpp linear/layout.cpp linear/linear.cpp linear/partition.cpp linear/sources.cpp)
+                                 eigen/eigen.cpp fem/formula.cpp gp/chain.cpp linear/layout.cpp
+                                 linear/linear.cpp linear/partition.cpp linear/sources.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
@@ -132,6 +143,7 @@ sheaf_add_per_space(
           fem/transient_heat.cpp
           gp/engine.cpp
           gp/tiles.cpp
+          gp/vecchia_engine.cpp
           kde/engine.cpp
           eigen/engine.cpp
           eigen/lanczos.cpp

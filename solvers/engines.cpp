@@ -6,6 +6,7 @@
 #include "sheaf/solvers/fem/detail/mesh_spread.hpp"
 #include "sheaf/solvers/gp/detail/engine.hpp"
 #include "sheaf/solvers/gp/detail/tiles.hpp"
+#include "sheaf/solvers/gp/detail/vecchia_engine.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
@@ -25,6 +26,10 @@ std::unique_ptr<GpEngine> make_gp_engine(Space space, const GpPoints& points,
   return dispatch(space, [&](const auto& exec) {
     return make_gp_engine_on(exec, points, noise, slots, factorization);
   });
+}
+
+std::unique_ptr<VecchiaEngine> make_vecchia_engine(Space space, const VecchiaData& data) {
+  return dispatch(space, [&](const auto& exec) { return make_vecchia_engine_on(exec, data); });
 }
 
 double gp_engine_bytes(Space space, const GpSizes& sizes) {

@@ -18,8 +18,10 @@ add_executable(
   solvers/fem_analyses_test.cpp
   solvers/fem_elements_test.cpp
   solvers/fem_test.cpp
+  solvers/gp_inputs_test.cpp
   solvers/gp_test.cpp
   solvers/gp_training_test.cpp
+  solvers/gp_vecchia_test.cpp
   solvers/kde_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
@@ -82,6 +84,7 @@ add_dependencies(sheaf_tests sheaf_label_tool)
 add_dependencies(sheaf_tests sheaf)
 sheaf_precompile(sheaf_tests <filesystem> <fstream> <random> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 sheaf_add_per_space(sheaf_tests SOURCES kernels/band_factor_test.cpp kernels/band_product_test.cpp kernels/cholesky_test.cpp
+                                        kernels/neighbours_test.cpp
                                         solvers/cg_test.cpp solvers/multigrid_test.cpp
                                         solvers/fem_tangent_test.cpp solvers/scan_neighbours_test.cpp LINK GTest::gtest)
 
@@ -91,7 +94,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
   set(filter "*BandFactor*:*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*/Tracks.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
-  string(APPEND filter ":Table.*")
+  string(APPEND filter ":Table.*:Neighbours*:*/Vecchia.Match*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")
   endif()

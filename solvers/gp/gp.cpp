@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 
+#include "sheaf/kernels/dense/detail/lapack.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/gp/detail/memory.hpp"
 #include "sheaf/solvers/gp/detail/state.hpp"
@@ -19,17 +19,17 @@ void require_finite(std::span<const double> values, const std::string& what) {
   throw GpNumericsError(what + " overflows; scale the data, and keep points within its reach");
 }
 
-double within_range(long double value) {
-  return static_cast<double>(std::clamp<long double>(value, -largest, largest));
-}
-
-/// Rounding can leave a variance that should be zero just below it.
-void append(GpPrediction& prediction, const detail::Scale& scale, double mean, double latent,
-            double noise) {
-  latent = std::max(latent, 0.0);
-  prediction.mean.push_back(std::fma(scale.spread, mean, scale.centre));
-  prediction.std.push_back(scale.spread * std::sqrt(latent + noise));
-  prediction.latent_std.push_back(scale.spread * std::sqrt(latent));
+/// Scaled, and known to the mean.
+GpPoints accept_points(const detail::GpState& state, const GpPoints& points) {
+  GpPoints scaled = state.data().scale_points(points);
+  for (std::size_t i = 0; i < scaled[0].size(); ++i) {
+    const int input = state.basis().unknown_category(scaled, i);
+    if (input < 0) continue;
+    throw std::invalid_argument("point " + std::to_string(i + 1) + " has a category of " +
+                                state.data().names[input] +
+                                " that the data lack, so the trend has no value there");
+  }
+  return scaled;
 }
 
 }  // namespace
@@ -73,41 +73,13 @@ std::vector<double> modelled_target(const GpModel& model, std::vector<double> ta
   return target;
 }
 
-GpScores score_gp(const GpPrediction& prediction, std::span<const double> observed) {
-  if (observed.size() != prediction.mean.size() || observed.size() != prediction.std.size()) {
-    throw std::invalid_argument("give an observation for each prediction");
-  }
-  constexpr double quantile = 1.959963984540054;
-  // A long double has the range for any double's square.
-  long double squares = 0;
-  long double densities = 0;
-  double inside = 0;
-  double count = 0;
-  for (std::size_t i = 0; i < observed.size(); ++i) {
-    const double mean = prediction.mean[i];
-    if (std::isnan(mean)) continue;
-    ++count;
-    const double deviation =
-        std::max({prediction.std[i], std::numeric_limits<double>::epsilon() * std::abs(mean),
-                  std::numeric_limits<double>::denorm_min()});
-    const long double error = static_cast<long double>(observed[i]) - mean;
-    const long double z = error / deviation;
-    squares += error * error;
-    densities -= (z * z + std::log(2 * std::numbers::pi)) / 2 + std::log(deviation);
-    inside += std::abs(z) <= quantile ? 1 : 0;
-  }
-  return {within_range(std::sqrt(squares / count)), within_range(densities / count),
-          inside / count};
-}
-
 GpPlan plan_gp(Space space, const GpData& data, const GpModel& model, const GpSampling& sampling,
                const GpOptions& options) {
   const detail::ScaledData scaled(data, model);
-  const detail::ParameterSet parameters(model, scaled);
-  const detail::GpSizes sizes{scaled.rows(), static_cast<int>(scaled.inputs.size()),
-                              parameters.kernel().slots};
-  const detail::GpMemory memory = detail::require_gp_memory(
-      space, options.communicator, sizes, detail::check_mean(scaled, model.mean), sampling);
+  const detail::MeanBasis basis(scaled, model);
+  const detail::ParameterSet parameters(model, scaled, basis);
+  const detail::GpMemory memory =
+      detail::require_gp_memory({space, options, scaled, basis, parameters}, sampling);
   return {memory.bytes, parameters.list(), memory.host_bytes};
 }
 
@@ -128,6 +100,7 @@ const std::vector<GpParameterValue>& GaussianProcess::parameters() const {
 
 void GaussianProcess::set_parameters(std::span<const double> values) {
   state_->set_parameters(values);
+  state_->posterior().adapt();
   rough_ = false;
 }
 
@@ -137,16 +110,45 @@ GpTraining GaussianProcess::train(const GpTrainingOptions& options, const Monito
 }
 
 double GaussianProcess::log_marginal_likelihood(const Monitor& monitor) {
-  return state_->fit(monitor).likelihood;
+  return state_->posterior().fit(monitor, false).likelihood;
 }
 
 std::vector<double> GaussianProcess::log_gradient(const Monitor& monitor) {
-  const std::vector<double>& gradient = state_->sensitivity(monitor).log_gradient;
+  const std::vector<double>& gradient = state_->posterior().slopes(monitor).log_gradient;
   require_finite(gradient, "the likelihood's gradient");
   return gradient;
 }
 
-double GaussianProcess::jitter(const Monitor& monitor) { return state_->fit(monitor).jitter; }
+std::vector<double> GaussianProcess::standard_errors(const Monitor& monitor) {
+  if (!state_->approximate()) return {};
+  const std::vector<double>& information = state_->posterior().slopes(monitor).information;
+  const std::vector<GpParameterValue>& all = parameters();
+  const auto at = [&](std::size_t i, std::size_t j) { return information[i * all.size() + j]; };
+  std::vector<std::size_t> free;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].fixed && std::isnormal(at(i, i))) free.push_back(i);
+  }
+  // With a unit diagonal and a slight ridge, parameters that cannot be told apart stand out.
+  constexpr double ridge = 1e-12;
+  std::vector<double> inverse;
+  for (const std::size_t i : free) {
+    for (const std::size_t j : free)
+      inverse.push_back(i == j ? 1 + ridge : at(i, j) / std::sqrt(at(i, i)) / std::sqrt(at(j, j)));
+  }
+  std::vector<double> errors(all.size(), NAN);
+  if (free.empty() || !detail::invert_positive_definite(inverse, static_cast<int>(free.size())))
+    return errors;
+  for (std::size_t k = 0; k < free.size(); ++k) {
+    const std::size_t i = free[k];
+    const double inflation = inverse[k * free.size() + k];
+    if (inflation < 0.01 / ridge) errors[i] = all[i].value * std::sqrt(inflation / at(i, i));
+  }
+  return errors;
+}
+
+double GaussianProcess::jitter(const Monitor& monitor) {
+  return state_->posterior().fit(monitor, false).jitter;
+}
 
 Notes GaussianProcess::notes(const Monitor& monitor) {
   Notes all = state_->notes();
@@ -168,9 +170,9 @@ Notes GaussianProcess::notes(const Monitor& monitor) {
 }
 
 std::vector<double> GaussianProcess::mean_coefficients(const Monitor& monitor) {
-  std::vector<double> coefficients = state_->fit(monitor).coefficients;
+  std::vector<double> coefficients = state_->posterior().fit(monitor, false).coefficients;
   for (std::size_t k = 1; k < coefficients.size(); ++k) {
-    const detail::Scale& moments = state_->data().input_moments[k - 1];
+    const detail::Scale& moments = state_->basis().moments(k);
     coefficients[k] /= moments.spread;
     coefficients[0] -= coefficients[k] * moments.centre;
   }
@@ -178,22 +180,26 @@ std::vector<double> GaussianProcess::mean_coefficients(const Monitor& monitor) {
   return coefficients;
 }
 
+std::vector<GpMeanTerm> GaussianProcess::mean_terms() const { return state_->basis().terms(); }
+
 GpPrediction GaussianProcess::predict(const GpPoints& points,
                                       std::span<const double> noise_variance,
                                       const Monitor& monitor) {
   const detail::ScaledData& data = state_->data();
-  const GpPoints scaled = data.scale_points(points);
+  const GpPoints scaled = accept_points(*state_, points);
   const std::size_t count = scaled[0].size();
-  const std::vector<double> noise = noise_variance.empty()
-                                        ? std::vector(count, detail::moments_of(data.noise).centre)
-                                        : data.scale_noise(noise_variance, count);
-  const detail::GpState::Posterior posterior = state_->posterior(scaled, monitor);
+  const std::vector<double> noise =
+      noise_variance.empty()
+          ? std::vector(count, data.has_noise ? detail::moments_of(data.noise).centre : 0)
+          : data.scale_noise(noise_variance, count);
+  const auto posterior =
+      count == 0 ? detail::GpPosterior::Moments{} : state_->posterior().predict(scaled, monitor);
   GpPrediction prediction;
   for (auto* column : {&prediction.mean, &prediction.std, &prediction.latent_std})
     column->reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
-    append(prediction, data.target_scale, posterior.mean[i], posterior.variance[i],
-           noise[i] + state_->parameters().noise());
+    detail::append(prediction, data.target_scale, posterior.mean[i], posterior.variance[i],
+                   noise[i] + state_->parameters().noise());
   }
   if (data.has_noise && noise_variance.empty()) {
     prediction.notes.push_back({"mean_noise",
@@ -207,7 +213,9 @@ GpPrediction GaussianProcess::predict(const GpPoints& points,
 
 std::vector<double> GaussianProcess::predict_mean(const GpPoints& points, const Monitor& monitor) {
   const detail::Scale& scale = state_->data().target_scale;
-  std::vector<double> means = state_->mean(state_->data().scale_points(points), monitor);
+  const GpPoints scaled = accept_points(*state_, points);
+  if (scaled[0].empty()) return {};
+  std::vector<double> means = state_->posterior().mean(scaled, monitor);
   for (double& mean : means) mean = std::fma(scale.spread, mean, scale.centre);
   require_finite(means, "a prediction");
   return means;
@@ -215,7 +223,7 @@ std::vector<double> GaussianProcess::predict_mean(const GpPoints& points, const 
 
 std::vector<double> GaussianProcess::covariance(const GpPoints& points, const Monitor& monitor) {
   const double spread = state_->data().target_scale.spread;
-  std::vector<double> matrix = state_->covariance(state_->data().scale_points(points), monitor);
+  std::vector<double> matrix = state_->covariance(accept_points(*state_, points), monitor);
   for (double& entry : matrix) entry = entry * spread * spread;
   require_finite(matrix, "a covariance");
   return matrix;
@@ -224,13 +232,14 @@ std::vector<double> GaussianProcess::covariance(const GpPoints& points, const Mo
 // Rasmussen and Williams (2006), equation 5.12.
 GpPrediction GaussianProcess::leave_one_out(const Monitor& monitor) {
   const detail::ScaledData& data = state_->data();
-  const detail::GpState::Sensitivity& found = state_->sensitivity(monitor);
+  const detail::GpPosterior::LeftOut found = state_->posterior().left_out(monitor);
   const double added = jitter(monitor);
   GpPrediction prediction;
   for (std::int64_t i = 0; i < data.rows(); ++i) {
     const double noise = data.noise[i] + state_->parameters().noise();
-    append(prediction, data.target_scale, data.target[i] - found.alpha[i] / found.precision[i],
-           1 / found.precision[i] - noise - added, noise);
+    detail::append(prediction, data.target_scale,
+                   data.target[i] - found.alpha[i] / found.precision[i],
+                   1 / found.precision[i] - noise - added, noise);
     if (!std::isnan(found.precision[i]))
       require_finite(std::array{prediction.mean[i], prediction.std[i]}, "leave-one-out");
   }
@@ -244,11 +253,19 @@ GpPrediction GaussianProcess::leave_one_out(const Monitor& monitor) {
   return prediction;
 }
 
+GpCrossValidation GaussianProcess::cross_validate(const GpFolds& folds, const Monitor& monitor) {
+  return detail::cross_validate(*state_, folds, monitor);
+}
+
+GpVariogram GaussianProcess::variogram(int bins, const Monitor& monitor) {
+  return detail::variogram(*state_, bins, monitor);
+}
+
 GpSamples GaussianProcess::sample(const GpPoints& points, int count, std::uint64_t seed,
                                   const Monitor& monitor) {
   detail::require(count >= 0, "the number of samples must be at least 0", count);
   const detail::Scale& scale = state_->data().target_scale;
-  GpSamples samples = state_->sample(state_->data().scale_points(points), count, seed, monitor);
+  GpSamples samples = state_->sample(accept_points(*state_, points), count, seed, monitor);
   for (std::vector<double>& draw : samples.draws) {
     for (double& value : draw) value = std::fma(scale.spread, value, scale.centre);
     require_finite(draw, "a sample");

@@ -1,6 +1,7 @@
 #pragma once
 
-// Exact Gaussian-process regression (Rasmussen and Williams, 2006, chapters 2 and 5).
+// Gaussian-process regression (Rasmussen and Williams, 2006, chapters 2 and 5), exact or by
+// Vecchia's approximation.
 
 #include <cstdint>
 #include <functional>
@@ -32,7 +33,7 @@ enum class GpFactorization { automatic, kokkos, vendor };
 
 struct GpOptions {
   GpFactorization factorization = GpFactorization::automatic;
-  /// The ranks that share the matrix. Each gives the same data and model, makes the same calls, and
+  /// The ranks that share the work. Each gives the same data and model, makes the same calls, and
   /// gets the whole of each result. If one's monitor cancels, all throw.
   Communicator communicator{};
   /// Add jitter only if a pivot is not positive, as scikit-learn would fail, and not also if it is
@@ -59,6 +60,8 @@ struct GpEvaluation {
   std::vector<double> parameters;
   double log_likelihood = 0;         ///< Minus infinity where the numerics failed.
   std::vector<double> log_gradient;  ///< Empty where it was not needed.
+  /// Fisher's, of the parameters' logarithms: a whole square beside a Vecchia gradient, else empty.
+  std::vector<double> information{};
 };
 
 struct GpTrainingOptions {
@@ -104,6 +107,43 @@ struct GpScores {
   double rmse = 0;
   double log_predictive_density = 0;  ///< The mean over the points.
   double coverage = 0;                ///< The share inside the central 95% interval.
+  double mae = 0;
+  double crps = 0;            ///< The continuous ranked probability score.
+  double interval_score = 0;  ///< Of the central 95% interval (Gneiting and Raftery, 2007).
+};
+
+/// How cross-validation parts the rows.
+struct GpFolds {
+  int count = 5;  ///< With fewer groups, or rows, each is a fold.
+  std::uint64_t seed = 1;
+  /// Optional, one for each row. Rows with the same number stay together.
+  std::vector<std::int64_t> groups{};
+};
+
+struct GpCrossValidation {
+  GpPrediction prediction;  ///< Of each row; NaN if the other folds cannot settle the mean.
+  std::vector<int> fold;    ///< Of each row, from 0.
+  int folds = 0;
+};
+
+/// What a coefficient of the mean multiplies.
+struct GpMeanTerm {
+  int input = -1;     ///< -1 for the constant.
+  int category = -1;  ///< For a category, the one whose offset from the lowest this is.
+};
+
+/// Half the mean squared difference of the residuals about the mean, between pairs of rows that are
+/// binned by distance. It is in a prediction's units squared.
+struct GpVariogram {
+  /// Distances are in metres for a place alone, in the inputs' own units if they are plain numbers
+  /// that share their lengths, and otherwise in length scales.
+  enum class Unit { metres, inputs, length_scales };
+
+  Unit unit = Unit::inputs;
+  std::vector<double> distance;  ///< The mean of each bin that has pairs.
+  std::vector<double> pairs;
+  std::vector<double> empirical;
+  std::vector<double> model;  ///< What the kernel and the noise expect of the same pairs.
 };
 
 /// The target in a prediction's units: its logarithm, if that is what is modelled.
@@ -131,10 +171,10 @@ struct GpPlan {
 [[nodiscard]] GpPlan plan_gp(Space space, const GpData& data, const GpModel& model,
                              const GpSampling& sampling = {}, const GpOptions& options = {});
 
-/// A process conditioned on data. It holds one matrix, which is the Cholesky factor for predictions
-/// and the inverse for the gradient and leave-one-out. Each is computed when first needed, so
-/// predict first. Members that take a Monitor may throw GpNumericsError and Cancelled. Destroy it
-/// before Kokkos is finalised.
+/// A process conditioned on data. An exact one holds one matrix, which is the Cholesky factor for
+/// predictions and the inverse for the gradient and leave-one-out. Each is computed when first
+/// needed, so predict first. Members that take a Monitor may throw GpNumericsError and Cancelled.
+/// Destroy it before Kokkos is finalised.
 class GaussianProcess {
  public:
   /// Throws as plan_gp does, and allocates the matrix.
@@ -147,37 +187,47 @@ class GaussianProcess {
   [[nodiscard]] GpModel model() const;
   [[nodiscard]] GpFactorization factorization() const;
 
-  /// Variance, lengths, then period or alpha, term by term, and the noise last.
+  /// Variance, lengths, then period, alpha or nu, term by term, and the noise last.
   [[nodiscard]] const std::vector<GpParameterValue>& parameters() const;
   void set_parameters(std::span<const double> values);
 
-  /// Maximises the likelihood by L-BFGS-B on the logarithms of the parameters that are not fixed.
-  /// A fit that collapses to white noise or ends on a bound gets other starts.
+  /// Maximises the likelihood over the logarithms of the parameters that are not fixed: by
+  /// L-BFGS-B, or under Vecchia's approximation by Fisher scoring. A fit that collapses to white
+  /// noise or ends on a bound gets other starts.
   GpTraining train(const GpTrainingOptions& options = {}, const Monitor& monitor = {});
 
   /// Of the scaled target.
   [[nodiscard]] double log_marginal_likelihood(const Monitor& monitor = {});
   /// The likelihood's derivative by the logarithm of each parameter.
   [[nodiscard]] std::vector<double> log_gradient(const Monitor& monitor = {});
+  /// Of each parameter, from Fisher's information; NaN for one that is fixed, or that the data do
+  /// not settle. Empty for an exact process.
+  [[nodiscard]] std::vector<double> standard_errors(const Monitor& monitor = {});
   /// What had to be added to the diagonal, in scaled units.
   [[nodiscard]] double jitter(const Monitor& monitor = {});
   /// On the data and the fit at the present parameters.
   [[nodiscard]] Notes notes(const Monitor& monitor = {});
-  /// The constant, then a slope for each input, in scaled units.
+  /// The constant, then a slope for each input of the trend, in scaled units.
   [[nodiscard]] std::vector<double> mean_coefficients(const Monitor& monitor = {});
+  [[nodiscard]] std::vector<GpMeanTerm> mean_terms() const;
 
   /// `noise_variance` is as in GpData. If the data had it and the points do not, its mean is used.
   [[nodiscard]] GpPrediction predict(const GpPoints& points,
                                      std::span<const double> noise_variance = {},
                                      const Monitor& monitor = {});
-  /// The mean alone, for N operations at each point in place of N squared.
+  /// The mean alone. An exact one takes N operations at each point in place of N squared.
   [[nodiscard]] std::vector<double> predict_mean(const GpPoints& points,
                                                  const Monitor& monitor = {});
   /// Of the function among the points: a whole square matrix, in a prediction's units squared.
   [[nodiscard]] std::vector<double> covariance(const GpPoints& points, const Monitor& monitor = {});
   /// Each row of the data, predicted from all the others; NaN if they cannot settle the mean there.
   [[nodiscard]] GpPrediction leave_one_out(const Monitor& monitor = {});
-  /// Joint draws of the function. They need the points' whole covariance matrix.
+  /// Each fold of the data, predicted from the others at the present parameters.
+  [[nodiscard]] GpCrossValidation cross_validate(const GpFolds& folds = {},
+                                                 const Monitor& monitor = {});
+  /// From the pairs among at most 2,000 of the rows.
+  [[nodiscard]] GpVariogram variogram(int bins = 20, const Monitor& monitor = {});
+  /// Joint draws of the function. Exact ones need the points' whole covariance matrix.
   [[nodiscard]] GpSamples sample(const GpPoints& points, int count, std::uint64_t seed,
                                  const Monitor& monitor = {});
 

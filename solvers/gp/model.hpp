@@ -15,12 +15,26 @@ namespace sheaf {
 /// One column for each input, all equally long.
 using GpPoints = std::vector<std::vector<double>>;
 
+/// What an input's numbers mean.
+enum class GpInputKind {
+  number,
+  /// Degrees. A latitude and a longitude make one input, `place`, whose distances are chords in
+  /// metres and are never scaled. A kernel names it by either column.
+  latitude,
+  longitude,
+  /// A whole number from 0 that stands for a label. Two different ones are a distance of 1 apart.
+  category,
+  /// A number in a unit of its own, so that it never shares a guessed length with other inputs.
+  date
+};
+
 struct GpData {
   GpPoints inputs;
   std::vector<double> target;
   /// Optional: each row's known noise variance, in the units of the target or of its logarithm.
   std::vector<double> noise_variance;
-  std::vector<std::string> input_names;  ///< Optional; they name the lengths.
+  std::vector<std::string> input_names;    ///< Optional; they name the lengths.
+  std::vector<GpInputKind> input_kinds{};  ///< Optional; all are numbers if it is empty.
 };
 
 /// A positive number that training may change.
@@ -43,7 +57,8 @@ struct GpKernel {
     rational_quadratic,
     periodic,
     linear,
-    constant
+    constant,
+    matern
   };
 
   Type type = Type::squared_exponential;
@@ -56,6 +71,7 @@ struct GpKernel {
   std::vector<GpParameter> period;        ///< Periodic only: one, or one for each input.
   std::optional<GpParameter> alpha;       ///< Rational quadratic only.
   std::vector<GpKernel> terms;
+  std::optional<GpParameter> nu{};  ///< The smoothness of `matern`, from 0.01 to 1000.
 };
 
 /// The name of a type in inputs and in parameters' names.
@@ -71,6 +87,22 @@ enum class GpMean { zero, constant, linear };
 /// What is modelled, and predicted: the target, or its natural logarithm.
 enum class GpTransform { none, log };
 
+/// Vecchia's (1988) approximation puts the rows in order, and conditions each on its nearest
+/// earlier ones alone.
+struct GpApproximation {
+  enum class Type { none, vecchia };
+  /// With `maxmin`, each row is the farthest from all earlier ones.
+  enum class Ordering { maxmin, given };
+  static constexpr int most_neighbors = 2000;
+
+  Type type = Type::none;
+  int neighbors = 30;
+  Ordering ordering = Ordering::maxmin;
+  /// The rows that a prediction uses; 0 for four times `neighbors`, up to the limit. The first
+  /// `neighbors` are the nearest, and the rest thin out with distance, so that they surround a gap.
+  int prediction_neighbors = 0;
+};
+
 struct GpModel {
   GpKernel kernel;
   /// On top of the data's own. Without either, one is taken from the data. Zero is held fixed.
@@ -79,12 +111,16 @@ struct GpModel {
   GpScaling input_scaling = GpScaling::none;
   GpScaling target_scaling = GpScaling::none;
   GpTransform target_transform = GpTransform::none;
+  /// The inputs of a linear mean, from 0; all if empty. To keep one out of the kernel, list the
+  /// others in the kernel's `inputs`.
+  std::vector<int> trend{};
+  GpApproximation approximation{};
 };
 
 /// A fault in a model.
 class GpModelError : public DataError {
  public:
-  enum class Part { kernel, noise_variance, mean };
+  enum class Part { kernel, noise_variance, mean, approximation };
 
   GpModelError(Part part, std::vector<int> path, const std::string& cause)
       : DataError(subjects.at(static_cast<int>(part)), {path.begin(), path.end()}, cause),
@@ -96,7 +132,7 @@ class GpModelError : public DataError {
   [[nodiscard]] const std::vector<int>& path() const { return path_; }
 
  private:
-  static constexpr std::array subjects{"kernel", "noise_variance", "mean"};
+  static constexpr std::array subjects{"kernel", "noise_variance", "mean", "approximation"};
   Part part_;
   std::vector<int> path_;
 };

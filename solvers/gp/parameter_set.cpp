@@ -4,15 +4,25 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/gp/detail/matern.hpp"
 
 namespace sheaf {
 
 std::string to_string(GpKernel::Type type) {
-  constexpr std::array names{"sum",      "product",  "squared_exponential", "matern12",
-                             "matern32", "matern52", "rational_quadratic",  "periodic",
-                             "linear",   "constant"};
+  constexpr std::array names{"sum",
+                             "product",
+                             "squared_exponential",
+                             "matern12",
+                             "matern32",
+                             "matern52",
+                             "rational_quadratic",
+                             "periodic",
+                             "linear",
+                             "constant",
+                             "matern"};
   return names.at(static_cast<std::size_t>(type));
 }
 
@@ -42,10 +52,25 @@ int free_variances(const GpKernel& kernel) {
   return count;
 }
 
+bool is_smoothness(double nu) { return nu >= MaternTable::least_nu && nu <= MaternTable::most_nu; }
+
+void check_approximation(const GpApproximation& approximation) {
+  const auto check = [](const std::string& name, int count, int least) {
+    if (count >= least && count <= GpApproximation::most_neighbors) return;
+    throw GpModelError(GpModelError::Part::approximation, {},
+                       name + " must be from 1 to " +
+                           std::to_string(GpApproximation::most_neighbors) + ", not " +
+                           std::to_string(count));
+  };
+  check("neighbors", approximation.neighbors, 1);
+  check("prediction_neighbors", approximation.prediction_neighbors, 0);
+}
+
 }  // namespace
 
-ParameterSet::ParameterSet(GpModel model, const ScaledData& data)
-    : model_(std::move(model)), data_(data), survey_(survey(data, model_.mean)) {
+ParameterSet::ParameterSet(GpModel model, const ScaledData& data, const MeanBasis& basis)
+    : model_(std::move(model)), data_(data), survey_(survey(data, basis, model_.kernel)) {
+  check_approximation(model_.approximation);
   add_kernel(model_.kernel, {survey_.variance, 1, true});
   kernel_.slots = static_cast<int>(list_.size());
 
@@ -75,13 +100,20 @@ void ParameterSet::set(std::span<const double> values) {
                                   shortest(values[slot]));
     }
   }
+  for (const KernelStep& step : kernel_.steps) {
+    if (step.type != Type::matern || is_smoothness(values[step.shape_slot])) continue;
+    throw std::invalid_argument(list_[step.shape_slot].name + " must be from 0.01 to 1000, not " +
+                                shortest(values[step.shape_slot]));
+  }
   for (std::size_t slot = 0; slot < values.size(); ++slot) {
     sources_[slot]->value = list_[slot].value = values[slot];
   }
   const auto at = [&](int slot) { return slot < 0 ? 1 : values[slot]; };
   for (KernelStep& step : kernel_.steps) {
     step.variance = at(step.variance_slot);
-    step.alpha = at(step.alpha_slot);
+    const double before = std::exchange(step.shape, at(step.shape_slot));
+    if (step.type == Type::matern && step.shape != before)
+      tabulate_matern(step.shape, std::span(kernel_.tables).subspan(step.table, MaternTable::size));
   }
   for (KernelAxis& axis : kernel_.axes) {
     axis.weight = 1 / (at(axis.length_slot) * at(axis.length_slot));
@@ -114,6 +146,7 @@ void ParameterSet::add_kernel(GpKernel& kernel, const Start& start) {
     fail("length_scale, ard, period and alpha belong on a term, not on a " +
          to_string(kernel.type));
   }
+  if (kernel.nu) fail("nu belongs on a term, not on a " + to_string(kernel.type));
   if (free_variances(kernel) > 1) {
     fail("a product has one variance; leave the others out, or fix them");
   }
@@ -206,9 +239,23 @@ void ParameterSet::add_term(GpKernel& term, const Start& start) {
   step.end_axis = static_cast<int>(kernel_.axes.size());
   if (term.type == Type::rational_quadratic) {
     if (!term.alpha) term.alpha.emplace();
-    step.alpha_slot = add_parameter(*term.alpha, name + ".alpha", 1, length_reach);
+    step.shape_slot = add_parameter(*term.alpha, name + ".alpha", 1, length_reach);
   }
+  if (term.type == Type::matern) add_smoothness(term, name + ".nu", step);
   add_step(step);
+}
+
+void ParameterSet::add_smoothness(GpKernel& term, const std::string& name, KernelStep& step) {
+  if (!term.nu) term.nu.emplace();
+  step.shape_slot = add_parameter(*term.nu, name, 1, length_reach);
+  GpParameterValue& nu = list_.back();
+  if (!term.nu->bounds) nu.bounds = {std::min(nu.value, 0.05), std::max(nu.value, 50.0)};
+  for (const double value : nu.bounds) {
+    if (!is_smoothness(value)) fail(name + " must be from 0.01 to 1000, not " + shortest(value));
+  }
+  step.shape = 0;  // so that its table is made
+  step.table = static_cast<int>(kernel_.tables.size());
+  kernel_.tables.resize(step.table + MaternTable::size);
 }
 
 void ParameterSet::check_term(GpKernel& term) const {
@@ -216,25 +263,56 @@ void ParameterSet::check_term(GpKernel& term) const {
   if (!term.period.empty() && term.type != Type::periodic) fail("only periodic has a period");
   if (term.alpha && term.type != Type::rational_quadratic)
     fail("only rational_quadratic has alpha");
+  if (term.nu && term.type != Type::matern) fail("only matern has nu");
   if (term.type == Type::constant && (term.ard || !term.length_scale.empty())) {
     fail("constant has no length_scale");
   }
   if (term.inputs.empty()) {
-    term.inputs.resize(data_.inputs.size());
+    term.inputs.resize(data_.names.size());
     std::iota(term.inputs.begin(), term.inputs.end(), 0);
   }
   std::set<int> seen;
   for (const int input : term.inputs) {
-    if (input < 0 || input >= std::ssize(data_.inputs))
+    if (input < 0 || input >= std::ssize(data_.names))
       fail("there is no such input as " + std::to_string(input));
     if (!seen.insert(input).second) fail("the input " + data_.names[input] + " is listed twice");
   }
+  check_kinds(term);
   for (const auto* list : {&term.length_scale, &term.period}) {
     if (list->size() <= 1 || list->size() == term.inputs.size()) continue;
     fail(std::string(list == &term.period ? "period" : "length_scale") + " has " +
          std::to_string(list->size()) + " values, but the term acts on " +
          std::to_string(term.inputs.size()) + (term.inputs.size() == 1 ? " input" : " inputs"));
   }
+}
+
+/// A place counts once, where the first of its columns stands.
+void ParameterSet::check_kinds(GpKernel& term) const {
+  std::vector<int>& inputs = term.inputs;
+  const auto is_place = [&](int input) { return data_.is_place(input); };
+  const auto place = std::ranges::find_if(inputs, is_place);
+  const bool placed = place != inputs.end();
+  if (placed) {
+    *place = data_.place->latitude;
+    inputs.erase(std::remove_if(place + 1, inputs.end(), is_place), inputs.end());
+  }
+  if (term.type == Type::constant) return;
+  const bool falls = term.type != Type::periodic && term.type != Type::linear;
+  bool plain = true;
+  for (const int input : inputs) {
+    plain = plain && data_.kind(input) == GpInputKind::number;
+    if (falls || (!is_place(input) && data_.kind(input) != GpInputKind::category)) continue;
+    fail(to_string(term.type) + " cannot act on " + (is_place(input) ? "a " : "the category ") +
+         name_of(input) + "; list the term's inputs");
+  }
+  if (plain || !falls || inputs.size() == 1 || term.length_scale.size() > 1 || term.ard) return;
+  term.ard = term.length_scale.empty() || !term.length_scale[0].value;
+  if (placed && !term.ard)
+    fail("a place's length_scale is in metres, so give one for each of the term's inputs");
+}
+
+std::string ParameterSet::name_of(int input) const {
+  return data_.is_place(input) ? "place" : data_.names[input];
 }
 
 void ParameterSet::check_length(const GpKernel& term, std::size_t index) const {
@@ -254,7 +332,7 @@ void ParameterSet::add_axes(GpKernel& term, const std::string& name, double shor
   if (term.type == Type::periodic && term.period.empty()) term.period.emplace_back();
 
   const auto suffix = [&](const std::vector<GpParameter>& list, std::size_t i) {
-    return list.size() > 1 ? "." + data_.names[term.inputs[i]] : "";
+    return list.size() > 1 ? "." + name_of(term.inputs[i]) : "";
   };
   const auto first_length = static_cast<int>(list_.size());
   for (std::size_t i = 0; i < lengths.size(); ++i) {
@@ -268,7 +346,7 @@ void ParameterSet::add_axes(GpKernel& term, const std::string& name, double shor
     if (guess) guessed_lengths_.push_back(slot);
     typical_[slot] = typical / shortening;
     // Along only some of the inputs, rows lie closer together than the survey found.
-    const bool on_all = lengths.size() == 1 && term.inputs.size() == data_.inputs.size();
+    const bool on_all = lengths.size() == 1 && std::ssize(term.inputs) == survey_.inputs;
     const double share = survey_.spacing / 4;
     const double local = typical_length(term, i, true);
     const bool clustered = local < 0.2 * typical;
@@ -291,8 +369,10 @@ void ParameterSet::add_axes(GpKernel& term, const std::string& name, double shor
     const auto slot = [&](const std::vector<GpParameter>& list, int first) {
       return list.empty() ? -1 : first + (list.size() > 1 ? i : 0);
     };
-    kernel_.axes.push_back(
-        {term.inputs[i], slot(lengths, first_length), slot(term.period, first_period)});
+    for (const int column : data_.columns_of(term.inputs[i])) {
+      kernel_.axes.push_back({column, slot(lengths, first_length), slot(term.period, first_period),
+                              1, 1, data_.kind(column) == GpInputKind::category});
+    }
   }
 }
 
@@ -302,11 +382,13 @@ double ParameterSet::typical_length(const GpKernel& term, std::size_t index,
   if (term.type == Type::periodic) return 1;
   long double square = 0;  // with the range for any double's
   for (const int input : term.inputs) {
-    const int d = term.length_scale.size() > 1 ? term.inputs[index] : input;
-    const Scale& moments = data_.input_moments[d];
-    const long double centre = term.type == Type::linear ? moments.centre : 0;
-    const long double spread = within_clusters ? survey_.local_spreads[d] : moments.spread;
-    square += centre * centre + spread * spread;
+    for (const int d :
+         data_.columns_of(term.length_scale.size() > 1 ? term.inputs[index] : input)) {
+      const Scale& moments = data_.input_moments[d];
+      const long double centre = term.type == Type::linear ? moments.centre : 0;
+      const long double spread = within_clusters ? survey_.local_spreads[d] : moments.spread;
+      square += data_.kind(d) == GpInputKind::category ? 1 : centre * centre + spread * spread;
+    }
   }
   return static_cast<double>(std::sqrt(square));
 }
@@ -315,7 +397,7 @@ double ParameterSet::typical_length(const GpKernel& term, std::size_t index,
 double ParameterSet::magnitude(const GpKernel& term) const {
   if (term.type != Type::linear || term.ard || !term.length_scale.empty()) return 1;
   double square = 0;
-  for (int input = 0; input < std::ssize(data_.inputs); ++input) {
+  for (int input = 0; input < std::ssize(data_.names); ++input) {
     if (term.inputs.empty() || std::ranges::count(term.inputs, input) > 0) {
       square += data_.input_moments[input].mean_square();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sheaf/kernels/host/detail/first_touch.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/detail/rounding.hpp"
 
@@ -26,6 +27,7 @@ Scale scale_for(const Scale& moments, GpScaling scaling) {
 /// Centring hides how coarsely a column was rounded, so that comes from its given moments.
 Scale moments_after(const Scale& scale, const Scale& given, std::span<const double> scaled) {
   if (given.constant) return {scale.apply(given.centre), 1, given.rounding, true};
+  if (scale.centre == 0 && scale.spread == 1) return given;
   Scale moments = moments_of(scaled);
   moments.rounding = given.rounding / scale.spread;
   return moments;
@@ -48,8 +50,10 @@ double Scale::apply(double value) const {
 }
 
 std::vector<double> Scale::apply(std::span<const double> values) const {
-  std::vector<double> scaled(values.size());
-  std::ranges::transform(values, scaled.begin(), [&](double v) { return apply(v); });
+  std::vector<double> scaled;
+  resize_on_threads(scaled, values.size());
+#pragma omp parallel for if (values.size() > 65536)
+  for (std::size_t i = 0; i < values.size(); ++i) scaled[i] = apply(values[i]);
   return scaled;
 }
 
@@ -71,18 +75,33 @@ Scale moments_of(std::span<const double> values, double least_size) {
 }
 
 ScaledData::ScaledData(const GpData& data, const GpModel& model)
-    : names(data.input_names), target(data.target), has_noise(!data.noise_variance.empty()) {
+    : names(data.input_names),
+      kinds(data.input_kinds),
+      target(data.target),
+      has_noise(!data.noise_variance.empty()) {
   require(!target.empty() && !data.inputs.empty(), "a Gaussian process needs a row and an input");
   require(names.empty() || names.size() == data.inputs.size(),
           "give a name to each input, or none");
+  require(kinds.empty() || kinds.size() == data.inputs.size(),
+          "give a kind to each input, or none");
   for (const std::vector<double>& column : data.inputs) {
+    const GpInputKind own = kind(static_cast<int>(input_scales.size()));
+    const bool scaled = own == GpInputKind::number || own == GpInputKind::date;
     require(column.size() == target.size(), "each input must be as long as the target");
     input_moments.push_back(moments_of(column));
-    input_scales.push_back(scale_for(input_moments.back(), model.input_scaling));
+    input_scales.push_back(scaled ? scale_for(input_moments.back(), model.input_scaling) : Scale{});
     if (data.input_names.empty()) names.push_back(std::to_string(names.size() + 1));
   }
+  place = find_place(data);
+  if (!place) note_undeclared_place(data, notes);
   inputs = scale_points(data.inputs);
-  for (std::size_t d = 0; d < inputs.size(); ++d) {
+  input_scales.resize(inputs.size());
+  input_moments.resize(inputs.size());
+  for (int d = 0; d < std::ssize(inputs); ++d) {
+    if (d >= std::ssize(names) || is_place(d)) {
+      input_moments[d] = moments_of(inputs[d]);
+      continue;
+    }
     note_rounding(notes, "the input " + names[d], input_scales[d], data.inputs[d]);
     input_moments[d] = moments_after(input_scales[d], input_moments[d], inputs[d]);
   }
@@ -101,14 +120,46 @@ ScaledData::ScaledData(const GpData& data, const GpModel& model)
                     : std::vector<double>(target.size());
 }
 
+std::vector<int> ScaledData::columns_of(int input) const {
+  const auto x = static_cast<int>(names.size());
+  return is_place(input) ? std::vector{x, x + 1, x + 2} : std::vector{input};
+}
+
+ScaledData ScaledData::only(std::span<const std::int64_t> rows) const {
+  const auto pick = [&](const std::vector<double>& column) {
+    std::vector<double> picked(rows.size());
+    std::ranges::transform(rows, picked.begin(), [&](std::int64_t i) { return column[i]; });
+    return picked;
+  };
+  ScaledData some;
+  some.names = names;
+  some.kinds = kinds;
+  some.place = place;
+  some.input_scales = input_scales;
+  some.target_scale = target_scale;
+  std::ranges::transform(inputs, std::back_inserter(some.inputs), pick);
+  some.input_moments = input_moments;
+  some.target = pick(target);
+  some.target_moments = target_moments;
+  some.noise = pick(noise);
+  some.has_noise = has_noise;
+  return some;
+}
+
 GpPoints ScaledData::scale_points(const GpPoints& points) const {
-  require(points.size() == input_scales.size(), "points must have a column for each input");
+  require(points.size() == names.size(), "points must have a column for each input");
   GpPoints scaled;
   for (const std::vector<double>& column : points) {
     require(column.size() == points[0].size(), "the columns of points must be equally long");
     require_all(column, "inputs must be finite");
+    if (kind(static_cast<int>(scaled.size())) == GpInputKind::category) {
+      require(std::ranges::all_of(
+                  column, [](double x) { return x >= 0 && x <= INT32_MAX && x == std::floor(x); }),
+              "categories must be whole numbers from 0 to 2147483647");
+    }
     scaled.push_back(input_scales[scaled.size()].apply(column));
   }
+  if (place) place->add_coordinates(scaled);
   return scaled;
 }
 

@@ -5,6 +5,7 @@
 #include <complex>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
 
@@ -12,7 +13,7 @@ namespace sheaf::detail {
 namespace {
 
 /// Takes from centred values their trend along a standardised input.
-void remove_trend(std::vector<double>& values, const std::vector<double>& input) {
+void remove_trend(std::vector<double>& values, std::span<const double> input) {
   const double slope = std::inner_product(input.begin(), input.end(), values.begin(), 0.0) /
                        static_cast<double>(input.size());
   for (std::size_t i = 0; i < input.size(); ++i) values[i] -= slope * input[i];
@@ -40,7 +41,10 @@ std::vector<double> local_spreads(const ScaledData& data) {
   std::vector<double> spreads;
   for (const std::vector<double>& input : data.inputs) {
     const Scale& moments = data.input_moments[spreads.size()];
-    const std::vector<double> gaps = gaps_in(input);
+    std::vector<double> some;
+    for (std::size_t i = 0; i < input.size(); i += input.size() / 250000 + 1)
+      some.push_back(input[i]);
+    const std::vector<double> gaps = gaps_in(std::move(some));
     // Of values drawn uniformly, this gives the standard deviation.
     const double local = 0.4 * quantile(gaps, 0.5) * static_cast<double>(gaps.size());
     const bool clustered = local < 0.1 * moments.spread && local > 1e3 * moments.rounding;
@@ -49,40 +53,97 @@ std::vector<double> local_spreads(const ScaledData& data) {
   return spreads;
 }
 
+/// The columns that the kernel reads. ParameterSet refuses inputs that do not exist.
+void add_columns(const GpKernel& kernel, std::vector<int> inputs, const ScaledData& data,
+                 std::set<int>& columns) {
+  if (!kernel.inputs.empty()) inputs = kernel.inputs;
+  for (const GpKernel& term : kernel.terms) add_columns(term, inputs, data, columns);
+  for (int input = 0; input < std::ssize(data.names) && kernel.terms.empty(); ++input) {
+    if (!inputs.empty() && std::ranges::count(inputs, input) == 0) continue;
+    for (const int column : data.columns_of(input)) columns.insert(column);
+  }
+}
+
+/// A place's coordinates share one scale.
+GpPoints standardised(const ScaledData& data, const std::set<int>& columns) {
+  const auto given = static_cast<int>(data.names.size());
+  double place_square = 0;
+  for (int d = given; d < std::ssize(data.inputs); ++d)
+    place_square += std::pow(data.input_moments[d].spread, 2) / 3;
+  GpPoints inputs;
+  for (const int d : columns) {
+    Scale scale = data.input_moments[d];
+    if (d >= given) scale.spread = std::sqrt(place_square);
+    inputs.push_back(scale.apply(data.inputs[d]));
+  }
+  return inputs;
+}
+
+struct Nearest {
+  std::size_t row = 0;
+  double square = HUGE_VAL;
+  double apart = HUGE_VAL;  ///< The least square that is not 0.
+};
+
+Nearest nearest_to(const GpPoints& inputs, std::size_t rows, std::size_t own) {
+  Nearest nearest;
+  std::array<double, 512> squares{};
+  for (std::size_t first = 0; first < rows; first += squares.size()) {
+    const std::size_t count = std::min(squares.size(), rows - first);
+    squares.fill(0);
+    for (const std::vector<double>& input : inputs) {
+      const double x = input[own];
+      for (std::size_t j = 0; j < count; ++j)
+        squares[j] += (input[first + j] - x) * (input[first + j] - x);
+    }
+    int closer = 0;
+    for (std::size_t j = 0; j < count; ++j) closer |= static_cast<int>(squares[j] < nearest.apart);
+    for (std::size_t j = 0; j < count && closer != 0; ++j) {
+      if (squares[j] > 0) nearest.apart = std::min(nearest.apart, squares[j]);
+      if (first + j == own || squares[j] >= nearest.square) continue;
+      nearest.row = first + j;
+      nearest.square = squares[j];
+    }
+  }
+  return nearest;
+}
+
 }  // namespace
 
-Survey survey(const ScaledData& data, GpMean mean) {
+Survey survey(const ScaledData& data, const MeanBasis& basis, const GpKernel& kernel) {
   const std::size_t rows = data.target.size();
-  GpPoints inputs;
-  for (const std::vector<double>& column : data.inputs)
-    inputs.push_back(data.input_moments[inputs.size()].apply(column));
+  std::set<int> columns;
+  add_columns(kernel, {}, data, columns);
+  const GpPoints inputs = standardised(data, columns);
   const Scale& moments = data.target_moments;
   std::vector<double> rest = moments.apply(data.target);
-  if (mean == GpMean::linear) {
-    for (const std::vector<double>& input : inputs) remove_trend(rest, input);
+  if (basis.size() > 1) {
+    const std::vector<double> trends = basis.columns(data.inputs, 1);
+    for (std::size_t first = 0; first < trends.size(); first += rows)
+      remove_trend(rest, std::span(trends).subspan(first, rows));
   }
   const double unit = moments.spread * moments.spread;
   const double scatter = std::max(std::pow(moments_of(rest).spread, 2), 1e-6);
 
+  const std::size_t stride = rows / 128 + 1;
+  std::vector<Nearest> probes(rows > 1 ? (rows - 1) / stride + 1 : 0);
+#pragma omp parallel for if (rows > 4096)
+  for (std::size_t k = 0; k < probes.size(); ++k) probes[k] = nearest_to(inputs, rows, k * stride);
   std::vector<double> gaps;
   std::vector<double> differences;
-  std::vector<double> squares(rows);
-  for (std::size_t i = 0; i < rows && rows > 1; i += rows / 128 + 1) {
-    std::ranges::fill(squares, 0);
-    for (const std::vector<double>& input : inputs) {
-      for (std::size_t j = 0; j < rows; ++j)
-        squares[j] += (input[j] - input[i]) * (input[j] - input[i]);
-    }
-    squares[i] = HUGE_VAL;
-    differences.push_back(
-        std::pow(rest[std::ranges::min_element(squares) - squares.begin()] - rest[i], 2));
-    const double gap = std::ranges::min(squares, {}, [](double s) { return s > 0 ? s : HUGE_VAL; });
-    if (gap > 0) gaps.push_back(std::sqrt(gap / static_cast<double>(inputs.size())));
+  for (const Nearest& probe : probes) {
+    differences.push_back(std::pow(rest[probe.row] - rest[differences.size() * stride], 2));
+    if (probe.apart < HUGE_VAL)
+      gaps.push_back(std::sqrt(probe.apart / static_cast<double>(inputs.size())));
   }
+  const bool placed = !columns.empty() && *columns.rbegin() >= std::ssize(data.names);
   // The median is about the noise's variance, or more; half of it leaves the rest to the kernel.
-  return {mean == GpMean::zero ? moments.mean_square() : unit * scatter, unit * scatter,
+  return {basis.size() == 0 ? moments.mean_square() : unit * scatter,
+          unit * scatter,
           unit * std::clamp(quantile(differences, 0.5), 1e-5 * scatter, scatter) / 2,
-          quantile(gaps, 0.5), local_spreads(data)};
+          quantile(gaps, 0.5),
+          local_spreads(data),
+          static_cast<int>(columns.size()) - (placed ? 2 : 0)};
 }
 
 double strongest_period(const ScaledData& data, int input) {
@@ -114,14 +175,13 @@ double strongest_period(const ScaledData& data, int input) {
   return range * steps / static_cast<double>(first + (peak - sums.begin()));
 }
 
-double white_noise_likelihood(const ScaledData& data, GpMean mean) {
+double white_noise_likelihood(const ScaledData& data, const MeanBasis& basis) {
   const std::int64_t rows = data.rows();
   std::vector<double> rest = data.target_moments.apply(data.target);
-  if (mean == GpMean::linear) {
-    std::vector<double> columns;
-    for (std::size_t d = 0; d < data.inputs.size(); ++d)
-      std::ranges::copy(data.input_moments[d].apply(data.inputs[d]), std::back_inserter(columns));
-    static_cast<void>(orthonormalize({columns.data(), rows, std::ssize(data.inputs), rows, false}));
+  if (basis.size() > 1) {
+    std::vector<double> columns = basis.columns(data.inputs, 1);
+    static_cast<void>(
+        orthonormalize({columns.data(), rows, std::ssize(columns) / rows, rows, false}));
     for (auto column = columns.begin(); column != columns.end(); column += rows) {
       const double share = std::inner_product(rest.begin(), rest.end(), column, 0.0);
       for (std::int64_t i = 0; i < rows; ++i) rest[i] -= share * column[i];

@@ -19,7 +19,7 @@ class Trainer {
         list_(state.parameters().list()),
         best_(state.parameters().values()),
         rows_(static_cast<double>(state.data().rows())),
-        white_noise_(white_noise_likelihood(state.data(), state.parameters().model().mean)),
+        white_noise_(white_noise_likelihood(state.data(), state.basis())),
         monitor_([this, &monitor](const Progress& /*step*/) {
           return !monitor || monitor({"train", progress()});
         }),
@@ -36,6 +36,8 @@ class Trainer {
       result_.histories.back().push_back(-value * rows_);
       ++result_.iterations;
     };
+    problem_.information = [this] { return information_; };
+    problem_.adapt = [this](auto x) { return adapt(values_at(x)); };
   }
 
   GpTraining run() {
@@ -50,11 +52,12 @@ class Trainer {
       try_within_clusters(first);
       try_other_starts(first);
     } catch (const Cancelled&) {
-      state_.set_parameters(best_);
+      move_to(best_);
       throw;
     }
-    if (best_ != state_.parameters().values()) state_.set_parameters(best_);
-    if (best_likelihood_ == -HUGE_VAL) state_.fit(monitor_);  // throws the reason
+    move_to(best_);
+    if (best_likelihood_ == -HUGE_VAL)
+      state_.posterior().fit(monitor_, false);  // throws the reason
     result_.evaluations = evaluations_.count();
     result_.resumed_evaluations = evaluations_.recalled();
     note_outcome();
@@ -78,6 +81,26 @@ class Trainer {
       best_ = found.parameters;
     }
     return found;
+  }
+
+  /// Returns whether that changed the approximation.
+  bool move_to(const std::vector<double>& values) {
+    if (values != state_.parameters().values()) state_.set_parameters(values);
+    return state_.posterior().adapt();
+  }
+
+  /// Likelihoods under the old neighbours no longer compare.
+  bool adapt(const std::vector<double>& values) {
+    if (!move_to(values)) return false;
+    best_likelihood_ = -HUGE_VAL;
+    return true;
+  }
+
+  [[nodiscard]] std::vector<double> values_at(std::span<const double> x) const {
+    std::vector<double> values = best_;
+    for (std::size_t i = 0; i < x.size(); ++i)
+      values[free_[i]] = bounded(free_[i], std::exp(x[i] / stiffness_[i]));
+    return values;
   }
 
   [[nodiscard]] double bounded(std::size_t slot, double value) const {
@@ -118,6 +141,11 @@ class Trainer {
   /// `confirmed` it. The first rank decides.
   [[nodiscard]] std::string doubt(bool confirmed) const {
     const auto on_bound = std::ranges::find_if(free_, [&](std::size_t slot) {
+      // Scoring takes noise that the data do not need all the way down.
+      if (state_.approximate() && static_cast<int>(slot) == state_.parameters().kernel().slots &&
+          bound_met(slot) == "lower") {
+        return false;
+      }
       return !bound_met(slot).empty() && list_[slot].bounds[0] < list_[slot].bounds[1];
     });
     std::string cause;
@@ -214,9 +242,30 @@ class Trainer {
     }
     result_.histories.emplace_back();
     const double before = best_likelihood_;
-    minimize(problem_, x, options_.max_iterations, options_.tolerance, state_.ranks());
-    if (best_likelihood_ > before)
-      cut_short_ = std::ssize(result_.histories.back()) > options_.max_iterations;
+    bool better = false;
+    if (state_.approximate()) {
+      better = score_from(x);
+    } else {
+      minimize(problem_, x, options_.max_iterations, options_.tolerance, state_.ranks());
+      better = best_likelihood_ > before;
+    }
+    if (better) cut_short_ = std::ssize(result_.histories.back()) > options_.max_iterations;
+  }
+
+  /// Each start is judged where it ends, with neighbours of its own. Returns whether it is the
+  /// best.
+  bool score_from(const std::vector<double>& x) {
+    const std::vector<double> earlier = best_;
+    const double likelihood = result_.histories.size() == 1 ? -HUGE_VAL : best_likelihood_;
+    const bool converged = result_.converged;
+    move_to(values_at(x));
+    best_likelihood_ = -HUGE_VAL;
+    minimize_by_scoring(problem_, x, options_.max_iterations, options_.tolerance, state_.ranks());
+    if (best_likelihood_ > likelihood) return true;
+    best_ = earlier;
+    best_likelihood_ = likelihood;
+    result_.converged = converged;
+    return false;
   }
 
   /// L-BFGS-B also stops where it merely stalls, so the gradient decides.
@@ -231,10 +280,8 @@ class Trainer {
 
   /// The loss is per row, so that the first step, which is the gradient, is of a sensible size.
   double evaluate(std::span<const double> x, std::span<double> gradient) {
-    std::vector<double> values = best_;
-    for (std::size_t i = 0; i < x.size(); ++i)
-      values[free_[i]] = bounded(free_[i], std::exp(x[i] / stiffness_[i]));
-    const GpEvaluation& found = visit(values, true);
+    const GpEvaluation& found = visit(values_at(x), true);
+    information_.clear();
     const double likelihood = found.log_likelihood;
     std::vector<double>& history = result_.histories.back();
     if (history.empty()) history.push_back(likelihood);
@@ -244,12 +291,22 @@ class Trainer {
       if (std::ranges::all_of(gradient, [](double g) { return std::isfinite(g); })) {
         if (likelihood >= best_likelihood_ - 1e-9 * rows_)
           result_.converged = is_level(x, gradient);
+        keep_information(found.information);
         return -likelihood / rows_;
       }
     }
     // A level plateau above the start makes the line search step back.
     std::ranges::fill(gradient, 0);
     return std::isfinite(history[0]) ? 1 - history[0] / rows_ : 0;
+  }
+
+  void keep_information(const std::vector<double>& all) {
+    for (std::size_t i = 0; i < free_.size() && !all.empty(); ++i) {
+      for (std::size_t j = 0; j < free_.size(); ++j) {
+        information_.push_back(all[free_[i] * list_.size() + free_[j]] / rows_ / stiffness_[i] /
+                               stiffness_[j]);
+      }
+    }
   }
 
   GpState& state_;
@@ -263,7 +320,8 @@ class Trainer {
   Monitor monitor_;
   Evaluations evaluations_;
   std::vector<std::size_t> free_;
-  std::vector<double> stiffness_;  ///< The search is over the logarithms times these.
+  std::vector<double> stiffness_;    ///< The search is over the logarithms times these.
+  std::vector<double> information_;  ///< Of the last evaluation, in the search's units.
   BoundedProblem problem_;
   GpTraining result_;
 };

@@ -32,6 +32,41 @@ inline GpData random_data(int rows, int inputs, unsigned seed = 1) {
   return data;
 }
 
+inline std::vector<GpKernel> every_kernel() {
+  using Type = GpKernel::Type;
+  std::vector<GpKernel> all{{.type = Type::constant}};
+  for (const bool ard : {false, true}) {
+    for (const Type type :
+         {Type::squared_exponential, Type::matern12, Type::matern32, Type::matern52,
+          Type::rational_quadratic, Type::periodic, Type::linear, Type::matern}) {
+      all.push_back({.type = type, .ard = ard});
+    }
+  }
+  all.push_back({.type = Type::periodic, .inputs = {2, 0}, .period = {{1.3}, {2.1}}});
+  const GpKernel sum{.type = Type::sum,
+                     .terms = {{.type = Type::matern32, .inputs = {1}}, {.type = Type::linear}}};
+  const GpKernel product{.type = Type::product,
+                         .terms = {{.type = Type::linear, .ard = true}, {.type = Type::periodic}}};
+  all.push_back({.type = Type::product, .terms = {sum, {.type = Type::rational_quadratic}, sum}});
+  all.push_back(
+      {.type = Type::sum, .inputs = {0, 1}, .variance = {{2.0}}, .terms = {product, sum}});
+  GpKernel deep{.type = Type::matern52};
+  for (int level = 0; level < 12; ++level) {
+    const GpKernel side{.type = Type::squared_exponential, .inputs = {level % 3}};
+    deep = {.type = level % 2 == 0 ? Type::sum : Type::product, .terms = {deep, side}};
+    if (level % 3 == 0) std::swap(deep.terms[0], deep.terms[1]);
+  }
+  all.push_back(deep);
+  return all;
+}
+
+/// In double precision, the library's Bessel function loses digits near a whole nu.
+inline double matern(long double nu, long double r) {
+  const long double u = std::sqrt(2 * nu) * r;
+  if (u == 0) return 1;
+  return static_cast<double>(2 * std::pow(u / 2, nu) * std::cyl_bessel_k(nu, u) / std::tgamma(nu));
+}
+
 /// The kernel, straight from its definition.
 inline double covariance(const GpKernel& k, const GpPoints& a, int i, const GpPoints& b, int j) {
   double value = k.type == GpKernel::Type::sum ? 0 : 1;
@@ -59,6 +94,7 @@ inline double covariance(const GpKernel& k, const GpPoints& a, int i, const GpPo
   if (k.type == GpKernel::Type::matern12) value = std::exp(-std::sqrt(r2));
   if (k.type == GpKernel::Type::matern32) value = (1 + u3) * std::exp(-u3);
   if (k.type == GpKernel::Type::matern52) value = (1 + u5 + u5 * u5 / 3) * std::exp(-u5);
+  if (k.nu) value = matern(*k.nu->value, std::sqrt(r2));
   if (k.alpha) value = std::pow(1 + r2 / 2 / *k.alpha->value, -*k.alpha->value);
   if (k.type == GpKernel::Type::periodic) value = std::exp(-2 * sines);
   if (k.type == GpKernel::Type::linear) value = dot;

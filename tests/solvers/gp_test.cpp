@@ -22,33 +22,6 @@ using Type = GpKernel::Type;
 
 SHEAF_SUITE_ON_EACH_SPACE(Gp);
 
-std::vector<GpKernel> every_kernel() {
-  std::vector<GpKernel> all{{.type = Type::constant}};
-  for (const bool ard : {false, true}) {
-    for (const Type type :
-         {Type::squared_exponential, Type::matern12, Type::matern32, Type::matern52,
-          Type::rational_quadratic, Type::periodic, Type::linear}) {
-      all.push_back({.type = type, .ard = ard});
-    }
-  }
-  all.push_back({.type = Type::periodic, .inputs = {2, 0}, .period = {{1.3}, {2.1}}});
-  const GpKernel sum{.type = Type::sum,
-                     .terms = {{.type = Type::matern32, .inputs = {1}}, {.type = Type::linear}}};
-  const GpKernel product{.type = Type::product,
-                         .terms = {{.type = Type::linear, .ard = true}, {.type = Type::periodic}}};
-  all.push_back({.type = Type::product, .terms = {sum, {.type = Type::rational_quadratic}, sum}});
-  all.push_back(
-      {.type = Type::sum, .inputs = {0, 1}, .variance = {{2.0}}, .terms = {product, sum}});
-  GpKernel deep{.type = Type::matern52};
-  for (int level = 0; level < 12; ++level) {
-    const GpKernel side{.type = Type::squared_exponential, .inputs = {level % 3}};
-    deep = {.type = level % 2 == 0 ? Type::sum : Type::product, .terms = {deep, side}};
-    if (level % 3 == 0) std::swap(deep.terms[0], deep.terms[1]);
-  }
-  all.push_back(deep);
-  return all;
-}
-
 TEST_P(Gp, EveryKernelMatchesItsDefinitionAndFiniteDifferences) {
   std::mt19937 random(2);
   int rows = 0;

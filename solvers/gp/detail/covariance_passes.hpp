@@ -25,10 +25,11 @@ class StoredKernel {
   void set(const FlatKernel& kernel) {
     store(kernel.steps, steps_);
     store(kernel.axes, axes_);
+    if (!kernel.tables.empty()) store(kernel.tables, tables_);
   }
 
   [[nodiscard]] KernelArrays arrays() const {
-    return {steps_.data(), axes_.data(), steps_.extent_int(0)};
+    return {steps_.data(), axes_.data(), tables_.data(), steps_.extent_int(0)};
   }
 
  private:
@@ -41,6 +42,7 @@ class StoredKernel {
   Exec exec_;
   Vector<Exec, KernelStep> steps_;
   Vector<Exec, KernelAxis> axes_;
+  Vector<Exec> tables_;
 };
 
 /// Cuts a matrix into work items. On the host one is a column, whose lanes run down it. On a device
@@ -137,7 +139,6 @@ struct ContractGradient {
     for (std::int64_t slot = 0; slot < shares.columns; ++slot) {
       for (int k = 0; k < spacing; ++k) shares(worker * spacing + k, slot) = 0;
     }
-    const auto add = [&](int slot, double share) { shares(worker * spacing, slot) += share; };
     const auto contract = [&](const typename Items::Pairs& pairs, const typename Items::Run run) {
       double weights[Items::lanes];
       const double own = (Items::down ? column_alpha : row_alpha)[run.one];
@@ -149,7 +150,11 @@ struct ContractGradient {
         weights[l] = wanted ? own * others[l] - run.entries[l * run.step] : 0;
         if (run.first + l == diagonal) weights[l] /= 2;  // the others stand for two entries
       }
-      pairs.differentiate(weights, add);
+      pairs.differentiate([&](int slot, const typename Items::Pairs::Values& slopes) {
+        double weighted[Items::lanes];
+        for_lanes<Items::lanes>([&](int l) { weighted[l] = weights[l] * slopes[l]; });
+        shares(worker * spacing, slot) += sum_lanes(weighted);
+      });
     };
     for (std::int64_t item = worker; item < items.count(); item += shares.rows / spacing) {
       items.visit(item, contract);

@@ -11,9 +11,9 @@
 
 namespace sheaf::detail {
 
-/// The work of a Gaussian process that grows faster than its data, in scaled units. An engine
-/// stands for the data's covariance K = L L' in any way it likes: whole, spread over ranks, or by a
-/// sparse approximation. Thin matrices come and go as host arrays, column after column.
+/// The work of an exact Gaussian process that grows faster than its data, in scaled units. An
+/// engine holds the data's covariance K = L L', whole or spread over ranks. Thin matrices come and
+/// go as host arrays, column after column.
 class GpEngine {
  public:
   virtual ~GpEngine() = default;

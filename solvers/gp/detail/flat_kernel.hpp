@@ -16,6 +16,7 @@ struct KernelAxis {
   int period_slot = -1;
   double weight = 1;  ///< 1 / length^2
   double period = 1;
+  bool category = false;
 };
 
 /// A term, or where a sum or a product opens or closes.
@@ -31,14 +32,16 @@ struct KernelStep {
   int first_axis = 0;
   int end_axis = 0;
   int variance_slot = -1;
-  int alpha_slot = -1;
+  int shape_slot = -1;  ///< Of alpha or nu.
+  int table = 0;        ///< Where a MaternTable starts.
   double variance = 1;
-  double alpha = 1;
+  double shape = 1;
 };
 
 struct FlatKernel {
   std::vector<KernelStep> steps;
   std::vector<KernelAxis> axes;
+  std::vector<double> tables;
   int slots = 0;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sheaf/solvers/gp/detail/engine.hpp"
+#include "sheaf/solvers/gp/detail/posterior.hpp"
 
 namespace sheaf::detail {
 
@@ -10,13 +10,11 @@ struct GpMemory {
   double host_bytes;
 };
 
-/// What the data, predictions and joint samples need, with a mean of `coefficients`. Throws
-/// std::length_error, with the most that fit, if they do not.
-GpMemory require_gp_memory(Space space, const Communicator& ranks, const GpSizes& sizes,
-                           std::size_t coefficients, const GpSampling& sampling);
+/// What the data, predictions and joint samples need. Throws std::length_error, with the most that
+/// fit, if they do not.
+GpMemory require_gp_memory(const GpSetting& setting, const GpSampling& sampling);
 
-/// The same for samples beside a matrix that is already allocated.
-void require_sample_memory(Space space, const Communicator& ranks, std::int64_t rows,
-                           const GpSampling& sampling);
+/// The same for samples beside a posterior that is already allocated.
+void require_sample_memory(const GpSetting& setting, const GpSampling& sampling);
 
 }  // namespace sheaf::detail

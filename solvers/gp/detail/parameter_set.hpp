@@ -14,7 +14,7 @@ class ParameterSet {
   static constexpr int most_terms = 256;
 
   /// Throws GpModelError.
-  ParameterSet(GpModel model, const ScaledData& data);
+  ParameterSet(GpModel model, const ScaledData& data, const MeanBasis& basis);
   ParameterSet(const ParameterSet&) = delete;  // it points into its own model
   ParameterSet& operator=(const ParameterSet&) = delete;
   ~ParameterSet() = default;
@@ -62,12 +62,15 @@ class ParameterSet {
   int open(GpKernel::Type type);
   void close(int opening);
   void check_term(GpKernel& term) const;
+  void check_kinds(GpKernel& term) const;
   void check_length(const GpKernel& term, std::size_t index) const;
   void add_axes(GpKernel& term, const std::string& name, double shortening);
+  void add_smoothness(GpKernel& term, const std::string& name, KernelStep& step);
   int add_parameter(GpParameter& parameter, const std::string& name, double typical, double reach);
   std::string claim_name(const GpKernel& kernel);
   [[nodiscard]] double typical_length(const GpKernel& term, std::size_t index,
                                       bool within_clusters = false) const;
+  [[nodiscard]] std::string name_of(int input) const;
   [[nodiscard]] double magnitude(const GpKernel& term) const;
   [[noreturn]] void fail(const std::string& cause) const;
 

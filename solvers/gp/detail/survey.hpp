@@ -2,7 +2,7 @@
 
 // Rough measures of the data, for training to start from.
 
-#include "sheaf/solvers/gp/detail/scaled_data.hpp"
+#include "sheaf/solvers/gp/detail/mean_basis.hpp"
 
 namespace sheaf::detail {
 
@@ -14,9 +14,10 @@ struct Survey {
   /// Each input's standard deviation; for one in clusters or with far outliers, what that would be
   /// without the gaps.
   std::vector<double> local_spreads;
+  int inputs;  ///< How many the kernel acts on.
 };
 
-[[nodiscard]] Survey survey(const ScaledData& data, GpMean mean);
+[[nodiscard]] Survey survey(const ScaledData& data, const MeanBasis& basis, const GpKernel& kernel);
 
 /// The period of the target's strongest cycle along an input, of those that repeat at least three
 /// times.
@@ -25,6 +26,6 @@ struct Survey {
 /// The best likelihood of independent rows about a constant, or about a linear mean if there is
 /// one. A fit that does no better has found nothing. It is minus infinity if nothing is left to
 /// find.
-[[nodiscard]] double white_noise_likelihood(const ScaledData& data, GpMean mean);
+[[nodiscard]] double white_noise_likelihood(const ScaledData& data, const MeanBasis& basis);
 
 }  // namespace sheaf::detail

@@ -1,0 +1,355 @@
+#pragma once
+
+// The small dense algebra of one row of Vecchia's approximation. Rows are worked on side by side,
+// in SIMD lanes on the host and in the threads of a warp on a device, and their scratch is
+// interleaved. Products go by tiles that stay in registers.
+//
+// The block is factored as L L', but with 1 for the last pivot, whose square d is kept apart. So
+// the last entry of a solve with L is a row's innovation, and d may be 0.
+
+#include "sheaf/solvers/gp/detail/covariance_functions.hpp"
+#include "sheaf/solvers/gp/detail/vecchia_layout.hpp"
+
+namespace sheaf::detail {
+
+/// One number of each of the rows that a worker has in hand.
+template <int Width>
+struct alignas(8 * Width) Pack {
+  double lane[Width];
+
+  template <class Value>
+  KOKKOS_FORCEINLINE_FUNCTION static Pack of(const Value& value) {
+    Pack made;
+    for_lanes<Width>([&](int w) { made.lane[w] = value(w); });
+    return made;
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Pack all(double value) {
+    return of([&](int) { return value; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Pack from(const double* values) {
+    return of([&](int w) { return values[w]; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Pack operator*(const Pack& b) const {
+    return of([&](int w) { return lane[w] * b.lane[w]; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Pack operator+(const Pack& b) const {
+    return of([&](int w) { return lane[w] + b.lane[w]; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION Pack operator-(const Pack& b) const {
+    return of([&](int w) { return lane[w] - b.lane[w]; });
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void operator+=(const Pack& b) { *this = *this + b; }
+  KOKKOS_FORCEINLINE_FUNCTION void operator-=(const Pack& b) { *this = *this - b; }
+};
+
+/// Points with their noise and columns, each quantity after the other.
+struct VecchiaPoints {
+  std::int64_t count;
+  const double* inputs;
+  const double* noise;    ///< Each one's own; may be null.
+  const double* columns;  ///< May be null, for zeros.
+  double shared_noise;
+};
+
+/// What the blocks of a launch are made of. Points are numbered through the data and then `others`.
+struct VecchiaRows {
+  KernelArrays kernel;
+  VecchiaPoints data;
+  VecchiaPoints others;
+  const int* neighbours;  ///< A list for each row; -1 is none.
+  std::int64_t first;     ///< The number of the first row's own point.
+  std::int64_t count;
+  double least_pivot;  ///< As a share of its variance.
+};
+
+template <class Exec>
+class VecchiaBlock {
+ public:
+  static constexpr int width = is_host<Exec> ? 4 : 1;
+  /// The workers whose scratch is interleaved.
+  static constexpr int group = is_host<Exec> ? 1 : 32;
+  using Real = Pack<width>;
+
+  KOKKOS_FORCEINLINE_FUNCTION VecchiaBlock(const VecchiaLayout& layout, const VecchiaRows& rows,
+                                           double* scratch, std::int64_t worker)
+      : at_(layout),
+        rows_(rows),
+        scratch_(reinterpret_cast<Real*>(scratch) + worker / group * group * layout.size +
+                 worker % group) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION Real& operator[](int index) const { return scratch_[index * group]; }
+
+  /// The point at a place in a row's block, or -1.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION std::int64_t member(std::int64_t row, int place) const {
+    const int k = place - (at_.order - 1 - at_.neighbours);
+    if (k < 0 || row >= rows_.count) return -1;
+    return k == at_.neighbours ? rows_.first + row : rows_.neighbours[row * at_.neighbours + k];
+  }
+
+  /// Entry k of a right-hand side.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real& side(int which, int k) const {
+    return (*this)[side_panel(which / tile) + k * tile + which % tile];
+  }
+
+  /// Takes in the rows from `row`. Lanes past the last row get an identity matrix.
+  KOKKOS_FORCEINLINE_FUNCTION void gather(std::int64_t row) const {
+    const Block& block = *this;
+    for (int w = 0; w < width; ++w) {
+      for (int k = 0; k < at_.order; ++k) {
+        const std::int64_t found = member(row + w, k);
+        const std::int64_t point = found < 0 ? rows_.first + row : found;
+        const bool in_data = point < rows_.data.count;
+        const VecchiaPoints from = in_data ? rows_.data : rows_.others;
+        const std::int64_t i = in_data ? point : point - rows_.data.count;
+        for (int d = 0; d < at_.inputs; ++d)
+          block[d * at_.order + k].lane[w] = from.inputs[d * from.count + i];
+        block[at_.present + k].lane[w] = found < 0 ? 0 : 1;
+        block[at_.noise + k].lane[w] =
+            found < 0 ? 1 : from.shared_noise + (from.noise == nullptr ? 0 : from.noise[i]);
+        for (int c = 0; c < at_.columns; ++c) {
+          side(c, k).lane[w] =
+              found < 0 || from.columns == nullptr ? 0 : from.columns[c * from.count + i];
+        }
+      }
+    }
+    for (int c = at_.columns; c < at_.sides * tile; ++c) {
+      for (int k = 0; k < at_.order; ++k) side(c, k) = Real::all(0);
+    }
+  }
+
+  struct Pivots {
+    Real variance;  ///< Of the row itself.
+    Real left;      ///< The same, given its neighbours: d.
+    Real lost;      ///< Neighbours that the earlier ones settle to rounding, and are left out.
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Pivots factor() const {
+    Pivots pivots{Real::all(0), Real::all(0), Real::all(0)};
+    for (int i = 0; i < at_.order; i += tile) {
+      const int panel = factor_panel(i);
+      for (int j = 0; j <= i; j += tile) fill_tile(i, j);
+      for (int j = 0; j < i; j += tile) solve_tile(panel, j);
+      factor_tile(i, pivots);
+    }
+    return pivots;
+  }
+
+  /// Replaces the sides by their solutions with L.
+  KOKKOS_FORCEINLINE_FUNCTION void solve_sides() const {
+    for (int p = 0; p < at_.sides; ++p) {
+      for (int j = 0; j < at_.order; j += tile) solve_tile(side_panel(p), j);
+    }
+  }
+
+  /// The weights u are the last row of the inverse of L.
+  KOKKOS_FORCEINLINE_FUNCTION void find_weights() const {
+    const Block& block = *this;
+    for (int j = at_.order - tile; j >= 0; j -= tile) {
+      Real sums[tile];
+      unrolled([&](int s) { sums[s] = Real::all(j + s == at_.order - 1 ? 1 : 0); });
+      for (int i = j + tile; i < at_.order; i += tile) {
+        const int corner = factor_panel(i) + j * tile;
+        unrolled([&](int r) {
+          const Real u = block[at_.weights + i + r];
+          unrolled([&](int s) { sums[s] -= block[corner + s * tile + r] * u; });
+        });
+      }
+      const int corner = factor_panel(j) + j * tile;
+      unrolled([&](int back) {
+        const int r = tile - 1 - back;
+        const Real u = block[at_.weights + j + r] = sums[r] * block[corner + r * tile + r];
+        unrolled([&](int s) {
+          if (s < r) sums[s] -= block[corner + s * tile + r] * u;
+        });
+      });
+    }
+  }
+
+  /// Makes each parameter's side the block's derivative by its logarithm, times the weights.
+  KOKKOS_FORCEINLINE_FUNCTION void differentiate(double noise) const {
+    const Block& block = *this;
+    for (int i = 0; i < at_.order; i += strip) {
+      for (int j = 0; j <= i; j += tile) {
+        Kernel(rows_.kernel, Pairs{block, i, j}).differentiate([&](int slot, const Entries& d) {
+          const auto entry = [&](int r, int s) { return Real::from(d + (r * tile + s) * width); };
+          const int which = at_.columns + slot;
+          unrolled<strip>([&](int r) {
+            Real sum = side(which, i + r);
+            unrolled([&](int s) { sum += entry(r, s) * block[at_.weights + j + s]; });
+            side(which, i + r) = sum;
+          });
+          if (j + tile > i) return;  // a tile on the diagonal has both of its halves
+          unrolled([&](int s) {
+            Real sum = side(which, j + s);
+            unrolled<strip>([&](int r) { sum += entry(r, s) * block[at_.weights + i + r]; });
+            side(which, j + s) = sum;
+          });
+        });
+      }
+    }
+    const int last = at_.columns + at_.parameters - 1;
+    for (int k = 0; k < at_.order; ++k) {
+      side(last, k) = Real::all(noise) * block[at_.weights + k];
+      if (!any_lane<width>([&](int w) { return block[at_.present + k].lane[w] == 0; })) continue;
+      for (int which = at_.columns; which <= last; ++which)
+        side(which, k) = side(which, k) * block[at_.present + k];
+    }
+  }
+
+  /// Calls take(a, b, product) for each parameter's side a and each side b up to it, with their
+  /// inner product over the neighbours.
+  template <class Take>
+  KOKKOS_FORCEINLINE_FUNCTION void side_products(const Take& take) const {
+    const int end = at_.columns + at_.parameters;
+    for (int p = at_.columns / tile; p < at_.sides; ++p) {
+      for (int q = 0; q <= p; ++q) {
+        Tile sums;
+        each_entry([&](int r, int s) { sums[r][s] = Real::all(0); });
+        subtract_products(sums, side_panel(p), side_panel(q), at_.order - 1);
+        each_entry([&](int r, int s) {
+          const int a = p * tile + r;
+          const int b = q * tile + s;
+          if (a >= at_.columns && a < end && b <= a) take(a, b, Real::all(0) - sums[r][s]);
+        });
+      }
+    }
+  }
+
+ private:
+  using Block = VecchiaBlock;
+  static constexpr int tile = VecchiaLayout::tile;
+  /// The rows of a tile whose covariances are computed at once; a device's registers hold fewer.
+  static constexpr int strip = is_host<Exec> ? tile : 2;
+  using Tile = Real[tile][tile];
+
+  /// The pairs of a strip of a tile, for each row in hand.
+  struct Pairs {
+    static constexpr int lanes = strip * tile * width;
+    const Block& block;
+    int i;
+    int j;
+
+    template <class Body>
+    KOKKOS_FORCEINLINE_FUNCTION void visit(int input, const Body& body) const {
+      const int first = input * block.at_.order;
+      unrolled<strip>([&](int r) {
+        const Real x = block[first + i + r];
+        unrolled([&](int s) {
+          const Real y = block[first + j + s];
+          for_lanes<width>([&](int w) { body((r * tile + s) * width + w, x.lane[w], y.lane[w]); });
+        });
+      });
+    }
+  };
+  using Kernel = KernelOn<Pairs>;
+  using Entries = double[Pairs::lanes];
+
+  template <int Count = tile, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void unrolled(const Body& body) {
+    if constexpr (Count > 1) unrolled<Count - 1>(body);
+    body(Count - 1);
+  }
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void each_entry(const Body& body) {
+    unrolled([&](int s) { unrolled([&](int r) { body(r, s); }); });
+  }
+
+  /// The panel of L that has row i.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int factor_panel(int i) const {
+    return at_.factor + i * (i + tile) / 2;
+  }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int side_panel(int p) const {
+    return at_.first_side + p * tile * at_.order;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void fill_tile(int i, int j) const {
+    const Block& block = *this;
+    const int corner = factor_panel(i) + j * tile;
+    for (int top = 0; top < tile; top += strip) {
+      Entries values;
+      Kernel(rows_.kernel, Pairs{block, i + top, j}).evaluate(values);
+      Real across[tile];
+      unrolled([&](int s) { across[s] = block[at_.present + j + s]; });
+      unrolled<strip>([&](int r) {
+        const Real down = block[at_.present + i + top + r];
+        unrolled([&](int s) {
+          block[corner + s * tile + top + r] =
+              Real::from(values + (r * tile + s) * width) * down * across[s];
+        });
+      });
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void subtract_products(Tile& sums, int one, int other,
+                                                     int depth) const {
+    // The host has too few registers for a whole tile of sums.
+    constexpr int part = is_host<Exec> ? 2 : tile;
+    unrolled<tile / part>([&](int half) {
+      for (int k = 0; k < depth; ++k) {
+        unrolled<part>([&](int within) {
+          const int s = half * part + within;
+          const Real b = (*this)[other + k * tile + s];
+          unrolled([&](int r) { sums[r][s] -= (*this)[one + k * tile + r] * b; });
+        });
+      }
+    });
+  }
+
+  /// One step of a forward solve, for columns j onwards of a panel. L has its pivots inverted.
+  KOKKOS_FORCEINLINE_FUNCTION void solve_tile(int panel, int j) const {
+    const Block& block = *this;
+    const int own = panel + j * tile;
+    const int corner = factor_panel(j) + j * tile;
+    Tile sums;
+    each_entry([&](int r, int s) { sums[r][s] = block[own + s * tile + r]; });
+    subtract_products(sums, panel, factor_panel(j), j);
+    unrolled([&](int s) {
+      unrolled([&](int t) {
+        if (t > s) return;
+        const Real entry = block[corner + t * tile + s];
+        unrolled([&](int r) {
+          sums[r][s] = t < s ? sums[r][s] - sums[r][t] * entry : sums[r][s] * entry;
+        });
+      });
+    });
+    each_entry([&](int r, int s) { block[own + s * tile + r] = sums[r][s]; });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void factor_tile(int i, Pivots& pivots) const {
+    const Block& block = *this;
+    const int corner = factor_panel(i) + i * tile;
+    Tile sums;
+    Real variances[tile];
+    each_entry([&](int r, int s) { sums[r][s] = block[corner + s * tile + r]; });
+    unrolled([&](int s) { variances[s] = sums[s][s] = sums[s][s] + block[at_.noise + i + s]; });
+    subtract_products(sums, factor_panel(i), factor_panel(i), i);
+    unrolled([&](int s) {
+      Real inverse = Real::all(1);
+      if (i + s == at_.order - 1) {
+        pivots.variance = variances[s];
+        pivots.left = sums[s][s];
+      } else {
+        const Real stands = Real::of([&](int w) {
+          return sums[s][s].lane[w] > rows_.least_pivot * variances[s].lane[w] ? 1.0 : 0.0;
+        });
+        const Real lost = inverse - stands;
+        const Real square = sums[s][s] * stands + lost;
+        pivots.lost += lost;
+        inverse = Real::of([&](int w) { return stands.lane[w] / Kokkos::sqrt(square.lane[w]); });
+      }
+      block[corner + s * tile + s] = inverse;
+      unrolled([&](int r) {
+        if (r > s) block[corner + s * tile + r] = sums[r][s] = sums[r][s] * inverse;
+      });
+      each_entry([&](int r, int t) {
+        if (t > s && r >= t) sums[r][t] -= sums[r][s] * sums[t][s];
+      });
+    });
+  }
+
+  const VecchiaLayout& at_;
+  const VecchiaRows& rows_;
+  Real* scratch_;
+};
+
+}  // namespace sheaf::detail
