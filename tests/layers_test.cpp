@@ -81,7 +81,7 @@ TEST(Layers, NoDriverIncludesKokkos) {
 }
 
 TEST(Layers, OnlyTheSeamNamesCudasCompiler) {
-  const std::regex seam("kernels/detail/(device|lanes|unfused)\\.hpp$");
+  const std::regex seam("kernels/detail/(device|lanes|pack|unfused)\\.hpp$");
   for (const char* folder : {"kernels", "solvers"}) {
     for (const fs::path& file : sources_in(folder)) {
       EXPECT_EQ(read_file(file).find("__CUDA") != std::string::npos,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <numeric>
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
@@ -89,9 +88,8 @@ class Scoring {
         radius_ = longest(move) / 4;
         continue;
       }
-      if (gained > promised / 4) radius_ = std::min(std::max(radius_, 2 * longest(move)), 4.0);
+      if (gained > promised / 4) radius_ = std::min(std::max(radius_, 2 * longest(move)), 3.0);
       if (gained < promised / 10) radius_ = longest(move) / 2;
-      learn(move, there);
       here_ = std::move(there);
       return true;
     }
@@ -123,31 +121,10 @@ class Scoring {
     return point;
   }
 
-  /// On real data, which no model fits, the information is not the curvature, and scoring alone
-  /// converges slowly. So the latest steps correct it, as in BFGS.
-  void learn(const Vector& move, const Point& there) {
-    Vector change = there.gradient;
-    for (std::size_t i = 0; i < change.size(); ++i) change[i] -= here_.gradient[i];
-    // The length that counts is the information's, which idle parameters do not add to.
-    const double expected = dot(move, times(there.information, move));
-    if (expected > 1e-2)
-      secants_.clear();
-    else if (dot(move, change) > 0.1 * expected)
-      secants_.emplace_back(move, std::move(change));
-    if (secants_.size() > 4) secants_.pop_front();
-  }
-
   /// The next move, and the gain that it promises; no move if that is too little.
   [[nodiscard]] std::pair<Vector, double> propose() const {
     const std::size_t n = here_.x.size();
-    Vector b = here_.information;
-    for (const auto& [move, change] : secants_) {
-      const Vector lost = times(b, move);
-      const double before = dot(move, lost);
-      const double after = dot(move, change);
-      for (std::size_t i = 0; i < n * n && before > 0; ++i)
-        b[i] += change[i / n] * change[i % n] / after - lost[i / n] * lost[i % n] / before;
-    }
+    const Vector& b = here_.information;
     Vector low(n);
     Vector high(n);
     for (std::size_t i = 0; i < n; ++i) {
@@ -167,7 +144,6 @@ class Scoring {
   const Communicator& ranks_;
   Point here_;
   double radius_ = 1;
-  std::deque<std::pair<Vector, Vector>> secants_;
 };
 
 }  // namespace

@@ -7,40 +7,11 @@
 // The block is factored as L L', but with 1 for the last pivot, whose square d is kept apart. So
 // the last entry of a solve with L is a row's innovation, and d may be 0.
 
+#include "sheaf/kernels/detail/pack.hpp"
 #include "sheaf/solvers/gp/detail/covariance_functions.hpp"
 #include "sheaf/solvers/gp/detail/vecchia_layout.hpp"
 
 namespace sheaf::detail {
-
-/// One number of each of the rows that a worker has in hand.
-template <int Width>
-struct alignas(8 * Width) Pack {
-  double lane[Width];
-
-  template <class Value>
-  KOKKOS_FORCEINLINE_FUNCTION static Pack of(const Value& value) {
-    Pack made;
-    for_lanes<Width>([&](int w) { made.lane[w] = value(w); });
-    return made;
-  }
-  KOKKOS_FORCEINLINE_FUNCTION static Pack all(double value) {
-    return of([&](int) { return value; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION static Pack from(const double* values) {
-    return of([&](int w) { return values[w]; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Pack operator*(const Pack& b) const {
-    return of([&](int w) { return lane[w] * b.lane[w]; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Pack operator+(const Pack& b) const {
-    return of([&](int w) { return lane[w] + b.lane[w]; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION Pack operator-(const Pack& b) const {
-    return of([&](int w) { return lane[w] - b.lane[w]; });
-  }
-  KOKKOS_FORCEINLINE_FUNCTION void operator+=(const Pack& b) { *this = *this + b; }
-  KOKKOS_FORCEINLINE_FUNCTION void operator-=(const Pack& b) { *this = *this - b; }
-};
 
 /// Points with their noise and columns, each quantity after the other.
 struct VecchiaPoints {
@@ -68,7 +39,7 @@ class VecchiaBlock {
   static constexpr int width = is_host<Exec> ? 4 : 1;
   /// The workers whose scratch is interleaved.
   static constexpr int group = is_host<Exec> ? 1 : 32;
-  using Real = Pack<width>;
+  using Real = Pack<width>;  ///< A number of each of the rows that a worker has in hand.
 
   KOKKOS_FORCEINLINE_FUNCTION VecchiaBlock(const VecchiaLayout& layout, const VecchiaRows& rows,
                                            double* scratch, std::int64_t worker)
@@ -232,13 +203,15 @@ class VecchiaBlock {
     template <class Body>
     KOKKOS_FORCEINLINE_FUNCTION void visit(int input, const Body& body) const {
       const int first = input * block.at_.order;
+      alignas(32) double x[lanes];
+      alignas(32) double y[lanes];
       unrolled<strip>([&](int r) {
-        const Real x = block[first + i + r];
         unrolled([&](int s) {
-          const Real y = block[first + j + s];
-          for_lanes<width>([&](int w) { body((r * tile + s) * width + w, x.lane[w], y.lane[w]); });
+          block[first + i + r].store(x + (r * tile + s) * width);
+          block[first + j + s].store(y + (r * tile + s) * width);
         });
       });
+      for_lanes<lanes>([&](int l) { body(l, x[l], y[l]); });
     }
   };
   using Kernel = KernelOn<Pairs>;

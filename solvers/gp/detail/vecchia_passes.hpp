@@ -18,7 +18,7 @@ struct VecchiaPass {
   std::int64_t workers;
   Job job;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t worker) const {
+  SHEAF_FLATTEN KOKKOS_FUNCTION void operator()(std::int64_t worker) const {
     const Block block(layout, rows, scratch, worker);
     for (std::int64_t row = worker * Block::width; row < rows.count;
          row += workers * Block::width) {
