@@ -2,6 +2,7 @@ add_library(
   sheaf_formats STATIC
   formats/arrow/arrow_cells.cpp
   formats/arrow/arrow_read.cpp
+  formats/base64.cpp
   formats/binary_kind.cpp
   formats/deck/cards.cpp
   formats/netcdf/cf_time.cpp
@@ -18,6 +19,7 @@ add_library(
   formats/matrix_market/matrix_market_read.cpp
   formats/matrix_market/matrix_market_write.cpp
   formats/near_miss.cpp
+  formats/packed_numbers.cpp
   formats/tracks/place_records.cpp
   formats/satscan/satscan.cpp
   formats/table/joined_table.cpp
@@ -68,6 +70,8 @@ add_library(
   formats/deck/vocabulary.cpp
   formats/gmsh/mesh_file.cpp
   formats/gp/gp_file.cpp
+  formats/gp/gp_inputs.cpp
+  formats/gp/gp_results.cpp
   formats/gp/gp_table.cpp
   formats/kde/read.cpp
   formats/kde/write.cpp
@@ -168,7 +172,9 @@ add_library(
   problems/gp/figures.cpp
   problems/gp/gp.cpp
   problems/gp/keys.cpp
+  problems/gp/maps.cpp
   problems/gp/read.cpp
+  problems/gp/read_places.cpp
   problems/gp/training.cpp
   problems/kde/figures.cpp
   problems/kde/kde.cpp

@@ -10,17 +10,18 @@ namespace {
 
 void append_value(formats::TableColumn& column, const Value& item,
                   const formats::ColumnRequest& request) {
+  std::string text = item.is_number() ? fmt::format("{}", item.real()) : item.text();
   if (request.convert) {
-    column.integers.push_back(blaming(item, [&] { return request.convert(item.text()); }));
+    column.integers.push_back(blaming(item, [&] { return request.convert(text); }));
     return;
   }
   if (request.kind == formats::ColumnRequest::Kind::text) {
-    column.characters += item.text();
+    column.characters += text;
     column.ends.push_back(std::ssize(column.characters));
     return;
   }
-  const double number =
-      item.is_number() ? item.real() : formats::detail::to_real(item.text()).value_or(NAN);
+  std::erase(text, '_');
+  const double number = formats::detail::to_real(text).value_or(NAN);
   if (!std::isfinite(number)) item.fail(formats::detail::not_a_number(item.text()));
   column.numbers.push_back(number);
 }
@@ -48,6 +49,17 @@ formats::JoinedTable table_of_values(const Value& values,
       values.fail(fmt::format("there is no column {}; the columns are {}{}", excerpt(request.name),
                               fmt::join(names, ", "), suggest(request.name, names)));
     }
+  }
+  return loaded;
+}
+
+formats::JoinedTable table_of_rows(const Value& place, std::span<const Value> rows,
+                                   const std::vector<formats::ColumnRequest>& requests) {
+  formats::JoinedTable loaded{.rows = std::ssize(rows), .place = place.where()};
+  for (std::size_t c = 0; c < requests.size(); ++c) {
+    formats::TableColumn& column = loaded.columns.emplace_back();
+    column = {.name = requests[c].name, .found = true};
+    for (const Value& row : rows) append_value(column, row.one_or_more()[c], requests[c]);
   }
   return loaded;
 }

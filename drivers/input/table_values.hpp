@@ -9,4 +9,8 @@ namespace sheaf::input {
 formats::JoinedTable table_of_values(const Value& values,
                                      const std::vector<formats::ColumnRequest>& requests);
 
+/// Of rows that are written out, each with a value for each request.
+formats::JoinedTable table_of_rows(const Value& place, std::span<const Value> rows,
+                                   const std::vector<formats::ColumnRequest>& requests);
+
 }  // namespace sheaf::input

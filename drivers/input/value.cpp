@@ -40,6 +40,14 @@ std::string limit_passed(std::string digits, const Key& key) {
   return std::isinf(value) ? "; the limit for a number is about 1.8e308" : "";
 }
 
+/// Unlike 007 and 1_2, which as labels would not survive being read as numbers.
+bool is_plain_number(std::string_view text) {
+  const bool padded = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+  const bool long_id =
+      text.size() > 15 && text.find_first_not_of("-0123456789") == std::string_view::npos;
+  return !padded && !long_id && formats::detail::to_real(text).has_value();
+}
+
 /// A default path starts from the folder of the section that lacks it.
 void adopt(Document& document, const Document& parent) {
   document.base = parent.base;
@@ -67,6 +75,7 @@ Value::Value(const Document& document, const Key& key, std::string path, bool gi
   if (key.type == Type::either) {
     for (const Key& alternative : key.children) {
       if (kind_of(alternative.type) == document.kind) chosen = &alternative;
+      if (chosen->type == Type::real && is_plain_number(document.text)) break;
     }
     type_ = chosen->type;
   }

@@ -29,10 +29,10 @@ detail::Axis axis_of(const std::array<double, 2>& centres, int cells) {
 
 /// Widens one axis until both have the same scale. Ranges of very different lengths are probably in
 /// different units, and each keeps the whole of its side.
-void keep_shape(Frame& frame) {
-  const double width = frame.x.high - frame.x.low;
+void keep_shape(Frame& frame, double squeeze) {
+  const double width = (frame.x.high - frame.x.low) * squeeze;
   const double height = frame.y.high - frame.y.low;
-  if (width <= 4 * height && height <= 4 * width) frame.equalise(1, 1);
+  if (width <= 4 * height && height <= 4 * width) frame.equalise(squeeze, 1);
 }
 
 std::size_t cell_under(int pixel, int pixels, int cells, bool reversed) {
@@ -61,7 +61,7 @@ Html draw(const HeatMap& map) {
   const detail::Axis x = axis_of(map.x_range, map.columns);
   const detail::Axis y = axis_of(map.y_range, map.rows);
   Frame frame{456, x, y};
-  keep_shape(frame);
+  keep_shape(frame, map.squeeze);
   const detail::Point from = frame.place({x.low, y.high});
   const detail::Point to = frame.place({x.high, y.low});
   std::vector<detail::Point> inside;

@@ -19,6 +19,7 @@ struct HeatMap {
   std::span<const double> values;  ///< By rows, from the first y.
   std::span<const double> dots_x;  ///< Where the samples are; thinned if there are many.
   std::span<const double> dots_y;
+  double squeeze = 1;  ///< How long a unit of x is, in units of y.
 };
 
 /// A colour picture with axes and a scale. Values that are not finite are grey.

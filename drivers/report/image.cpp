@@ -6,21 +6,12 @@
 #include <fmt/format.h>
 #include <png.h>
 
+#include "sheaf/formats/detail/base64.hpp"
+
 namespace sheaf::report {
 
 std::string base64(std::span<const std::uint8_t> bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    unsigned group = 0;
-    for (std::size_t k = i; k < i + 3; ++k)
-      group = group << 8U | (k < bytes.size() ? bytes[k] : 0U);
-    for (std::size_t k = 0; k < 4; ++k) {
-      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63U] : '=';
-    }
-  }
-  return text;
+  return formats::detail::to_base64(bytes);
 }
 
 std::string data_uri(const Image& image) {

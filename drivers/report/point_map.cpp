@@ -87,7 +87,8 @@ Html draw(const PointMap& map) {
     places.emplace_back(frame.place({unwrap(map.x[i]), map.y[i]}), scale.colour(value));
 
   std::string svg =
-      frame.axes(sphere ? "longitude" : "x", sphere ? "latitude" : "y") + paint(places);
+      frame.axes(sphere ? "longitude" : map.x_label, sphere ? "latitude" : map.y_label) +
+      paint(places);
   for (std::size_t k = 0; k < map.circles.size(); ++k) {
     const PointMap::Circle& circle = map.circles[k];
     const Point center = frame.place({unwrap(circle.x), circle.y});

@@ -23,6 +23,8 @@ struct PointMap {
   std::vector<double> y;
   std::vector<double> values;  ///< One for each point, for its colour; grey if not finite.
   std::vector<Circle> circles;
+  std::string x_label = "x";  ///< In the plane, like the next.
+  std::string y_label = "y";
 };
 
 /// Both axes have the same scale; on a sphere, at the middle latitude. Many points become a picture

@@ -1,21 +1,46 @@
-"""Exact Gaussian-process regression, as a scikit-learn estimator."""
+"""Gaussian-process regression, as a scikit-learn estimator."""
 
 import copy
 import json
 import os
 import pathlib
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core, _input, _ranks, _tables, kernels
-from ._arrays import Floats, host_floats, kind_of, library_of
+from ._arrays import Floats, host_floats, kind_of, library_of, to_host, whole_number
 from ._estimator import Regressor, require_fitted, rows_like_training, training_rows
 from ._feedback import NumericsError, framed
+from ._gp_columns import Column, Columns, Layout, default_names, split
 from ._literal_kernels import Translation, best_theta
 
 _LBFGSB = "fmin_l_bfgs_b"
 _SKLEARN_ALPHA = 1e-10
+
+
+class CrossValidation(NamedTuple):
+    """Each training row as the other folds predict it, and the scores of the program's ``cross_validation``."""
+
+    mean: Floats
+    std: Floats
+    fold: NDArray[np.int32]
+    """From 0."""
+    scores: Any
+    """A dict, or a list with one for each target."""
+
+
+class Variogram(NamedTuple):
+    """Half the mean squared difference of residuals, in bins of distance, beside what the model expects of them."""
+
+    distance: Floats
+    pairs: Floats
+    empirical: Floats
+    model: Floats
+    unit: str
+    """Of the distances: "metres", "inputs" or "length_scales"."""
 
 
 class _Process:
@@ -41,7 +66,7 @@ class _Process:
 
 
 class GaussianProcessRegressor(Regressor):
-    """Regression with error bars, by an exact Gaussian process.
+    """Regression with error bars, by a Gaussian process: exact, or by Vecchia's approximation.
 
     Parameters
     ----------
@@ -62,6 +87,18 @@ class GaussianProcessRegressor(Regressor):
         Chooses the restarts.
     noise_variance, mean, input_scaling, target_transform : optional
         As the YAML's keys. The first is only for sheaf's kernels. After the last, predictions are logarithms.
+        ``mean={"linear": [columns]}`` is a trend in some columns of X.
+    approximation : {"none", "vecchia"}, optional
+    neighbors, ordering, prediction_neighbors : optional
+        As the keys of the YAML's ``approximation``.
+    latitude, longitude : column, optional
+        In degrees. They make the one input ``"place"``, which comes first, and whose lengths are in metres. Here and
+        below, a column of X is given by its name or by its position from 0.
+    inputs : columns, optional
+        Those that the kernel may act on besides a place; all by default. The others are for the trend, or unused.
+    dates, categories : columns, optional
+        By default, a data frame's columns of dates or times, and its categorical ones and those of other text. These
+        and the last three are only for sheaf's kernels.
     space : {"auto", "openmp", "cuda"}
     comm : mpi4py communicator, optional
 
@@ -74,13 +111,16 @@ class GaussianProcessRegressor(Regressor):
     parameters_ : dict
         Every parameter, by the name that the program gives it.
     mean_coefficients_ : ndarray
+    mean_terms_ : list of str
+        What each of those multiplies.
     log_marginal_likelihood_value_ : float
     X_train_, y_train_ : ndarray
+        The first is as it was given, if it has dates, labels or unused columns.
 
     Notes
     -----
-    Memory grows as the square of the rows, and time as the cube. Unlike scikit-learn's, it must be fitted before it
-    predicts.
+    An exact one's memory grows as the square of the rows, and its time as the cube. With Vecchia's approximation both
+    grow as the rows. Unlike scikit-learn's, it must be fitted before it predicts.
 
     Examples
     --------
@@ -96,6 +136,17 @@ class GaussianProcessRegressor(Regressor):
     n_features_in_: int
     _stored_names: list[str] | None = None
     """The inputs of a model that was loaded."""
+    # An earlier version's pickle lacks these.
+    _layout: Layout | None = None
+    approximation: str | None = None
+    neighbors: int | None = None
+    ordering: str | None = None
+    prediction_neighbors: int | None = None
+    latitude: Column | None = None
+    longitude: Column | None = None
+    inputs: Columns = None
+    dates: Columns = None
+    categories: Columns = None
 
     def __init__(
         self,
@@ -109,9 +160,18 @@ class GaussianProcessRegressor(Regressor):
         n_targets: int | None = None,
         random_state: Any = None,
         noise_variance: kernels.Number = None,
-        mean: str | None = None,
+        mean: str | Mapping[str, Columns] | None = None,
         input_scaling: str | None = None,
         target_transform: str | None = None,
+        approximation: str | None = None,
+        neighbors: int | None = None,
+        ordering: str | None = None,
+        prediction_neighbors: int | None = None,
+        latitude: Column | None = None,
+        longitude: Column | None = None,
+        inputs: Columns = None,
+        dates: Columns = None,
+        categories: Columns = None,
         space: str = "auto",
         comm: Any = None,
     ) -> None:
@@ -127,6 +187,15 @@ class GaussianProcessRegressor(Regressor):
         self.mean = mean
         self.input_scaling = input_scaling
         self.target_transform = target_transform
+        self.approximation = approximation
+        self.neighbors = neighbors
+        self.ordering = ordering
+        self.prediction_neighbors = prediction_neighbors
+        self.latitude = latitude
+        self.longitude = longitude
+        self.inputs = inputs
+        self.dates = dates
+        self.categories = categories
         self.space = space
         self.comm = comm
 
@@ -144,18 +213,20 @@ class GaussianProcessRegressor(Regressor):
         """
         vars(self).pop("_processes", None)  # frees their matrices first
         self._stored_names = None
-        X, y = training_rows(self, X, y)
+        self._literal = library_of(self.kernel) == "sklearn"
+        X, y, layout, columns = self._training_columns(X, y)
         targets = y.reshape(len(y), -1).T
         if self.n_targets not in (None, len(targets)):
             raise ValueError(f"n_targets is {self.n_targets}, but y has {len(targets)} columns")
-        self._literal = library_of(self.kernel) == "sklearn"
         if not (self.optimizer in (None, _LBFGSB) or (self._literal and callable(self.optimizer))):
             raise ValueError(f"the optimizer must be {_LBFGSB!r} or None, or with scikit-learn's kernels a function")
-        columns = [str(name) for name in getattr(self, "feature_names_in_", _default_names(X.shape[1]))]
         fit = self._fit_literally if self._literal else self._fit_own
-        processes = fit(X, targets, columns)
-        self._describe([_Process(self.space, self._literal, process) for process in processes])
-        self.X_train_, self.y_train_ = (X.copy(), y.copy()) if self.copy_X_train else (X, y)
+        self._layout = layout
+        processes = fit(layout, layout.table(columns), targets)
+        self._describe(layout, [_Process(self.space, self._literal, process) for process in processes])
+        self.X_train_, self.y_train_ = (
+            (X.copy() if hasattr(X, "copy") else X, y.copy()) if self.copy_X_train else (X, y)
+        )
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -214,6 +285,51 @@ class GaussianProcessRegressor(Regressor):
         means, stds, _ = zip(*(each.core.leave_one_out() for each in self._processes), strict=True)
         return _by_target(means), _by_target(stds)
 
+    def cross_validate(self, folds: int | None = None, groups: Any = None, random_state: Any = None) -> CrossValidation:
+        """Predict each fold of the training rows from the others, at the trained parameters.
+
+        Parameters
+        ----------
+        folds : int, optional
+            Five by default. With fewer groups, or rows, each is a fold.
+        groups : array of shape (n,), optional
+            Rows with the same value stay together.
+        random_state : int or RandomState, optional
+            Chooses the folds. By default they are those of the YAML's default seed.
+
+        Returns
+        -------
+        CrossValidation
+        """
+        require_fitted(self, "_processes")
+        given = (
+            whole_number(folds, "folds"),
+            None if random_state is None else _ranks.from_first(self.comm, _seed(random_state)),
+            np.empty(0, np.int64) if groups is None else _first_rows(groups, len(self.y_train_)),
+        )
+        moments, fold, scores = zip(*(each.core.cross_validate(*given) for each in self._processes), strict=True)
+        means, stds, _ = zip(*moments, strict=True)
+        return CrossValidation(_by_target(means), _by_target(stds), fold[0], _one_or_each([*map(json.loads, scores)]))
+
+    def standard_errors(self) -> Any:
+        """Of `parameters_`, from Fisher's information: a dict by name, or a list with one for each target.
+
+        It is NaN for a parameter that is fixed, or that the data do not settle.
+        """
+        require_fitted(self, "_processes")
+        if self._literal:
+            raise ValueError("standard errors need one of sheaf's kernels")
+        errors = [each.core.standard_errors().tolist() for each in self._processes]
+        if not errors[0]:
+            raise ValueError("standard errors need approximation='vecchia'")
+        names = [name for name, *_ in self._processes[0].core.parameters()]
+        return _one_or_each([dict(zip(names, own, strict=True)) for own in errors])
+
+    def variogram(self, bins: int | None = None) -> Any:
+        """A `Variogram` of the pairs among at most 2,000 rows, or a list with one for each target."""
+        require_fitted(self, "_processes")
+        return _one_or_each([Variogram(*each.core.variogram(whole_number(bins, "bins"))) for each in self._processes])
+
     def log_marginal_likelihood(self, theta: Any = None, eval_gradient: bool = False, clone_kernel: bool = True) -> Any:
         """The likelihood at the logarithms of the parameters that are not fixed, and perhaps its gradient.
 
@@ -240,17 +356,21 @@ class GaussianProcessRegressor(Regressor):
         """A fitted regressor from a model.json. A data frame gives the model's inputs by name, an array in order."""
         document = {"problem": "gp", "model": {"file": path}, "execution": {"space": space}}
         process = _Process(space, False, _core.GaussianProcess(_input.to_document(document), None, False))
-        stored = json.loads(process.text())
+        stored = json.loads(process.core.text(False))
+        layout = Layout.stored(stored)
         loaded = cls(space=space, normalize_y=stored["target_scaling"] == "standardize")
         loaded.set_params(**{key: stored[key] for key in ("mean", "input_scaling", "target_transform")})
-        loaded.X_train_ = np.transpose([column["values"] for column in stored["inputs"]])
-        loaded.y_train_ = np.array(stored["target"]["values"])
-        loaded.n_features_in_, loaded._literal = len(stored["inputs"]), False
-        names = [column["column"] for column in stored["inputs"]]
-        unnamed = names == _default_names(len(names)) or any(name.isdigit() for name in names)
-        loaded._stored_names = None if unnamed else names
+        loaded.set_params(**layout.arguments())
+        if (approximation := stored.get("approximation", {"type": "none"}))["type"] != "none":
+            loaded.set_params(approximation=approximation.pop("type"))
+            loaded.set_params(**{key: value or None for key, value in approximation.items()})
+        *inputs, loaded.y_train_ = process.core.columns()
+        loaded.X_train_ = layout.rows_of(stored, inputs)
+        loaded.n_features_in_, loaded._literal, loaded._layout = len(layout.names), False, layout
+        unnamed = layout.names == default_names(len(layout.names)) or any(name.isdigit() for name in layout.names)
+        loaded._stored_names = None if unnamed else layout.names
         loaded._powers = _free_parameters(process.core)
-        loaded._describe([process])
+        loaded._describe(layout, [process])
         loaded.kernel = copy.deepcopy(loaded.kernel_)
         return loaded
 
@@ -260,29 +380,63 @@ class GaussianProcessRegressor(Regressor):
             return {"text/plain": repr(self), "text/html": framed(self._processes[0].core.page())}
         return getattr(super(), "_repr_mimebundle_", lambda **_: {"text/plain": repr(self)})(**options)
 
+    def _training_columns(self, X: Any, y: Any) -> tuple[Any, Floats, Layout, list[Any]]:
+        """Also sets n_features_in_, and for a data frame feature_names_in_."""
+        declared = [key for key in ("dates", "categories", "inputs", "latitude") if getattr(self, key) is not None]
+        if self._literal and declared:
+            raise ValueError(f"{declared[0]} is only for sheaf's kernels")
+        names = None
+        if declared or (_tables.is_table(X) and len(_tables.names_of(X)) > 0 and not self._literal):
+            names, columns = split(X)
+            layout = Layout.of(self, names or default_names(len(columns)), columns if _tables.is_table(X) else None)
+            if not layout.plain:
+                _, y = training_rows(self, np.zeros((len(columns[0]), 1)), y)
+                self.n_features_in_ = len(columns)
+                if names is not None:
+                    self.feature_names_in_ = np.array(names, dtype=object)
+                return X, y, layout, columns
+        X, y = training_rows(self, X, y)
+        own = getattr(self, "feature_names_in_", names or default_names(X.shape[1]))
+        return X, y, Layout.of(self, [str(name) for name in own]), list(X.T)
+
     def _points(self, X: Any) -> Floats:
         require_fitted(self, "_processes")
+        layout = self._layout
+        if layout is not None and not layout.plain:
+            table = layout.columns_like(X, self._stored_names is not None or hasattr(self, "feature_names_in_"))
+            return np.array(self._processes[0].core.encode(_tables.Source(table, True, "X").as_object())).T
         if self._stored_names is not None and _tables.is_table(X):
             columns = _tables.named_columns(X)
             if absent := [name for name in self._stored_names if name.lower() not in columns]:
                 raise ValueError(f"X lacks the model's inputs {', '.join(absent)}")
             X = np.transpose([host_floats(columns[name.lower()], name) for name in self._stored_names])
-        return rows_like_training(self, X)
+        points = rows_like_training(self, X)
+        return points if layout is None or layout.in_order else points[:, layout.order]
 
-    def _make(self, X: Floats, target: Floats, columns: list[str], noise: Any, keys: dict[str, Any]) -> Any:
-        table = dict(zip(columns, X.T, strict=True))
-        data: dict[str, Any] = {"inputs": columns}
+    def _make(self, layout: Layout, inputs: dict[str, Any], target: Floats, noise: Any, keys: dict[str, Any]) -> Any:
+        table, data = dict(inputs), layout.data_keys()
         for key, values in {"target": target, "noise_variance": noise}.items():
             if values is not None:
-                data[key] = next(name for k in range(len(columns) + 1) if (name := key + "_" * k) not in table)
+                data[key] = next(name for k in range(len(table) + 1) if (name := key + "_" * k) not in table)
                 table[data[key]] = values
         data |= _input.given_only(input_scaling=self.input_scaling, target_transform=self.target_transform)
-        data |= {
-            "file": _tables.Source(table, label="the training data").as_object(),
-            "target_scaling": "standardize" if self.normalize_y else None,
+        source = _tables.Source(table, True, "the training data")
+        data |= {"file": source.as_object(), "target_scaling": "standardize" if self.normalize_y else None}
+        tuning = {key: getattr(self, key) for key in ("neighbors", "ordering", "prediction_neighbors")}
+        if self.approximation is None and (given := _input.given_only(**tuning)):
+            raise ValueError(f"{next(iter(given))} needs approximation='vecchia'")
+        document = {
+            "problem": "gp",
+            "data": data,
+            "mean": self.mean if layout.trend is None else {"linear": layout.named(layout.trend)},
+            "approximation": None if self.approximation is None else {"type": self.approximation, **tuning},
+            "execution": {"space": self.space},
+            **keys,
         }
-        document = {"problem": "gp", "data": data, "mean": self.mean, "execution": {"space": self.space}, **keys}
-        return _core.GaussianProcess(_input.to_document(document), _ranks.handle_of(self.comm), self._literal)
+        made = _core.GaussianProcess(_input.to_document(document), _ranks.handle_of(self.comm), self._literal)
+        if made.rows() != len(target):
+            raise ValueError(f"{len(target) - made.rows()} rows of X have missing values; drop or fill them")
+        return made
 
     def _known_noise(self, rows: int, default: float | None) -> Floats | None:
         if self.alpha is None and default is None:
@@ -292,31 +446,32 @@ class GaussianProcessRegressor(Regressor):
             raise ValueError(f"alpha must be one variance, or one for each of the {rows} rows, and not negative")
         return np.broadcast_to(noise, rows)
 
-    def _fit_own(self, X: Floats, targets: Floats, columns: list[str]) -> list[Any]:
+    def _fit_own(self, layout: Layout, inputs: dict[str, Any], targets: Floats) -> list[Any]:
         if not (self.kernel is None or isinstance(self.kernel, kernels.Kernel)):
             raise ValueError(f"the kernel must be sheaf's or scikit-learn's, not {type(self.kernel).__name__}")
         seed = None if self.random_state is None else _seed(self.random_state)
         keys = {
-            "kernel": None if self.kernel is None else self.kernel._section(columns),
+            "kernel": None if self.kernel is None else self.kernel._section(layout.names),
             "noise_variance": kernels._as_keys(self.noise_variance),
             "train": self.optimizer is not None and {"restarts": self.n_restarts_optimizer, "seed": seed},
         }
-        processes = [self._make(X, target, columns, self._known_noise(len(X), None), keys) for target in targets]
+        noise = self._known_noise(targets.shape[1], None)
+        processes = [self._make(layout, inputs, target, noise, keys) for target in targets]
         self._powers = _free_parameters(processes[0])
         return processes
 
-    def _fit_literally(self, X: Floats, targets: Floats, columns: list[str]) -> list[Any]:
+    def _fit_literally(self, layout: Layout, inputs: dict[str, Any], targets: Floats) -> list[Any]:
         if self.noise_variance is not None:
             raise ValueError("with scikit-learn's kernels, the noise is a WhiteKernel or alpha, not noise_variance")
         kernel = self.kernel_ = copy.deepcopy(self.kernel)
-        translation = Translation(kernel, columns)
+        translation = Translation(kernel, layout.names)
         processes = []
         for target in targets:
             # scikit-learn's alpha is in the units of the normalised target.
             modelled = np.log(target) if self.target_transform == "log" and self.normalize_y else target
             scale = (modelled.var() if np.ptp(modelled) > 0 else 1) if self.normalize_y else 1
-            noise = self._known_noise(len(X), _SKLEARN_ALPHA) * scale  # type: ignore[operator]
-            processes.append(self._make(X, target, columns, noise, {**translation.keys, "train": False}))
+            noise = self._known_noise(len(target), _SKLEARN_ALPHA) * scale  # type: ignore[operator]
+            processes.append(self._make(layout, inputs, target, noise, {**translation.keys, "train": False}))
         self._powers = translation.powers([name for name, *_ in processes[0].parameters()])
         if self.optimizer is not None and kernel.n_dims > 0:
             kernel.theta = best_theta(
@@ -349,28 +504,39 @@ class GaussianProcessRegressor(Regressor):
             slopes += own @ self._powers if gradient else 0
         return total, slopes
 
-    def _describe(self, processes: list[_Process]) -> None:
+    def _describe(self, layout: Layout, processes: list[_Process]) -> None:
         """Trains each process if its input asks for that, and sets the fitted attributes."""
-
-        def one_or_each(values: list[Any]) -> Any:
-            return values[0] if len(values) == 1 else values
-
         results = [json.loads(each.core.train()) for each in processes]
         parameters = [{name: value for name, value, _ in each.core.parameters()} for each in processes]
         if self._literal:
             parameters = parameters[:1]
         else:
             trees = [json.loads(each.core.text(False))["kernel"] for each in processes]
-            self.kernel_ = one_or_each([kernels._from_stored(tree, self.n_features_in_) for tree in trees])
-        self.parameters_ = one_or_each(parameters)
-        self.noise_variance_ = one_or_each([own.get("noise_variance", 0.0) for own in parameters])
-        self.mean_coefficients_ = one_or_each([np.array(own["mean_coefficients"]) for own in results])
+            self.kernel_ = _one_or_each([kernels._from_stored(tree, layout.order) for tree in trees])
+        self.parameters_ = _one_or_each(parameters)
+        self.noise_variance_ = _one_or_each([own.get("noise_variance", 0.0) for own in parameters])
+        self.mean_coefficients_ = _one_or_each([np.array(own["mean_coefficients"]) for own in results])
+        self.mean_terms_ = results[0]["mean_terms"]
         self.log_marginal_likelihood_value_ = sum(own["log_marginal_likelihood"] for own in results)
         self._processes = processes
 
 
-def _default_names(inputs: int) -> list[str]:
-    return [f"x{d}" for d in range(inputs)]
+def _one_or_each(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _first_rows(groups: Any, rows: int) -> NDArray[np.int64]:
+    """Numbers each group by its first row, as the program does."""
+    values = to_host(groups)
+    if values.shape != (rows,):
+        raise ValueError(f"groups needs a value for each of the {rows} rows, but its shape is {values.shape}")
+    try:
+        if (values != values).any():
+            raise TypeError
+        _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+    except TypeError:
+        raise ValueError("groups must be all numbers or all texts, with none missing") from None
+    return firsts[inverse].astype(np.int64)
 
 
 def _by_target(arrays: Any) -> Floats:

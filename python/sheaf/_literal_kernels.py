@@ -7,7 +7,7 @@ import numpy as np
 
 from ._arrays import Floats
 from ._feedback import warn
-from .kernels import _matern_type
+from .kernels import _fixed_matern
 
 
 class Link(NamedTuple):
@@ -99,7 +99,7 @@ class Translation:
             )
         if name == "ExpSineSquared" and len(self._columns) > 1:
             raise ValueError("ExpSineSquared is a covariance only along one input; use sheaf.kernels.Periodic")
-        term = self._new(_STATIONARY[name] or _matern_type(kernel.nu))
+        term = self._new(_STATIONARY[name]) | (_fixed_matern(kernel.nu) if name == "Matern" else {})
         if scale is not None:
             self._link(term, "variance", scale[1], scale[0], "constant_value")
         self._link(term, "length_scale", kernel, path, "length_scale")
@@ -113,7 +113,7 @@ class Translation:
 _HIGHEST_POWER = 16
 _STATIONARY = {
     "RBF": "squared_exponential",
-    "Matern": "",
+    "Matern": "matern",
     "RationalQuadratic": "rational_quadratic",
     "ExpSineSquared": "periodic",
 }

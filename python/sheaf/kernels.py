@@ -3,8 +3,8 @@
 Add and multiply them with ``+`` and ``*``. Each term of a sum gets a variance, and a product gets one. What is left
 as None starts from the data. A number is where training starts, and a `Parameter` can fix or bound it.
 
-Every term also takes ``variance``; ``inputs``, the columns that it acts on, by position from 0 or by name; and
-``name``, which starts the names of its parameters.
+Every term also takes ``variance``; ``inputs``, the columns that it acts on, by position from 0, by name, or as
+``"place"``; and ``name``, which starts the names of its parameters.
 
 Examples
 --------
@@ -98,18 +98,23 @@ _MATERN_TYPES = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52", math.inf: RB
 
 @dataclasses.dataclass(repr=False)
 class Matern(_Term):
-    """Matern's family, whose functions are rougher for a smaller `nu`: 0.5, 1.5, 2.5 or infinity."""
+    """Matern's family, whose functions are rougher for a smaller `nu`.
+
+    A number as `nu` is held fixed: 0.5, 1.5, 2.5 and infinity are quickest, and any from 0.01 to 1000 serves. None or a
+    `Parameter` is trained.
+    """
 
     length_scale: Numbers = None
-    nu: float = 1.5
+    nu: Number = 1.5
     ard: bool = False
 
     _TYPE = "matern"
 
     def _section(self, columns: Sequence[str]) -> dict[str, Any]:
         section = super()._section(columns)
-        section["type"] = _matern_type(section.pop("nu"))
-        return section
+        if self.nu is None or isinstance(self.nu, Parameter):
+            return section
+        return {key: value for key, value in section.items() if key != "nu"} | _fixed_matern(self.nu)
 
 
 @dataclasses.dataclass(repr=False)
@@ -192,10 +197,10 @@ def _own(other: object) -> Kernel:
     return other
 
 
-def _matern_type(nu: float) -> str:
-    if nu not in _MATERN_TYPES:
-        raise ValueError(f"sheaf's Matern kernels have nu of 0.5, 1.5, 2.5 or infinity, not {nu}")
-    return _MATERN_TYPES[nu]
+def _fixed_matern(nu: float) -> dict[str, Any]:
+    if nu in _MATERN_TYPES:
+        return {"type": _MATERN_TYPES[nu]}
+    return {"type": Matern._TYPE, "nu": {"value": nu, "fixed": True}}
 
 
 def _as_keys(value: Any) -> Any:
@@ -210,8 +215,8 @@ def _stored_number(stored: Mapping[str, Any]) -> float | Parameter:
     return Parameter(stored["value"], stored["fixed"], tuple(stored["bounds"]) if "bounds" in stored else None)
 
 
-def _from_stored(stored: Mapping[str, Any], inputs: int) -> Kernel:
-    """From the tree of a saved model with this many inputs."""
+def _from_stored(stored: Mapping[str, Any], inputs: Sequence[int]) -> Kernel:
+    """From the tree of a saved model, whose inputs are these columns of X."""
     kind = stored["type"]
     if kind in ("sum", "product"):
         whole, *others = (_from_stored(term, inputs) for term in stored["terms"])
@@ -224,9 +229,12 @@ def _from_stored(stored: Mapping[str, Any], inputs: int) -> Kernel:
         values[key] = each if len(each) > 1 else each[0]
     values |= {
         "name": stored["name"] or None,
-        "inputs": None if stored["inputs"] == [*range(inputs)] else stored["inputs"],
+        "inputs": None if stored["inputs"] == [*range(len(inputs))] else [inputs[d] for d in stored["inputs"]],
     }
     for family in (RBF, RationalQuadratic, Periodic, Linear, Constant):
         if family._TYPE == kind:
             return family(**values)
+    if kind == Matern._TYPE:
+        nu = _stored_number(stored["nu"])
+        return Matern(nu=nu if isinstance(nu, Parameter) else Parameter(nu), **values)
     return Matern(nu=next(nu for nu, name in _MATERN_TYPES.items() if name == kind), **values)

@@ -14,11 +14,16 @@ struct State : Session {
   State(run::LoadedInput loaded, const Ranks& ranks, bool allow_small_pivots)
       : Session(std::move(loaded), ranks),
         request(gp::read_request(job)),
-        process(blaming(job.input, [&] {
-          GpOptions options = gp::read_options(job);
-          options.allow_small_pivots = allow_small_pivots;
-          return GaussianProcess(job.space, request.study.data, request.study.model, options);
-        })) {}
+        process(make_process(allow_small_pivots)) {}
+
+  [[nodiscard]] GaussianProcess make_process(bool allow_small_pivots) const {
+    GpOptions options = gp::read_options(job);
+    options.allow_small_pivots = allow_small_pivots;
+    std::optional<GaussianProcess> made;
+    gp::validating(
+        job, [&] { made.emplace(job.space, request.study.data, request.study.model, options); });
+    return std::move(made).value();
+  }
 
   gp::Request request;
   GaussianProcess process;
@@ -28,6 +33,12 @@ struct State : Session {
 nb::tuple to_python(GpPrediction prediction) {
   return nb::make_tuple(to_numpy(std::move(prediction.mean)), to_numpy(std::move(prediction.std)),
                         to_numpy(std::move(prediction.latent_std)));
+}
+
+nb::list to_list(std::vector<std::vector<double>> columns) {
+  nb::list all;
+  for (std::vector<double>& column : columns) all.append(to_numpy(std::move(column)));
+  return all;
 }
 
 class Process {
@@ -51,6 +62,9 @@ class Process {
       results["log_marginal_likelihood"] = state.process.log_marginal_likelihood(monitor());
       results["jitter"] = state.process.jitter();
       results["mean_coefficients"] = state.process.mean_coefficients();
+      results["mean_terms"] = run::Json::array();
+      for (const GpMeanTerm& term : state.process.mean_terms())
+        results["mean_terms"].push_back(formats::mean_term_name(state.request.study, term));
       state.job.note_all(state.process.notes());
       return run::to_line(results);
     }));
@@ -62,6 +76,10 @@ class Process {
     for (const GpParameterValue& one : worked([&] { return process().parameters(); }))
       all.append(nb::make_tuple(to_str(one.name), one.value, one.fixed));
     return all;
+  }
+
+  std::size_t rows() {
+    return worked([&] { return state_->request.study.data.target.size(); });
   }
 
   nb::object values() {
@@ -114,6 +132,62 @@ class Process {
     }));
   }
 
+  /// The prediction, each row's fold, and the scores by name. `groups` may be empty.
+  nb::tuple cross_validate(std::optional<int> count, std::optional<std::uint64_t> seed,
+                           const HostRows<std::int64_t>& groups) {
+    GpFolds folds;
+    folds = {count.value_or(folds.count),
+             seed.value_or(folds.seed),
+             {groups.data(), groups.data() + groups.size()}};
+    GpScores scores;
+    GpCrossValidation found = worked([&] {
+      GpCrossValidation made = process().cross_validate(folds, monitor());
+      warn(made.prediction.notes);
+      const gp::Study& study = state_->request.study;
+      scores = score_gp(made.prediction, study.modelled(study.data.target));
+      return made;
+    });
+    return nb::make_tuple(to_python(std::move(found.prediction)), to_numpy(std::move(found.fold)),
+                          to_str(run::to_line(gp::to_json(scores))));
+  }
+
+  nb::object standard_errors() {
+    return to_numpy(worked([&] { return process().standard_errors(monitor()); }));
+  }
+
+  nb::tuple variogram(std::optional<int> bins) {
+    GpVariogram found = worked([&] { return process().variogram(bins.value_or(20), monitor()); });
+    constexpr std::array units{"metres", "inputs", "length_scales"};
+    return nb::make_tuple(to_numpy(std::move(found.distance)), to_numpy(std::move(found.pairs)),
+                          to_numpy(std::move(found.empirical)), to_numpy(std::move(found.model)),
+                          units.at(static_cast<std::size_t>(found.unit)));
+  }
+
+  /// A table's columns as the process's inputs, with its dates and labels as numbers.
+  nb::list encode(const Object& table) {
+    const auto& read = std::any_cast<const run::TableObject&>(*table.content);
+    return to_list(worked([&] {
+      formats::GpColumns columns = formats::point_columns(state_->request.study);
+      columns.noise_variance.clear();
+      const auto source = [&](const auto& requests, const formats::RowShare&) {
+        return read(requests, {}, {});
+      };
+      formats::GpTable rows = formats::read_gp_table(source, columns);
+      if (rows.dropped_rows > 0) throw std::invalid_argument("X has missing values");
+      warn(rows.notes);
+      return std::move(rows.file.data.inputs);
+    }));
+  }
+
+  /// The inputs as numbers, then the target.
+  nb::list columns() {
+    return to_list(worked([&] {
+      GpPoints all = state_->request.study.data.inputs;
+      all.push_back(state_->request.study.data.target);
+      return all;
+    }));
+  }
+
   nb::object covariance(const Points& points) {
     return to_numpy(worked([&] { return process().covariance(columns_of(points), monitor()); }),
                     {points.shape(0), points.shape(0)});
@@ -125,17 +199,26 @@ class Process {
       warn(made.notes);
       return made;
     });
-    nb::list draws;
-    for (std::vector<double>& draw : samples.draws) draws.append(to_numpy(std::move(draw)));
-    return draws;
+    return to_list(std::move(samples.draws));
   }
 
   /// As model.json has it, or the same without the rows.
   nb::str text(bool with_data) {
     return to_str(worked([&] {
-      formats::GpFile file = with_data ? formats::GpFile(state_->request.study) : formats::GpFile();
-      file.model = process().model();
-      return formats::gp_file_text(file);
+      gp::Study& study = state_->request.study;
+      study.model = process().model();
+      if (with_data) return formats::gp_file_text(study);
+      const GpData& data = study.data;
+      return formats::gp_file_text(
+          {{GpPoints(data.inputs.size()), {}, {}, data.input_names, data.input_kinds},
+           study.model,
+           study.target_name,
+           study.input_columns,
+           study.target_column,
+           study.noise_column,
+           {},
+           study.input_labels,
+           study.date_order});
     }));
   }
 
@@ -169,12 +252,19 @@ void bind_gp(nb::module_& module) {
       .def(nb::init<nb::handle, const Ranks&, bool>(), nb::arg(), nb::arg().none(), nb::arg())
       .def("train", &Process::train)
       .def("parameters", &Process::parameters)
+      .def("rows", &Process::rows)
       .def("values", &Process::values)
       .def("set_parameters", &Process::set_parameters)
       .def("evaluate", &Process::evaluate)
       .def("mean", &Process::mean)
       .def("predict", &Process::predict)
       .def("leave_one_out", &Process::leave_one_out)
+      .def("cross_validate", &Process::cross_validate, nb::arg().none(), nb::arg().none(),
+           nb::arg())
+      .def("standard_errors", &Process::standard_errors)
+      .def("variogram", &Process::variogram, nb::arg().none())
+      .def("encode", &Process::encode)
+      .def("columns", &Process::columns)
       .def("covariance", &Process::covariance)
       .def("sample", &Process::sample)
       .def("text", &Process::text)

@@ -68,6 +68,21 @@ TEST_F(GpCheckpoint, SignalsAndAKillLoseNothing) {
   EXPECT_FALSE(std::filesystem::exists(file));
 }
 
+TEST_F(GpCheckpoint, FisherScoringResumesWithItsInformation) {
+  folder.write("in.yaml",
+               read_file(folder / "in.yaml") + "approximation: {type: vecchia, neighbors: 8}\n");
+  nlohmann::json whole = run_sheaf(folder, "run in.yaml --json --output whole").results();
+  for (int k = 0; k < 3; ++k) EXPECT_EQ(interrupt(SIGTERM).status, 1);
+  const std::size_t count = saved_evaluations();
+  EXPECT_GE(run::decode_checkpoint(saved()).state.at("information").size(), 16U);
+
+  nlohmann::json resumed = run_sheaf(folder, "run in.yaml --json").results();
+  EXPECT_EQ(resumed["training"]["resumed_evaluations"], count);
+  resumed["training"].erase("resumed_evaluations");
+  resumed["training"]["seconds"] = whole["training"]["seconds"];
+  EXPECT_EQ(resumed, whole);
+}
+
 TEST_F(GpCheckpoint, AStoredOneResumesOnOtherRanks) {
   std::filesystem::create_directory(folder / "out");
   folder.write("out/gp.checkpoint", read_file(SHEAF_SOURCE_DIR "/tests/stored/gp_1.checkpoint"));

@@ -135,8 +135,8 @@ TEST_F(GpDriver, AModelOfVersionOneOpensAndDamagedOnesAreRefused) {
   EXPECT_NEAR(column("mean")[0], 0.272717469684, 1e-9);
   EXPECT_THAT(open(stored.substr(0, 200)).err, HasSubstr("m.json: is not a whole saved model"));
   EXPECT_THAT(open(read_file(folder / "out/summary.json")).err, HasSubstr("is not a saved model"));
-  EXPECT_THAT(open(R"({"format": "sheaf-gp-model", "format_version": 2})").err,
-              HasSubstr("version '2'"));
+  EXPECT_THAT(open(R"({"format": "sheaf-gp-model", "format_version": 3})").err,
+              HasSubstr("version '3'"));
   EXPECT_THAT(open(std::string(100000, '[')).err, HasSubstr("100 levels"));
   std::mt19937 random(1);
   for (int i = 0; i < (built_spaces().size() == 1 ? 100 : 5); ++i) {  // a device is slow to start

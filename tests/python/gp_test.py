@@ -56,10 +56,10 @@ def test_scikit_learns_kernels_give_its_answers(space, inputs, kernel, keys, tar
 
 
 @pytest.mark.parametrize(
-    "kernel", [theirs.Matern(nu=1), theirs.RBF() ** 0.5, theirs.RBF() * WHITE, theirs.ExpSineSquared()]
+    "kernel", [theirs.Matern(nu=2000), theirs.RBF() ** 0.5, theirs.RBF() * WHITE, theirs.ExpSineSquared()]
 )
 def test_kernels_that_would_differ_are_refused(kernel):
-    with pytest.raises(ValueError, match="nu of|cannot take|only along one input"):
+    with pytest.raises(ValueError, match="nu|cannot take|only along one input"):
         GaussianProcessRegressor(kernel).fit(*sample(2)[:2])
 
 

@@ -8,6 +8,8 @@
 #include <netcdf.h>
 #endif
 
+#include "sheaf/formats/netcdf/detail/netcdf_box.hpp"
+
 namespace sheaf::formats {
 
 bool is_netcdf(const std::filesystem::path& path) {
@@ -54,6 +56,11 @@ JoinedSeries join_gridded_series(std::span<const std::filesystem::path> paths, c
 }
 
 void write_grid_netcdf(const std::filesystem::path& path, const GridFile&) {
+  throw InputError(path, 0, absent);
+}
+
+void detail::write_box_netcdf(const std::filesystem::path& path, const std::vector<BoxVariable>&,
+                              const std::vector<BoxVariable>&) {
   throw InputError(path, 0, absent);
 }
 

@@ -6,6 +6,7 @@
 
 #include "sheaf/formats/detail/file_writer.hpp"
 #include "sheaf/formats/netcdf.hpp"
+#include "sheaf/formats/netcdf/detail/netcdf_box.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -120,6 +121,24 @@ void write_grid_netcdf(const std::filesystem::path& path, const GridFile& grid) 
     std::visit([&](const auto& value) { file.attribute(NC_GLOBAL, entry.first, value); },
                entry.second);
   }
+  file.finish();
+}
+
+void detail::write_box_netcdf(const std::filesystem::path& path,
+                              const std::vector<BoxVariable>& axes,
+                              const std::vector<BoxVariable>& fields) {
+  Writer file(path);
+  const auto add = [&](const BoxVariable& variable, const std::vector<int>& dimensions) {
+    const int id = file.variable(variable.name, dimensions, variable.values.data());
+    for (const auto& [name, text] : variable.attributes) file.attribute(id, name, text);
+  };
+  std::vector<int> dimensions;
+  for (const BoxVariable& axis : axes) {
+    dimensions.push_back(file.dimension(axis.name.c_str(), axis.values.size()));
+    add(axis, {dimensions.back()});
+  }
+  for (const BoxVariable& field : fields) add(field, dimensions);
+  file.attribute(NC_GLOBAL, "Conventions", "CF-1.8");
   file.finish();
 }
 

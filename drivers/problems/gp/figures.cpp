@@ -1,26 +1,15 @@
 #include <cmath>
+#include <random>
 
 #include <fmt/format.h>
 
 #include "problems/gp/gp.hpp"
 #include "report/chart.hpp"
-#include "report/heat_map.hpp"
 
 namespace sheaf::drivers::gp {
 namespace {
 
-using Range = std::array<double, 2>;
-
-/// Of the data and of all that is predicted.
-Range range_of(const Request& request, std::size_t input) {
-  auto [low, high] = std::ranges::minmax(request.study.data.inputs[input]);
-  for (const std::optional<Places>* places : {&request.predict, &request.test}) {
-    if (!*places) continue;
-    low = std::min(low, std::ranges::min((*places)->data.inputs[input]));
-    high = std::max(high, std::ranges::max((*places)->data.inputs[input]));
-  }
-  return low < high ? Range{low, high} : Range{low - 1, high + 1};
-}
+constexpr std::size_t most_dots = 20000;  // a chart thins them further
 
 std::vector<double> interval(std::vector<double> deviations) {
   for (double& value : deviations) value *= 1.96;
@@ -30,77 +19,116 @@ std::vector<double> interval(std::vector<double> deviations) {
 void draw_curve(run::Job& job, const Request& request, GaussianProcess& process,
                 const GpSamples& samples) {
   const Study& study = request.study;
-  const GpPoints x = make_gp_grid({range_of(request, 0)}, {1000});
+  const Range range = range_of(request, 0);
+  const Shown shown(study, 0, range);
+  const GpPoints x = make_gp_grid({range}, {1000});
   const GpPrediction fit = process.predict(x, {}, job.monitor());
-  report::Chart chart{study.data.input_names[0], study.modelled_name()};
-  chart.series = {{.name = "mean", .x = x[0], .y = fit.mean, .spread = interval(fit.std)},
-                  {.name = "data",
-                   .x = study.data.inputs[0],
-                   .y = study.modelled(study.data.target),
-                   .points = true}};
-  if (request.test) {
-    chart.series.push_back({.name = "test",
-                            .x = request.test->data.inputs[0],
-                            .y = study.modelled(request.test->data.target),
+  report::Chart chart{shown.label, study.modelled_name()};
+  chart.series = {{.name = "mean", .x = shown(x[0]), .y = fit.mean, .spread = interval(fit.std)}};
+  const auto add_rows = [&](const char* name, const GpData& rows) {
+    chart.series.push_back({.name = name,
+                            .x = shown(thinned(rows.inputs[0], most_dots)),
+                            .y = study.modelled(thinned(rows.target, most_dots)),
                             .points = true});
-  }
+  };
+  add_rows("data", study.data);
+  if (request.test) add_rows("test", request.test->data);
   if (!samples.draws.empty() && std::ranges::is_sorted(request.predict->data.inputs[0])) {
     chart.series.push_back(
-        {"first sample", request.predict->data.inputs[0], samples.draws[0], true});
+        {"first sample", shown(request.predict->data.inputs[0]), samples.draws[0], true});
   }
   job.report.add_figure("Fit", report::draw(chart),
                         "The band should hold 95% of new observations.");
 }
 
-void draw_maps(run::Job& job, const Request& request, GaussianProcess& process,
-               const GpPrediction& predicted) {
-  const GpData& data = request.study.data;
-  std::vector<Range> ranges{range_of(request, 0), range_of(request, 1)};
-  std::vector<std::int64_t> counts;
-  GpPrediction own;
-  const std::optional<Places>& asked = request.predict;
-  const bool fine_grid = asked && !asked->grid.empty() && std::ranges::min(asked->grid) >= 20;
-  if (fine_grid) {
-    counts = asked->grid;
-    for (const int d : {0, 1})
-      ranges[d] = {asked->data.inputs[d].front(), asked->data.inputs[d].back()};
-  } else {
-    // A point costs N^2, so the picture is held to about the cost of one gradient.
-    const auto n = static_cast<double>(data.target.size());
-    counts.assign(2, std::lround(std::min(std::sqrt(std::max(n, 2e9 / n / n)), 120.0)));
-    own = process.predict(make_gp_grid(ranges, counts), {}, job.monitor());
-  }
-  if (!job.leads()) return;
-  const auto add = [&](const std::string& heading, const std::vector<double>& values) {
-    job.report.add_figure(
-        heading + request.study.modelled_name(),
-        report::draw(report::HeatMap{data.input_names[0], data.input_names[1], ranges[0], ranges[1],
-                                     static_cast<int>(counts[0]), static_cast<int>(counts[1]),
-                                     values, data.inputs[0], data.inputs[1]}),
-        "The dots are the data's places.");
-  };
-  add("Mean of ", fine_grid ? predicted.mean : own.mean);
-  add("Standard deviation of a new ", fine_grid ? predicted.std : own.std);
+void draw_variogram(run::Job& job, const Study& study, const GpVariogram& variogram) {
+  if (variogram.distance.size() < 2) return;
+  using Unit = GpVariogram::Unit;
+  std::vector<double> distance = variogram.distance;
+  const bool far = variogram.unit == Unit::metres && distance.back() >= 5000;
+  for (double& value : distance) value /= far ? 1000 : 1;
+  report::Chart chart{far                              ? "distance in km"
+                      : variogram.unit == Unit::metres ? "distance in m"
+                      : variogram.unit == Unit::inputs ? "distance"
+                                                       : "distance in length scales",
+                      "semivariance of " + study.modelled_name()};
+  chart.from_zero = true;
+  chart.series = {{.name = "data", .x = distance, .y = variogram.empirical, .points = true},
+                  {.name = "model", .x = distance, .y = variogram.model}};
+  job.report.add_figure("Variogram", report::draw(chart),
+                        "Half the mean squared difference of pairs of residuals about the mean. "
+                        "Even a true model can miss it at long distances.");
 }
 
 }  // namespace
 
-void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
-              const Predicted& predicted) {
-  if (!job.draws) return;
-  const std::size_t inputs = request.study.data.inputs.size();
-  if (inputs == 1) draw_curve(job, request, process, predicted.samples);
-  if (inputs == 2) draw_maps(job, request, process, predicted.prediction);
+Range range_of(const Request& request, std::size_t input) {
+  const GpInputKind kind = formats::kind_of(request.study.data, input);
+  Range range = formats::input_range(request.study.data.inputs[input], kind);
+  for (const std::optional<Places>* places : {&request.predict, &request.test}) {
+    if (!*places) continue;
+    const auto [low, high] = formats::input_range((*places)->data.inputs[input], kind);
+    const double turns = kind == GpInputKind::longitude
+                             ? 360 * std::round((range[0] + range[1] - low - high) / 720)
+                             : 0;
+    range = {std::min(range[0], low + turns), std::max(range[1], high + turns)};
+  }
+  if (!(range[0] < range[1])) range = {range[0] - 1, range[1] + 1};
+  if (kind == GpInputKind::latitude) return {std::max(range[0], -90.0), std::min(range[1], 90.0)};
+  return kind == GpInputKind::longitude && range[1] - range[0] > 360 ? Range{-180, 180} : range;
+}
+
+std::vector<double> thinned(std::span<const double> values, std::size_t most) {
+  if (values.size() <= most) return {values.begin(), values.end()};
+  const double step = static_cast<double>(values.size()) / static_cast<double>(most);
+  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): each column gets the same rows
+  std::vector<double> kept(most);
+  for (std::size_t k = 0; k < most; ++k) {
+    // Anywhere in its stretch, since a fixed stride would pick stripes out of gridded rows.
+    const double within = static_cast<double>(random() % 1024) / 1024;
+    kept[k] = values[static_cast<std::size_t>((static_cast<double>(k) + within) * step)];
+  }
+  return kept;
+}
+
+Shown::Shown(const Study& study, std::size_t input, const Range& range)
+    : label(study.data.input_names[input]) {
+  const GpInputKind kind = formats::kind_of(study.data, input);
+  if (kind == GpInputKind::longitude) middle = (range[0] + range[1]) / 2;
+  if (kind != GpInputKind::date) return;
+  origin = std::floor(std::min(range[0], range[1]));
+  label += ", in days from " + formats::input_text(study, input, origin);
+}
+
+std::vector<double> Shown::operator()(std::vector<double> values) const {
+  for (double& value : values)
+    value = middle ? *middle + std::remainder(value - *middle, 360) : value - origin;
+  return values;
+}
+
+GpVariogram draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
+                     const Predicted& predicted) {
+  if (!job.draws) return {};
+  const Study& study = request.study;
+  if (study.data.inputs.size() == 1 && formats::kind_of(study.data, 0) != GpInputKind::category)
+    draw_curve(job, request, process, predicted.samples);
+  draw_maps(job, request, process, predicted.prediction);
+  GpVariogram variogram = process.variogram(20, job.monitor());
+  draw_variogram(job, study, variogram);
+  return variogram;
 }
 
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,
-                           const std::vector<double>& observed, const GpPrediction& prediction) {
+                           const std::vector<double>& observed, const GpPrediction& prediction,
+                           const GpScores& scores) {
   if (!job.draws) return;
   const auto [low, high] = std::ranges::minmax(observed);
   report::Chart chart{"observed " + study.modelled_name(), "predicted"};
-  chart.series = {{.name = "rows", .x = observed, .y = prediction.mean, .points = true},
+  chart.series = {{.name = "rows",
+                   .x = thinned(observed, most_dots),
+                   .y = thinned(prediction.mean, most_dots),
+                   .points = true},
                   {"equal", {low, high}, {low, high}, true}};
-  const GpScores scores = score_gp(prediction, observed);
   job.report.add_figure(heading, report::draw(chart),
                         fmt::format("The RMSE is {:.4g}, and {:.1f}% lie in their 95% intervals.",
                                     scores.rmse, 100 * scores.coverage));

@@ -13,6 +13,22 @@ Key columns(std::string name, std::string help) {
                 {text("", ""), list("", "", text("", "")).at_least(1).at_most(1000)});
 }
 
+Key number_or_text(std::string name, std::string help) {
+  return either(std::move(name), std::move(help), {real("", ""), text("", "")});
+}
+
+/// A table whose inputs may be dates and labels.
+std::vector<Key> input_table_keys(std::vector<Key> own, const std::string& starter = {}) {
+  own.push_back(choice("date_order", "Of dates such as 03/11/2001, if the table does not show it",
+                       date_order_names().all())
+                    .example("day_first"));
+  std::vector<Key> all = table_keys(std::move(own), starter, true);
+  std::ranges::find(all, "values", &Key::name)->children[0].children[0] = number_or_text("", "");
+  return all;
+}
+
+Key keep() { return columns("keep", "Columns to carry into the results, as text").example("[id]"); }
+
 Key parameter_section(Key value) {
   return section(
       "", "",
@@ -46,24 +62,27 @@ Key parameters(std::string name, std::string help) {
 }
 
 Key kernel() {
-  return section("kernel", "The covariance function: one term, or a sum or product of terms",
-                 {choice("type", "The kind of term", kernel_names().all()).starter("matern52"),
-                  nested("sum", "Terms to add")
-                      .at_least(1)
-                      .example("[{type: linear}, {type: matern32}]"),
-                  nested("product", "Terms to multiply; a product has one variance")
-                      .at_least(1)
-                      .example("[{type: squared_exponential}, {type: periodic}]"),
-                  text("name", "Starts the names of its parameters").example("trend"),
-                  columns("inputs", "Those of data.inputs that it acts on; all if left out")
-                      .example("[x]"),
-                  parameter("variance", "The variance of the term").example("1"),
-                  parameters("length_scale", "One length, or one for each input").example("1"),
-                  boolean("ard", "Give each input a length of its own").example("true"),
-                  parameters("period", "For periodic: one period, or one for each input")
-                      .example("{value: 1, fixed: true}"),
-                  parameter("alpha", "For rational_quadratic: how widely its lengths vary")
-                      .example("1")})
+  return section(
+             "kernel", "The covariance function: one term, or a sum or product of terms",
+             {choice("type", "The kind of term", kernel_names().all()).starter("matern52"),
+              nested("sum", "Terms to add")
+                  .at_least(1)
+                  .example("[{type: linear}, {type: matern32}]"),
+              nested("product", "Terms to multiply; a product has one variance")
+                  .at_least(1)
+                  .example("[{type: squared_exponential}, {type: periodic}]"),
+              text("name", "Starts the names of its parameters").example("trend"),
+              columns("inputs", "Those of data.inputs, or place, that it acts on; all if left out")
+                  .example("[x]"),
+              parameter("variance", "The variance of the term").example("1"),
+              parameters("length_scale", "One length, or one for each input").example("1"),
+              boolean("ard", "Give each input a length of its own").example("true"),
+              parameters("period", "For periodic: one period, or one for each input")
+                  .example("{value: 1, fixed: true}"),
+              parameter("alpha", "For rational_quadratic: how widely its lengths vary")
+                  .example("1"),
+              parameter("nu", "For matern: its smoothness, from 0.01 to 1000")
+                  .example("{value: 1, fixed: true}")})
       .one_of({"type", "sum", "product"})
       .starter();
 }
@@ -71,10 +90,15 @@ Key kernel() {
 Key data() {
   return section(
              "data", "The table to learn from",
-             table_keys(
-                 {columns("inputs", "The columns that the target depends on")
-                      .required()
-                      .example("[x]"),
+             input_table_keys(
+                 {columns("inputs", "The columns that the target depends on, besides a place")
+                      .starter("[x]"),
+                  text("latitude", "With longitude: the columns of a place, in degrees")
+                      .example("lat"),
+                  text("longitude", "The place's length scales are in metres").example("lon"),
+                  columns("dates", "The inputs that are dates or times; their unit is a day")
+                      .example("[when]"),
+                  columns("categories", "The inputs that are labels").example("[soil]"),
                   text("target", "The column to predict").required().example("y"),
                   text("noise_variance",
                        "A column of known noise variances, in the target's units squared")
@@ -114,35 +138,91 @@ Key train() {
 }
 
 Key predict() {
-  const Key axis = section("", "",
-                           {real("from", "The data's least value if left out").example("0"),
-                            real("to", "The data's greatest value if left out").example("10"),
-                            integer("count", "Points along the input")
-                                .at_least(1)
-                                .at_most(1e9)
-                                .required()
-                                .example("50")});
-  const Key number = real("", "");
-  return section("predict", "Where to predict: a file, values, points or a grid",
-                 table_keys(
-                     {columns("inputs", "The table's columns, if named otherwise than the data's")
-                          .example("[x]"),
-                      text("noise_variance", "The table's column of noise variances, likewise")
-                          .example("error2"),
-                      list("points", "Each with a value for each input",
-                           either("", "", {number, list("", "", number)}))
-                          .at_least(1)
-                          .example("[[0.5], [1.5]]"),
-                      either("grid", "One range for every input, or a list with one for each",
-                             {axis, list("", "", axis)})
-                          .starter("{from: 0, to: 10, count: 101}"),
-                      integer("samples", "Joint draws of the function at these points")
-                          .at_least(0)
-                          .at_most(100000)
-                          .defaults_to("0"),
-                      integer("seed", "Chooses the draws").at_least(0).defaults_to("1")}))
+  const Key axis =
+      section("", "",
+              {number_or_text("from", "The data's least value if left out").example("0"),
+               number_or_text("to", "The data's greatest value if left out").example("10"),
+               integer("count", "Points along the input")
+                   .at_least(1)
+                   .at_most(1e9)
+                   .required()
+                   .example("50")});
+  return section(
+             "predict", "Where to predict: a file, values, points or a grid",
+             input_table_keys(
+                 {columns("inputs", "The table's columns, if named otherwise than the data's")
+                      .example("[x]"),
+                  text("noise_variance", "The table's column of noise variances, likewise")
+                      .example("error2"),
+                  keep(),
+                  boolean("keep_rows",
+                          "Give a row that lacks an input empty results, and do not drop it; true "
+                          "with keep")
+                      .example("true"),
+                  list("points", "Each with a value for each input",
+                       either("", "",
+                              {real("", ""), text("", ""), list("", "", number_or_text("", ""))}))
+                      .at_least(1)
+                      .example("[[0.5], [1.5]]"),
+                  either("grid", "One range for every input, or a list with one for each",
+                         {axis, list("", "", axis)})
+                      .starter("{from: 0, to: 10, count: 101}"),
+                  integer("samples", "Joint draws of the function at these points")
+                      .at_least(0)
+                      .at_most(100000)
+                      .defaults_to("0"),
+                  integer("seed", "Chooses the draws").at_least(0).defaults_to("1")}))
       .one_of({"file", "values", "points", "grid"})
       .starter();
+}
+
+Key mean() {
+  return either("mean", "The prior mean, zero if left out; its coefficients are fitted",
+                {choice("", "", mean_names().all()),
+                 section(
+                     "", "",
+                     {columns("linear", "The columns of a trend, or place; they need not be inputs")
+                          .required()
+                          .example("[x]")})})
+      .example("constant");
+}
+
+Key approximation() {
+  const GpApproximation usual;
+  return either(
+             "approximation", "For more rows than an exact process can take",
+             {choice("", "", approximation_names().all()),
+              section(
+                  "", "",
+                  {choice("type", "Vecchia's conditions each row on its nearest earlier ones",
+                          approximation_names().all())
+                       .required()
+                       .example("vecchia"),
+                   integer("neighbors", "How many earlier rows")
+                       .at_least(1)
+                       .at_most(GpApproximation::most_neighbors)
+                       .defaults_to(std::to_string(usual.neighbors)),
+                   choice("ordering", "Each row farthest from all earlier ones, or as in the table",
+                          ordering_names().all())
+                       .defaults_to(ordering_names().name(usual.ordering)),
+                   integer("prediction_neighbors",
+                           "The rows that a prediction uses; four times neighbors if left out")
+                       .at_least(1)
+                       .at_most(GpApproximation::most_neighbors)
+                       .example("120")})})
+      .example("vecchia");
+}
+
+Key cross_validation() {
+  const GpFolds usual;
+  return section(
+      "cross_validation", "Predict each fold of the data from the others, after training",
+      {integer("folds", "With fewer groups, or rows, each is a fold")
+           .at_least(2)
+           .at_most(1e9)
+           .defaults_to(std::to_string(usual.count)),
+       text("group", "A column of the data; rows that agree in it stay together").example("tile"),
+       integer("seed", "Chooses the folds").at_least(0).defaults_to(std::to_string(usual.seed))});
 }
 
 }  // namespace
@@ -151,7 +231,7 @@ const Names<GpKernel::Type>& kernel_names() {
   static const Names<GpKernel::Type> names = [] {
     Names<GpKernel::Type> terms;
     using enum GpKernel::Type;
-    for (const GpKernel::Type type : {squared_exponential, matern12, matern32, matern52,
+    for (const GpKernel::Type type : {squared_exponential, matern12, matern32, matern52, matern,
                                       rational_quadratic, periodic, linear, constant}) {
       terms.entries.emplace_back(to_string(type), type);
     }
@@ -185,6 +265,24 @@ const Names<GpFactorization>& factorization_names() {
   return names;
 }
 
+const Names<GpApproximation::Type>& approximation_names() {
+  static const Names<GpApproximation::Type> names{
+      {{"none", GpApproximation::Type::none}, {"vecchia", GpApproximation::Type::vecchia}}};
+  return names;
+}
+
+const Names<GpApproximation::Ordering>& ordering_names() {
+  static const Names<GpApproximation::Ordering> names{
+      {{"maxmin", GpApproximation::Ordering::maxmin}, {"given", GpApproximation::Ordering::given}}};
+  return names;
+}
+
+const Names<formats::DateOrder>& date_order_names() {
+  static const Names<formats::DateOrder> names{{{"day_first", formats::DateOrder::day_first},
+                                                {"month_first", formats::DateOrder::month_first}}};
+  return names;
+}
+
 std::vector<Key> keys() {
   return {
       data(),
@@ -193,16 +291,17 @@ std::vector<Key> keys() {
       kernel(),
       parameter("noise_variance", "Added to every row's; estimated if the data have none", true)
           .example("0.1"),
-      choice("mean", "The prior mean, zero if left out; its coefficients are fitted",
-             mean_names().all())
-          .example("constant"),
+      mean(),
+      approximation(),
       train(),
-      section("solver", "How the covariance matrix is factored",
+      section("solver", "How an exact process's covariance matrix is factored",
               {choice("factorization", "sheaf's Cholesky, or LAPACK's or cuSOLVER's",
                       factorization_names().all())
                    .defaults_to("auto")})
           .defaults_to("{}"),
-      section("test", "Held-out rows to score, with the data's columns", table_keys({})),
+      section("test", "Held-out rows to score, with the data's columns",
+              input_table_keys({keep()})),
+      cross_validation(),
       predict()};
 }
 

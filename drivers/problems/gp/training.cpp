@@ -7,7 +7,7 @@
 namespace sheaf::drivers::gp {
 namespace {
 
-/// The evaluations' parameters and gradients stand end to end.
+/// The evaluations' parameters, gradients and information stand end to end.
 run::CheckpointState pack(const std::vector<GpEvaluation>& evaluations) {
   run::CheckpointState state;
   for (const GpEvaluation& one : evaluations) {
@@ -16,6 +16,12 @@ run::CheckpointState pack(const std::vector<GpEvaluation>& evaluations) {
     state["has_gradient"].push_back(one.log_gradient.empty() ? 0 : 1);
     std::ranges::copy(one.log_gradient, std::back_inserter(state["log_gradient"]));
   }
+  if (std::ranges::all_of(evaluations, [](auto& one) { return one.information.empty(); }))
+    return state;
+  for (const GpEvaluation& one : evaluations) {
+    state["has_information"].push_back(one.information.empty() ? 0 : 1);
+    std::ranges::copy(one.information, std::back_inserter(state["information"]));
+  }
   return state;
 }
 
@@ -23,20 +29,27 @@ run::CheckpointState pack(const std::vector<GpEvaluation>& evaluations) {
 std::vector<GpEvaluation> unpack(run::CheckpointState state, std::int64_t size) {
   const std::int64_t count = std::ssize(state["log_likelihood"]);
   const std::vector<double>& sloped = state["has_gradient"];
-  if (std::ssize(state["parameters"]) != count * size || std::ssize(sloped) != count ||
+  std::vector<double>& informed = state["has_information"];
+  informed.resize(count);
+  if (std::ssize(state["information"]) != std::ranges::count(informed, 1) * size * size ||
+      std::ssize(state["parameters"]) != count * size || std::ssize(sloped) != count ||
       std::ssize(state["log_gradient"]) != std::ranges::count(sloped, 1) * size) {
     return {};
   }
   auto parameters = state["parameters"].begin();
   auto gradient = state["log_gradient"].begin();
+  auto information = state["information"].begin();
   std::vector<GpEvaluation> evaluations;
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t slopes = sloped[i] == 1 ? size : 0;
+    const std::int64_t entries = informed[i] == 1 ? size * size : 0;
     evaluations.push_back({{parameters, parameters + size},
                            state["log_likelihood"][i],
-                           {gradient, gradient + slopes}});
+                           {gradient, gradient + slopes},
+                           {information, information + entries}});
     parameters += size;
     gradient += slopes;
+    information += entries;
   }
   return evaluations;
 }
