@@ -29,9 +29,12 @@ def split(X: Any) -> tuple[list[str] | None, list[Any]]:
         names = list(X.columns)
         return names if all(isinstance(name, str) for name in names) else None, [each for _, each in X.items()]
     if _tables.is_table(X) and library_of(X) != "pandas":
-        columns = _tables.named_columns(X)
-        names = _tables.names_of(X) or list(columns)
-        return names, [columns[name.strip().lower()] for name in names]
+        if hasattr(X, "collect_schema"):
+            X = X.lazy().collect()
+        elif not hasattr(X, "__getitem__"):
+            X = _tables.named_columns(X)
+        names = _tables.names_of(X)
+        return names, [X[name] for name in names]
     rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else to_host(X)
     if rows.ndim != 2:
         raise ValueError(f"X needs a row for each point, but its shape is {rows.shape}")
@@ -104,12 +107,11 @@ class Layout:
 
     @classmethod
     def stored(cls, model: Mapping[str, Any]) -> "Layout":
-        """Of a saved model. One that was fitted to an array takes its columns where that had them."""
+        """Of a saved model. One that was fitted to all of an array takes its columns where that had them."""
         columns = [column["column"] for column in model["inputs"]]
         names, order = columns, [*range(len(columns))]
-        if all(re.fullmatch(r"x(0|[1-9]\d{0,3})", name) for name in columns) and len(set(columns)) == len(columns):
-            order = [int(name[1:]) for name in columns]
-            names = default_names(max(order) + 1)
+        if sorted(columns) == sorted(default_names(len(columns))) and model["target"]["column"] == "target":
+            names, order = default_names(len(columns)), [int(name[1:]) for name in columns]
         kinds = [column.get("kind", "number") for column in model["inputs"]]
 
         def all_of(*wanted: str) -> list[int]:
@@ -178,8 +180,8 @@ class Layout:
         return self.table(columns)
 
     def rows_of(self, model: Mapping[str, Any], inputs: list[Floats]) -> Any:
-        """A saved model's inputs as X: an array, or with dates or labels a data frame. Unused columns are zero."""
-        columns: dict[int, Any] = {d: np.zeros(len(inputs[0])) for d in range(len(self.names))}
+        """A saved model's inputs as X: an array, or with dates or labels a data frame."""
+        columns: dict[int, Any] = dict.fromkeys(range(len(self.names)))
         for d, stored, values in zip(self.order, model["inputs"], inputs, strict=True):
             columns[d] = values
             if d in self.categories:

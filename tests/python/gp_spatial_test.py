@@ -98,6 +98,16 @@ def test_an_array_keeps_its_order_of_columns_through_a_saved_model(tmp_path):
     assert loaded.score(X[:200], y[:200]) > 0.95
 
 
+def test_a_tables_columns_that_look_like_positions_are_still_names(tmp_path):
+    X, y = weather()
+    frame = X[["lat", "lon"]].set_axis(["x1", "x2"], axis=1)
+    gp = GaussianProcessRegressor(mean="constant").fit(frame, y)
+    gp.save(tmp_path / "model.json")
+    loaded = GaussianProcessRegressor.load(tmp_path / "model.json")
+    for points in (frame[["x2", "x1"]], frame.to_numpy()):
+        assert_allclose(loaded.predict(points), gp.predict(frame))
+
+
 @pytest.mark.parametrize("keys", [{}, {"approximation": "vecchia", "neighbors": 49}])
 @pytest.mark.parametrize("nu", [0.3, 1, 3.7])
 def test_scikit_learns_matern_takes_any_nu(nu, keys):

@@ -156,9 +156,9 @@ void write_gp_netcdf(const std::filesystem::path& path, const GpFile& points,
   std::iota(order.begin(), order.end(), 0);
   const auto place = place_of(points.data);
   if (place) {
-    std::ranges::stable_sort(order, {}, [&](std::size_t d) {
-      return d == (*place)[1] ? 0 : d == (*place)[0] ? 1 : 2;
-    });
+    std::erase(order, (*place)[0]);
+    std::erase(order, (*place)[1]);
+    order.insert(order.begin(), {(*place)[1], (*place)[0]});
   }
   std::deque<std::vector<double>> made;
   std::set<std::string> taken{"mean", "std", "latent_std"};
