@@ -37,10 +37,10 @@ add_executable(
   drivers/gmsh_test.cpp
   drivers/gp_checkpoint_test.cpp
   drivers/gp_driver_test.cpp
-  drivers/gp_inputs_test.cpp
   drivers/gp_model_file_test.cpp
   drivers/gp_ranks_test.cpp
   drivers/gp_reference_test.cpp
+  drivers/gp_spatial_test.cpp
   drivers/input_test.cpp
   drivers/kde_driver_test.cpp
   drivers/kde_reference_test.cpp

@@ -101,7 +101,7 @@ def test_an_array_keeps_its_order_of_columns_through_a_saved_model(tmp_path):
 def test_a_tables_columns_that_look_like_positions_are_still_names(tmp_path):
     X, y = weather()
     frame = X[["lat", "lon"]].set_axis(["x1", "x2"], axis=1)
-    gp = GaussianProcessRegressor(mean="constant").fit(frame, y)
+    gp = GaussianProcessRegressor(kernels.RBF(0.5, variance=9), noise_variance=1, optimizer=None).fit(frame, y - 10)
     gp.save(tmp_path / "model.json")
     loaded = GaussianProcessRegressor.load(tmp_path / "model.json")
     for points in (frame[["x2", "x1"]], frame.to_numpy()):

@@ -20,9 +20,9 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::Pointwise;
 
-class GpInputs : public testing::Test {
+class GpSpatial : public testing::Test {
  protected:
-  GpInputs() {
+  GpSpatial() {
     std::string text = "id,lat,lon,when,day,soil,height,y\n";
     for (int i = 0; i < 40; ++i) {
       const double lat = 10 + i * 7 % 11;
@@ -83,7 +83,7 @@ std::vector<std::string> operator+(std::vector<std::string> settings, const std:
   return settings;
 }
 
-TEST_F(GpInputs, APlaceIsItsPointOnTheSphere) {
+TEST_F(GpSpatial, APlaceIsItsPointOnTheSphere) {
   const auto on_sphere = results({"predict={points: [[15, 180], [15, -180], [12, -177]]}"});
   const std::vector<double> mean = numbers("mean");
   EXPECT_NEAR(mean[0], mean[1], 1e-9);
@@ -108,7 +108,7 @@ TEST_F(GpInputs, APlaceIsItsPointOnTheSphere) {
   EXPECT_NEAR(numbers("mean")[0], mean[2], 1e-8);
 }
 
-TEST_F(GpInputs, AGridOfPlacesCrossesTheDateLineInCsvAndNetcdf) {
+TEST_F(GpSpatial, AGridOfPlacesCrossesTheDateLineInCsvAndNetcdf) {
   results({"predict={grid: [{count: 3}, {count: 5}]}"});
   const std::vector<double> mean = numbers("mean");
   EXPECT_EQ(numbers("lon").front(), 174);
@@ -136,7 +136,7 @@ TEST_F(GpInputs, AGridOfPlacesCrossesTheDateLineInCsvAndNetcdf) {
     EXPECT_EQ(maps.values[i / 15 * 15 + i % 3 * 5 + i % 15 / 3], deviation[i]);
 }
 
-TEST_F(GpInputs, DatesAreDaysHoweverTheyAreSpelt) {
+TEST_F(GpSpatial, DatesAreDaysHoweverTheyAreSpelt) {
   results({"data={file: d.csv, inputs: day, target: y}", "kernel.length_scale=3",
            "predict={points: [19786, 19795.75]}"});
   const std::vector<double> mean = numbers("mean");
@@ -157,7 +157,7 @@ TEST_F(GpInputs, DatesAreDaysHoweverTheyAreSpelt) {
                  "p.csv:3: '04/03/2024' could have the day or the month first; set 'date_order'");
 }
 
-TEST_F(GpInputs, ATrendTakesColumnsThatTheKernelDoesNot) {
+TEST_F(GpSpatial, ATrendTakesColumnsThatTheKernelDoesNot) {
   const auto found =
       results(trended + "predict={points: [[15, 179, 2, clay], [15, 179, 12, loam]]}");
   EXPECT_THAT(found["mean_terms"], ElementsAre("constant", "height", "soil=loam", "soil=sand"));
@@ -172,7 +172,7 @@ TEST_F(GpInputs, ATrendTakesColumnsThatTheKernelDoesNot) {
               ElementsAre("constant", "lat", "lon"));
 }
 
-TEST_F(GpInputs, ANewLabelIsFarFromAllOthersButHasNoOffset) {
+TEST_F(GpSpatial, ANewLabelIsFarFromAllOthersButHasNoOffset) {
   const Finished done = run({"data={file: d.csv, inputs: id, categories: id, target: y}",
                              "kernel.length_scale=0.01", "predict={points: [002, 2.0, 77, x]}"});
   EXPECT_THAT(done.err, HasSubstr("the data have no label '77' in 'id'"));
@@ -185,7 +185,7 @@ TEST_F(GpInputs, ANewLabelIsFarFromAllOthersButHasNoOffset) {
                  "p.csv:3: the data have no label 'peat' in 'soil'");
 }
 
-TEST_F(GpInputs, KeptColumnsComeWithARowForEachRow) {
+TEST_F(GpSpatial, KeptColumnsComeWithARowForEachRow) {
   folder.write(
       "p.csv",
       "mean,lon,name,lat,depth\n7,179,007,,-1.50\n8,179,=A1,15,2\n9,NA,,12,\n10,178,d,14,3\n");
@@ -204,7 +204,7 @@ TEST_F(GpInputs, KeptColumnsComeWithARowForEachRow) {
   EXPECT_THAT(texts("id", "test_predictions"), ElementsAre("000", "000"));
 }
 
-TEST_F(GpInputs, AFoldIsPredictedAsATestOfItsRowsWouldBe) {
+TEST_F(GpSpatial, AFoldIsPredictedAsATestOfItsRowsWouldBe) {
   const auto found = results(trended + "cross_validation={folds: 10, group: id}");
   const std::string table = "cross_validation_predictions";
   const std::vector<double> fold = numbers("fold", table);
@@ -227,7 +227,7 @@ TEST_F(GpInputs, AFoldIsPredictedAsATestOfItsRowsWouldBe) {
     EXPECT_NEAR(each["cross_validation"][score], each["leave_one_out"][score], 1e-8);
 }
 
-TEST_F(GpInputs, VecchiaWithAllRowsIsExactAndItsModelPredictsAgain) {
+TEST_F(GpSpatial, VecchiaWithAllRowsIsExactAndItsModelPredictsAgain) {
   const std::vector<std::string> model =
       trended + "data.inputs=when" + "data.dates=when" + "test={file: d.csv, rows: {to: 5}}" +
       "kernel={type: matern, nu: {value: 0.9, fixed: true}, variance: 2, length_scale: [5e5, 4]}";
@@ -256,7 +256,27 @@ TEST_F(GpInputs, VecchiaWithAllRowsIsExactAndItsModelPredictsAgain) {
   expect_refusal(run({"predict={grid: {count: 2}}"}, "again.yaml"), "the mean needs height, soil");
 }
 
-TEST_F(GpInputs, BadInputNamesItsPlaceAndCause) {
+TEST_F(GpSpatial, ThreeRanksGiveTheResultsOfOne) {
+  SHEAF_NEEDS_MPI();
+  folder.write("in.yaml",
+               read_file(folder / "in.yaml") + R"(approximation: {type: vecchia, neighbors: 6}
+cross_validation: {group: id}
+predict: {file: d.csv, keep: id, rows: {to: 7}}
+)");
+  const nlohmann::json one = results({});
+  const std::vector<double> mean = numbers("mean");
+  const std::vector<double> variogram = numbers("empirical", "variogram");
+  const nlohmann::json three = run_on_ranks(3, folder, "run in.yaml --json").results();
+  for (const char* key : {"/log_marginal_likelihood", "/parameters/1/standard_error",
+                          "/leave_one_out/crps", "/cross_validation/crps"}) {
+    const nlohmann::json::json_pointer path(key);
+    EXPECT_NEAR(three.at(path), one.at(path), 1e-9 * std::abs(one.at(path).get<double>())) << key;
+  }
+  EXPECT_THAT(numbers("mean"), Pointwise(DoubleNear(1e-9), mean));
+  EXPECT_THAT(numbers("empirical", "variogram"), Pointwise(DoubleNear(1e-9), variogram));
+}
+
+TEST_F(GpSpatial, BadInputNamesItsPlaceAndCause) {
   const std::string hint =
       "If the column holds dates or labels, list it under 'dates' or 'categories'";
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
