@@ -156,11 +156,11 @@ class Process {
   }
 
   nb::tuple variogram(std::optional<int> bins) {
-    GpVariogram found = worked([&] { return process().variogram(bins.value_or(20), monitor()); });
-    constexpr std::array units{"metres", "inputs", "length_scales"};
+    GpVariogram found =
+        worked([&] { return process().variogram(bins.value_or(gp::variogram_bins), monitor()); });
     return nb::make_tuple(to_numpy(std::move(found.distance)), to_numpy(std::move(found.pairs)),
                           to_numpy(std::move(found.empirical)), to_numpy(std::move(found.model)),
-                          units.at(static_cast<std::size_t>(found.unit)));
+                          gp::name_of(found.unit));
   }
 
   /// A table's columns as the process's inputs, with its dates and labels as numbers.
@@ -227,6 +227,8 @@ class Process {
       run::Job job = state_->next_job(true);
       for (const GpParameterValue& one : process().parameters()) job.results[one.name] = one.value;
       gp::draw_fit(job, state_->request, process(), {});
+      gp::draw_variogram(job, state_->request.study,
+                         process().variogram(gp::variogram_bins, monitor()));
       gp::draw_training(job, state_->training);
       return figures_of(job, name);
     }));

@@ -261,6 +261,7 @@ TEST_F(GpSpatial, ThreeRanksGiveTheResultsOfOne) {
   folder.write("in.yaml",
                read_file(folder / "in.yaml") + R"(approximation: {type: vecchia, neighbors: 6}
 cross_validation: {group: id}
+output: {variogram: true}
 predict: {file: d.csv, keep: id, rows: {to: 7}}
 )");
   const nlohmann::json one = results({});

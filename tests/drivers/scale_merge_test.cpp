@@ -104,6 +104,10 @@ TEST_F(ScaleMerge, TheWorkModels) {
   EXPECT_EQ(rate("gp", R"({"rows": 30, "test": {"rows": 2}})", "flops_per_second"), 9000 + 1800);
   EXPECT_EQ(rate("gp", R"({"rows": 10, "training": {"evaluations": 7}})", "flops_per_second"),
             7000);
+  EXPECT_EQ(rate("gp", R"({"rows": 100, "training": {"evaluations": 7}, "test": {"rows": 2},
+                           "approximation": {"neighbors": 2, "prediction_neighbors": 6}})",
+                 "flops_per_second"),
+            7 * 100 * 9 + 2 * 72);
   EXPECT_EQ(rate("tracks", R"({"queries": [{"points_in_period": 5}]})", "bytes_per_second"), 80);
   EXPECT_EQ(rate("linear", R"({"rows": 5, "method": "cholesky"})", "bytes_per_second"), nullptr);
   EXPECT_EQ(rate("fem",

@@ -39,6 +39,7 @@ def test_a_data_frame_gives_the_programs_results(program, tmp_path):
             "mean": TREND,
             "kernel": {"type": "matern32", "variance": 4, "length_scale": [1e5, 6]},
             "noise_variance": 0.1,
+            "output": {"variogram": True},
             "approximation": {"type": "vecchia", "neighbors": 10},
             "cross_validation": {"folds": 4, "group": "station", "seed": 3},
             "predict": {"file": str(STATIONS), "rows": {"from": 7, "to": 20}},

@@ -41,25 +41,6 @@ void draw_curve(run::Job& job, const Request& request, GaussianProcess& process,
                         "The band should hold 95% of new observations.");
 }
 
-void draw_variogram(run::Job& job, const Study& study, const GpVariogram& variogram) {
-  if (variogram.distance.size() < 2) return;
-  using Unit = GpVariogram::Unit;
-  std::vector<double> distance = variogram.distance;
-  const bool far = variogram.unit == Unit::metres && distance.back() >= 5000;
-  for (double& value : distance) value /= far ? 1000 : 1;
-  report::Chart chart{far                              ? "distance in km"
-                      : variogram.unit == Unit::metres ? "distance in m"
-                      : variogram.unit == Unit::inputs ? "distance"
-                                                       : "distance in length scales",
-                      "semivariance of " + study.modelled_name()};
-  chart.from_zero = true;
-  chart.series = {{.name = "data", .x = distance, .y = variogram.empirical, .points = true},
-                  {.name = "model", .x = distance, .y = variogram.model}};
-  job.report.add_figure("Variogram", report::draw(chart),
-                        "Half the mean squared difference of pairs of residuals about the mean. "
-                        "Even a true model can miss it at long distances.");
-}
-
 }  // namespace
 
 Range range_of(const Request& request, std::size_t input) {
@@ -106,16 +87,32 @@ std::vector<double> Shown::operator()(std::vector<double> values) const {
   return values;
 }
 
-GpVariogram draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
-                     const Predicted& predicted) {
-  if (!job.draws) return {};
+void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
+              const Predicted& predicted) {
+  if (!job.draws) return;
   const Study& study = request.study;
   if (study.data.inputs.size() == 1 && formats::kind_of(study.data, 0) != GpInputKind::category)
     draw_curve(job, request, process, predicted.samples);
   draw_maps(job, request, process, predicted.prediction);
-  GpVariogram variogram = process.variogram(20, job.monitor());
-  draw_variogram(job, study, variogram);
-  return variogram;
+}
+
+void draw_variogram(run::Job& job, const Study& study, const GpVariogram& variogram) {
+  if (!job.draws || variogram.distance.size() < 2) return;
+  using Unit = GpVariogram::Unit;
+  std::vector<double> distance = variogram.distance;
+  const bool far = variogram.unit == Unit::metres && distance.back() >= 5000;
+  for (double& value : distance) value /= far ? 1000 : 1;
+  report::Chart chart{far                              ? "distance in km"
+                      : variogram.unit == Unit::metres ? "distance in m"
+                      : variogram.unit == Unit::inputs ? "distance"
+                                                       : "distance in length scales",
+                      "semivariance of " + study.modelled_name()};
+  chart.from_zero = true;
+  chart.series = {{.name = "data", .x = distance, .y = variogram.empirical, .points = true},
+                  {.name = "model", .x = distance, .y = variogram.model}};
+  job.report.add_figure("Variogram", report::draw(chart),
+                        "Half the mean squared difference of pairs of residuals about the mean. "
+                        "Even a true model can miss it at long distances.");
 }
 
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,

@@ -153,6 +153,21 @@ gp::Predicted predict(run::Job& job, run::Outputs& outputs, const gp::Places& pl
   return {std::move(prediction), std::move(samples)};
 }
 
+void show_variogram(run::Job& job, run::Outputs& outputs, const Study& study,
+                    GaussianProcess& process) {
+  const Value& output = job.input["output"];
+  const bool written = output.has("variogram") && output["variogram"].boolean();
+  if (!written && !job.draws) return;
+  const GpVariogram variogram = process.variogram(gp::variogram_bins, job.monitor());
+  gp::draw_variogram(job, study, variogram);
+  if (!written || !job.leads()) return;
+  job.results["variogram_unit"] = gp::name_of(variogram.unit);
+  outputs.table("variogram")({{"distance", variogram.distance},
+                              {"pairs", variogram.pairs},
+                              {"empirical", variogram.empirical},
+                              {"model", variogram.model}});
+}
+
 /// How rows with a known target were predicted.
 struct Trial {
   std::string name;
@@ -222,15 +237,10 @@ void fit_and_predict(run::Job& job, run::Outputs& outputs, Request& request,
   record_mean(job, study, process);
 
   // What needs the factor comes first, since the inverse overwrites it.
-  const GpVariogram variogram = gp::draw_fit(
+  gp::draw_fit(
       job, request, process,
       request.predict ? predict(job, outputs, *request.predict, process) : gp::Predicted{});
-  if (!variogram.distance.empty() && job.leads()) {
-    outputs.table("variogram")({{"distance", variogram.distance},
-                                {"pairs", variogram.pairs},
-                                {"empirical", variogram.empirical},
-                                {"model", variogram.model}});
-  }
+  show_variogram(job, outputs, study, process);
   if (const std::optional<gp::Places>& test = request.test) {
     assess(job, outputs, study, {"test", "Held-out rows", !request.predict}, {*test, test->carried},
            process.predict(test->data.inputs, test->data.noise_variance, monitor));
@@ -313,6 +323,11 @@ run::Work work(const run::Json& /*input*/, const run::Json& results) {
 
 }  // namespace
 
+std::string gp::name_of(GpVariogram::Unit unit) {
+  constexpr std::array names{"metres", "inputs", "length_scales"};
+  return names.at(static_cast<std::size_t>(unit));
+}
+
 run::Json gp::to_json(const GpScores& scores) {
   return {{"rmse", scores.rmse},         {"log_predictive_density", scores.log_predictive_density},
           {"coverage", scores.coverage}, {"mae", scores.mae},
@@ -328,6 +343,7 @@ run::Problem gp_problem() {
        input::boolean("diagnostics",
                       "The gradient and leave-one-out; true unless predicting from a saved model")
            .example("false"),
+       input::boolean("variogram", "Write variogram.csv; false if left out").example("true"),
        input::boolean("netcdf", "Write a grid's predictions.nc too; true if the build has NetCDF")
            .example("false"),
        run::checkpoint_key()},

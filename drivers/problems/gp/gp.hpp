@@ -75,6 +75,8 @@ std::optional<GpTrainingOptions> read_training(const input::Value& input);
 GpTraining train(run::Job& job, GaussianProcess& process, GpTrainingOptions options,
                  run::Checkpoint& checkpoint);
 
+inline constexpr int variogram_bins = 20;
+std::string name_of(GpVariogram::Unit unit);
 run::Json to_json(const GpScores& scores);
 
 struct Predicted {
@@ -99,14 +101,15 @@ struct Shown {
   std::optional<double> middle;
 };
 
-/// The fit along one input, or over two or a place; and the variogram, which it returns.
-GpVariogram draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
-                     const Predicted& predicted);
+/// The fit along one input, or over two or a place.
+void draw_fit(run::Job& job, const Request& request, GaussianProcess& process,
+              const Predicted& predicted);
 void draw_maps(run::Job& job, const Request& request, GaussianProcess& process,
                const GpPrediction& predicted);
 /// For a study whose maps `draw_maps` cannot fill by itself: those of predictions that exist.
 void draw_scattered(run::Job& job, const Study& study, const GpPoints& points,
                     const GpPrediction& prediction, const std::string& caption);
+void draw_variogram(run::Job& job, const Study& study, const GpVariogram& variogram);
 void draw_against_observed(run::Job& job, const Study& study, const std::string& heading,
                            const std::vector<double>& observed, const GpPrediction& prediction,
                            const GpScores& scores);
