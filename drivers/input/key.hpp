@@ -96,7 +96,8 @@ Key list(std::string name, std::string help, Key item);
 Key nested(std::string name, std::string help);
 /// Names of the user's choosing, each with an item.
 Key map(std::string name, std::string help, Key item);
-/// At most one scalar, one list and one section; the shape of the YAML picks among them.
+/// At most one scalar, one list and one section; the shape of the YAML picks among them. A real
+/// may also be followed by a text, which takes what is not plainly a number.
 Key either(std::string name, std::string help, std::vector<Key> alternatives);
 
 /// What a key takes, in words: "a whole number from 1 to 8".

@@ -70,9 +70,11 @@ TEST_F(GpCheckpoint, SignalsAndAKillLoseNothing) {
 
 TEST_F(GpCheckpoint, FisherScoringResumesWithItsInformation) {
   folder.write("in.yaml",
-               read_file(folder / "in.yaml") + "approximation: {type: vecchia, neighbors: 8}\n");
+               read_file(folder / "in.yaml") + "approximation: {type: vecchia, neighbors: 20}\n");
   nlohmann::json whole = run_sheaf(folder, "run in.yaml --json --output whole").results();
-  for (int k = 0; k < 3; ++k) EXPECT_EQ(interrupt(SIGTERM).status, 1);
+  do {  // the first evaluations only choose the lengths, and need no information
+    ASSERT_EQ(interrupt(SIGTERM).status, 1);
+  } while (!run::decode_checkpoint(saved()).state.contains("information"));
   const std::size_t count = saved_evaluations();
   EXPECT_GE(run::decode_checkpoint(saved()).state.at("information").size(), 16U);
 
