@@ -4,11 +4,11 @@
 
 #include "sheaf/kernels/detail/lanes.hpp"
 
-/// Stands before a function whose many small lambdas GCC would otherwise leave as calls.
+/// For a function whose many small lambdas GCC would otherwise leave as calls.
 #ifdef __CUDA_ARCH__
-#define SHEAF_FLATTEN
+#define SHEAF_FLAT_FUNCTION KOKKOS_FORCEINLINE_FUNCTION
 #else
-#define SHEAF_FLATTEN __attribute__((flatten))
+#define SHEAF_FLAT_FUNCTION __attribute__((flatten)) KOKKOS_FUNCTION
 #endif
 
 namespace sheaf::detail {

@@ -156,8 +156,8 @@ class Process {
   }
 
   nb::tuple variogram(std::optional<int> bins) {
-    GpVariogram found =
-        worked([&] { return process().variogram(bins.value_or(gp::variogram_bins), monitor()); });
+    GpVariogram found = worked(
+        [&] { return process().variogram(bins.value_or(GpVariogram::usual_bins), monitor()); });
     return nb::make_tuple(to_numpy(std::move(found.distance)), to_numpy(std::move(found.pairs)),
                           to_numpy(std::move(found.empirical)), to_numpy(std::move(found.model)),
                           gp::name_of(found.unit));
@@ -228,7 +228,7 @@ class Process {
       for (const GpParameterValue& one : process().parameters()) job.results[one.name] = one.value;
       gp::draw_fit(job, state_->request, process(), {});
       gp::draw_variogram(job, state_->request.study,
-                         process().variogram(gp::variogram_bins, monitor()));
+                         process().variogram(GpVariogram::usual_bins, monitor()));
       gp::draw_training(job, state_->training);
       return figures_of(job, name);
     }));

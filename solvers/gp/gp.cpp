@@ -141,7 +141,8 @@ std::vector<double> GaussianProcess::standard_errors(const Monitor& monitor) {
   for (std::size_t k = 0; k < free.size(); ++k) {
     const std::size_t i = free[k];
     const double inflation = inverse[k * free.size() + k];
-    if (inflation < 0.01 / ridge) errors[i] = all[i].value * std::sqrt(inflation / at(i, i));
+    const double of_logarithm = std::sqrt(inflation / at(i, i));
+    if (inflation < 0.01 / ridge && of_logarithm < 10) errors[i] = all[i].value * of_logarithm;
   }
   return errors;
 }

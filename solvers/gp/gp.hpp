@@ -139,6 +139,8 @@ struct GpVariogram {
   /// that share their lengths, and otherwise in length scales.
   enum class Unit { metres, inputs, length_scales };
 
+  static constexpr int usual_bins = 20;
+
   Unit unit = Unit::inputs;
   std::vector<double> distance;  ///< The mean of each bin that has pairs.
   std::vector<double> pairs;
@@ -201,7 +203,7 @@ class GaussianProcess {
   /// The likelihood's derivative by the logarithm of each parameter.
   [[nodiscard]] std::vector<double> log_gradient(const Monitor& monitor = {});
   /// Of each parameter, from Fisher's information; NaN for one that is fixed, or that the data do
-  /// not settle. Empty for an exact process.
+  /// not settle, even as a logarithm to within 10. Empty for an exact process.
   [[nodiscard]] std::vector<double> standard_errors(const Monitor& monitor = {});
   /// What had to be added to the diagonal, in scaled units.
   [[nodiscard]] double jitter(const Monitor& monitor = {});
@@ -226,7 +228,8 @@ class GaussianProcess {
   [[nodiscard]] GpCrossValidation cross_validate(const GpFolds& folds = {},
                                                  const Monitor& monitor = {});
   /// From the pairs among at most 2,000 of the rows.
-  [[nodiscard]] GpVariogram variogram(int bins = 20, const Monitor& monitor = {});
+  [[nodiscard]] GpVariogram variogram(int bins = GpVariogram::usual_bins,
+                                      const Monitor& monitor = {});
   /// Joint draws of the function. Exact ones need the points' whole covariance matrix.
   [[nodiscard]] GpSamples sample(const GpPoints& points, int count, std::uint64_t seed,
                                  const Monitor& monitor = {});

@@ -2,6 +2,7 @@
 
 // What a Gaussian process is made from. Parameters are in scaled units.
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <stdexcept>
@@ -101,6 +102,12 @@ struct GpApproximation {
   /// The rows that a prediction uses; 0 for four times `neighbors`, up to the limit. The first
   /// `neighbors` are the nearest, and the rest thin out with distance, so that they surround a gap.
   int prediction_neighbors = 0;
+
+  /// The same, with the default filled in.
+  [[nodiscard]] int neighbors_to_predict() const {
+    return prediction_neighbors > 0 ? prediction_neighbors
+                                    : std::min(4 * neighbors, most_neighbors);
+  }
 };
 
 struct GpModel {

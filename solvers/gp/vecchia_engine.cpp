@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "sheaf/kernels/detail/device.hpp"
 #include "sheaf/kernels/host/detail/first_touch.hpp"
 #include "sheaf/kernels/points/detail/neighbours.hpp"
 #include "sheaf/solvers/detail/replicates.hpp"
@@ -187,6 +188,16 @@ class Engine final : public VecchiaEngine {
   /// nothing to the others.
   static constexpr double least_kriging_pivot = 1e-14;
 
+  /// A device's registers have room for this many threads on each multiprocessor.
+  static constexpr int team_size = 128;
+  static constexpr int teams_together = 3;
+  using Workers = Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>, LightWeight,
+                                      Kokkos::LaunchBounds<team_size, teams_together>>;
+
+  [[nodiscard]] std::int64_t multiprocessors() const {
+    return exec_.concurrency() / device_limits(exec_).threads;
+  }
+
   struct Crew {
     VecchiaLayout layout;
     std::int64_t workers;
@@ -197,8 +208,9 @@ class Engine final : public VecchiaEngine {
   Crew prepare(int neighbours, const VecchiaSums& sums, std::int64_t rows) {
     const VecchiaLayout layout(neighbours, static_cast<int>(used_.size()), sums);
     const std::int64_t each = layout.size * lanes;
-    // A device's threads are held to those that its registers have room for.
-    const std::int64_t busy = is_host<Exec> ? exec_.concurrency() : exec_.concurrency() / 8 / lanes;
+    const std::int64_t busy = is_host<Exec>
+                                  ? exec_.concurrency()
+                                  : multiprocessors() * teams_together * team_size / lanes;
     const std::int64_t groups = std::max<std::int64_t>(
         1, std::min({busy, ceil_div(rows, lanes), most_vecchia_scratch / each}));
     if (std::ssize(scratch_) < groups * each) {
@@ -214,7 +226,7 @@ class Engine final : public VecchiaEngine {
   template <class Job>
   void launch(const Crew& crew, const VecchiaRows& rows, const Job& job) const {
     Kokkos::parallel_for(
-        "sheaf::Vecchia::blocks", Range<Exec>(exec_, 0, crew.workers).set_chunk_size(1),
+        "sheaf::Vecchia::blocks", Workers(exec_, 0, crew.workers).set_chunk_size(1),
         VecchiaPass<Exec, Job>{crew.layout, rows, scratch_.data(), crew.workers, job});
   }
 

@@ -226,13 +226,11 @@ class VecchiaPosterior final : public GpPosterior {
 }  // namespace
 
 VecchiaCounts vecchia_counts(const GpApproximation& asked, std::int64_t rows) {
-  const int predicting = asked.prediction_neighbors > 0
-                             ? asked.prediction_neighbors
-                             : std::min(4 * asked.neighbors, GpApproximation::most_neighbors);
   const auto within = [](int count, std::int64_t most) {
     return static_cast<int>(std::min<std::int64_t>(count, most));
   };
-  return {within(asked.neighbors, rows - 1), within(predicting, rows), asked.neighbors};
+  return {within(asked.neighbors, rows - 1), within(asked.neighbors_to_predict(), rows),
+          asked.neighbors};
 }
 
 std::unique_ptr<GpPosterior> make_vecchia_posterior(const GpSetting& setting) {

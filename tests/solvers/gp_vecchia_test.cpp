@@ -184,6 +184,11 @@ TEST_P(Vecchia, StandardErrorsAreThoseOfFishersInformation) {
   const std::vector<double> twins =
       GaussianProcess(GetParam(), random_data(200, 2), with_neighbors(model, 5)).standard_errors();
   EXPECT_TRUE(std::isnan(twins[0]) && std::isfinite(twins.back()));
+
+  model = plain_model(term(Type::matern12), 1e-30);
+  EXPECT_TRUE(std::isnan(GaussianProcess(GetParam(), random_data(200, 2), with_neighbors(model, 5))
+                             .standard_errors()
+                             .back()));
 }
 
 TEST_P(Vecchia, PredictsInsideAGapNearlyAsWellAsTheExactProcess) {

@@ -84,7 +84,7 @@ void record_approximation(run::Job& job, const GpApproximation& used) {
   if (used.type == GpApproximation::Type::none) return;
   json.update({{"neighbors", used.neighbors},
                {"ordering", gp::ordering_names().name(used.ordering)},
-               {"prediction_neighbors", gp::prediction_neighbors(used)}});
+               {"prediction_neighbors", used.neighbors_to_predict()}});
 }
 
 void record_parameters(run::Job& job, const std::vector<GpParameterValue>& parameters,
@@ -158,7 +158,7 @@ void show_variogram(run::Job& job, run::Outputs& outputs, const Study& study,
   const Value& output = job.input["output"];
   const bool written = output.has("variogram") && output["variogram"].boolean();
   if (!written && !job.draws) return;
-  const GpVariogram variogram = process.variogram(gp::variogram_bins, job.monitor());
+  const GpVariogram variogram = process.variogram(GpVariogram::usual_bins, job.monitor());
   gp::draw_variogram(job, study, variogram);
   if (!written || !job.leads()) return;
   job.results["variogram_unit"] = gp::name_of(variogram.unit);

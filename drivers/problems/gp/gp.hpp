@@ -51,12 +51,6 @@ struct Request {
   std::optional<GpFolds> folds;
 };
 
-/// With the default filled in.
-inline int prediction_neighbors(const GpApproximation& approximation) {
-  if (approximation.prediction_neighbors > 0) return approximation.prediction_neighbors;
-  return std::min(4 * approximation.neighbors, GpApproximation::most_neighbors);
-}
-
 GpOptions read_options(const run::Job& job);
 /// Reads the input and its files, and records the numbers of rows.
 Request read_request(run::Job& job);
@@ -75,7 +69,6 @@ std::optional<GpTrainingOptions> read_training(const input::Value& input);
 GpTraining train(run::Job& job, GaussianProcess& process, GpTrainingOptions options,
                  run::Checkpoint& checkpoint);
 
-inline constexpr int variogram_bins = 20;
 std::string name_of(GpVariogram::Unit unit);
 run::Json to_json(const GpScores& scores);
 

@@ -34,7 +34,7 @@ std::int64_t affordable_side(const Study& study) {
   const auto n = static_cast<double>(study.data.target.size());
   // An exact point costs N^2, so the picture is held to about the cost of one gradient.
   if (study.exact()) return std::lround(std::min(std::sqrt(std::max(n, 2e9 / n / n)), 120.0));
-  const double rows = std::min<double>(prediction_neighbors(study.model.approximation), n);
+  const double rows = std::min<double>(study.model.approximation.neighbors_to_predict(), n);
   return std::lround(std::clamp(std::sqrt(1.1e10 / (rows * rows * rows)), 10.0, 120.0));
 }
 

@@ -212,20 +212,20 @@ class KernelOn {
         slope[l] = 2 * rate * value[l];
       });
     } else if (type == Type::matern12) {
-      each([&](int l) {
-        const double r = Kokkos::sqrt(s[l]);
-        value[l] = exp_minus(r);
-        slope[l] = value[l] / (r + 1e-200);  // at r = 0, every share is 0 too
-      });
+      // Loops of their own let the roots overlap, which a long chain after each would not.
+      each([&](int l) { slope[l] = Kokkos::sqrt(s[l]); });
+      each([&](int l) { value[l] = exp_minus(slope[l]); });
+      each([&](int l) { slope[l] = value[l] / (slope[l] + 1e-200); });  // at 0, all shares are 0
     } else if (type == Type::matern32 || type == Type::matern52) {
       const double order = type == Type::matern32 ? 3 : 5;
       const double square = type == Type::matern32 ? 0 : 1.0 / 3;
       const double level = type == Type::matern32 ? 3 : 5.0 / 3;
+      each([&](int l) { slope[l] = Kokkos::sqrt(order * Kokkos::min(s[l], 1e300)); });
+      each([&](int l) { value[l] = exp_minus(slope[l]); });
       each([&](int l) {
-        const double u = Kokkos::sqrt(order * Kokkos::min(s[l], 1e300));
-        const double tail = exp_minus(u);
-        value[l] = (1 + u + square * u * u) * tail;
-        slope[l] = (level + 5 * square * u) * tail;
+        const double u = slope[l];
+        slope[l] = (level + 5 * square * u) * value[l];
+        value[l] *= 1 + u + square * u * u;
       });
     } else if (type == Type::matern) {
       each([&](int l) { value[l] = tabulated(term, 0, s[l]); });

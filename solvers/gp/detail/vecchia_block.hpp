@@ -2,7 +2,9 @@
 
 // The small dense algebra of one row of Vecchia's approximation. Rows are worked on side by side,
 // in SIMD lanes on the host and in the threads of a warp on a device, and their scratch is
-// interleaved. Products go by tiles that stay in registers.
+// interleaved. Products go by tiles that stay in registers. A compiler cannot move a load from the
+// scratch above a store to it, so loads are written in batches, whose latencies overlap on a
+// device.
 //
 // The block is factored as L L', but with 1 for the last pivot, whose square d is kept apart. So
 // the last entry of a solve with L is a row's innovation, and d may be 0.
@@ -44,10 +46,12 @@ class VecchiaBlock {
   KOKKOS_FORCEINLINE_FUNCTION VecchiaBlock(const VecchiaLayout& layout, const VecchiaRows& rows,
                                            double* scratch, std::int64_t worker)
       : at_(layout),
+        kernel_(rows.kernel),
         rows_(rows),
         scratch_(reinterpret_cast<Real*>(scratch) + worker / group * group * layout.size +
                  worker % group) {}
 
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const VecchiaLayout& layout() const { return at_; }
   KOKKOS_FORCEINLINE_FUNCTION Real& operator[](int index) const { return scratch_[index * group]; }
 
   /// The point at a place in a row's block, or -1.
@@ -64,25 +68,7 @@ class VecchiaBlock {
 
   /// Takes in the rows from `row`. Lanes past the last row get an identity matrix.
   KOKKOS_FORCEINLINE_FUNCTION void gather(std::int64_t row) const {
-    const Block& block = *this;
-    for (int w = 0; w < width; ++w) {
-      for (int k = 0; k < at_.order; ++k) {
-        const std::int64_t found = member(row + w, k);
-        const std::int64_t point = found < 0 ? rows_.first + row : found;
-        const bool in_data = point < rows_.data.count;
-        const VecchiaPoints from = in_data ? rows_.data : rows_.others;
-        const std::int64_t i = in_data ? point : point - rows_.data.count;
-        for (int d = 0; d < at_.inputs; ++d)
-          block[d * at_.order + k].lane[w] = from.inputs[d * from.count + i];
-        block[at_.present + k].lane[w] = found < 0 ? 0 : 1;
-        block[at_.noise + k].lane[w] =
-            found < 0 ? 1 : from.shared_noise + (from.noise == nullptr ? 0 : from.noise[i]);
-        for (int c = 0; c < at_.columns; ++c) {
-          side(c, k).lane[w] =
-              found < 0 || from.columns == nullptr ? 0 : from.columns[c * from.count + i];
-        }
-      }
-    }
+    for (int k = 0; k < at_.order; k += tile) gather_tile(row, k);
     for (int c = at_.columns; c < at_.sides * tile; ++c) {
       for (int k = 0; k < at_.order; ++k) side(c, k) = Real::all(0);
     }
@@ -128,11 +114,12 @@ class VecchiaBlock {
       const int corner = factor_panel(j) + j * tile;
       unrolled([&](int back) {
         const int r = tile - 1 - back;
-        const Real u = block[at_.weights + j + r] = sums[r] * block[corner + r * tile + r];
+        const Real u = sums[r] = sums[r] * block[corner + r * tile + r];
         unrolled([&](int s) {
           if (s < r) sums[s] -= block[corner + s * tile + r] * u;
         });
       });
+      unrolled([&](int s) { block[at_.weights + j + s] = sums[s]; });
     }
   }
 
@@ -141,29 +128,25 @@ class VecchiaBlock {
     const Block& block = *this;
     for (int i = 0; i < at_.order; i += strip) {
       for (int j = 0; j <= i; j += tile) {
-        Kernel(rows_.kernel, Pairs{block, i, j}).differentiate([&](int slot, const Entries& d) {
-          const auto entry = [&](int r, int s) { return Real::from(d + (r * tile + s) * width); };
-          const int which = at_.columns + slot;
-          unrolled<strip>([&](int r) {
-            Real sum = side(which, i + r);
-            unrolled([&](int s) { sum += entry(r, s) * block[at_.weights + j + s]; });
-            side(which, i + r) = sum;
-          });
-          if (j + tile > i) return;  // a tile on the diagonal has both of its halves
-          unrolled([&](int s) {
-            Real sum = side(which, j + s);
-            unrolled<strip>([&](int r) { sum += entry(r, s) * block[at_.weights + i + r]; });
-            side(which, j + s) = sum;
-          });
+        Kernel(kernel_, Pairs{block, i, j}).differentiate([&](int slot, const Entries& d) {
+          add_product(at_.columns + slot, i, j, d);
         });
       }
     }
     const int last = at_.columns + at_.parameters - 1;
-    for (int k = 0; k < at_.order; ++k) {
-      side(last, k) = Real::all(noise) * block[at_.weights + k];
-      if (!any_lane<width>([&](int w) { return block[at_.present + k].lane[w] == 0; })) continue;
-      for (int which = at_.columns; which <= last; ++which)
-        side(which, k) = side(which, k) * block[at_.present + k];
+    for (int k = 0; k < at_.order; k += tile) {
+      Real weights[tile];
+      Real all_present = Real::all(1);
+      unrolled([&](int s) {
+        weights[s] = block[at_.weights + k + s];
+        all_present = all_present * block[at_.present + k + s];
+      });
+      unrolled([&](int s) { side(last, k + s) = Real::all(noise) * weights[s]; });
+      if (!any_lane<width>([&](int w) { return all_present.lane[w] == 0; })) continue;
+      for (int which = at_.columns; which < last; ++which) {
+        unrolled([&](int s) { weights[s] = side(which, k + s) * block[at_.present + k + s]; });
+        unrolled([&](int s) { side(which, k + s) = weights[s]; });
+      }
     }
   }
 
@@ -235,20 +218,74 @@ class VecchiaBlock {
     return at_.first_side + p * tile * at_.order;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION void gather_tile(std::int64_t row, int k) const {
+    std::int64_t found[tile][width];
+    unrolled([&](int s) { unrolled<width>([&](int w) { found[s][w] = member(row + w, k + s); }); });
+    // Stores value(points, index, present) of each member, `step` apart.
+    const auto take = [&](int first, int step, const auto& value) {
+      Real values[tile];
+      unrolled([&](int s) {
+        values[s] = Real::of([&](int w) {
+          const std::int64_t point = found[s][w] < 0 ? rows_.first + row : found[s][w];
+          return point < rows_.data.count
+                     ? value(rows_.data, point, found[s][w] >= 0)
+                     : value(rows_.others, point - rows_.data.count, found[s][w] >= 0);
+        });
+      });
+      unrolled([&](int s) { (*this)[first + s * step] = values[s]; });
+    };
+    for (int d = 0; d < at_.inputs; ++d) {
+      take(d * at_.order + k, 1, [&](const VecchiaPoints& from, std::int64_t i, bool) {
+        return from.inputs[d * from.count + i];
+      });
+    }
+    take(at_.present + k, 1,
+         [](const VecchiaPoints&, std::int64_t, bool present) { return present ? 1.0 : 0.0; });
+    take(at_.noise + k, 1, [](const VecchiaPoints& from, std::int64_t i, bool present) {
+      return present ? from.shared_noise + (from.noise == nullptr ? 0 : from.noise[i]) : 1.0;
+    });
+    for (int c = 0; c < at_.columns; ++c) {
+      take(side_panel(c / tile) + k * tile + c % tile, tile,
+           [&](const VecchiaPoints& from, std::int64_t i, bool present) {
+             return present && from.columns != nullptr ? from.columns[c * from.count + i] : 0.0;
+           });
+    }
+  }
+
+  /// Adds to a side the product of the weights with a strip of a symmetric matrix, and its mirror.
+  KOKKOS_FORCEINLINE_FUNCTION void add_product(int which, int i, int j,
+                                               const Entries& entries) const {
+    Real down[strip];
+    Real across[tile];
+    unrolled<strip>([&](int r) { down[r] = side(which, i + r); });
+    unrolled([&](int s) { across[s] = side(which, j + s); });
+    unrolled([&](int s) {
+      unrolled<strip>([&](int r) {
+        const Real entry = Real::from(entries + (r * tile + s) * width);
+        down[r] += entry * (*this)[at_.weights + j + s];
+        across[s] += entry * (*this)[at_.weights + i + r];
+      });
+    });
+    unrolled<strip>([&](int r) { side(which, i + r) = down[r]; });
+    // A tile on the diagonal has both of its halves.
+    if (j + tile <= i) unrolled([&](int s) { side(which, j + s) = across[s]; });
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void fill_tile(int i, int j) const {
     const Block& block = *this;
     const int corner = factor_panel(i) + j * tile;
     for (int top = 0; top < tile; top += strip) {
       Entries values;
-      Kernel(rows_.kernel, Pairs{block, i + top, j}).evaluate(values);
-      Real across[tile];
-      unrolled([&](int s) { across[s] = block[at_.present + j + s]; });
+      Kernel(kernel_, Pairs{block, i + top, j}).evaluate(values);
+      Real masked[strip][tile];
       unrolled<strip>([&](int r) {
-        const Real down = block[at_.present + i + top + r];
         unrolled([&](int s) {
-          block[corner + s * tile + top + r] =
-              Real::from(values + (r * tile + s) * width) * down * across[s];
+          masked[r][s] = Real::from(values + (r * tile + s) * width) *
+                         block[at_.present + i + top + r] * block[at_.present + j + s];
         });
+      });
+      unrolled<strip>([&](int r) {
+        unrolled([&](int s) { block[corner + s * tile + top + r] = masked[r][s]; });
       });
     }
   }
@@ -257,10 +294,10 @@ class VecchiaBlock {
                                                      int depth) const {
     // The host has too few registers for a whole tile of sums.
     constexpr int part = is_host<Exec> ? 2 : tile;
-    unrolled<tile / part>([&](int half) {
+    unrolled<tile / part>([&](int pass) {
       for (int k = 0; k < depth; ++k) {
         unrolled<part>([&](int within) {
-          const int s = half * part + within;
+          const int s = pass * part + within;
           const Real b = (*this)[other + k * tile + s];
           unrolled([&](int r) { sums[r][s] -= (*this)[one + k * tile + r] * b; });
         });
@@ -320,7 +357,10 @@ class VecchiaBlock {
     });
   }
 
-  const VecchiaLayout& at_;
+  // Copies, which no store to the scratch can be taken to change.
+  VecchiaLayout at_;
+  KernelArrays kernel_;
+
   const VecchiaRows& rows_;
   Real* scratch_;
 };

@@ -18,12 +18,12 @@ struct VecchiaPass {
   std::int64_t workers;
   Job job;
 
-  SHEAF_FLATTEN KOKKOS_FUNCTION void operator()(std::int64_t worker) const {
+  SHEAF_FLAT_FUNCTION void operator()(std::int64_t worker) const {
     const Block block(layout, rows, scratch, worker);
     for (std::int64_t row = worker * Block::width; row < rows.count;
          row += workers * Block::width) {
       block.gather(row);
-      job(layout, rows, block, block.factor(), row);
+      job(block.layout(), rows, block, block.factor(), row);
     }
   }
 };
