@@ -32,6 +32,9 @@ TABLES = {
     "total internal energy": ("totals", ["strain_energy"]),
     "total kinetic energy": ("totals", ["kinetic_energy"]),
     "total volume": ("totals", ["volume"]),
+    "internal energy density": ("energy_densities", ["value"]),
+    "internal energy (element": ("energies", ["value"]),
+    "volume (element": ("volumes", ["value"]),
     "temperatures": ("temperatures", ["value"]),
     "heat generation": ("heat_flows", ["value"]),
     "stresses": ("stresses", TENSOR),
@@ -99,20 +102,23 @@ class Printed:
     """sheaf's tables, by their set, time and part."""
 
     def __init__(self, folder: pathlib.Path) -> None:
-        self.rows: dict[tuple[str, str], dict[tuple[float, str], dict[tuple[str, int], dict[str, str]]]]
+        self.rows: dict[tuple[str, str], dict[tuple[float, str, str], dict[tuple[str, int], dict[str, str]]]]
         self.rows = collections.defaultdict(lambda: collections.defaultdict(dict))
         for name in {name for name, _ in TABLES.values()}:
             path = folder / f"{name}.csv"
             for row in csv.DictReader(path.read_text().splitlines()) if path.exists() else ():
                 place = (row.get("node") or row["element"], int(row.get("point", 0)))
-                self.rows[name, row["set"]][float(row["time"]), row.get("part", "")][place] = row
+                when = float(row["time"]), row.get("part", ""), row.get("frequency", "")
+                self.rows[name, row["set"]][when][place] = row
 
-    def compare(self, block: Block, imaginary: bool) -> tuple[list[float], list[float]] | None:
-        """Nothing if sheaf did not print at that time."""
+    def compare(self, block: Block, repeats: int) -> tuple[list[float], list[float]] | None:
+        """Nothing if sheaf did not print at that time. A time repeats for an imaginary part, or in another period."""
         name, columns = next(table for start, table in TABLES.items() if block.heading.startswith(start))
         group, time = block.heading.split("set ")[1].split()[0], float(block.heading.split()[-1])
-        for (own_time, part), rows in self.rows[name, group].items():
-            if not math.isclose(own_time, time, rel_tol=1e-5) or (part and (part == "imaginary") != imaginary):
+        for (own_time, part, frequency), rows in self.rows[name, group].items():
+            if not math.isclose(own_time, time, rel_tol=1e-5) or (part and (part == "imaginary") != (repeats == 1)):
+                continue
+            if frequency and (repeats := repeats - 1) >= 0:
                 continue
             points = max(point for _, point in rows)
             ours, theirs = [], []
@@ -140,7 +146,7 @@ def table_gaps(blocks: list[Block], printed: Printed, unjudged: set[str]) -> Ite
             unjudged.add(kind)
             continue
         seen[block.heading] += 1
-        last[kind] = pair = printed.compare(block, seen[block.heading] == 2)
+        last[kind] = pair = printed.compare(block, seen[block.heading] - 1)
         if pair is None:
             unjudged.add("some increments")
             continue

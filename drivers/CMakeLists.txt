@@ -54,14 +54,17 @@ sheaf_precompile(sheaf_formats <filesystem> <fmt/format.h>)
 # The formats that hold a solver's own types.
 add_library(
   sheaf_io_objects OBJECT
+  formats/deck/advice.cpp
   formats/deck/body.cpp
   formats/deck/deck.cpp
   formats/deck/element_types.cpp
   formats/deck/geometry.cpp
+  formats/deck/initial_states.cpp
   formats/deck/materials.cpp
   formats/deck/prints.cpp
   formats/deck/procedure.cpp
   formats/deck/properties.cpp
+  formats/deck/step_gauges.cpp
   formats/deck/step_loads.cpp
   formats/deck/step_problem.cpp
   formats/deck/steps.cpp

@@ -14,6 +14,7 @@ add_library(
   fem/fem.cpp
   fem/fields.cpp
   fem/free_motions.cpp
+  fem/joint_balance.cpp
   fem/joint_turning.cpp
   fem/joints.cpp
   fem/laws.cpp

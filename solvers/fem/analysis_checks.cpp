@@ -12,6 +12,7 @@ namespace {
 using Part = FemError::Part;
 
 constexpr int most_frequencies = 100000;
+constexpr int most_harmonics = 1000;
 constexpr int most_line_points = 100000;
 
 void insist(bool holds, Part part, const std::string& cause, int index = -1) {
@@ -48,7 +49,7 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
   const int n = components_of(problem.physics);
   need(n > 1, "this analysis is for elasticity; for transient heat, give 'time' alone");
   need(analysis.count > 0, "the count of modes must be positive");
-  const auto& [mass, stiffness, ratios] = analysis.damping;
+  const auto& [mass, stiffness, ratios, absolute] = analysis.damping;
   need(is_sound(mass) && is_sound(stiffness) && std::ranges::all_of(ratios, is_sound),
        "damping must not be negative");
   if (analysis.type == AnalysisType::harmonic) {
@@ -63,6 +64,12 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
     need((sweep ? sweep->points * (analysis.count + 1.0) : 1.0 * analysis.frequencies.size()) <=
              most_frequencies,
          "the limit is 100000 frequencies");
+    need(analysis.harmonics >= 0 && analysis.harmonics <= most_harmonics && analysis.instants >= 0 &&
+             analysis.instants <= 100 * most_harmonics,
+         "the limits are 1000 harmonics, and 100000 instants in a period");
+    need(analysis.harmonics == 0 || (std::ranges::none_of(problem.boundaries, &Boundary::phase) &&
+                                     std::ranges::none_of(problem.nodal_loads, &NodalLoad::phase)),
+         "a load that is expanded in harmonics has no phase; shift it in time");
   }
   if (analysis.type != AnalysisType::dynamic) return;
   need(analysis.alpha >= -1.0 / 3 - 1e-12 && analysis.alpha <= 0,
@@ -175,6 +182,20 @@ void check_terms(const Mesh& mesh, const FemProblem& problem, const std::vector<
   }
 }
 
+void check_dashpots(const Mesh& mesh, const FemProblem& problem) {
+  check_terms(mesh, problem, problem.dashpots, Part::dashpot);
+  for (int k = 0; k < std::ssize(problem.dashpots); ++k) {
+    const auto& [terms, coefficient, rows] = problem.dashpots[k];
+    insist(components_of(problem.physics) > 1, Part::dashpot, "dashpots are for elasticity", k);
+    insist(is_sound(coefficient), Part::dashpot, "a coefficient must not be negative", k);
+    insist(rows.empty() || problem.analysis.type != AnalysisType::dynamic, Part::dashpot,
+           "a coefficient can depend on the frequency only in a harmonic response", k);
+    for (std::size_t r = 0; r < rows.size(); ++r)
+      insist(is_sound(rows[r][0]) && is_sound(rows[r][1]) && (r == 0 || rows[r][0] > rows[r - 1][0]),
+             Part::dashpot, "the frequencies must rise, and no coefficient be negative", k);
+  }
+}
+
 }  // namespace
 
 void check_analysis(const Mesh& mesh, const FemProblem& problem) {
@@ -209,6 +230,7 @@ void check_analysis(const Mesh& mesh, const FemProblem& problem) {
   check_terms(mesh, problem, problem.equations, Part::equation);
   check_terms(mesh, problem, problem.springs, Part::spring);
   check_terms(mesh, problem, problem.nodal_loads, Part::nodal_load);
+  check_dashpots(mesh, problem);
   for (int k = 0; k < std::ssize(problem.springs); ++k)
     insist(is_sound(problem.springs[k].stiffness), Part::spring, "a stiffness must not be negative",
            k);

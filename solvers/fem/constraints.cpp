@@ -98,6 +98,7 @@ Constraints::Constraints(const Mesh& mesh, const FemProblem& problem,
   const std::size_t own = links.equations.size();
   std::ranges::move(joints.equations, std::back_inserter(links.equations));
   std::ranges::copy(joints.origins, std::back_inserter(links.origins));
+  links.nonlinear = std::move(joints.nonlinear);
   eliminate(own);
   slot_ = {};
 }

@@ -150,7 +150,7 @@ Formulation Continuum<Exec>::formulation(int block) const {
 template <class Exec>
 bool Continuum<Exec>::tuned_stiffness() const {
   const Formulation first = problem.materials[0].formulation;
-  return !mesh.revolved && first != Formulation::enhanced &&
+  return !mesh.revolved && !has_modes(first) &&
          std::ranges::all_of(problem.materials, [&](const Material& material) {
            return is_plain(material) && material.formulation == first;
          });
@@ -168,7 +168,7 @@ bool Continuum<Exec>::tuned_recovery() const {
 /// A thermal strain of higher order than the cell's own strain would leave false stresses.
 template <class Exec>
 int Continuum<Exec>::sample_points(int block) const {
-  return formulation(block) == Formulation::enhanced ? 2
+  return has_modes(formulation(block)) ? 2
                                                      : reference(mesh.blocks[block].element).order;
 }
 
@@ -202,6 +202,10 @@ std::vector<double> Continuum<Exec>::samples_of(int b, const Field& field,
 
 template <class Exec>
 void Continuum<Exec>::set_temperature(const NodalField* temperature, const Subdomain& part) {
+  // An initial state acts as part of the thermal strain.
+  NodalField unchanged;
+  if (temperature == nullptr && std::ranges::any_of(problem.materials, has_initial_state))
+    temperature = &(unchanged = {problem.reference_temperature, problem.unstrained_temperature});
   rises_.assign(temperature == nullptr ? 0 : block_materials.size(), {});
   temperatures_.resize(block_materials.size());
   const std::vector<double> nodal =
@@ -272,11 +276,14 @@ Vector<Exec, Law> Continuum<Exec>::varying_laws(int block, const Tables& t, std:
   };
   const auto& [now, unstrained] = temperatures_[block];
   // From just inside, so that a property may jump at a face.
-  return upload(
-      mesh.exec, "sheaf::Fem::laws",
-      laws_at(problem, block_materials[block],
-              positions_in(mesh.host, mesh.host.blocks[block], first, count, t.at.points, 1e-9),
-              {at_points(now), at_points(unstrained)}));
+  const CellBlock& cells = mesh.host.blocks[block];
+  std::vector<Law> laws = laws_at(problem, block_materials[block],
+              positions_in(mesh.host, cells, first, count, t.at.points, 1e-9),
+              {at_points(now), at_points(unstrained)});
+  const auto& initial = problem.materials[block_materials[block]].initial_by_cell;
+  for (std::size_t k = 0; initial && k < laws.size(); ++k)
+    add_initial_state(problem.physics, initial(cells.tags.at(first + k / points), t.at.points[k % points]), laws[k]);
+  return upload(mesh.exec, "sheaf::Fem::laws", laws);
 }
 
 template <class Exec>

@@ -171,7 +171,7 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
   localize();
   const std::vector<double> values = held.values(0);  // finds conflicts
   plainly_held =
-      held.links.equations.empty() && problem_.springs.empty() && !problem_.axisymmetric &&
+      held.links.equations.empty() && held.links.nonlinear.empty() && problem_.springs.empty() && !problem_.axisymmetric &&
       std::ranges::all_of(problem_.boundaries, [](const Boundary& b) { return b.spring.empty(); });
   levels = levels_of(whole, problem_, boundaries, values, held.owners, mesh->host.points,
                      communicator());
@@ -209,8 +209,15 @@ void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& bou
   const AnalysisType type = problem_.analysis.type;
   const bool must = type == AnalysisType::statics || type == AnalysisType::buckling ||
                     (type == AnalysisType::modes && problem_.large_deflection);
+  // Supports hold the body where it stands.
+  std::optional<Mesh> moved;
+  if (plainly_held && problem_.large_deflection && problem_.start && !problem_.start->displacement.empty()) {
+    const std::vector<double>& u = problem_.start->displacement;
+    moved = part->whole();
+    for (std::size_t k = 0; k < u.size(); ++k) moved->points[k / components_ * 3 + k % components_] += u[k];
+  }
   if (must && plainly_held)
-    return check_supports(part->whole(), problem_, pieces, boundaries, *constraints_, touching);
+    return check_supports(moved ? *moved : part->whole(), problem_, pieces, boundaries, *constraints_, touching);
   const FreeMotions free =
       detail::free_motions(part->whole(), problem_, pieces, boundaries, *constraints_);
   free_motions = free.count;
@@ -236,19 +243,29 @@ void Discretization<Exec>::localize() {
   }
   const std::int64_t rows = mesh->host.nodes() * components_;
   if (!weights.empty()) reduction = Reduction<Exec>(mesh->exec, rows, std::move(weights));
+  springs_ = matrix_of_links(problem_.springs, &Spring::stiffness);
+}
 
+template <class Exec>
+template <class Link>
+CsrMatrix<Exec> Discretization<Exec>::matrix_of_links(const std::vector<Link>& links, double Link::* factor) const {
+  const auto local = [&](const NodeTerm& term) { return part->local(term.node) * components_ + term.component; };
   std::vector<MatrixEntry> entries;
-  for (const auto& [terms, stiffness] : problem_.springs) {
-    if (part->local(terms[0].node) < 0) continue;
-    for (const NodeTerm& a : terms) {
-      for (const NodeTerm& b : terms) {
-        entries.push_back({local(a.node * components_ + a.component),
-                           local(b.node * components_ + b.component),
-                           stiffness * a.weight * b.weight});
-      }
+  for (const Link& link : links) {
+    if (part->local(link.terms[0].node) < 0) continue;
+    for (const NodeTerm& a : link.terms) {
+      for (const NodeTerm& b : link.terms)
+        entries.push_back({local(a), local(b), link.*factor * a.weight * b.weight});
     }
   }
-  if (!entries.empty()) springs_ = matrix_of(mesh->exec, rows, std::move(entries));
+  if (entries.empty()) return {};
+  return matrix_of(mesh->exec, mesh->host.nodes() * components_, std::move(entries));
+}
+
+template <class Exec>
+CsrMatrix<Exec> Discretization<Exec>::dashpots() const {
+  const CsrMatrix<Exec> all = matrix_of_links(problem_.dashpots, &Dashpot::coefficient);
+  return all.rows() == 0 ? all : reduction.matrix(all);
 }
 
 template <class Exec>

@@ -6,51 +6,103 @@
 namespace sheaf::detail {
 namespace {
 
+/// The modes take the whole motion, that of the supports too. What they cannot is static, and
+/// changes evenly within a step.
 template <class Exec>
-void step_by_modes(Analysis<Exec>& analysis) {
-  const bool changes = analysis.discrete.loads->change_in_time();
-  ModalBasis<Exec> basis(analysis, changes ? analysis.problem.time->steps : 1);
-  if (basis.supports_move() || analysis.targets_change())
-    throw FemError(
-        FemError::Part::analysis, -1,
-        "a response by modes needs supports that stay at zero; the method hht takes others");
-  Motion<Exec> motion(analysis);
-  const std::vector<Mode>& modes = analysis.result.modes;
-  std::vector<double> positions = basis.amplitudes(motion.displacement);
-  std::vector<double> speeds = basis.amplitudes(motion.velocity);
-  std::vector<Oscillator> oscillators;
-  for (std::size_t j = 0; j < modes.size(); ++j) {
-    oscillators.emplace_back(modes[j].eigenvalue,
-                             damping_of(analysis.problem.analysis.damping, modes, j),
-                             motion.step_length);
-    oscillators[j].position = positions[j];
-    oscillators[j].velocity = speeds[j];
+class ModalSteps {
+  using Values = std::vector<double>;
+
+ public:
+  explicit ModalSteps(Analysis<Exec>& analysis)
+      : analysis_(analysis),
+        exec_(analysis.exec),
+        changes_(analysis.discrete.loads->change_in_time() || analysis.targets_change()),
+        basis_(analysis, changes_ ? analysis.problem.time->steps : 1),
+        shaken_(basis_.supports_move() || analysis.targets_change()),
+        motion_(analysis),
+        oscillators_(basis_.oscillators()) {
+    oscillators_.set_step(motion_.step_length);
+    oscillators_.positions = basis_.amplitudes(motion_.displacement);
+    oscillators_.velocities = basis_.amplitudes(motion_.velocity);
   }
-  const Vector<Exec> load = analysis.zero();
-  Vector<Exec> remainder;
-  std::vector<double> forces;
-  for (int step = 0; step <= motion.time.steps; ++step) {
-    const std::vector<double> before = forces;
-    if (step == 0 || changes) {
-      analysis.load_at(motion.time_of(step), load);
-      forces = basis.project(load);
-      remainder = basis.remainder(load);
+
+  void run() {
+    Statics now = statics_at(0);
+    observe(0, now, now);
+    for (int step = 1; step <= motion_.time.steps; ++step) {
+      const Statics before = now;
+      if (changes_) now = statics_at(motion_.time_of(step));
+      advance(before, now);
+      observe(step, before, now);
     }
+    motion_.finish();
+  }
+
+ private:
+  struct Statics {
+    Values forces;  ///< On the modes, from the loads and the supports.
+    Values carried;  ///< The amplitudes of the static response to the supports.
+    Vector<Exec> supported;  ///< The rest of that response; empty unless they move.
+    Vector<Exec> rest;  ///< That, and the static correction.
+    Values stretches;  ///< Of the dashpots, by the rest.
+  };
+
+  Statics statics_at(double time) {
+    analysis_.load_at(time, work_);
+    Statics made{basis_.project(work_), {}, {}, basis_.remainder(work_), {}};
+    made.carried.resize(made.forces.size());
+    if (shaken_) {
+      made.supported = basis_.carried_by(analysis_.discrete.fixed_values(time));
+      made.carried = basis_.amplitudes(made.supported);
+      Values opposite = made.carried;
+      for (std::size_t j = 0; j < opposite.size(); ++j) {
+        made.forces[j] += analysis_.result.modes[j].eigenvalue * made.carried[j];
+        opposite[j] = -opposite[j];
+      }
+      basis_.add(opposite, made.supported);
+      blend(exec_, 1, made.rest, 1, made.supported, made.rest);
+    }
+    made.stretches = basis_.stretches(made.rest);
+    return made;
+  }
+
+  void advance(const Statics& before, const Statics& now) {
+    const double h = motion_.step_length;
+    Values rates = now.stretches;
+    for (std::size_t d = 0; d < rates.size(); ++d) rates[d] = (rates[d] - before.stretches[d]) / h;
+    Values from = oscillators_.drag(rates);
+    Values to = from;
+    for (std::size_t j = 0; j < from.size(); ++j) {
+      const double pull = oscillators_.relative_damping(j) * (now.carried[j] - before.carried[j]) / h;
+      from[j] += before.forces[j] + pull;
+      to[j] += now.forces[j] + pull;
+    }
+    oscillators_.advance(from, to);
+  }
+
+  /// The static correction has no time to act at the start.
+  void observe(int step, const Statics& before, const Statics& now) {
+    fill(exec_, motion_.displacement, 0);
+    fill(exec_, motion_.velocity, 0);
+    if (step > 0 || shaken_) Kokkos::deep_copy(exec_, motion_.displacement, step > 0 ? now.rest : now.supported);
+    const double rate = 1 / motion_.step_length;
+    if (shaken_) blend(exec_, rate, now.supported, -rate, before.supported, motion_.velocity);
+    basis_.add(oscillators_.positions, motion_.displacement);
+    basis_.add(oscillators_.velocities, motion_.velocity);
     double energy = 0;
-    for (std::size_t j = 0; j < modes.size(); ++j) {
-      if (step > 0) oscillators[j].advance(before[j], forces[j]);
-      positions[j] = oscillators[j].position;
-      speeds[j] = oscillators[j].velocity;
-      energy += speeds[j] * speeds[j] / 2;
-    }
-    blend(analysis.exec, step == 0 ? 0 : 1, remainder, 0, remainder, motion.displacement);
-    fill(analysis.exec, motion.velocity, 0);
-    basis.add(positions, motion.displacement);
-    basis.add(speeds, motion.velocity);
-    motion.observe(step, energy);
+    for (const double speed : oscillators_.velocities) energy += speed * speed / 2;
+    motion_.observe(step, shaken_ ? motion_.kinetic_energy(basis_.mass(), work_) : energy);
   }
-  motion.finish();
-}
+
+  Analysis<Exec>& analysis_;
+  Exec exec_;
+  bool changes_;
+  ModalBasis<Exec> basis_;
+  bool shaken_;
+  Motion<Exec> motion_;
+  Oscillators oscillators_;
+  Vector<Exec> work_ = analysis_.zero();
+};
 
 /// Newmark's formulas, with the forces but for inertia taken at t + (1 + alpha) h.
 template <class Exec>
@@ -71,8 +123,7 @@ class Hht {
   void run() {
     start();
     const double drag = (1 + alpha_) * gamma_ / (beta_ * h_);
-    analysis_.constrain(add_matrices(exec_, 1 + alpha_ + drag * damping_.stiffness, stiffness_,
-                                     1 / (beta_ * h_ * h_) + drag * damping_.mass, mass_));
+    constrain(drag);
     analysis_.prepare(motion_.time.steps);
     Vector<Exec> targets = analysis_.targets_at(0);
     for (int step = 1; step <= motion_.time.steps; ++step) {
@@ -87,11 +138,18 @@ class Hht {
   }
 
  private:
+  void constrain(double drag) {
+    const CsrMatrix<Exec> a = add_matrices(exec_, 1 + alpha_ + drag * damping_.stiffness, stiffness_,
+                                     1 / (beta_ * h_ * h_) + drag * damping_.mass, mass_);
+    analysis_.constrain(dashpots_.rows() == 0 ? a : add_matrices(exec_, 1, a, drag, dashpots_));
+  }
+
   /// rhs -= K u + C v. It overwrites `work_`.
   void subtract_resistance(const Vector<Exec>& velocity) {
     blend(exec_, 1, motion_.displacement, damping_.stiffness, velocity, work_);
     subtract_product(exec_, stiffness_, work_, 1, rhs_);
     if (damping_.mass != 0) subtract_product(exec_, mass_, velocity, damping_.mass, rhs_);
+    if (dashpots_.rows() > 0) subtract_product(exec_, dashpots_, velocity, 1, rhs_);
   }
 
   void start() {
@@ -139,6 +197,7 @@ class Hht {
   double beta_;
   double gamma_;
   double h_;
+  CsrMatrix<Exec> dashpots_ = analysis_.discrete.dashpots();
   Vector<Exec> acceleration_ = analysis_.zero();
   Vector<Exec> load_ = analysis_.zero();
   Vector<Exec> rhs_ = analysis_.zero();
@@ -150,7 +209,7 @@ class Hht {
 
 template <class Exec>
 void run_dynamic(Analysis<Exec>& analysis) {
-  analysis.problem.analysis.by_modes ? step_by_modes(analysis) : Hht<Exec>(analysis).run();
+  analysis.problem.analysis.by_modes ? ModalSteps<Exec>(analysis).run() : Hht<Exec>(analysis).run();
 }
 
 template void run_dynamic(Analysis<Instance>&);

@@ -60,6 +60,9 @@ struct FemState {
   /// If a material can yield: the accumulated plastic strain of each node, and at those points.
   std::vector<double> plastic_strain;
   std::vector<std::vector<double>> plastic_at_points;
+  /// The elastic energy per volume, at those points.
+  std::vector<std::vector<double>> energy_at_points{};
+  double instant = 0;  ///< With FemAnalysis::harmonics, the share of the period that has passed.
 };
 
 /// All that a nonlinear analysis needs to go on, on any number of ranks.
@@ -73,7 +76,8 @@ struct FemOptions {
   /// Any other value accepts a solve that stagnates at or below that residual, and no other.
   double rounding_allowance = 1e-4;
   /// In a transient, called at time 0, every TimeStepping::output_every steps, and at the end. In
-  /// a harmonic response, called with the real and the imaginary part at each frequency. In a
+  /// a harmonic response, called with the real and the imaginary part at each frequency, or with
+  /// FemAnalysis::harmonics at each instant of each. In a
   /// nonlinear static analysis of an elastic body, called after each increment.
   std::function<void(const FemState&)> on_output;
   /// All ranks give the whole mesh and get the same results, but for FemState.
@@ -272,6 +276,8 @@ class FemError : public DataError {
     load_step,
     increments,
     newton,
+    dashpot,
+    nonlinear_joint,
   };
 
   /// `index` is a position among the materials, boundaries or probes, or -1 for all of them.
@@ -299,7 +305,7 @@ class FemError : public DataError {
                                        "temperature",  "load_cases",  "lines",
                                        "ties",         "periodic",    "equations",
                                        "springs",      "nodal_loads", "large_deflection",
-                                       "load_steps",   "increments",  "newton"};
+                                       "load_steps",   "increments",  "newton", "dashpots", "nonlinear_joints"};
   Part part_;
   int index_;
 };

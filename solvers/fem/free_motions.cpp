@@ -7,6 +7,7 @@
 #include "sheaf/solvers/eigen/detail/small_dense.hpp"
 #include "sheaf/solvers/fem/detail/constraints.hpp"
 #include "sheaf/solvers/fem/detail/disjoint_sets.hpp"
+#include "sheaf/solvers/fem/detail/joint_balance.hpp"
 #include "sheaf/solvers/fem/detail/node_tree.hpp"
 
 namespace sheaf::detail {
@@ -18,7 +19,7 @@ constexpr std::size_t most_pieces = 200;
 using Terms = std::vector<NodeTerm>;
 
 template <class Visit>
-void for_each_restraint(const FemProblem& problem,
+void for_each_restraint(const Mesh& mesh, const FemProblem& problem,
                         const std::vector<std::vector<Patch>>& boundaries,
                         const Constraints& constraints, const Visit& visit) {
   const int n = components_of(problem.physics);
@@ -26,6 +27,10 @@ void for_each_restraint(const FemProblem& problem,
     visit(Terms{{unknown / n, unknown % n}});
   for (const LinearConstraint& equation : constraints.links.equations) {
     if (!equation.terms.empty()) visit(equation.terms);
+  }
+  for (const NonlinearJoint& joint : constraints.links.nonlinear) {
+    const Terms terms = joint.constraint ? gradient_of(joint, mesh, n) : Terms();
+    if (!terms.empty()) visit(terms);
   }
   for (const Spring& spring : problem.springs) {
     if (spring.stiffness > 0) visit(spring.terms);
@@ -88,7 +93,7 @@ FreeMotions free_motions(const Mesh& mesh, const FemProblem& problem, const std:
     pieces[number[node]].bounds.add(point_of(mesh.points, node));
   }
   DisjointSets sets(pieces.size());
-  for_each_restraint(problem, boundaries, constraints, [&](const Terms& terms) {
+  for_each_restraint(mesh, problem, boundaries, constraints, [&](const Terms& terms) {
     for (const NodeTerm& term : terms) sets.join(number[terms[0].node], number[term.node]);
   });
   std::map<int, Assembly> assemblies;
@@ -105,7 +110,7 @@ FreeMotions free_motions(const Mesh& mesh, const FemProblem& problem, const std:
     assembly.gram = SmallDense(size, size);
   }
 
-  for_each_restraint(problem, boundaries, constraints, [&](const Terms& terms) {
+  for_each_restraint(mesh, problem, boundaries, constraints, [&](const Terms& terms) {
     SmallDense& gram = assemblies[sets.find(number[terms[0].node])].gram;
     double gross = 0;
     for (const NodeTerm& term : terms) gross += std::abs(term.weight);

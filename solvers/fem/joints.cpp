@@ -6,6 +6,7 @@
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/fem/detail/constraints.hpp"
 #include "sheaf/solvers/fem/detail/disjoint_sets.hpp"
+#include "sheaf/solvers/fem/detail/joint_balance.hpp"
 #include "sheaf/solvers/fem/detail/node_tree.hpp"
 
 namespace sheaf {
@@ -70,6 +71,67 @@ std::vector<LinearConstraint> rigid_equations(const Mesh& mesh, const FemProblem
       double weight = 0;
       for (int k = 0; k < rank; ++k) weight += inner(rows[row], basis[k]) * inverse[k * rank + l];
       if (std::abs(weight) > 1e-12) terms.push_back(term(leaders[l], -weight));
+    }
+  }
+  return equations;
+}
+
+/// In any turn, the nodes of a rigid group stay the same weighted sums of a few leaders, so the
+/// equations are linear. Only the leaders need joints, which keep the axes that they span
+/// orthonormal: the natural coordinates of Garcia de Jalon and Bayo (1994).
+std::vector<LinearConstraint> turning_equations(const Mesh& mesh, const std::vector<int>& nodes,
+                                                std::vector<NonlinearJoint>& joints) {
+  const auto place = [&](int node) { return point_of(mesh.points, node); };
+  std::vector<int> leaders{std::ranges::max(nodes, {}, [&](int node) { return length(minus(place(node), place(nodes[0]))); })};
+  std::vector<Point> axes;
+  std::vector<std::array<double, 4>> sums;  // of the leaders' places, that make each axis
+  const auto weights_for = [&](int node) {
+    std::array<double, 4> weights{1};
+    for (std::size_t k = 0; k < axes.size(); ++k) {
+      const double along = dot(axes[k], minus(place(node), place(leaders[0])));
+      for (int l = 0; l < 4; ++l) weights[l] += along * sums[k][l];
+    }
+    return weights;
+  };
+  const auto rest_of = [&](int node) {
+    Point rest = minus(place(node), place(leaders[0]));
+    for (const Point& axis : axes) rest = plus(rest, axis, -dot(rest, axis));
+    return rest;
+  };
+  const double flat = 1e-5 * diagonal_of(bounds_of(mesh, nodes, 0));
+  while (std::ssize(axes) < mesh.dimension()) {
+    const int next = std::ranges::max(nodes, {}, [&](int node) { return length(rest_of(node)); });
+    const Point rest = rest_of(next);
+    if (!(length(rest) > flat)) break;
+    std::array<double, 4> sum = weights_for(next);
+    sum[leaders.size()] = -1;
+    for (double& weight : sum) weight /= -length(rest);
+    leaders.push_back(next);
+    axes.push_back(unit(rest));
+    sums.push_back(sum);
+  }
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      joints.push_back({leaders, [a = sums[i], b = sums[j], same = i == j](std::span<const Point> x, double) {
+        Point first{};
+        Point second{};
+        for (std::size_t l = 1; l < x.size(); ++l) {
+          first = plus(first, minus(x[l], x[0]), a[l]);
+          second = plus(second, minus(x[l], x[0]), b[l]);
+        }
+        return dot(first, second) - (same ? 1 : 0);
+      }});
+    }
+  }
+  std::vector<LinearConstraint> equations;
+  for (const int node : nodes) {
+    if (std::ranges::count(leaders, node) > 0) continue;
+    const std::array<double, 4> weights = weights_for(node);
+    for (int c = 0; c < mesh.dimension(); ++c) {
+      std::vector<NodeTerm>& terms = equations.emplace_back(LinearConstraint{{{node, c, 1}}}).terms;
+      for (std::size_t l = 0; l < leaders.size(); ++l) {
+        if (std::abs(weights[l]) > 1e-12) terms.push_back({leaders[l], c, -weights[l]});
+      }
     }
   }
   return equations;
@@ -218,8 +280,10 @@ Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes) {
     if (!boundary.rigid) continue;
     if (boundary.exterior)
       throw FemError(Part::boundary, b, "only a group can be rigid, not the exterior");
-    add(rigid_equations(mesh, problem, nodes_in(patches_of(mesh, boundary, b))), Part::boundary, b);
+    const std::vector<int> nodes = nodes_in(patches_of(mesh, boundary, b));
+    add(groups_turn(problem) ? turning_equations(mesh, nodes, joints.nonlinear) : rigid_equations(mesh, problem, nodes), Part::boundary, b);
   }
+  std::ranges::copy(problem.nonlinear_joints, std::back_inserter(joints.nonlinear));
   if (problem.periodic)
     add(periodic_equations(mesh, components_of(problem.physics)), Part::periodic, -1);
   for (int t = 0; t < std::ssize(problem.ties); ++t)
@@ -235,6 +299,12 @@ std::vector<std::vector<int>> joined_nodes(const Joints& joints, const FemProble
     }
     for (const Spring& spring : problem.springs) {
       for (const NodeTerm& term : spring.terms) visit(spring.terms[0].node, term.node);
+    }
+    for (const NonlinearJoint& joint : joints.nonlinear) {
+      for (const int node : joint.nodes) visit(joint.nodes[0], node);
+    }
+    for (const Dashpot& dashpot : problem.dashpots) {
+      for (const NodeTerm& term : dashpot.terms) visit(dashpot.terms[0].node, term.node);
     }
   };
   for_each_term([&](int, int node) { numbers.try_emplace(node, numbers.size()); });
@@ -277,6 +347,19 @@ Spring make_spring(const Mesh& mesh, int from, int to, double stiffness) {
     spring.terms.push_back({to, c, unit(between)[c]});
   }
   return spring;
+}
+
+Dashpot make_dashpot(const Mesh& mesh, int from, int to, double coefficient) {
+  detail::require(from != to, "a dashpot's ends must be apart");
+  return {make_spring(mesh, from, to, 0).terms, coefficient};
+}
+
+Dashpot make_dashpot(const Mesh& mesh, int node, const std::array<double, 3>& direction, double coefficient) {
+  using namespace detail;
+  require(length(direction) > 0, "a dashpot's direction must not be zero");
+  Dashpot dashpot{{}, coefficient};
+  for (int c = 0; c < mesh.dimension(); ++c) dashpot.terms.push_back({node, c, unit(direction)[c]});
+  return dashpot;
 }
 
 }  // namespace sheaf

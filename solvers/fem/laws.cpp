@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <numbers>
+#include <set>
 #include <utility>
 
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/fem/detail/rows.hpp"
 
 namespace sheaf {
 
@@ -106,6 +108,8 @@ class Sampled {
               (values_[property].back()[p] - offset[p]) * (temperatures.unstrained[p] - from);
       }
     }
+    for (const Field& field : material_.initial_stress) stresses_.push_back(evaluate(field, points, 0));
+    for (const Field& field : material_.initial_strain) strains_.push_back(evaluate(field, points, 0));
   }
 
   [[nodiscard]] Law law(std::int64_t p) const {
@@ -140,6 +144,10 @@ class Sampled {
     for (int a = 0; a < 3 && scalar && depends_on_temperature(material_, Property::conductivity);
          ++a)
       std::ranges::copy(axes[a], law.stiffness[a]);
+    InitialState initial;
+    for (std::size_t c = 0; c < stresses_.size(); ++c) initial.stress.at(c) = stresses_[c][p];
+    for (std::size_t c = 0; c < strains_.size(); ++c) initial.strain.at(c) = strains_[c][p];
+    if (!stresses_.empty() || !strains_.empty()) add_initial_state(physics_, initial, law);
     return law;
   }
 
@@ -203,9 +211,40 @@ class Sampled {
   std::span<const double> points_;
   std::map<Property, std::vector<std::vector<double>>> values_;
   std::vector<std::vector<double>> offsets_;  ///< For one axis, or for each.
+  std::vector<std::vector<double>> stresses_;  ///< These two are the initial ones, by component.
+  std::vector<std::vector<double>> strains_;
 };
 
 }  // namespace
+
+bool has_initial_state(const Material& material) {
+  return !material.initial_stress.empty() || !material.initial_strain.empty() ||
+         material.initial_by_cell;
+}
+
+void add_initial_state(Physics physics, InitialState state, Law& law) {
+  if (physics == Physics::plane_stress) state.stress[2] = state.stress[4] = state.stress[5] = 0;
+  for (int i = 0; i < 6; ++i) {
+    law.offset[i] += (i < 3 ? 1 : 2) * state.strain[i];
+    for (int j = 0; j < 6; ++j) law.offset[i] -= law.compliance[i][j] * state.stress[j];
+  }
+}
+
+std::vector<double> hardening_rows(const Plasticity& plasticity) {
+  std::set<double> strains;
+  for (const auto* curve : {&plasticity.curve, &plasticity.kinematic}) {
+    for (const auto& row : *curve) strains.insert(row[0]);
+  }
+  const auto at = [](const Rows& curve, double modulus, double strain) {
+    if (curve.empty()) return modulus * strain;
+    return value_in(curve, strain) + modulus * std::max(0.0, strain - curve.back()[0]);
+  };
+  std::vector<double> rows;
+  for (const double strain : strains)
+    rows.insert(rows.end(), {strain, at(plasticity.curve, plasticity.modulus, strain),
+                             at(plasticity.kinematic, plasticity.kinematic_modulus, strain)});
+  return rows;
+}
 
 bool is_plain(const Material& material) {
   using enum Property;
@@ -229,7 +268,7 @@ bool elastic_law_depends_on_temperature(const Material& material) {
 }
 
 bool law_varies(const Material& material) {
-  return material.axes.cylinder || elastic_law_depends_on_temperature(material) ||
+  return material.axes.cylinder || has_initial_state(material) || elastic_law_depends_on_temperature(material) ||
          std::ranges::any_of(material.properties, [](const auto& entry) {
            return entry.first != Property::density && entry.first != Property::heat_capacity &&
                   std::ranges::any_of(entry.second, [](const Field& f) { return !!f.function; });

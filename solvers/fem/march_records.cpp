@@ -4,6 +4,7 @@
 #include <numbers>
 #include <set>
 
+#include "sheaf/solvers/fem/detail/joint_balance.hpp"
 #include "sheaf/solvers/fem/detail/laws.hpp"
 
 namespace sheaf::detail {
@@ -161,7 +162,7 @@ void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& re
 
 RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem)
     : part_(part), components_(components_of(problem.physics)) {
-  for (int b = 0; problem.large_deflection && b < std::ssize(problem.boundaries); ++b) {
+  for (int b = 0; problem.large_deflection && !groups_turn(problem) && b < std::ssize(problem.boundaries); ++b) {
     if (!problem.boundaries[b].rigid) continue;
     std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
     for (int& node : nodes) node = part.local(node);
@@ -187,8 +188,7 @@ void RigidGuard::check(const Values& u) const {
     if (turn <= furthest_turn) continue;
     throw FemError(FemError::Part::boundary, boundary,
                    "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
-                       " degrees, but in large deflection sheaf lacks turns of over 0.57; mesh it "
-                       "as a stiff material");
+                       " degrees, but here sheaf lacks turns of over 0.57; mesh it as a stiff material");
   }
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/fem/detail/laws.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 
 namespace sheaf::detail {
@@ -124,6 +125,26 @@ void check_properties(const FemProblem& problem, int index) {
   }
 }
 
+void check_initial_state(const FemProblem& problem, int index) {
+  const Material& material = problem.materials[index];
+  if (!has_initial_state(material)) return;
+  const auto need = [index](bool holds, const char* cause) {
+    if (!holds) throw FemError(Part::material, index, cause);
+  };
+  const FemAnalysis& analysis = problem.analysis;
+  need(components_of(problem.physics) > 1 &&
+           (analysis.type == AnalysisType::statics ||
+            (analysis.type == AnalysisType::dynamic && !analysis.by_modes) ||
+            (analysis.type == AnalysisType::modes && problem.large_deflection)),
+       "an initial stress or strain is for elasticity: static, dynamic by hht, or modes in large deflection");
+  need(material.law == MaterialLaw::hooke || material.plasticity.has_value(), "a rubber takes no initial stress or strain");
+  for (const auto* fields : {&material.initial_stress, &material.initial_strain}) {
+    need(fields->empty() || fields->size() == 6, "an initial stress or strain has six components");
+    need(std::ranges::none_of(*fields, [](const Field& f) { return f.changes_in_time || f.of_temperature; }),
+         "an initial stress or strain may depend only on the position");
+  }
+}
+
 void check_material(const FemProblem& problem, int index) {
   const Material& material = problem.materials[index];
   const auto insist = [&](bool holds, const std::string& what, double value) {
@@ -132,6 +153,7 @@ void check_material(const FemProblem& problem, int index) {
   };
   const int components = components_of(problem.physics);
   check_properties(problem, index);
+  check_initial_state(problem, index);
   const auto varies = [&](Property property) { return material.properties.contains(property); };
   if (components == 1) {
     insist(material.conductivity > 0, "the conductivity must be positive", material.conductivity);

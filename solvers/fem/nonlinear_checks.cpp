@@ -95,24 +95,30 @@ void check_law(const FemProblem& problem, int index) {
   };
   const bool rubber = material.law == MaterialLaw::neo_hookean;
   if (!rubber && !yields(material)) return;
-  need(!(rubber && yields(material)), "a neo-Hookean rubber does not yield");
   need(material.stiffness.empty() && !material.properties.contains(Property::shear_modulus),
        "a material that yields, or a rubber, must be isotropic");
   need(material.poisson_ratio < 0.5,
        "a material that yields, or a rubber, needs a Poisson ratio below 0.5");
   need(!rubber || problem.large_deflection || !takes_increments(problem.analysis),
        "a neo-Hookean rubber needs 'large_deflection: true'");
-  if (rubber) return;
-  const auto& [curve, modulus] = *material.plasticity;
+  if (!yields(material)) return;
+  const auto& [curve, modulus, kinematic, kinematic_modulus] = *material.plasticity;
   need(!curve.empty() && curve[0][0] == 0 && curve[0][1] > 0 && std::isfinite(curve[0][1]),
        "the hardening starts at a plastic strain of 0, with a positive yield stress");
-  for (std::size_t k = 1; k < curve.size(); ++k) {
-    need(curve[k][0] > curve[k - 1][0] && curve[k][1] >= curve[k - 1][1] &&
-             std::isfinite(curve[k][0] + curve[k][1]),
-         "in row " + std::to_string(k + 1) +
-             " of the hardening, the plastic strain must rise and the stress must not fall");
+  need(kinematic.empty() || (kinematic[0][0] == 0 && kinematic[0][1] == 0),
+       "the kinematic hardening starts at a plastic strain of 0, with a stress of 0");
+  for (const auto* each : {&curve, &kinematic}) {
+    const auto& rows = *each;
+    for (std::size_t k = 1; k < rows.size(); ++k) {
+      need(rows[k][0] > rows[k - 1][0] && rows[k][1] >= rows[k - 1][1] &&
+               std::isfinite(rows[k][0] + rows[k][1]),
+           "in row " + std::to_string(k + 1) + " of the " + (each == &curve ? "" : "kinematic ") +
+               "hardening, the plastic strain must rise and the stress must not fall");
+    }
   }
   need(modulus >= 0 && std::isfinite(modulus), "the plastic modulus must not be negative");
+  need(kinematic_modulus >= 0 && std::isfinite(kinematic_modulus),
+       "the kinematic modulus must not be negative");
 }
 
 void check_controls(const Mesh& mesh, const FemProblem& problem) {
@@ -143,6 +149,17 @@ void check_controls(const Mesh& mesh, const FemProblem& problem) {
              std::isfinite(problem.stefan_boltzmann + problem.absolute_zero),
          Part::physics,
          "the constant of Stefan and Boltzmann must be positive, and absolute zero finite");
+}
+
+void check_joints(const Mesh& mesh, const FemProblem& problem) {
+  for (int j = 0; j < std::ssize(problem.nonlinear_joints); ++j) {
+    const NonlinearJoint& joint = problem.nonlinear_joints[j];
+    insist(problem.large_deflection && problem.analysis.type == AnalysisType::statics, Part::nonlinear_joint,
+           "a joint that is not linear is for a static analysis in large deflection", j);
+    const auto known = [&](int node) { return node >= 0 && node < mesh.nodes(); };
+    insist(joint.function && !joint.nodes.empty() && joint.nodes.size() <= 200 && std::ranges::all_of(joint.nodes, known),
+           Part::nonlinear_joint, "a joint that is not linear needs a function of 1 to 200 nodes of the mesh", j);
+  }
 }
 
 void check_steps(const FemProblem& problem) {
@@ -191,6 +208,7 @@ Notes check_nonlinear(const Mesh& mesh, const FemProblem& problem) {
   check_what_depends_on_temperature(problem);
   check_controls(mesh, problem);
   check_steps(problem);
+  check_joints(mesh, problem);
   if (components_of(problem.physics) == 1) return {};
   for (int m = 0; m < std::ssize(problem.materials); ++m) check_law(problem, m);
   Notes notes;
@@ -198,13 +216,12 @@ Notes check_nonlinear(const Mesh& mesh, const FemProblem& problem) {
     notes.push_back(
         {"unused_yield_stress", "this analysis is linear, so the yield stress has no effect"});
   if (problem.large_deflection &&
-      (!problem.springs.empty() || std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
+      (!problem.springs.empty() || !problem.dashpots.empty() || std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
         return !b.moment.empty() || !b.point.empty();
       }))) {
     notes.push_back(
         {"unturned_loads",
-         "springs between nodes, and the tractions that stand for a moment or a remote force, keep "
-         "their "
+         "springs and dashpots between nodes, and the tractions that stand for a moment or a remote force, keep their "
          "directions as the body turns, so they are right only while it turns little there"});
   }
   return notes;

@@ -14,9 +14,10 @@ struct FitStates {
   const int* nodes;  ///< The same for its plastic strain.
   double* values;
   double* plastic;  ///< May be null.
+  double* energies;  ///< Of listed values.
 
   KOKKOS_FUNCTION void operator()(std::int64_t at) const {
-    double sums[13] = {};
+    double sums[14] = {};
     for (int q = 0; q < points; ++q) {
       const PointState& state = states[at / places * points + q];
       const double weight = fit[at % places * points + q];
@@ -25,11 +26,13 @@ struct FitStates {
         sums[6 + c] += weight * state.strain.data[c];
       }
       sums[12] += weight * state.plastic_strain;
+      sums[13] += weight * state.energy;
     }
     const double flow = Kokkos::max(sums[12], 0.0);
     if (sites == nullptr) {
       for (int c = 0; c < 12; ++c) values[12 * at + c] = sums[c];
       if (plastic != nullptr) plastic[at] = flow;
+      energies[at] = sums[13];
       return;
     }
     for (int c = 0; c < 13; ++c)
@@ -125,7 +128,7 @@ void fit_block(Continuum<Exec>& body, int block, const PointSource& source,
                    FitStates kernel{states,     batch.gauss_points,
                                     fit.data(), static_cast<int>(places.size()),
                                     nullptr,    nullptr,
-                                    nullptr,    nullptr};
+                                    nullptr,    nullptr, nullptr};
                    aim(batch, first, kernel);
                    Kokkos::parallel_for(
                        "sheaf::Fem::fit_states",
@@ -139,6 +142,7 @@ void list_at_points(Continuum<Exec>& body, const PointSource& source, const FemO
                     bool yields, FemState& state) {
   const Exec& exec = body.mesh.exec;
   state.at_points.assign(body.block_materials.size(), {});
+  state.energy_at_points = state.at_points;
   state.plastic_at_points.assign(yields ? body.block_materials.size() : 0, {});
   for (const int b : body.blocks()) {
     const auto found = options.cell_points.find(body.mesh.blocks[b].element);
@@ -147,12 +151,15 @@ void list_at_points(Continuum<Exec>& body, const PointSource& source, const FemO
     const auto values =
         allocate<double>(exec, "sheaf::Fem::at_points", 12 * each * body.mesh.blocks[b].count);
     const auto plastic = allocate<double>(exec, "sheaf::Fem::at_points", values.size() / 12);
+    const auto energies = allocate<double>(exec, "sheaf::Fem::at_points", plastic.size());
     fit_block(body, b, source, found->second,
               [&](const CellBatch&, std::int64_t first, FitStates& kernel) {
                 kernel.values = values.data() + 12 * first * each;
                 kernel.plastic = plastic.data() + first * each;
+                kernel.energies = energies.data() + first * each;
               });
     state.at_points[b] = download(exec, values);
+    state.energy_at_points[b] = download(exec, energies);
     if (yields) state.plastic_at_points[b] = download(exec, plastic);
   }
 }

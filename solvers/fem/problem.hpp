@@ -3,6 +3,7 @@
 // What a finite-element analysis is given, beside its mesh.
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -86,19 +87,33 @@ enum class Formulation {
   full,
   reduced,   ///< quad8 and hex20 take two Gauss points per axis.
   enhanced,  ///< quad4 and hex8 get strains that keep them from locking.
+  /// As `enhanced`, but only with the bending modes of Taylor, Beresford and Wilson (1976).
+  incompatible,
 };
 
 /// How an elastic material answers large strains.
 enum class MaterialLaw {
   hooke,        ///< In Green's strain, which is the law of St Venant and Kirchhoff.
-  neo_hookean,  ///< A rubber, whose moduli are those at small strains.
+  /// A rubber, whose moduli are those at small strains. If it yields, its deformation is the
+  /// product of an elastic and a plastic one.
+  neo_hookean,
 };
 
-/// Of von Mises, with isotropic hardening. Stresses are true ones, and strains logarithmic.
+/// Of von Mises. Stresses are true ones, and strains logarithmic.
 struct Plasticity {
   /// Rows of a plastic strain, which rises from 0, and the yield stress there.
   std::vector<std::array<double, 2>> curve;
   double modulus = 0;  ///< The curve's slope beyond its last row.
+  /// Rows of the accumulated plastic strain and of how far the centre of the yield surface has
+  /// travelled by then, both from 0. It may be empty.
+  std::vector<std::array<double, 2>> kinematic{};
+  double kinematic_modulus = 0;  ///< The slope beyond those rows.
+};
+
+/// Of a point before anything moves: xx, yy, zz, xy, yz and xz, as a tensor's components.
+struct InitialState {
+  std::array<double, 6> stress{};
+  std::array<double, 6> strain{};  ///< That causes no stress, as a thermal strain does not.
 };
 
 /// Only the properties that the physics uses are read.
@@ -122,6 +137,10 @@ struct Material {
   /// An expansion that depends on the temperature is the mean from this one; by default, from
   /// FemProblem::reference_temperature.
   std::optional<double> expansion_from;
+  std::vector<Field> initial_stress{};  ///< These two are empty, or as in InitialState.
+  std::vector<Field> initial_strain{};
+  /// Adds to those, by a cell's tag and a place in it, whose coordinates go from 0 to 1.
+  std::function<InitialState(std::int64_t, const std::array<double, 3>&)> initial_by_cell{};
 };
 
 /// Heat enters at coefficient * (ambient - u) per area.
@@ -197,6 +216,30 @@ struct Spring {
 /// Along the line between two nodes. Throws std::invalid_argument if they are at one place.
 [[nodiscard]] Spring make_spring(const Mesh& mesh, int from, int to, double stiffness);
 
+/// It resists the rate of its stretch, which is the sum of the terms.
+struct Dashpot {
+  std::vector<NodeTerm> terms;
+  double coefficient = 0;
+  /// In its place, in a harmonic response: rows of a frequency and the coefficient there.
+  std::vector<std::array<double, 2>> by_frequency{};
+};
+
+/// Along the line between two nodes, or from one to the ground. They throw std::invalid_argument
+/// if that has no direction.
+[[nodiscard]] Dashpot make_dashpot(const Mesh& mesh, int from, int to, double coefficient);
+[[nodiscard]] Dashpot make_dashpot(const Mesh& mesh, int node, const std::array<double, 3>& direction, double coefficient);
+
+/// A smooth function of where a few nodes are, for a body in large deflection. It is differentiated
+/// numerically, on the host.
+struct NonlinearJoint {
+  /// Of the nodes' present places, and the time.
+  using Function = std::function<double(std::span<const std::array<double, 3>>, double)>;
+
+  std::vector<int> nodes;
+  Function function;
+  bool constraint = true;  ///< The function is held at zero. Otherwise it is a potential energy.
+};
+
 /// Each unknown is loaded by its weight times the scale, which is taken at its node.
 struct NodalLoad {
   std::vector<NodeTerm> terms;
@@ -256,6 +299,7 @@ struct BodyState {
   std::vector<double> displacement;
   std::vector<double> temperature;
   std::vector<double> history;  ///< Of the material, in a form that may change.
+  std::vector<double> joint_forces{};  ///< Of the joints that are not linear, likewise.
 };
 
 /// Evenly spaced points at which to report the solution.
@@ -277,6 +321,9 @@ struct Damping {
   double mass = 0;  ///< Rayleigh's: these two times the mass and the stiffness.
   double stiffness = 0;
   std::vector<double> ratios;  ///< Of critical damping, by mode; the last holds for the rest.
+  /// In a response by modes, whether `mass` resists the motion of the supports too, as it does in
+  /// time steps. Otherwise it acts on the motion relative to them.
+  bool absolute = false;
 };
 
 /// Frequencies that crowd about the natural ones.
@@ -306,6 +353,11 @@ struct FemAnalysis {
   double alpha = -0.05;   ///< Of that method: from -1/3 to 0, which damps nothing.
   std::vector<NodalField> initial_displacement;  ///< None, or one per component.
   std::vector<NodalField> initial_velocity;
+
+  /// If positive, a harmonic response is to loads and supports of any shape in time. They go through
+  /// one period as their time goes from 0 to 1, and are expanded in this many harmonics.
+  int harmonics = 0;
+  int instants = 0;  ///< At which each such period is reported; by default, four for each harmonic.
 };
 
 /// Equal steps from time 0; for heat, of the theta method.
@@ -372,6 +424,11 @@ struct FemProblem {
   double absolute_zero = 0;                  ///< For radiation; -273.15 in degrees Celsius.
   /// At each node of the whole mesh, in place of the reference, if that is not uniform.
   std::vector<double> unstrained_temperature;
+  std::vector<Dashpot> dashpots{};  ///< They act in harmonic and dynamic analyses.
+  /// In static and dynamic analyses with `large_deflection`.
+  std::vector<NonlinearJoint> nonlinear_joints{};
+  /// Whether rigid groups may then turn far. Otherwise a turn of over 0.01 is refused.
+  bool rigid_groups_turn = true;
 };
 
 /// Whether it is solved by Newton's method, in increments.

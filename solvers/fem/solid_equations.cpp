@@ -4,6 +4,7 @@
 #include "sheaf/solvers/fem/detail/deformed_cell.hpp"
 #include "sheaf/solvers/fem/detail/equations.hpp"
 #include "sheaf/solvers/fem/detail/follower_loads.hpp"
+#include "sheaf/solvers/fem/detail/joint_forces.hpp"
 #include "sheaf/solvers/fem/detail/stresses.hpp"
 
 namespace sheaf::detail {
@@ -137,6 +138,12 @@ struct ListSolidStates {
 
 namespace {
 
+int state_size(const Material& material) {
+  const auto& plasticity = material.plasticity;
+  if (!plasticity) return 0;
+  return plasticity->kinematic.empty() && plasticity->kinematic_modulus == 0 ? PlasticState::isotropic_size : PlasticState::size;
+}
+
 /// A weighted sum of temperatures. What the weights lack of 1 goes to the unstrained one.
 NodalField mixed_temperature(const Mesh& whole, const FemProblem& problem,
                              std::vector<std::pair<NodalField, double>> terms) {
@@ -172,20 +179,15 @@ class SolidEquations final : public Equations<Exec> {
         body_(*given.body),
         part_(*given.part),
         followers_(given),
+        joints_(given),
         histories_(body_.block_materials.size()) {
     for (const Material& material : problem.materials) {
-      std::vector<double> curve;
-      for (const auto& row : material.plasticity.value_or(Plasticity{}).curve)
-        curve.insert(curve.end(), row.begin(), row.end());
-      curves_.push_back(upload(exec, "sheaf::Fem::hardening", curve));
+      curves_.push_back(upload(exec, "sheaf::Fem::hardening", hardening_rows(material.plasticity.value_or(Plasticity{}))));
     }
     for (const int b : body_.blocks()) {
-      const bool yields = problem.materials[body_.block_materials[b]].plasticity.has_value();
       History& own = histories_[b];
-      own.record =
-          (yields ? PlasticState::size * static_cast<int>(body_.material_points(b).points.size())
-                  : 0) +
-          (body_.formulation(b) == Formulation::enhanced ? DeformedCell::most_modes : 0);
+      own.record = state_size(problem.materials[body_.block_materials[b]]) * static_cast<int>(body_.material_points(b).points.size()) +
+          (has_modes(body_.formulation(b)) ? DeformedCell::most_modes : 0);
       own.committed = zeros<double>(exec, "sheaf::Fem::history",
                                     std::int64_t{own.record} * body_.mesh.blocks[b].count);
       own.trial = zeros<double>(exec, "sheaf::Fem::history", own.committed.size());
@@ -197,6 +199,7 @@ class SolidEquations final : public Equations<Exec> {
     if (problem.large_deflection) followers_.move_to(now, this->choices);
     if (!problem.time || !std::exchange(heated_once_, true))
       heat(step == 0 && problem.start && !problem.time ? now : 1);
+    joints_.move_to(now);
   }
 
   /// The true stress of a material that yields makes its tangent a little unsymmetric.
@@ -212,7 +215,11 @@ class SolidEquations final : public Equations<Exec> {
     return "a cell is crushed, or turned inside out";
   }
 
+  bool tighten() override { return joints_.tighten(); }
+  [[nodiscard]] std::vector<double> joint_forces() const override { return joints_.multipliers(); }
+
   void commit() override {
+    joints_.commit();
     for (const int b : body_.blocks())
       Kokkos::deep_copy(exec, histories_[b].committed, histories_[b].trial);
   }
@@ -283,7 +290,10 @@ class SolidEquations final : public Equations<Exec> {
 
   void add_responses(const Vector<Exec>& u, const Vector<Exec>& r) override {
     followers_.add_forces(u, r, this->responses);
+    joints_.add_forces(u, r, this->responses.back());
   }
+
+  CsrMatrix<Exec> with_joints(const CsrMatrix<Exec>& tangent) override { return joints_.added_to(tangent); }
 
   void add_tangent(const Vector<Exec>& u, bool exact, const Vector<Exec>& values) override {
     constexpr int rows = is_host<Exec> ? most_nodes : 1;
@@ -308,8 +318,8 @@ class SolidEquations final : public Equations<Exec> {
     const auto& [record, committed, trial] = histories_[block];
     return {batch,
             {material.law, problem.large_deflection, problem.physics == Physics::plane_stress,
-             curves_[m].data(), curves_[m].extent_int(0) / 2,
-             material.plasticity ? material.plasticity->modulus : 0},
+             curves_[m].data(), curves_[m].extent_int(0) / 3,
+             material.plasticity ? material.plasticity->modulus : 0, material.plasticity ? material.plasticity->kinematic_modulus : 0, state_size(material)},
             u.data(),
             record,
             committed.data() + first * record,
@@ -336,6 +346,7 @@ class SolidEquations final : public Equations<Exec> {
   Continuum<Exec>& body_;
   const Subdomain& part_;
   FollowerLoads<Exec> followers_;
+  JointForces<Exec> joints_;
   std::vector<Vector<Exec>> curves_;  ///< Of each material.
   std::vector<History> histories_;    ///< Of each block.
   bool heated_once_ = false;

@@ -74,13 +74,19 @@ struct ListStresses {
   CellBatch batch;
   const double* u;
   double* list;
+  double* energies;
 
   KOKKOS_FUNCTION void operator()(std::int64_t at) const {
     CellMechanics cell(batch, at);
     cell.deform(u);
     const int count = batch.rule.points - batch.gauss_points - 1;
     for_other_points(batch, cell,
-                     [&](int k, const PointValues& values) { values.store(list, at * count + k); });
+                     [&](int k, const PointValues& values) {
+      values.store(list, at * count + k);
+      const Law& law = batch.laws[batch.laws_vary ? (at + 1) * batch.rule.points - count + k : 0];
+      const Six stress = Six::load(values.data, 0);
+      energies[at * count + k] = (stress.transposed() * CellMechanics::times(law.compliance, stress)).data[0] / 2;
+    });
   }
 };
 
@@ -308,23 +314,25 @@ void add_details(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec
 }
 
 template <class Exec>
-std::vector<std::vector<double>> sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
-                                              const FemOptions& options) {
+void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
+                                              const FemOptions& options, FemState& state) {
   const Exec& exec = body.mesh.exec;
-  std::vector<std::vector<double>> all(body.block_materials.size());
+  state.at_points.assign(body.block_materials.size(), {});
+  state.energy_at_points = state.at_points;
   for (const int b : body.blocks()) {
     const Cells& cells = body.mesh.blocks[b];
     const auto found = options.cell_points.find(cells.element);
     if (found == options.cell_points.end()) continue;
     const std::int64_t each = PointValues::size * std::ssize(found->second);
     const auto list = allocate<double>(exec, "sheaf::Fem::at_points", cells.count * each);
+    const auto energies = allocate<double>(exec, "sheaf::Fem::at_points", list.size() / PointValues::size);
     body.for_each_batch(b, -1, found->second, [&](const CellBatch& batch, std::int64_t first) {
       Kokkos::parallel_for("sheaf::Fem::at_points", Range<Exec>(exec, 0, batch.cells.count),
-                           ListStresses{batch, u.data(), list.data() + first * each});
+                           ListStresses{batch, u.data(), list.data() + first * each, energies.data() + first * each / PointValues::size});
     });
-    all[b] = download(exec, list);
+    state.at_points[b] = download(exec, list);
+    state.energy_at_points[b] = download(exec, energies);
   }
-  return all;
 }
 
 template void add_up_errors(Continuum<Instance>&, const Subdomain&,
@@ -333,7 +341,7 @@ template void recover_in_detail(Continuum<Instance>&, const Subdomain&, const Ve
                                 bool, FemState&);
 template void add_details(Continuum<Instance>&, const Subdomain&, const Vector<Instance>&,
                           FemState&);
-template std::vector<std::vector<double>> sample_cells(Continuum<Instance>&,
-                                                       const Vector<Instance>&, const FemOptions&);
+template void sample_cells(Continuum<Instance>&,
+                                                       const Vector<Instance>&, const FemOptions&, FemState&);
 
 }  // namespace sheaf::detail

@@ -24,6 +24,10 @@ auto in_step(const StepProblem& step, const Work& work) {
 
 void carry(const StepProblem& step, const FemResult& result, const Communicator& ranks,
            Carried& carried) {
+  if (step.step.analysis.type == AnalysisType::modes) {
+    carried.eigenvalues.clear();
+    for (const Mode& mode : result.modes) carried.eigenvalues.push_back(mode.eigenvalue);
+  }
   if (step.step.perturbation) return;
   const FemState& state = result.state;
   const auto everywhere = [&](const std::vector<double>& own) {
@@ -43,6 +47,16 @@ void carry(const StepProblem& step, const FemResult& result, const Communicator&
                                   carried.displacement,
                                   temperature ? temperature->nodal : std::vector<double>(),
                                   {}});
+}
+
+/// Each is given once, though every step may have it.
+void translate(Notes& notes, std::set<std::string>& given) {
+  Notes fresh;
+  for (Note& note : notes) {
+    note.text = in_deck_terms(std::move(note.text));
+    if (given.insert(note.code == "locking" ? note.code : note.text).second) fresh.push_back(std::move(note));
+  }
+  notes = std::move(fresh);
 }
 
 /// Outputs must come as often as any table or file wants them.
@@ -130,9 +144,14 @@ FemPlan Deck::plan(Space space, const FemOptions& options) const {
   FemPlan largest;
   for (const Step& step : model_->history->steps) {
     const StepProblem made(*model_, step, {});
-    FemPlan plan = in_step(made, [&] { return plan_fem(space, mesh(), made.problem, options); });
+    FemOptions own = options;
+    // Whether the supports hold such a step depends on where the one before leaves the body.
+    own.allow_free |= made.problem.large_deflection && step.number > 1;
+    FemPlan plan = in_step(made, [&] { return plan_fem(space, mesh(), made.problem, own); });
     if (plan.bytes >= largest.bytes) largest = std::move(plan);
   }
+  std::set<std::string> given;
+  translate(largest.notes, given);
   return largest;
 }
 
@@ -142,6 +161,7 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
   const Communicator& ranks = options.communicator;
   Printer printer;
   Carried carried;
+  std::set<std::string> noted;
   int number = 0;
   for (const Step& step : model_->history->steps) {
     const StepProblem made(*model_, step, carried);
@@ -161,8 +181,9 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
       if (observer.on_output && (last || state.step % for_files == 0))
         observer.on_output(told, state);
     };
-    const FemResult result =
+    FemResult result =
         in_step(made, [&] { return solve_fem(space, mesh(), told.problem, own, monitor); });
+    translate(result.notes, noted);
     if (observer.on_step) observer.on_step(told, result);
     if (!result.solve.converged) break;
     const AnalysisType type = step.analysis.type;

@@ -12,6 +12,11 @@ std::optional<ElementType> element_type(const std::string& name) {
       {"SPRING2", {Family::pair_spring, 2}},  {"MASS", {Family::mass, 1}},
       {"T3D2", {Family::marker, 2}},          {"T3D3", {Family::marker, 3}},
       {"DCOUP3D", {Family::coupling, 1}}};
+  if (name.starts_with("DASHPOT")) {
+    std::optional<ElementType> type = element_type("SPRING" + name.substr(7));
+    if (type) type->name = name, type->dashpot = true;
+    return type;
+  }
   if (const auto found = others.find(name); found != others.end())
     return ElementType{name, found->second.first, found->second.second};
 
@@ -93,6 +98,20 @@ std::vector<Point> integration_points(const ElementType& type) {
       return second ? std::vector<Point>{{a, a, a}, {b, a, a}, {a, b, a}, {a, a, b}}
                     : sheaf::detail::gauss_rule(element.cell, 1).points;
   }
+}
+
+std::vector<double> integration_weights(const ElementType& type) {
+  const auto& element = reference(type.element);
+  const std::vector<Point> points = integration_points(type);
+  const bool uneven = element.order == 2 && type.formulation == Formulation::full && !element.cell.is_simplex();
+  std::vector<double> weights;
+  for (const Point& point : points) {
+    double& weight = weights.emplace_back(sheaf::detail::gauss_rule(element.cell, 1).weights[0] / static_cast<double>(points.size()));
+    // Along a line of three points, the middle one weighs 8 / 18 and the others 5 / 18.
+    for (int axis = element.linear == Element::wedge6 ? 2 : 0; uneven && axis < element.dimension; ++axis)
+      weight *= point[axis] == 0.5 ? 8.0 / 6 : 5.0 / 6;
+  }
+  return weights;
 }
 
 }  // namespace sheaf::formats::detail::deck

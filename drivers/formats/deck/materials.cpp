@@ -13,6 +13,8 @@ using namespace sheaf::detail;
 struct Substance {
   Region region;
   Damping damping;
+  const Card* plastic = nullptr;
+  const Card* cyclic = nullptr;
 };
 
 /// One constant of a card whose rows, of `lines` lines each, have the temperature after `count`
@@ -91,10 +93,28 @@ void read_rubber(const Card& card, Material& material) {
   material.poisson_ratio = (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
 }
 
-Plasticity read_plastic(const Card& card) {
-  Plasticity made;
-  for (const Line& line : card.lines)
-    made.curve.push_back({Fields(line).real(1), Fields(line).real(0)});
+std::vector<std::array<double, 2>> read_curve(const Card& card) {
+  std::vector<std::array<double, 2>> rows;
+  for (const Line& line : card.lines) rows.push_back({Fields(line).real(1), Fields(line).real(0)});
+  return rows;
+}
+
+/// A kinematic curve has the yield stress in it. Beyond its end CalculiX stops, and Abaqus goes on.
+Plasticity read_plastic(const Substance& substance, bool abaqus) {
+  const Card& card = *substance.plastic;
+  const std::string kind = card.get("HARDENING");
+  if (substance.cyclic != nullptr && kind != "COMBINED")
+    substance.cyclic->place.fail("*CYCLIC HARDENING needs *PLASTIC, HARDENING=COMBINED");
+  if (kind == "COMBINED" && (abaqus || substance.cyclic == nullptr))
+    card.place.fail("sheaf lacks the combined hardening of Abaqus; that of CalculiX needs *CYCLIC HARDENING, in a deck without parts");
+  Plasticity made{read_curve(card)};
+  if (kind.empty() || kind == "ISOTROPIC") return made;
+  made.kinematic = made.curve;
+  for (auto& row : made.kinematic) row[1] -= made.curve[0][1];
+  made.curve.resize(1);
+  if (kind == "COMBINED") made.curve = read_curve(*substance.cyclic);
+  if (abaqus && made.kinematic.size() > 2) card.place.fail("in Abaqus, kinematic hardening has two rows");
+  if (abaqus && made.kinematic.size() == 2) made.kinematic_modulus = made.kinematic[1][1] / made.kinematic[1][0];
   return made;
 }
 
@@ -108,7 +128,7 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry) {
       open->region.place = card.place;
     }
     if (!among(card.keyword, {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT",
-                              "DAMPING", "PLASTIC", "HYPERELASTIC"}))
+                              "DAMPING", "PLASTIC", "CYCLICHARDENING", "HYPERELASTIC"}))
       continue;
     if (open == nullptr) card.place.fail(card.written + " must follow a *MATERIAL");
     if (card.lines.empty() && card.keyword != "DAMPING")
@@ -118,16 +138,23 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry) {
     region.elastic |= card.keyword.ends_with("ELASTIC");
     region.conducts |= card.keyword == "CONDUCTIVITY";
     if (card.keyword == "ELASTIC") read_elastic(card, material);
-    if (card.keyword == "DENSITY") material.density = card.fields(0).real(0);
+    if (card.keyword == "DENSITY") region.density = column_of(card, 0, 1);
     if (card.keyword == "SPECIFICHEAT") region.specific_heat = column_of(card, 0, 1);
     if (card.keyword == "HYPERELASTIC") read_rubber(card, material);
-    if (card.keyword == "PLASTIC") material.plasticity = read_plastic(card);
+    if (card.keyword == "PLASTIC") open->plastic = &card;
+    if (card.keyword == "CYCLICHARDENING") open->cyclic = &card;
     if (card.keyword == "EXPANSION") material.expansion_from = card.real("ZERO", 0);
     if (card.keyword == "EXPANSION")
       read_along_axes(card, Property::thermal_expansion, material.thermal_expansion, material);
     if (card.keyword == "CONDUCTIVITY")
       read_along_axes(card, Property::conductivity, material.conductivity, material);
     if (card.keyword == "DAMPING") open->damping = {card.real("ALPHA", 0), card.real("BETA", 0)};
+  }
+  for (auto& [name, substance] : all) {
+    Material& material = substance.region.material;
+    if (substance.plastic != nullptr && material.law == MaterialLaw::neo_hookean)
+      substance.plastic->place.fail("sheaf lacks a *HYPERELASTIC material that yields");
+    if (substance.plastic != nullptr) material.plasticity = read_plastic(substance, geometry.of_abaqus());
   }
   return all;
 }
@@ -142,6 +169,70 @@ Axes read_orientation(const Card& card, const Instance& instance) {
   std::array<Point, 3> each = axes.at({});
   const Instance spin{"", {}, {{}, each[about]}, turn.real(1) * std::numbers::pi / 180};
   return {spin.turned(each[0]), spin.turned(each[1])};
+}
+
+/// What a section can name.
+class Library {
+ public:
+  explicit Library(const Geometry& geometry) : geometry_(geometry), materials_(read_materials(geometry)) {
+    for (const auto& [card, instance] : geometry.cards) {
+      if (card->keyword == "ORIENTATION")
+        orientations_[geometry.qualified(card->need("NAME"), instance)] =
+            read_orientation(*card, geometry.instances[instance]);
+    }
+  }
+
+  [[nodiscard]] Substance section(const Card& card, int instance) const {
+    const auto substance = materials_.find(card.need("MATERIAL"));
+    if (substance == materials_.end()) card.place.fail("there is no material " + excerpt(card.get("MATERIAL")));
+    Substance made = substance->second;
+    made.region.material.group = geometry_.qualified(card.need("ELSET"), instance);
+    made.region.oriented = card.has("ORIENTATION");
+    if (!made.region.oriented) return made;
+    const auto found = orientations_.find(geometry_.qualified(card.get("ORIENTATION"), instance));
+    if (found == orientations_.end()) card.place.fail("there is no orientation " + excerpt(card.get("ORIENTATION")));
+    made.region.material.axes = found->second;
+    return made;
+  }
+
+ private:
+  const Geometry& geometry_;
+  std::map<std::string, Substance> materials_;
+  std::map<std::string, Axes> orientations_;
+};
+
+void require_same_damping(const Card& card, const Damping& a, const Damping& b) {
+  if (a.mass != b.mass || a.stiffness != b.stiffness) card.place.fail("sheaf lacks materials of different damping");
+}
+
+/// The cells that change become regions of their own.
+void read_changes(const Geometry& geometry, const Library& library, std::vector<Region>& regions, Properties& properties) {
+  int step = 0;
+  for (const auto& [card, instance] : geometry.cards) {
+    if (card->keyword == "STEP") ++step;
+    if (card->keyword != "CHANGESOLIDSECTION") continue;
+    const Substance substance = library.section(*card, instance);
+    require_same_damping(*card, substance.damping, properties.damping);
+    const auto change = std::make_shared<const Region>(substance.region);
+    std::map<int, int> split;
+    for (const int cell : geometry.find(geometry.elements, card->need("ELSET"), instance, card->place)) {
+      int& region = properties.region_of[cell];
+      if (region < 0) continue;
+      const auto [entry, added] = split.try_emplace(region, regions.size());
+      if (added) {
+        if (regions[region].material.plasticity || change->material.plasticity)
+          card->place.fail("sheaf lacks a change of section to or from a material that yields");
+        geometry.spend(500 + 20.0 * static_cast<double>(regions[region].changes.size()), card->place);
+        regions.emplace_back(Region(regions[region])).changes[step] = change;
+      }
+      region = entry->second;
+    }
+  }
+}
+
+/// The C3D8I of CalculiX lacks the modes that change only the volume.
+Formulation formulation_in(const Geometry& geometry, const ElementType& type) {
+  return type.name == "C3D8I" && !geometry.of_abaqus() ? Formulation::incompatible : type.formulation;
 }
 
 }  // namespace
@@ -162,31 +253,14 @@ Axes read_axes(const Card& card, bool cylindrical, const Instance& instance) {
 }
 
 void read_sections(const Geometry& geometry, Properties& properties) {
-  const std::map<std::string, Substance> materials = read_materials(geometry);
-  std::map<std::string, Axes> orientations;
-  for (const auto& [card, instance] : geometry.cards) {
-    if (card->keyword == "ORIENTATION")
-      orientations[geometry.qualified(card->need("NAME"), instance)] =
-          read_orientation(*card, geometry.instances[instance]);
-  }
+  const Library library(geometry);
   std::vector<Region> regions;
   std::vector<int>& region_of = properties.region_of;
   region_of.assign(geometry.cells.size(), -1);
   std::optional<Family> family;
   for (const auto& [card, instance] : geometry.cards) {
     if (card->keyword != "SOLIDSECTION") continue;
-    const auto substance = materials.find(card->need("MATERIAL"));
-    if (substance == materials.end())
-      card->place.fail("there is no material " + excerpt(card->get("MATERIAL")));
-    Region region = substance->second.region;
-    region.material.group = geometry.qualified(card->need("ELSET"), instance);
-    region.oriented = card->has("ORIENTATION");
-    if (region.oriented) {
-      const auto found = orientations.find(geometry.qualified(card->get("ORIENTATION"), instance));
-      if (found == orientations.end())
-        card->place.fail("there is no orientation " + excerpt(card->get("ORIENTATION")));
-      region.material.axes = found->second;
-    }
+    const Substance substance = library.section(*card, instance);
     std::map<Formulation, int> made;
     for (const int cell :
          geometry.find(geometry.elements, card->need("ELSET"), instance, card->place)) {
@@ -194,18 +268,16 @@ void read_sections(const Geometry& geometry, Properties& properties) {
       if (type.family == Family::marker)
         card->place.fail("sheaf lacks the element '" + type.name + "'");
       if (!type.of_body()) continue;
-      const auto [entry, added] = made.try_emplace(type.formulation, regions.size());
+      const auto [entry, added] = made.try_emplace(formulation_in(geometry, type), regions.size());
       if (added) {
-        regions.emplace_back(region).material.formulation = type.formulation;
+        regions.emplace_back(substance.region).material.formulation = entry->first;
         const bool flat =
             type.family == Family::plane_stress || type.family == Family::plane_strain;
         const double thickness = flat ? card->fields(0).real(0, 1) : 1;
-        const Damping& damping = substance->second.damping;
+        const Damping& damping = substance.damping;
         if (family && thickness != properties.thickness)
           card->place.fail("sheaf lacks sections of different thickness");
-        if (family && (damping.mass != properties.damping.mass ||
-                       damping.stiffness != properties.damping.stiffness))
-          card->place.fail("sheaf lacks materials of different damping");
+        if (family) require_same_damping(*card, damping, properties.damping);
         properties.thickness = thickness;
         properties.damping = damping;
       }
@@ -217,6 +289,7 @@ void read_sections(const Geometry& geometry, Properties& properties) {
       region_of[cell] = entry->second;  // a later section replaces an earlier
     }
   }
+  read_changes(geometry, library, regions, properties);
   for (int cell = 0; cell < std::ssize(region_of); ++cell) {
     const ElementType& type = geometry.type_of(cell);
     if (region_of[cell] >= 0) {

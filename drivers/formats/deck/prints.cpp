@@ -1,6 +1,8 @@
+#include <numbers>
 #include <utility>
 
 #include "sheaf/formats/deck/detail/step_problem.hpp"
+#include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 
 namespace sheaf::formats::detail::deck {
@@ -17,7 +19,7 @@ std::string table_of(const std::string& variable) {
   static const std::map<std::string, std::string> names{
       {"U", "displacements"}, {"V", "velocities"},   {"RF", "forces"},
       {"NT", "temperatures"}, {"RFL", "heat_flows"}, {"S", "stresses"},
-      {"E", "strains"},       {"HFL", "fluxes"},     {"PEEQ", "plastic_strains"}};
+      {"E", "strains"},       {"HFL", "fluxes"},     {"PEEQ", "plastic_strains"}, {"ENER", "energy_densities"}, {"ELSE", "energies"}, {"EVOL", "volumes"}};
   return names.at(variable);
 }
 
@@ -39,6 +41,7 @@ Values tensor_along(const std::array<Point, 3>& axes, const double* t) {
 
 double value_of(const StepProblem& step, const Freedom& freedom, const Values& nodal, double time,
                 bool with_givens) {
+  if (const std::optional<double> gauged = step.gauged(freedom, nodal)) return *gauged;
   const std::optional<Form> form = step.form(freedom, true);
   if (!form) return NAN;
   const Field given = with_givens ? step.prescribed(*form) : Field();
@@ -47,6 +50,23 @@ double value_of(const StepProblem& step, const Freedom& freedom, const Values& n
   for (const auto& [node, component, weight] : form->terms)
     sum += weight * nodal[std::int64_t{node} * step.components + component];
   return sum;
+}
+
+/// That each of an element's integration points stands for.
+Values volumes_of(const StepProblem& step, int cell) {
+  const Geometry& geometry = *step.model.geometry;
+  const ElementType& type = geometry.type_of(cell);
+  const Reference& element = reference(type.element);
+  std::vector<Point> places;
+  for (const int node : geometry.nodes_of(cell)) places.push_back(geometry.points[node]);
+  const std::vector<Point> points = integration_points(type);
+  Values volumes = integration_weights(type);
+  for (std::size_t p = 0; p < points.size(); ++p) {
+    const double depth = step.problem.axisymmetric ? 2 * std::numbers::pi * element.map(places, points[p])[0] : step.problem.thickness;
+    const Point third = element.dimension == 3 ? element.map(places, points[p], 2) : Point{0, 0, depth};
+    volumes[p] *= std::abs(dot(cross(element.map(places, points[p], 0), element.map(places, points[p], 1)), third));
+  }
+  return volumes;
 }
 
 /// By the deck's nodes: what the cells and springs ask of each. The node of a coupling has the sum
@@ -67,13 +87,27 @@ std::vector<Point> forces_of(const StepProblem& step, const Values& cell_forces,
         forces[freedom.first][freedom.second] += spring.stiffness * stretch * weight;
     }
   }
+  const auto place_of = [&](int node) {
+    Point place = model.geometry->points[node];
+    for (int c = 0; c < step.components && step.problem.large_deflection; ++c)
+      place[c] += value_of(step, {node, c}, displacement, time, true);
+    return place;
+  };
+  for (const Mpc& mpc : model.properties->mpcs) {
+    if (mpc.kind != "MEANROT") continue;
+    const std::span around = std::span(mpc.nodes).first(mpc.nodes.size() - 1);
+    Point centre{};
+    for (const int node : around) centre = plus(centre, place_of(node), 1.0 / static_cast<double>(around.size()));
+    for (const int node : around)
+      forces[mpc.nodes.back()][0] += dot(cross(minus(place_of(node), centre), forces[node]), unit(model.geometry->points[mpc.nodes.back()]));
+  }
   for (const Coupling& coupling : model.properties->couplings) {
     if (coupling.node < 0 || model.body->in_mesh[coupling.node] >= 0) continue;
     for (const auto& [node, weight] : coupling.weights) {
       if (model.body->in_mesh[node] < 0) continue;
       forces[coupling.node] = plus(forces[coupling.node], forces[node]);
       if (coupling.rotation_node < 0) continue;
-      const Point arm = minus(model.geometry->points[node], model.geometry->points[coupling.node]);
+      const Point arm = minus(place_of(node), place_of(coupling.node));
       forces[coupling.rotation_node] =
           plus(forces[coupling.rotation_node], cross(arm, forces[node]));
     }
@@ -108,8 +142,16 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
   const double elapsed =
       step.step.transient ? state.time : step.step.period * (single ? 1 : state.time);
   time_ = timed ? step.step.start + elapsed : state.time;
-  part_ = type != AnalysisType::harmonic ? "" : state.imaginary ? "imaginary" : "real";
-  const auto due = [&](const Print& print) { return last || increment_ % print.every == 0; };
+  const bool periodic = step.step.analysis.harmonics > 0;
+  frequency_ = periodic ? state.time : 0;
+  if (periodic) time_ = state.instant / state.time;
+  const double load_time = periodic ? state.instant : state.time;
+  part_ = type != AnalysisType::harmonic || periodic ? "" : state.imaginary ? "imaginary" : "real";
+  const std::vector<double>& times = step.step.print_times;
+  const auto due = [&](const Print& print) {
+    if (last || times.empty() || !step.in_increments) return last || increment_ % print.every == 0;
+    return std::ranges::lower_bound(times, state.time - 1e-9) != std::ranges::lower_bound(times, state.time + 1e-9);
+  };
   const auto whole = [&](const Values& own) {
     return own.empty() ? own : on_whole_mesh(state, own, step.components, ranks);
   };
@@ -121,7 +163,7 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
     Values forces;
     for (const Point& force : cell_forces.empty()
                                   ? std::vector<Point>()
-                                  : forces_of(step, cell_forces, values, state.time))
+                                  : forces_of(step, cell_forces, values, load_time))
       std::ranges::copy(force, std::back_inserter(forces));
     for (const Print& print : conditions.node_prints) {
       for (const std::string& variable : print.variables) {
@@ -129,7 +171,7 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
                               : variable == "V"          ? velocity
                                                          : values;
         if (due(print) && is_thermal(variable) == step.step.thermal && !nodal.empty())
-          print_nodes(step, print, variable, nodal, state.time);
+          print_nodes(step, print, variable, nodal, load_time);
       }
     }
   }
@@ -181,6 +223,7 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
     int cell;
     int point;
     double plastic_strain;
+    double energy;
     std::array<double, values_per_point> values;
   };
   std::vector<Record> records;
@@ -196,14 +239,18 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
         const std::size_t at = k * counts[block.element] + offsets[type] + p;
         const double plastic = state.plastic_at_points.empty() ? 0 : state.plastic_at_points[b][at];
         std::copy_n(&state.at_points[b][at * values_per_point], values_per_point,
-                    records.emplace_back(Record{cell, p, plastic}).values.begin());
+                    records.emplace_back(Record{cell, p, plastic, state.energy_at_points[b][at]}).values.begin());
       }
     }
   }
   records = gathered(ranks, std::move(records), 0);
   std::ranges::stable_sort(records, {}, &Record::cell);
-  for (const auto& [cell, point, plastic_strain, values] : records) {
-    const Region& region = step.model.properties->regions[step.model.properties->region_of[cell]];
+  std::vector<int> cells;
+  Values energies;
+  for (const auto& [cell, point, plastic_strain, energy, values] : records) {
+    if (point == 0) cells.push_back(cell);
+    energies.push_back(energy);
+    const Region& region = step.region_of(cell);
     Point place{};
     if (region.material.axes.cylinder) {
       std::vector<Point> corners;
@@ -214,12 +261,30 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
     const std::array<Point, 3> axes = (print.global ? Axes() : region.material.axes).at(place);
     const Point flux = along(axes, {values[0], values[1], values[2]});
     for (const std::string& variable : print.variables) {
-      if (is_thermal(variable) != step.step.thermal || !print.rows) continue;
+      if (is_thermal(variable) != step.step.thermal || variable == "ELSE" || variable == "EVOL") continue;
       add(table_of(variable), print, geometry.label(geometry.elements, cell), point + 1,
-          variable == "PEEQ"  ? Values{plastic_strain}
+          variable == "PEEQ"  ? Values{plastic_strain} : variable == "ENER" ? Values{energy}
           : step.step.thermal ? Values(flux.begin(), flux.end())
                               : tensor_along(axes, &values[variable == "S" ? 0 : 6]));
     }
+  }
+  if (!cells.empty()) print_sums(step, print, cells, energies);
+}
+
+/// Over each undeformed element, and over all. `energies` are per volume, at their points in turn.
+void Printer::print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells, const Values& energies) {
+  const Geometry& geometry = *step.model.geometry;
+  for (const std::string& variable : print.variables) {
+    if (variable != "EVOL" && (variable != "ELSE" || step.step.thermal)) continue;
+    double total = 0;
+    auto energy = energies.begin();
+    for (const int cell : cells) {
+      double sum = 0;
+      for (const double volume : volumes_of(step, cell)) sum += volume * (variable == "ELSE" ? *energy++ : 1);
+      if (print.rows) add(table_of(variable), print, geometry.label(geometry.elements, cell), 0, {&sum, 1});
+      total += sum;
+    }
+    if (print.totals) add(table_of(variable), print, "total", 0, {&total, 1});
   }
 }
 
@@ -229,6 +294,7 @@ void Printer::add(const std::string& table, const Print& print, std::string labe
   rows.steps.push_back(step_);
   rows.increments.push_back(increment_);
   rows.times.push_back(time_);
+  rows.frequencies.push_back(frequency_);
   rows.parts.push_back(part_);
   rows.sets.push_back(print.set);
   rows.labels.push_back(std::move(label));
@@ -244,11 +310,12 @@ std::map<std::string, ResultTable> Printer::tables() && {
     table.push_back({"step", std::move(rows.steps)});
     table.push_back({"increment", std::move(rows.increments)});
     table.push_back({"time", std::move(rows.times)});
+    if (std::ranges::max(rows.frequencies) > 0) table.push_back({"frequency", std::move(rows.frequencies)});
     if (std::ranges::count(rows.parts, "real") > 0)
       table.push_back({"part", std::move(rows.parts)});
     table.push_back({"set", std::move(rows.sets)});
     table.push_back(
-        {rows.points.empty() && name != "totals" ? "node" : "element", std::move(rows.labels)});
+        {rows.points.empty() && !among(name, {"totals", "energies", "volumes"}) ? "node" : "element", std::move(rows.labels)});
     if (!rows.points.empty()) table.push_back({"point", std::move(rows.points)});
     const std::size_t width = rows.values.size();
     constexpr std::array totals{"strain_energy", "kinetic_energy", "volume"};

@@ -50,12 +50,24 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
     analysis.sweep = {data.real(0), data.real(1, data.real(0)),
                       data.integer(2, 0) < 2 ? 20 : data.integer(2),
                       data.real(3) < 1 ? 3 : data.real(3)};
+    if (card.get("HARMONIC") != "NO") return;
+    analysis.instants = analysis.harmonics = data.integer(4, 0) > 0 ? data.integer(4) : 20;
+    step.period_start = data.real(5);
+    step.period = data.real(6, 1) - step.period_start;
+    if (!(data.real(0) > 0)) data.place.fail("the frequency of periodic loads must be positive");
+    if (!(step.period > 0)) data.place.fail("the period of the loads must end after it starts");
     return;
   }
   step.thermal = card.keyword == "HEATTRANSFER";
   step.transient = card.keyword.ends_with("DYNAMIC") || (step.thermal && !card.has("STEADYSTATE"));
   step.period = data.real(1) == 0 ? 1 : data.real(1);
   step.increment = data.real(0) == 0 ? step.period : data.real(0);
+  if (analysis.by_modes && card.has("STEADYSTATE")) {
+    step.steady_within = data.real(1);
+    if (!(data.real(0) > 0 && step.steady_within > 0 && step.steady_within < 1))
+      card.place.fail("STEADY STATE needs an increment, and then a relative error between 0 and 1");
+    step.period = step.increment;
+  }
   const auto share = [&](double length, double blank) {
     return length > 0 ? std::min(1.0, length / step.period) : blank;
   };

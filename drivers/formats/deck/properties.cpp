@@ -20,7 +20,9 @@ class Reader {
     if (keyword == "AMPLITUDE") read_amplitude();
     if (keyword == "TRANSFORM") read_transform();
     if (keyword == "EQUATION" && card_.parameters.empty()) read_equations();
-    if (keyword == "SPRING" || keyword == "MASS") read_lumped();
+    if (among(keyword, {"SPRING", "DASHPOT", "MASS"})) read_lumped();
+    if (keyword == "MPC") read_mpc();
+    if (keyword == "TIMEPOINTS") read_time_points();
     if (keyword == "RIGIDBODY") read_rigid_body();
     if (keyword == "COUPLING") read_coupling(next);
     if (keyword == "DISTRIBUTINGCOUPLING") read_weighted_coupling();
@@ -64,6 +66,36 @@ class Reader {
       card_.place.fail("the times of an amplitude must rise");
   }
 
+  void read_time_points() {
+    TimePoints& made = out_.time_points[card_.need("NAME")] = {{}, card_.get("TIME") == "TOTALTIME"};
+    if (!card_.has("GENERATE")) made.times = card_.numbers(0);
+    for (std::size_t k = 0; card_.has("GENERATE") && k < card_.lines.size(); ++k) {
+      const Fields fields = card_.fields(k);
+      const double count = (fields.real(1) - fields.real(0)) / fields.real(2) * (1 + 1e-9);
+      if (!(fields.real(2) > 0 && count >= 0 && count <= 1e6))
+        fields.place.fail("expected a first time, a last, and a step that makes up to a million points");
+      geometry_.spend(4 * count, fields.place);
+      for (int n = 0; n <= static_cast<int>(count); ++n) made.times.push_back(fields.real(0) + n * fields.real(2));
+    }
+    std::ranges::sort(made.times);
+  }
+
+  /// MEANROT lists each node once for each direction. Zeros fill lines.
+  void read_mpc() {
+    std::set<int> seen;
+    for (const Line& line : card_.lines) {
+      const Fields fields(line);
+      const bool starts = among(fields.name(0), {"PLANE", "STRAIGHT", "MEANROT"});
+      if (starts) out_.mpcs.push_back({fields.name(0), {}, line.place}), seen.clear();
+      for (std::size_t k = starts ? 1 : 0; k < fields.size(); ++k) {
+        if (!fields.has(k) || fields.text(k) == "0") continue;
+        for (const int node : nodes(fields.name(k), line.place)) {
+          if (seen.insert(node).second) out_.mpcs.back().nodes.push_back(node);
+        }
+      }
+    }
+  }
+
   void read_transform() {
     for (const int node : nodes(card_.need("NSET"), card_.place))
       out_.transform_of[node] = static_cast<int>(out_.transforms.size());
@@ -105,11 +137,12 @@ class Reader {
       const std::span<const int> ends = geometry_.nodes_of(cell);
       const bool spring = family == Family::axial_spring || family == Family::ground_spring ||
                           family == Family::pair_spring;
-      if (card_.keyword == "MASS" ? family != Family::mass : !spring)
+      const bool dashpot = card_.keyword == "DASHPOT";
+      if (card_.keyword == "MASS" ? family != Family::mass : !spring || dashpot != geometry_.type_of(cell).dashpot)
         card_.place.fail(
             fmt::format("{} is not for {} elements", card_.written, geometry_.type_of(cell).name));
       const std::size_t lines = spring && family != Family::axial_spring ? 2 : 1;
-      if (card_.lines.size() != lines)
+      if (card_.lines.size() < lines || (card_.lines.size() > lines && !dashpot))
         card_.place.fail(fmt::format("here {} takes {} lines of values, not {}", card_.written,
                                      lines, card_.lines.size()));
       const double value = card_.fields(lines - 1).real(0);
@@ -119,10 +152,13 @@ class Reader {
         continue;
       }
       Sum& made =
-          out_.springs.emplace_back(Sum{{}, value, family == Family::axial_spring, card_.place});
+          (dashpot ? out_.dashpots : out_.springs).emplace_back(Sum{{}, value, family == Family::axial_spring, card_.place});
+      geometry_.spend(4.0 * static_cast<double>(card_.lines.size()), card_.place);
+      for (std::size_t k = lines - 1; card_.lines.size() > lines && k < card_.lines.size(); ++k)
+        made.by_frequency.push_back({card_.fields(k).real(1), card_.fields(k).real(0)});
       const Point along = minus(geometry_.points[ends.back()], geometry_.points[ends[0]]);
       if (made.global && !(length(along) > 0))
-        card_.place.fail("the ends of spring " + geometry_.label(geometry_.elements, cell) +
+        card_.place.fail((dashpot ? "the ends of dashpot " : "the ends of spring ") + geometry_.label(geometry_.elements, cell) +
                          " are at one place");
       for (std::size_t a = 0; a < ends.size(); ++a) {
         const double sign = a == 0 ? 1 : -1;
@@ -194,7 +230,7 @@ class Reader {
     const int cell =
         geometry_.find_one(geometry_.elements, card_.need("ELSET"), instance_, card_.place);
     Coupling made{geometry_.nodes_of(cell)[0],    -1,         {}, false,
-                  geometry_.instances.size() > 1, card_.place};
+                  geometry_.of_abaqus(), card_.place};
     for (const Line& line : card_.lines) {
       const Fields fields(line);
       for (const int node : nodes(fields.name(0), line.place))
@@ -232,6 +268,7 @@ double Amplitude::at(double time) const {
 
 Properties::Properties(const Geometry& geometry, Notes& notes) {
   read_sections(geometry, *this);
+  read_initial_states(geometry, *this);
   for (std::size_t k = 0; k < geometry.cards.size(); ++k)
     Reader(geometry, geometry.cards[k], *this)
         .read(k + 1 < geometry.cards.size() ? geometry.cards[k + 1].card : nullptr);

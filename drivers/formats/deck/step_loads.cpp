@@ -1,6 +1,7 @@
 // A step's loads, temperatures and initial state.
 
 #include "sheaf/formats/deck/detail/step_problem.hpp"
+#include "sheaf/solvers/fem/detail/oscillators.hpp"
 
 namespace sheaf::formats::detail::deck {
 
@@ -31,6 +32,10 @@ void StepProblem::add_point_loads() {
   for (const auto& [key, given] : step.conditions.point_loads) {
     const auto [freedom, imaginary] = key;
     if (!applies(freedom.second) || given.value == 0) continue;
+    if (const auto gauge = gauges_.find(freedom); gauge != gauges_.end()) {
+      load_gauge(gauge->second, given);
+      continue;
+    }
     auto& [unit_load, sum] = alike[{given.amplitude, given.delay, imaginary}];
     unit_load = given;
     unit_load.value = 1;
@@ -132,9 +137,9 @@ void StepProblem::add_body_load(const std::string& label, const std::vector<int>
            phase_of(imaginary)});
   }
   for (const auto& [region, own] : by_region) {
-    const double density = by_mass ? properties.regions[region].material.density : 1;
+    const double density = by_mass ? problem.materials[region].density : 1;
     if (!(density > 0))
-      properties.regions[region].place.fail(
+      properties.regions[region].in_step(step.number).place.fail(
           "this material needs *DENSITY, for gravity or rotation");
     Boundary& made = add_boundary(name, model.body->blocks_of_cells(own), given.place);
     made.source = fields(density);
@@ -195,11 +200,37 @@ std::vector<NodalField> StepProblem::nodal(const std::map<Freedom, double>& give
   return fields;
 }
 
+/// After the last point of any amplitude, the slowest mode must die down. It is one increment until
+/// the modes are known.
+double StepProblem::time_to_settle(const Carried& carried) const {
+  if (carried.eigenvalues.empty()) return step.increment;
+  std::vector<Mode> modes;
+  for (const double eigenvalue : carried.eigenvalues) modes.push_back({eigenvalue});
+  double slowest = HUGE_VAL;
+  for (std::size_t j = 0; j < modes.size(); ++j) {
+    const double half = damping_of(step.analysis.damping, modes, j) / 2;
+    const double square = modes[j].eigenvalue;
+    slowest = std::min(slowest, half * half > square ? square / (half + std::sqrt(half * half - square)) : half);
+  }
+  if (!(slowest > 0)) step.place.fail("a steady state needs supports, and *MODAL DAMPING of every mode");
+  double last = 0;
+  const auto wait_for = [&](const Given& given) {
+    if (given.amplitude != nullptr)
+      last = std::max(last, given.amplitude->times.back() + given.delay - (given.amplitude->total_time ? step.start : 0));
+  };
+  const Conditions& now = step.conditions;
+  for (const auto& entry : now.fixed) wait_for(entry.second);
+  for (const auto& entry : now.point_loads) wait_for(entry.second);
+  for (const auto& entry : now.face_loads) wait_for(entry.second);
+  for (const auto& entry : now.body_loads) wait_for(entry.second.second);
+  return step.increment * std::ceil((last - std::log(step.steady_within) / slowest) / step.increment);
+}
+
 void StepProblem::add_time(const Carried& carried) {
   Notes shortened;
   try {
     problem.time =
-        make_time_stepping(step.period, std::min(step.increment, step.period), shortened);
+        make_time_stepping(step.steady_within > 0 ? time_to_settle(carried) : step.period, std::min(step.increment, step.period), shortened);
   } catch (const std::invalid_argument& error) {
     step.place.fail(error.what());
   }

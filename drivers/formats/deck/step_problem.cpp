@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "sheaf/solvers/fem/detail/joint_balance.hpp"
+#include "sheaf/solvers/fem/detail/model.hpp"
 #include "sheaf/solvers/fem/detail/point_inertia.hpp"
 
 namespace sheaf::formats::detail::deck {
@@ -47,11 +49,15 @@ StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carr
     places_[Part::tie].push_back(place);
   }
   if (!step.thermal) {
+    problem.rigid_groups_turn = problem.large_deflection && bodies_can_turn();
     for (const Coupling& coupling : model.properties->couplings) add_coupling(coupling);
+    for (const Mpc& mpc : model.properties->mpcs) add_mpc(mpc);
   }
   add_supports(carried);
+  hold_gauges(carried);
   add_equations();
   if (!step.thermal) add_springs_and_masses();
+  add_dashpots();
   add_point_loads();
   add_face_loads();
   for (const auto& [key, load] : step.conditions.body_loads)
@@ -61,23 +67,25 @@ StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carr
 }
 
 void StepProblem::blame(const FemError& error) const {
+  const std::string cause = in_deck_terms(error.what());
   const auto found = places_.find(error.part());
   if (found != places_.end() && error.index() >= 0 && error.index() < std::ssize(found->second))
-    found->second[error.index()].fail(error.what());
-  if (error.part() == Part::mesh) throw InputError(model.source.files[0].path, 0, error.what());
-  step.place.fail(error.what());
+    found->second[error.index()].fail(cause);
+  if (error.part() == Part::mesh) throw InputError(model.source.files[0].path, 0, cause);
+  step.place.fail(cause);
 }
 
 Field StepProblem::field(const Given& given, double scale) const {
   const double value = given.value * scale;
   if (given.amplitude == nullptr || value == 0) return value;
   const Amplitude& amplitude = *given.amplitude;
-  const double start = (amplitude.total_time ? step.start : 0) - given.delay;
-  const bool changes = step.transient || in_increments;
+  const double start = (amplitude.total_time ? step.start : 0) + step.period_start - given.delay;
+  const bool in_shares = in_increments || step.analysis.harmonics > 0;
+  const bool changes = step.transient || in_shares;
   if (!changes && step.analysis.type != AnalysisType::harmonic)
     return value * amplitude.at(start + (step.preloaded ? 0 : step.period));
   if (!changes) given.place.fail("sheaf lacks an amplitude in a steady-state step");
-  return in_time([&amplitude, value, start, unit = in_increments ? step.period : 1](double time) {
+  return in_time([&amplitude, value, start, unit = in_shares ? step.period : 1](double time) {
     return value * amplitude.at(start + unit * time);
   });
 }
@@ -160,14 +168,36 @@ Boundary& StepProblem::add_boundary(std::string name, std::vector<CellBlock> cel
   return made;
 }
 
+/// Heating does not change a mass, so it is that at the initial temperature.
+double StepProblem::density_of(const Region& region, const std::vector<int>& cells) const {
+  if (!region.density.of_temperature) return region.density.constant;
+  const std::map<Freedom, double>& initial = model.history->initial_values;
+  std::set<double> temperatures;
+  for (const int cell : cells) {
+    for (const int node : model.geometry->nodes_of(cell)) {
+      const auto found = initial.find({node, temperature_freedom});
+      temperatures.insert(found == initial.end() ? 0 : found->second);
+    }
+  }
+  const bool weighs = step.analysis.type != AnalysisType::statics || !step.conditions.body_loads.empty();
+  if (weighs && temperatures.size() > 1)
+    region.place.fail("sheaf lacks a *DENSITY that depends on an initial temperature which is not uniform");
+  return evaluate_at(region.density, Point{}, std::vector{*temperatures.begin()})[0];
+}
+
 void StepProblem::add_materials() {
-  for (const Region& region : model.properties->regions) {
+  for (const Region& first : model.properties->regions) {
+    const Region& region = first.in_step(step.number);
     if (!(step.thermal ? region.conducts : region.elastic))
       region.place.fail(step.thermal ? "this material needs *CONDUCTIVITY"
                                      : "this material needs *ELASTIC");
     Material& material = problem.materials.emplace_back(region.material);
-    const Field capacity = material.density * region.specific_heat;
-    material.heat_capacity = capacity.constant;
+    material.group = first.material.group;
+    material.formulation = first.material.formulation;
+    if (!step.thermal) material.density = density_of(region, first.cells);
+    if (step.thermal || (step.perturbation && !step.preloaded) || step.analysis.by_modes) material.initial_by_cell = {};
+    const Field capacity = region.density * region.specific_heat;
+    material.heat_capacity = capacity.of_temperature ? 1 : capacity.constant;
     if (capacity.of_temperature && step.thermal && step.transient)
       material.properties[Property::heat_capacity] = {capacity};
     using enum Property;
@@ -183,9 +213,15 @@ void StepProblem::add_materials() {
 void StepProblem::add_nonlinearity(const Carried& carried) {
   const bool general = !step.perturbation && !step.analysis.by_modes;
   const auto is_rubber = [](const Material& m) { return m.law == MaterialLaw::neo_hookean; };
+  const bool aligned = step.analysis.type == AnalysisType::statics &&
+      std::ranges::any_of(model.properties->mpcs, [](const Mpc& mpc) { return mpc.kind != "MEANROT"; });
   problem.large_deflection =
       step.preloaded ||
-      (general && (step.large_deflection || std::ranges::any_of(problem.materials, is_rubber)));
+      (general && (step.large_deflection || aligned || std::ranges::any_of(problem.materials, is_rubber)));
+  // CalculiX splits a finite deformation into a product.
+  for (Material& material : problem.materials) {
+    if (material.plasticity && problem.large_deflection && !model.geometry->of_abaqus()) material.law = MaterialLaw::neo_hookean;
+  }
   if (!general && !step.preloaded) {
     for (Material& material : problem.materials)
       material.plasticity.reset(), material.law = MaterialLaw::hooke;
@@ -217,6 +253,7 @@ void StepProblem::add_coupling(const Coupling& coupling) {
   if (!(total > 0)) coupling.place.fail("none of these nodes is in the body");
   if (coupling.rigid)
     add_boundary("rigid body", model.body->blocks_of_nodes(members), coupling.place).rigid = true;
+  if (coupling.rigid && groups_turn(problem)) return add_gauges(coupling);
   centre = plus({}, centre, 1 / total);
   PointInertia inertia;
   for (const int node : members) inertia.add(minus(points[node], centre), weights[node]);
@@ -251,7 +288,7 @@ void StepProblem::add_supports(const Carried& carried) {
   std::map<Key, std::pair<const Given*, std::vector<int>>> alike;
   for (const auto& [freedom, given] : step.conditions.fixed) {
     const auto [node, direction] = freedom;
-    if (!applies(direction) || (!step.thermal && direction > 5)) continue;
+    if (!applies(direction) || (!step.thermal && direction > 5) || gauges_.contains(freedom)) continue;
     const bool in_body = model.body->in_mesh[node] >= 0;
     if (!in_body || (direction >= 3 && !step.thermal)) {
       const std::optional<Form> known = form(freedom, false);
@@ -327,6 +364,20 @@ void StepProblem::add_equations() {
   }
   for (const Sum* equation : waiting) {
     for (const auto& term : equation->terms) (void)needed_form(term.first, false, equation->place);
+  }
+}
+
+void StepProblem::add_dashpots() {
+  if (step.analysis.type != AnalysisType::harmonic && step.analysis.type != AnalysisType::dynamic) return;
+  for (const Sum& dashpot : model.properties->dashpots) {
+    Form stretch;
+    for (const auto& [freedom, weight] : dashpot.terms) stretch.add(needed_form(freedom, dashpot.global, dashpot.place), weight);
+    if (stretch.terms.empty()) continue;
+    const Field moved = prescribed(stretch);
+    if (moved.function || (moved.constant != 0 && !step.transient))
+      dashpot.place.fail("sheaf lacks a dashpot whose end is moved outside the body");
+    problem.dashpots.push_back({stretch.terms, dashpot.stiffness, dashpot.by_frequency});
+    places_[Part::dashpot].push_back(dashpot.place);
   }
 }
 

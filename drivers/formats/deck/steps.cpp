@@ -46,7 +46,7 @@ class Reader {
         continue;
       }
       if (!out_.steps.empty() && among(card_->keyword, {"EQUATION", "TIE", "RIGIDBODY", "COUPLING",
-                                                        "TRANSFORM", "SOLIDSECTION", "ELEMENT"}))
+                                                        "TRANSFORM", "SOLIDSECTION", "ELEMENT", "MPC"}))
         card_->place.fail("sheaf lacks " + card_->written +
                           " after the first step; the model is the same in all");
       if (card_->keyword == "INITIALCONDITIONS") read_initial();
@@ -56,6 +56,7 @@ class Reader {
                 {"DLOAD", "DSLOAD", "DFLUX", "DSFLUX", "FILM", "SFILM", "RADIATE", "SRADIATE"}))
         read_distributed();
       if (card_->keyword == "MODALDAMPING") read_modal_damping();
+      if (card_->keyword == "CHANGESOLIDSECTION") need_step();
       if (among(card_->keyword, {"NODEPRINT", "ELPRINT"})) read_print();
     }
     if (open_) step_.place.fail("this step has no *END STEP");
@@ -93,6 +94,8 @@ class Reader {
     const double start = step_.start + (step_.perturbation ? 0 : step_.period);
     Step before = std::exchange(step_, {card_->get("NAME"), procedure->place});
     step_.start = out_.steps.empty() ? 0 : start;
+    step_.number = number();
+    if (before.steady_within > 0) card_->place.fail("sheaf lacks a step after one that runs to a steady state");
     read_procedure(*procedure, properties_, number(), modes_, step_, notes_);
     if (step_.analysis.type == AnalysisType::modes) modes_ = step_.analysis.count;
     if (step_.transient && card_->get("AMPLITUDE") == "RAMP")
@@ -101,11 +104,14 @@ class Reader {
     step_.large_deflection =
         card_->has("NLGEOM") ? card_->get("NLGEOM") != "NO" : before.large_deflection;
     inherit(std::move(before));
+    const auto distributes = [](const Coupling& coupling) { return !coupling.rigid; };
+    if (step_.large_deflection && !step_.thermal && std::ranges::any_of(properties_.couplings, distributes) && !std::exchange(noted_couplings_, true))
+      notes_.push_back({"unturned_couplings", "a distributing coupling does not turn with the body, so its moments and the arm to its reference node are right only while that turns little"});
   }
 
   void inherit(Step before) {
     const AnalysisType type = step_.analysis.type;
-    const bool abaqus = geometry_.instances.size() > 1;
+    const bool abaqus = geometry_.of_abaqus();
     step_.perturbation = type == AnalysisType::modes || type == AnalysisType::buckling ||
                          type == AnalysisType::harmonic ||
                          (card_->has("PERTURBATION") && type == AnalysisType::statics);
@@ -156,14 +162,18 @@ class Reader {
     geometry_.spend(size, card_->place);
     if (!step_.perturbation && !step_.thermal && !step_.analysis.by_modes) stressed_ = moved;
     if (!step_.fixed_increments) stop_at_amplitudes();
+    stop_at_time_points();
+    // Abaqus damps only what the modes add to the motion of the supports.
+    step_.analysis.damping.absolute = !geometry_.of_abaqus();
     out_.steps.push_back(step_);
     if (step_.preloaded) take_base_loads(out_.steps.back().conditions);
     open_ = false;
     // From here on a load keeps the value that it ended with.
     for_each_given(step_.conditions, [&](Given& given) {
       if (given.amplitude != nullptr && !given.amplitude->total_time)
-        given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period - given.delay);
+        given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period_start + step_.period - given.delay);
       given.before = given.value;
+      given.held_before = !given.as_before;
     });
   }
 
@@ -180,6 +190,25 @@ class Reader {
         stops.push_back((time + delay - (amplitude->total_time ? step_.start : 0)) / step_.period);
     }
     std::ranges::sort(stops);
+  }
+
+  /// As in CalculiX, the time points that any table names hold for all.
+  void stop_at_time_points() {
+    std::set<const TimePoints*> named;
+    for (const auto* prints : {&step_.conditions.node_prints, &step_.conditions.element_prints}) {
+      for (const Print& print : *prints) named.insert(print.time_points);
+    }
+    named.erase(nullptr);
+    for (const TimePoints* points : named) {
+      geometry_.spend(4.0 * static_cast<double>(points->times.size()), card_->place);
+      for (const double time : points->times)
+        step_.print_times.push_back((time - (points->total_time ? step_.start : 0)) / step_.period);
+    }
+    if (step_.transient && !named.empty())
+      notes_.push_back({"unused_time_points", fmt::format("step {} prints at its own increments, not at its time points", number())});
+    std::ranges::sort(step_.print_times);
+    std::ranges::copy(step_.print_times, std::back_inserter(step_.increments.stops));
+    std::ranges::sort(step_.increments.stops);
   }
 
   /// The body stays as the last general step left it, and new supports hold it there.
@@ -245,6 +274,7 @@ class Reader {
 
   void read_initial() {
     const std::string type = card_->need("TYPE");
+    if (among(type, {"STRESS", "PLASTICSTRAIN"})) return;  // they belong to the materials
     for (const Line& line : card_->lines) {
       const Fields fields(line);
       const bool thermal = type == "TEMPERATURE";
@@ -293,7 +323,9 @@ class Reader {
         geometry_.spend(50.0 * static_cast<double>(freedoms.size()), line.place);
         for (const int freedom : freedoms) {
           Given& slot = fixed[{node, freedom}];
-          slot.before = std::exchange(slot, value).before;
+          const Given old = std::exchange(slot, value);
+          slot.before = old.before;
+          slot.held_before = old.held_before;
         }
       }
     }
@@ -409,16 +441,21 @@ class Reader {
     print.global = card_->get("GLOBAL") == "YES";
     print.totals = among(card_->get("TOTALS"), {"YES", "ONLY"});
     print.rows = card_->get("TOTALS") != "ONLY";
+    if (card_->has("TIMEPOINTS")) {
+      const auto found = properties_.time_points.find(card_->get("TIMEPOINTS"));
+      if (found == properties_.time_points.end()) card_->place.fail("there are no time points " + excerpt(card_->get("TIMEPOINTS")));
+      print.time_points = &found->second;
+    }
     for (const Line& line : card_->lines) {
       const Fields fields(line);
       for (std::size_t k = 0; k < fields.size(); ++k) {
         const std::string name = fields.name(k);
         const bool known = nodal ? among(name, {"U", "V", "RF", "NT", "RFL"})
-                                 : among(name, {"S", "E", "PEEQ", "HFL"});
+                                 : among(name, {"S", "E", "PEEQ", "HFL", "ENER", "ELSE", "EVOL"});
         const bool whole = !nodal && print.totals && among(name, {"ELSE", "ELKE", "EVOL"}) &&
                            is_whole_body(print.set);
         print.body_totals |= whole;
-        if (known && std::ranges::count(print.variables, name) == 0)
+        if (known && (print.rows || !whole) && std::ranges::count(print.variables, name) == 0)
           print.variables.push_back(name);
         if (!known && !whole && unprinted_.size() < 20) unprinted_.insert(excerpt(name));
       }
@@ -441,6 +478,7 @@ class Reader {
   Conditions general_;  ///< Of the last step that was no perturbation.
   bool open_ = false;
   bool stressed_ = false;
+  bool noted_couplings_ = false;
   int modes_ = 0;
   std::set<std::string> seen_;
   std::set<std::string> unprinted_;

@@ -34,7 +34,8 @@ const Words& analysis_words() {
   static const Words words{
       {"MATERIAL", "NAME"},
       {"ELASTIC", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ENGINEERINGCONSTANTS|ANISO|ANISOTROPIC"},
-      {"PLASTIC", "HARDENING=ISOTROPIC"},
+      {"PLASTIC", "HARDENING=ISOTROPIC|KINEMATIC|COMBINED"},
+      {"CYCLICHARDENING", ""},
       {"HYPERELASTIC", "NEOHOOKE"},
       {"PHYSICALCONSTANTS", "ABSOLUTEZERO STEFANBOLTZMANN NEWTONGRAVITY UNIVERSALGASCONSTANT"},
       {"DENSITY", ""},
@@ -43,6 +44,9 @@ const Words& analysis_words() {
       {"SPECIFICHEAT", ""},
       {"DAMPING", "ALPHA BETA"},
       {"SOLIDSECTION", "ELSET MATERIAL ORIENTATION OFFSET CONTROLS"},
+      {"CHANGESOLIDSECTION", "ELSET MATERIAL ORIENTATION"},
+      {"TIMEPOINTS", "NAME TIME=TOTALTIME|STEPTIME GENERATE"},
+      {"MPC", ""},
       {"ORIENTATION", "NAME SYSTEM=RECTANGULAR|CYLINDRICAL|R|C DEFINITION=COORDINATES"},
       {"TRANSFORM", "NSET TYPE=R|C"},
       {"AMPLITUDE", "NAME TIME=TOTALTIME|STEPTIME DEFINITION=TABULAR|SMOOTHSTEP SHIFTX SHIFTY"},
@@ -54,8 +58,9 @@ const Words& analysis_words() {
       {"DISTRIBUTING", "WEIGHTINGMETHOD=UNIFORM"},
       {"DISTRIBUTINGCOUPLING", "ELSET"},
       {"SPRING", "ELSET"},
+      {"DASHPOT", "ELSET"},
       {"MASS", "ELSET"},
-      {"INITIALCONDITIONS", "TYPE=TEMPERATURE|VELOCITY|DISPLACEMENT"},
+      {"INITIALCONDITIONS", "TYPE=TEMPERATURE|VELOCITY|DISPLACEMENT|STRESS|PLASTICSTRAIN"},
       {"STEP",
        "NAME INC INCF PERTURBATION NLGEOM=|YES|NO AMPLITUDE=STEP|RAMP UNSYMM SOLVER EXTRAPOLATION"},
       {"ENDSTEP", ""},
@@ -63,8 +68,8 @@ const Words& analysis_words() {
       {"FREQUENCY", "SOLVER STORAGE EIGENSOLVER NORMALIZATION ACOUSTICCOUPLING SIM"},
       {"BUCKLE", "SOLVER EIGENSOLVER"},
       {"DYNAMIC", "SOLVER DIRECT ALPHA HAFTOL NOHAF"},
-      {"MODALDYNAMIC", "SOLVER DIRECT DELTMX"},
-      {"STEADYSTATEDYNAMICS", "SOLVER HARMONIC=YES"},
+      {"MODALDYNAMIC", "SOLVER DIRECT DELTMX STEADYSTATE"},
+      {"STEADYSTATEDYNAMICS", "SOLVER HARMONIC=YES|NO"},
       {"MODALDAMPING", "RAYLEIGH MODAL=DIRECT"},
       {"HEATTRANSFER", "SOLVER STEADYSTATE DIRECT DELTMX TIMERESET END=PERIOD"},
       {"BOUNDARY", "OP=NEW|MOD AMPLITUDE FIXED TYPE=DISPLACEMENT LOADCASE=1"},
@@ -92,7 +97,7 @@ bool changes_no_answer(const Card& card) {
 bool asks_for_other_output(const Card& card) {
   return among(card.keyword,
                {"FACEPRINT", "SECTIONPRINT", "CONTACTPRINT", "CONTACTFILE", "CONTACTOUTPUT",
-                "ENERGYPRINT", "ENERGYOUTPUT", "MODALPRINT", "MODALOUTPUT", "TIMEPOINTS"});
+                "ENERGYPRINT", "ENERGYOUTPUT", "MODALPRINT", "MODALOUTPUT"});
 }
 
 bool joins_nodes(const Card& card) {
@@ -132,11 +137,11 @@ std::string_view labels_of(const std::string& keyword) {
 
 /// Whether it is a table in the temperature of a kind that sheaf lacks.
 bool is_unknown_table(const Card& card) {
-  if (among(card.keyword, {"DENSITY", "HYPERELASTIC"})) return card.lines.size() > 1;
+  if (card.keyword == "HYPERELASTIC") return card.lines.size() > 1;
   const auto at_other_temperature = [&](const Line& line) {
     return Fields(line).real(2) != card.fields(0).real(2);
   };
-  if (card.keyword == "PLASTIC") return std::ranges::any_of(card.lines, at_other_temperature);
+  if (among(card.keyword, {"PLASTIC", "CYCLICHARDENING", "DASHPOT"})) return std::ranges::any_of(card.lines, at_other_temperature);
   const std::string type = card.get("TYPE");
   return card.keyword == "ELASTIC" && card.lines.size() > 2 &&
          (type.starts_with("ORTHO") || (type.starts_with("ANISO") && card.lines.size() > 3));
@@ -176,6 +181,8 @@ void check_card(const Card& card, std::string_view parameters, Findings& finding
     findings.add(card.place, card.written + " other than NEO HOOKE");
   if (is_unknown_table(card))
     findings.add(card.place, card.written + " that depends on the temperature");
+  if (card.keyword == "MPC" && !among(card.fields(0).name(0), {"PLANE", "STRAIGHT", "MEANROT"}))
+    findings.add(card.place, fmt::format("{} of the kind {}", card.written, excerpt(card.fields(0).text(0))));
   const std::string_view labels = labels_of(card.keyword);
   for (std::size_t k = 0; !labels.empty() && k < card.lines.size(); ++k) {
     const Fields fields(card.lines[k]);

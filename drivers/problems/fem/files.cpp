@@ -38,11 +38,14 @@ void FieldFiles::write_step(const std::string& prefix, const FemProblem& problem
   const bool harmonic = problem.analysis.type == AnalysisType::harmonic;
   if (!wanted_ || (harmonic && !job_.input["output"]["every_frequency"].boolean())) return;
   const run::Stopwatch writing;
-  const std::string name = prefix + (!harmonic         ? "solution"
+  const bool periodic = harmonic && problem.analysis.harmonics > 0;
+  const std::string name = prefix + (!harmonic || periodic ? "solution"
                                      : state.imaginary ? "imaginary"
                                                        : "real");
-  series_[name].push_back(
-      {state.time, write(fmt::format("{}_{:06}", name, state.step), problem.physics, state)});
+  auto& series = series_[name];
+  const auto number = periodic ? std::ssize(series) : state.step;
+  series.push_back({periodic ? state.step + state.instant : state.time,
+                    write(fmt::format("{}_{:06}", name, number), problem.physics, state)});
   job_.timings.write += writing.seconds();
 }
 

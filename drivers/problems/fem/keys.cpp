@@ -70,6 +70,10 @@ Key property_key(std::string name, std::string help, const Key& value) {
   return either(std::move(name), std::move(help), {value, vector_of("", "", value)});
 }
 
+Key tensor_key(std::string name, std::string help) {
+  return list(std::move(name), std::move(help), expression("", "")).at_least(6).at_most(6);
+}
+
 Key formulation_key(std::string help) {
   return choice("formulation", std::move(help), formulation_names().all());
 }
@@ -126,7 +130,9 @@ Key materials_key() {
                 formulation_key("Replaces the overall formulation here").example("enhanced"),
                 or_table(expression("source", "Replaces the overall source here").example("1")),
                 vector_of("body_force", "Replaces the overall body force here", expression("", ""))
-                    .example("[0, -9.81]")},
+                    .example("[0, -9.81]"),
+                tensor_key("initial_stress", "Before anything moves: xx, yy, zz, xy, yz, xz").example("[100, 0, 0, 0, 0, 0]"),
+                tensor_key("initial_strain", "That causes no stress, as a shrinkage; the same components of its tensor").example("[-1e-3, -1e-3, -1e-3, 0, 0, 0]")},
                law_keys()})));
 }
 
@@ -228,7 +234,8 @@ Key analysis_key() {
                       "Of critical damping, in a response by modes; or one for each, and the last "
                       "for the rest",
                       {not_negative, list("", "", not_negative).at_least(1)})
-                   .example("0.02")});
+                   .example("0.02"),
+               boolean("absolute", "In a response by modes, 'mass' resists the motion of the supports too").defaults_to("false")});
   const Key sweep = section(
       "sweep", "Instead, frequencies that crowd about the natural ones",
       {real("from", "The lowest").at_least(0).required().example("0"),
@@ -254,7 +261,9 @@ Key analysis_key() {
        list("frequencies", "Of a harmonic response, in cycles per unit time", not_negative)
            .at_least(1)
            .example("[10, 20]"),
-       sweep, choice("method", "Of a dynamic analysis", {"hht", "modes"}).defaults_to("hht"),
+       sweep,
+       integer("harmonics", "Expands a harmonic response's loads and supports, which then take a period as t goes from 0 to 1").at_least(1).at_most(1000).example("20"),
+       choice("method", "Of a dynamic analysis", {"hht", "modes"}).defaults_to("hht"),
        real("alpha", "Of hht: from -1/3 to 0, which damps nothing")
            .defaults_to(fmt::to_string(defaults.alpha)),
        boolean("static_correction",
@@ -292,7 +301,15 @@ std::vector<Key> joint_keys() {
                "", "",
                {point_key("from", "A node's position").required().example("[0, 0]"),
                 point_key("to", "The other's").required().example("[1, 0]"),
-                real("stiffness", "Force per stretch").at_least(0).required().example("1000")}))};
+                real("stiffness", "Force per stretch").at_least(0).required().example("1000")})),
+      list("dashpots", "Between two nodes, along their line; for harmonic and dynamic analyses",
+           section("", "",
+               {point_key("from", "A node's position").required().example("[0, 0]"),
+                point_key("to", "The other's").example("[1, 0]"),
+                point_key("direction", "Instead, that in which it leads to the ground").example("[0, 1]"),
+                either("coefficient", "Force per speed; or rows of a frequency and the value there",
+                       {real("", "").at_least(0), pairs_key("", "")}).required().example("10")})
+               .one_of({"to", "direction"}))};
 }
 
 Key time_key(std::string help) {
@@ -362,7 +379,7 @@ const Names<MassMatrix>& mass_names() {
 const Names<Formulation>& formulation_names() {
   using enum Formulation;
   static const Names<Formulation> names{
-      {{"full", full}, {"reduced", reduced}, {"enhanced", enhanced}}};
+      {{"full", full}, {"reduced", reduced}, {"enhanced", enhanced}, {"incompatible", incompatible}}};
   return names;
 }
 

@@ -38,7 +38,9 @@ std::vector<Key> law_keys() {
           real("plastic_modulus",
                "Yield stress gained per plastic strain, beyond any rows; 0 if left out")
               .at_least(0)
-              .example("2000")};
+              .example("2000"),
+          pairs_key("kinematic_hardening", "Rows of the plastic strain and the travel of the yield surface's centre, both from 0").example("[[0, 0], [0.1, 150]]"),
+          real("kinematic_modulus", "That travel per plastic strain, beyond any rows; 0 if left out").at_least(0).example("2000")};
 }
 
 std::vector<Key> nonlinear_keys() {

@@ -70,7 +70,7 @@ class MaterialReader : FieldReader {
       refuse_misplaced(
           item, {"conductivity", "specific_heat", "source"},
           {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus", "stiffness",
-           "thermal_expansion", "law", "yield_stress", "hardening", "plastic_modulus"});
+           "thermal_expansion", "law", "yield_stress", "hardening", "plastic_modulus", "kinematic_hardening", "kinematic_modulus", "initial_stress", "initial_strain"});
     }
     Material made{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
     made.formulation =
@@ -84,6 +84,8 @@ class MaterialReader : FieldReader {
 
   void read_elastic(const Value& item, Material& made) const {
     read_law(item, made);
+    for (const Value& part : items_of(item, "initial_stress")) made.initial_stress.push_back(field(part));
+    for (const Value& part : items_of(item, "initial_strain")) made.initial_strain.push_back(field(part));
     if (item.has("density")) read(item["density"], Property::density, made.density, made);
     if (item.has("thermal_expansion"))
       read(item["thermal_expansion"], Property::thermal_expansion, made.thermal_expansion, made);

@@ -45,6 +45,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
       {"damping", harmonic || dynamic},
       {"frequencies", harmonic},
       {"sweep", harmonic},
+      {"harmonics", harmonic},
       {"method", dynamic},
       {"alpha", dynamic && !analysis.by_modes},
       {"static_correction", has_modes && (harmonic || dynamic)}};
@@ -60,6 +61,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
   analysis.alpha = given["alpha"].real();
   analysis.static_correction = given["static_correction"].boolean();
   analysis.frequencies = reals(given, "frequencies");
+  if (given.has("harmonics")) analysis.harmonics = static_cast<int>(given["harmonics"].integer());
   if (given.has("sweep")) {
     const Value& sweep = given["sweep"];
     analysis.sweep = {sweep["from"].real(), sweep["to"].real(),
@@ -72,6 +74,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
     for (const Value& ratio :
          damping.has("ratio") ? damping["ratio"].one_or_more() : std::span<const Value>())
       analysis.damping.ratios.push_back(ratio.real());
+    analysis.damping.absolute = damping["absolute"].boolean();
   }
   if (!problem.time) return;
   for (const Field& field : reader.fields(reader.section["time"], "initial_displacement"))

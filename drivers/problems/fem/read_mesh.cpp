@@ -118,7 +118,7 @@ class MeshMaker {
     };
     const bool whole = whole_ || given_["merge_nodes"].boolean() ||
                        !items_of(input, "equations").empty() ||
-                       !items_of(input, "springs").empty() || from_file(input) ||
+                       !items_of(input, "springs").empty() || !items_of(input, "dashpots").empty() || from_file(input) ||
                        std::ranges::any_of(items_of(input, "load_cases"), from_file) ||
                        std::ranges::any_of(items_of(input, "load_steps"), from_file) ||
                        needs_whole_mesh(problem_, mesh);
@@ -212,6 +212,19 @@ void read_joints(run::Job& job, const Mesh& mesh, FemProblem& problem) {
       return make_spring(mesh, node(spring, "from"), node(spring, "to"),
                          spring["stiffness"].real());
     }));
+  }
+  for (const Value& given : items_of(job.input, "dashpots")) {
+    const AnalysisType type = problem.analysis.type;
+    if (type != AnalysisType::harmonic && type != AnalysisType::dynamic)
+      given.fail("a dashpot has no effect, unless the analysis is harmonic or dynamic");
+    if (given.has("direction")) check_point(given["direction"], mesh);
+    Dashpot& made = problem.dashpots.emplace_back(blaming(given, [&] {
+      return given.has("to") ? make_dashpot(mesh, node(given, "from"), node(given, "to"), 0)
+                             : make_dashpot(mesh, node(given, "from"), point_in(given, "direction"), 0);
+    }));
+    const Value& coefficient = given["coefficient"];
+    if (coefficient.is_number()) made.coefficient = coefficient.real();
+    if (!coefficient.is_number()) made.by_frequency = pairs_in(coefficient);
   }
 }
 

@@ -14,8 +14,11 @@ void read_law(const Value& item, Material& material) {
   } else if (item.has("yield_stress")) {
     material.plasticity = {{{0, item["yield_stress"].real()}}, modulus};
   } else {
-    item.refuse({"plastic_modulus"}, "this needs a yield_stress");
+    item.refuse({"plastic_modulus", "kinematic_hardening", "kinematic_modulus"}, "this needs a yield_stress");
+    return;
   }
+  if (item.has("kinematic_hardening")) material.plasticity->kinematic = pairs_in(item["kinematic_hardening"]);
+  if (item.has("kinematic_modulus")) material.plasticity->kinematic_modulus = item["kinematic_modulus"].real();
 }
 
 void read_controls(const FieldReader& reader, FemProblem& problem) {

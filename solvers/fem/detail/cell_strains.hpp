@@ -12,6 +12,10 @@ namespace sheaf::detail {
 
 using Six = Small<6, 1>;
 
+KOKKOS_INLINE_FUNCTION bool has_modes(Formulation formulation) {
+  return formulation == Formulation::enhanced || formulation == Formulation::incompatible;
+}
+
 /// Cells of one block, and some points in each: those of a Gauss rule, the centre, and any others.
 struct CellBatch {
   Cells cells;
@@ -85,7 +89,7 @@ class CellStrains {
   }
 
   [[nodiscard]] KOKKOS_FUNCTION bool enhanced() const {
-    return batch_.formulation == Formulation::enhanced;
+    return has_modes(batch_.formulation);
   }
 
   /// What follows is at the point that was last visited.
@@ -174,6 +178,7 @@ class CellStrains {
       add_strain(&central_inverse_.data[3 * (m / dim)], 0, u, strain);
       for (int i = 0; i < 6; ++i) all(i, m) = strain.data[i];
     }
+    if (batch_.formulation == Formulation::incompatible) return all;
     for (int k = 0; k < (dim == 2 ? 1 : 3); ++k) {
       for (int i = 0; i < dim; ++i) all(i, 9 + k) = scale * xi[k] * xi[(k + 1) % 3];
     }

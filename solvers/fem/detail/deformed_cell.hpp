@@ -57,8 +57,9 @@ class DeformedCell : public CellStrains {
     out.strain = scaled(as_six(twice, 2), 0.5);
     if (enhanced()) out.strain.add_product(modes(), amplitudes_);
     if (solid_.rheology.rows > 0) {
-      const double* before = solid_.committed + cell_ * solid_.record + q * PlasticState::size;
-      out.plastic = {Six::load(before, 0), before[6]};
+      const double* before = solid_.committed + cell_ * solid_.record + q * solid_.rheology.state_size;
+      out.plastic = {Six::load(before, 0), before[6], {}};
+      if (solid_.rheology.state_size == PlasticState::size) out.plastic.back = Six::load(before + 7, 0);
     }
     respond(solid_.rheology, law(), thermal_strain(), with_tangent, out);
     return out;
@@ -66,9 +67,10 @@ class DeformedCell : public CellStrains {
 
   KOKKOS_FUNCTION void keep(int q, const PlasticState& state) const {
     if (solid_.rheology.rows == 0) return;
-    double* after = solid_.trial + cell_ * solid_.record + q * PlasticState::size;
+    double* after = solid_.trial + cell_ * solid_.record + q * solid_.rheology.state_size;
     state.strain.store(after, 0);
     after[6] = state.accumulated;
+    if (solid_.rheology.state_size == PlasticState::size) state.back.store(after + 7, 0);
   }
 
   /// Adds the force that a first stress of Piola and Kirchhoff asks of each node.

@@ -26,6 +26,8 @@ class Discretization {
 
   /// All the springs alone; without rows if there are none.
   CsrMatrix<Exec> springs();
+  /// The same for the dashpots, but reduced.
+  [[nodiscard]] CsrMatrix<Exec> dashpots() const;
 
   /// As FemModel::mass.
   CsrMatrix<Exec> mass() { return mass({{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}); }
@@ -94,6 +96,9 @@ class Discretization {
   void check_held(const std::vector<std::vector<Patch>>& boundaries, const Notes& touching);
   /// Takes the constraints and springs into the subdomain's numbers.
   void localize();
+  /// The sum of each link's factor times the square of its stretch, as a matrix.
+  template <class Link>
+  [[nodiscard]] CsrMatrix<Exec> matrix_of_links(const std::vector<Link>& links, double Link::* factor) const;
 
   void add_ground_springs(double weight, const Vector<Exec>& values);
   void add_body_mass(double weight, const Vector<Exec>& scalar);

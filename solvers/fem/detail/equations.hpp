@@ -69,7 +69,7 @@ class Equations {
     add_tangent(u, exact, values);
     exec.fence();
     discrete.stiffness_seconds += timer.seconds();
-    const CsrMatrix<Exec> a = discrete.matrix_with(values);
+    const CsrMatrix<Exec> a = with_joints(discrete.matrix_with(values));
     return springs_.rows() == 0 ? a : add_matrices(exec, 1, a, 1, springs_);
   }
 
@@ -86,6 +86,11 @@ class Equations {
   [[nodiscard]] virtual bool symmetric() const = 0;
   /// Why a residual may not be finite.
   [[nodiscard]] virtual std::string breakdown() const = 0;
+
+  /// If some constraint misses at the last residual, it changes the equations to mend that.
+  virtual bool tighten() { return false; }
+  /// As BodyState::joint_forces.
+  [[nodiscard]] virtual std::vector<double> joint_forces() const { return {}; }
 
   /// Makes the state at the last residual that from which the next increment starts.
   virtual void commit() {}
@@ -106,6 +111,8 @@ class Equations {
   /// Adds the loads that depend on u, and this rank's share of their totals to `responses`.
   virtual void add_responses(const Vector<Exec>& u, const Vector<Exec>& r) = 0;
   virtual void add_tangent(const Vector<Exec>& u, bool exact, const Vector<Exec>& values) = 0;
+  /// Adds what lies outside the pattern.
+  virtual CsrMatrix<Exec> with_joints(const CsrMatrix<Exec>& tangent) { return tangent; }
 
   Exec exec;
   Discretization<Exec>& discrete;

@@ -26,6 +26,13 @@ struct Temperatures {
 /// Whether its stiffness or expansion does.
 [[nodiscard]] bool elastic_law_depends_on_temperature(const Material& material);
 
+[[nodiscard]] bool has_initial_state(const Material& material);
+/// Adds it to the law's offset.
+void add_initial_state(Physics physics, InitialState state, Law& law);
+
+/// Rows of a plastic strain, the yield stress, and the travel of the yield surface's centre.
+[[nodiscard]] std::vector<double> hardening_rows(const Plasticity& plasticity);
+
 /// Whether its stiffness or conductivity is the same everywhere, and in every direction.
 [[nodiscard]] bool is_plain(const Material& material);
 /// Whether its law depends on the position, or an elastic one on the temperature.

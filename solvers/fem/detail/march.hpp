@@ -129,7 +129,7 @@ class March {
   void keep_end() {
     if (!analysis.options.keep_end || analysis.components == 1) return;
     const Mesh& mesh = analysis.part.whole();
-    BodyState end{whole(analysis.discrete.reduction.expand(past[0].v)), {}, equations.history()};
+    BodyState end{whole(analysis.discrete.reduction.expand(past[0].v)), {}, equations.history(), equations.joint_forces()};
     broadcast(analysis.options.communicator, end.displacement);
     broadcast(analysis.options.communicator, end.history);
     if (const auto& given = equations.temperature)
@@ -169,6 +169,20 @@ class March {
     return problem.time && stop - time() < 2 * length ? (time() + stop) / 2 : time() + length;
   }
 
+  /// The first pass of Newton's method is the one that tells how hard the increment was.
+  bool solve(const Vector<Exec>& v) {
+    if (!newton.solve(v, targets, terms, watcher())) return false;
+    const int iterations = newton.iterations;
+    const std::vector<double> residuals = newton.residuals;
+    for (int pass = 0; equations.tighten(); ++pass) {
+      if (pass == 10) newton.fault = "a rigid group or a joint cannot keep its shape, as other constraints oppose it";
+      if (pass == 10 || !newton.solve(v, targets, terms, watcher())) return false;
+    }
+    newton.iterations = iterations;
+    newton.residuals = residuals;
+    return true;
+  }
+
   bool try_increment() {
     const double to = next_time();
     const double share = (to - time()) * steps_ / end_;
@@ -176,7 +190,7 @@ class March {
     const Vector<Exec> v = spare_.is_allocated() ? spare_ : spare_ = analysis.zero();
     prepare(to, v);
     if (!watcher()({})) throw Cancelled();
-    const bool solved = newton.solve(v, targets, terms, watcher());
+    const bool solved = solve(v);
     const double error = solved ? error_of(to, v) : NAN;
     if (!solved && shortest) fail(newton.fault);
     const double change = std::clamp(0.9 / std::cbrt(error), 0.2, 2.0);

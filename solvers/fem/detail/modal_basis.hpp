@@ -62,6 +62,39 @@ class ModalBasis {
     return analysis_.solve(force, targets, Solve::last_step, "the static response");
   }
 
+  /// The static response to fixed values.
+  [[nodiscard]] Vector<Exec> carried_by(const std::vector<double>& values) {
+    if (analysis_.discrete.free_motions > 0)
+      throw FemError(FemError::Part::boundary, -1,
+                     "supports that move must also hold the body against every rigid motion");
+    return solve(analysis_.zero(), upload(analysis_.exec, "sheaf::Fem::targets", values));
+  }
+
+  /// Of each dashpot.
+  [[nodiscard]] std::vector<double> stretches(const Vector<Exec>& v) const {
+    const std::vector<Dashpot>& dashpots = analysis_.problem.dashpots;
+    if (dashpots.empty()) return {};
+    const std::vector<double> u = download(analysis_.exec, analysis_.discrete.reduction.expand(v));
+    std::vector<double> sums(dashpots.size());
+    for (std::size_t d = 0; d < sums.size(); ++d) {
+      for (const auto& [node, component, weight] : dashpots[d].terms) {
+        const std::int64_t own = analysis_.part.local(node);
+        if (own >= 0 && own < analysis_.part.nodes.own())
+          sums[d] += weight * u[own * analysis_.components + component];
+      }
+    }
+    reduce_all(analysis_.options.communicator, Reduce::sum, sums);
+    return sums;
+  }
+
+  [[nodiscard]] Oscillators oscillators() const {
+    SmallDense all(static_cast<int>(analysis_.problem.dashpots.size()), static_cast<int>(shapes_.size()));
+    for (int j = 0; all.rows > 0 && j < all.columns; ++j) std::ranges::copy(stretches(shapes_[j]), &all(0, j));
+    return {analysis_.problem, analysis_.result.modes, std::move(all)};
+  }
+
+  [[nodiscard]] const CsrMatrix<Exec>& mass() const { return mass_; }
+
   /// Whether any fixed value is not zero at time 0.
   [[nodiscard]] bool supports_move() const {
     return std::ranges::any_of(analysis_.discrete.constraints().values(0),

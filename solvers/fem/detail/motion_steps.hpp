@@ -30,8 +30,7 @@ class MotionSteps final : public March<Exec> {
     Kokkos::deep_copy(exec, past[0].v, motion_.displacement);
     equations.move_to(0, 0);
     const CsrMatrix<Exec> stiffness = given.discrete.reduction.matrix(given.discrete.matrix(0));
-    const Damping& damping = problem.analysis.damping;
-    damping_ = add_matrices(exec, damping.mass, mass_, damping.stiffness, stiffness);
+    set_damping(stiffness);
     turn_damping(past[0].v);
     force_ = resistance();
     equations.commit();
@@ -54,6 +53,12 @@ class MotionSteps final : public March<Exec> {
     return force;
   }
 
+  void set_damping(const CsrMatrix<Exec>& stiffness) {
+    const Damping& damping = problem.analysis.damping;
+    damping_ = add_matrices(exec, damping.mass, mass_, damping.stiffness, stiffness);
+    if (dashpots_.rows() > 0) damping_ = add_matrices(exec, 1, damping_, 1, dashpots_);
+  }
+
   /// The undeformed stiffness would take a rotation for a strain, and damp it. Returns whether it
   /// changed.
   bool turn_damping(const Vector<Exec>& v) {
@@ -61,8 +66,7 @@ class MotionSteps final : public March<Exec> {
     if (!problem.large_deflection || damping.stiffness == 0) return false;
     const Reduction<Exec>& reduction = analysis.discrete.reduction;
     (void)this->newton.forces(v);
-    damping_ = add_matrices(exec, damping.mass, mass_, damping.stiffness,
-                            reduction.matrix(equations.tangent(reduction.expand(v), false)));
+    set_damping(reduction.matrix(equations.tangent(reduction.expand(v), false)));
     return true;
   }
 
@@ -111,6 +115,7 @@ class MotionSteps final : public March<Exec> {
   double h_ = 0;
   CsrMatrix<Exec> mass_;
   CsrMatrix<Exec> damping_;
+  CsrMatrix<Exec> dashpots_ = analysis.discrete.dashpots();
   Vector<Exec> force_;
   Vector<Exec> acceleration_;
   Vector<Exec> still_acceleration_ = analysis.zero();

@@ -38,10 +38,10 @@ template <class Exec>
 void add_details(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec>& u,
                  FemState& state);
 
-/// FemState::at_points.
+/// Sets FemState::at_points, and the energies there.
 template <class Exec>
-std::vector<std::vector<double>> sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
-                                              const FemOptions& options);
+void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
+                                              const FemOptions& options, FemState& state);
 
 /// Sets a state's errors, energy and volume. find(block, energies) gives for each cell twice its
 /// energy, twice that of its error, and its volume.

@@ -38,6 +38,7 @@ struct ElementType {
   Element element = Element::point;  ///< Of a part of the body.
   Formulation formulation = Formulation::full;
   bool substituted = false;  ///< sheaf has no element quite like it.
+  bool dashpot = false;  ///< Of a spring's family, but it resists the speed.
 
   [[nodiscard]] bool of_body() const { return element != Element::point; }
 };
@@ -49,6 +50,8 @@ std::vector<int> face_corners(Element element, int face);
 
 /// In the deck's order, with coordinates from 0 to 1.
 std::vector<Point> integration_points(const ElementType& type);
+/// Their shares of the reference cell.
+std::vector<double> integration_weights(const ElementType& type);
 
 // vocabulary.cpp
 
@@ -130,6 +133,9 @@ class Geometry {
   /// Counts the work that sets and instances multiply, and throws InputError past its limit.
   void spend(double items, const Place& place) const;
 
+  /// Where the two programs differ, a deck with parts follows Abaqus, and any other CalculiX.
+  [[nodiscard]] bool of_abaqus() const { return instances.size() > 1; }
+
   std::vector<Instance> instances{1};
   std::vector<ScopedCard> cards;
   Numbered nodes{"node"};
@@ -185,8 +191,16 @@ inline constexpr int temperature_freedom = 10;
 
 struct Sum {
   std::vector<std::pair<Freedom, double>> terms;
-  double stiffness = 0;  ///< Of a spring, whose stretch this is.
+  double stiffness = 0;  ///< Of a spring or a dashpot, whose stretch this is.
   bool global = false;   ///< Along x, y and z, whatever the nodes' axes.
+  Place place;
+  std::vector<std::array<double, 2>> by_frequency{};  ///< As in Dashpot.
+};
+
+/// *MPC: nodes that stay in a plane or on a line, or whose mean rotation the last one takes.
+struct Mpc {
+  std::string kind;
+  std::vector<int> nodes;
   Place place;
 };
 
@@ -218,6 +232,19 @@ struct Region {
   bool conducts = false;
   bool oriented = false;
   Place place;
+  Field density{};
+  /// What *CHANGE SOLID SECTION makes of it, from each step on.
+  std::map<int, std::shared_ptr<const Region>> changes{};
+
+  [[nodiscard]] const Region& in_step(int number) const {
+    const auto next = changes.upper_bound(number);
+    return next == changes.begin() ? *this : *std::prev(next)->second;
+  }
+};
+
+struct TimePoints {
+  std::vector<double> times;  ///< Rising.
+  bool total_time = false;
 };
 
 struct Properties {
@@ -232,6 +259,9 @@ struct Properties {
   std::unordered_map<int, int> transform_of;
   std::vector<Sum> equations;
   std::vector<Sum> springs;
+  std::vector<Sum> dashpots;
+  std::vector<Mpc> mpcs;
+  std::map<std::string, TimePoints> time_points;
   std::map<int, double> masses;  ///< By element.
   std::vector<Coupling> couplings;
   std::vector<std::pair<Tie, Place>> ties;
@@ -241,6 +271,8 @@ struct Properties {
 
 /// materials.cpp: sets the regions, the thickness and the damping.
 void read_sections(const Geometry& geometry, Properties& properties);
+/// initial_states.cpp: gives the regions the initial stresses and strains.
+void read_initial_states(const Geometry& geometry, Properties& properties);
 /// From the two points of *ORIENTATION or *TRANSFORM, and an origin.
 Axes read_axes(const Card& card, bool cylindrical, const Instance& instance);
 
@@ -258,6 +290,7 @@ struct Given {
   bool on_surface = false;  ///< *DSLOAD and its like, which have an OP=NEW of their own.
   double before = 0;        ///< The value from which a static step in increments moves to it.
   double delay = 0;         ///< Of the amplitude.
+  bool held_before = false;  ///< Of a support: whether `before` is where the last step held it.
 };
 
 struct Print {
@@ -268,8 +301,8 @@ struct Print {
   bool global = false;
   bool totals = false;
   bool rows = true;
-  bool body_totals =
-      false;  ///< The energies and the volume, which sheaf has only for the whole body.
+  bool body_totals = false;  ///< The energies and the volume of the whole body, in one table.
+  const TimePoints* time_points = nullptr;
 };
 
 /// What a step inherits and changes. The last part of a load's key is whether it is imaginary.
@@ -300,6 +333,11 @@ struct Step {
   bool fixed_increments = false;
   bool preloaded = false;  ///< Modes about the state before, whose loads are its conditions.
   Increments increments{1, 1e-5, 1, {}};
+  int number = 0;  ///< From 1.
+  std::vector<double> print_times{};  ///< Shares of a step in increments; if empty, any will do.
+  double period_start = 0;  ///< Of periodic loads, in the time of their amplitudes.
+  /// If positive, a response by modes goes on until its start has faded to this share.
+  double steady_within = 0;
 };
 
 /// procedure.cpp: sets the analysis and the times of step `number`. `modes` is the count of the
@@ -314,6 +352,9 @@ struct History {
   std::map<Freedom, double> initial_values;  ///< Displacements and temperatures.
   std::map<Freedom, double> initial_velocities;
 };
+
+/// advice.cpp: what the solver says of the keys of an input, in the words of a deck.
+std::string in_deck_terms(std::string text);
 
 struct Model {
   Model(const std::filesystem::path& path, const GmshReadOptions& options);

@@ -12,6 +12,7 @@ struct Carried {
   std::vector<double> velocity;
   std::vector<double> temperature;
   std::shared_ptr<const BodyState> body;
+  std::vector<double> eigenvalues;  ///< Of the last *FREQUENCY.
 };
 
 /// A degree of freedom of the deck, as a sum of the mesh's unknowns and of prescribed values.
@@ -20,6 +21,12 @@ struct Form {
   std::vector<std::pair<const Given*, double>> givens;
 
   void add(const Form& other, double weight);
+};
+
+/// A degree of freedom that is not linear in the places of some of the mesh's nodes.
+struct Gauge {
+  std::vector<int> nodes;
+  std::function<double(std::span<const Point>)> at;
 };
 
 /// One step as a problem for the solver. A node outside the body, such as that of a rigid body or
@@ -36,6 +43,11 @@ class StepProblem {
   [[nodiscard]] std::optional<Form> form(const Freedom& freedom, bool global) const;
   [[nodiscard]] Field prescribed(const Form& form) const;
   [[nodiscard]] std::array<Point, 3> axes_of(int node) const;
+  /// In a body with these displacements. Nothing unless the degree of freedom has a Gauge.
+  [[nodiscard]] std::optional<double> gauged(const Freedom& freedom, const std::vector<double>& displacement) const;
+  [[nodiscard]] const Region& region_of(int cell) const {
+    return model.properties->regions[model.properties->region_of[cell]].in_step(step.number);
+  }
 
   const Model& model;
   const Step& step;
@@ -57,11 +69,13 @@ class StepProblem {
   Boundary& add_boundary(std::string name, std::vector<CellBlock> cells, const Place& place);
 
   void add_materials();
+  [[nodiscard]] double density_of(const Region& region, const std::vector<int>& cells) const;
   void add_nonlinearity(const Carried& carried);
   void add_coupling(const Coupling& coupling);
   void add_supports(const Carried& carried);
   void add_equations();
   void add_springs_and_masses();
+  void add_dashpots();
   void add_point_loads();
   void add_face_loads();
   void add_body_load(const std::string& label, const std::vector<int>& cells, const Given& given,
@@ -69,8 +83,21 @@ class StepProblem {
   void add_spin(const std::vector<int>& cells, const Given& given, const Axis& axis);
   void add_temperature(const Carried& carried);
   void add_time(const Carried& carried);
+  [[nodiscard]] double time_to_settle(const Carried& carried) const;
+
+  // step_gauges.cpp
+  [[nodiscard]] std::vector<Point> places_of(const std::vector<int>& nodes, const std::vector<double>& displacement) const;
+  [[nodiscard]] bool bodies_can_turn() const;
+  void add_gauges(const Coupling& coupling);
+  void add_mpc(const Mpc& mpc);
+  void add_joint(NonlinearJoint joint, const Place& place);
+  void hold_gauges(const Carried& carried);
+  void load_gauge(const Gauge& gauge, const Given& given);
 
   std::map<Freedom, Form> loose_;
+  std::map<Freedom, Gauge> gauges_;
+  /// The first of the three rotations of each rigid body that has gauges, and the nodes that tell them.
+  std::map<Freedom, std::vector<int>> turning_;
   std::map<FemError::Part, std::vector<Place>> places_;
 };
 
@@ -88,7 +115,7 @@ class Printer {
 
  private:
   struct Rows {
-    std::vector<double> steps, increments, times, points;
+    std::vector<double> steps, increments, times, frequencies, points;
     std::vector<std::string> parts, sets, labels;
     std::vector<std::vector<double>> values;
   };
@@ -100,10 +127,13 @@ class Printer {
   void print_cells(const StepProblem& step, const Print& print, const FemState& state,
                    const Communicator& ranks);
 
+  void print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells, const std::vector<double>& energies);
+
   std::map<std::string, Rows> rows_;
   int step_ = 0;
   int increment_ = 0;
   double time_ = 0;
+  double frequency_ = 0;  ///< Of periodic loads.
   std::string part_;
 };
 
