@@ -230,8 +230,7 @@ void Analysis<Exec>::describe(const Vector<Exec>& v, bool details, FemState& sta
     part.nodes.fill(state.derived, components == 1 ? 3 : 6);
     if (details) add_details(body, part, u, state);
   }
-  if (!options.cell_points.empty() && !describe_cells)
-    sample_cells(body, u, options, state);
+  if (!options.cell_points.empty() && !describe_cells) sample_cells(body, u, options, state);
   if (options.nodal_forces && !describe_cells) {
     const Vector<Exec> forces = zero();
     body.add_forces(u, 1, forces);

@@ -47,7 +47,16 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
   };
   if (analysis.type == AnalysisType::statics) return;
   const int n = components_of(problem.physics);
-  need(n > 1, "this analysis is for elasticity; for transient heat, give 'time' alone");
+  need(n > 1 || (problem.physics == Physics::poisson && analysis.type != AnalysisType::buckling),
+       "this analysis is for elasticity, or unless it is buckling for the waves of poisson; for "
+       "transient heat, give 'time' alone");
+  need(n > 1 || !is_nonlinear(problem),
+       "waves are linear, so nothing may depend on T, nor radiate");
+  need(n > 1 || std::ranges::none_of(problem.materials,
+                                     [](const Material& m) {
+                                       return depends_on_temperature(m, Property::heat_capacity);
+                                     }),
+       "waves are linear, so their inertia may not depend on T");
   need(analysis.count > 0, "the count of modes must be positive");
   const auto& [mass, stiffness, ratios, absolute] = analysis.damping;
   need(is_sound(mass) && is_sound(stiffness) && std::ranges::all_of(ratios, is_sound),
@@ -64,9 +73,11 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
     need((sweep ? sweep->points * (analysis.count + 1.0) : 1.0 * analysis.frequencies.size()) <=
              most_frequencies,
          "the limit is 100000 frequencies");
-    need(analysis.harmonics >= 0 && analysis.harmonics <= most_harmonics && analysis.instants >= 0 &&
-             analysis.instants <= 100 * most_harmonics,
+    need(analysis.harmonics >= 0 && analysis.harmonics <= most_harmonics &&
+             analysis.instants >= 0 && analysis.instants <= 100 * most_harmonics,
          "the limits are 1000 harmonics, and 100000 instants in a period");
+    need(analysis.samples == 0 || analysis.samples >= 2 * analysis.harmonics,
+         "each harmonic needs two samples");
     need(analysis.harmonics == 0 || (std::ranges::none_of(problem.boundaries, &Boundary::phase) &&
                                      std::ranges::none_of(problem.nodal_loads, &NodalLoad::phase)),
          "a load that is expanded in harmonics has no phase; shift it in time");
@@ -191,8 +202,9 @@ void check_dashpots(const Mesh& mesh, const FemProblem& problem) {
     insist(rows.empty() || problem.analysis.type != AnalysisType::dynamic, Part::dashpot,
            "a coefficient can depend on the frequency only in a harmonic response", k);
     for (std::size_t r = 0; r < rows.size(); ++r)
-      insist(is_sound(rows[r][0]) && is_sound(rows[r][1]) && (r == 0 || rows[r][0] > rows[r - 1][0]),
-             Part::dashpot, "the frequencies must rise, and no coefficient be negative", k);
+      insist(
+          is_sound(rows[r][0]) && is_sound(rows[r][1]) && (r == 0 || rows[r][0] > rows[r - 1][0]),
+          Part::dashpot, "the frequencies must rise, and no coefficient be negative", k);
   }
 }
 

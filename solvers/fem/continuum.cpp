@@ -168,8 +168,7 @@ bool Continuum<Exec>::tuned_recovery() const {
 /// A thermal strain of higher order than the cell's own strain would leave false stresses.
 template <class Exec>
 int Continuum<Exec>::sample_points(int block) const {
-  return has_modes(formulation(block)) ? 2
-                                                     : reference(mesh.blocks[block].element).order;
+  return has_modes(formulation(block)) ? 2 : reference(mesh.blocks[block].element).order;
 }
 
 template <class Exec>
@@ -278,11 +277,12 @@ Vector<Exec, Law> Continuum<Exec>::varying_laws(int block, const Tables& t, std:
   // From just inside, so that a property may jump at a face.
   const CellBlock& cells = mesh.host.blocks[block];
   std::vector<Law> laws = laws_at(problem, block_materials[block],
-              positions_in(mesh.host, cells, first, count, t.at.points, 1e-9),
-              {at_points(now), at_points(unstrained)});
+                                  positions_in(mesh.host, cells, first, count, t.at.points, 1e-9),
+                                  {at_points(now), at_points(unstrained)});
   const auto& initial = problem.materials[block_materials[block]].initial_by_cell;
   for (std::size_t k = 0; initial && k < laws.size(); ++k)
-    add_initial_state(problem.physics, initial(cells.tags.at(first + k / points), t.at.points[k % points]), laws[k]);
+    add_initial_state(problem.physics,
+                      initial(cells.tags.at(first + k / points), t.at.points[k % points]), laws[k]);
   return upload(mesh.exec, "sheaf::Fem::laws", laws);
 }
 

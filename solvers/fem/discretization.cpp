@@ -171,11 +171,14 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
   localize();
   const std::vector<double> values = held.values(0);  // finds conflicts
   plainly_held =
-      held.links.equations.empty() && held.links.nonlinear.empty() && problem_.springs.empty() && !problem_.axisymmetric &&
+      held.links.equations.empty() && held.links.nonlinear.empty() && problem_.springs.empty() &&
+      !problem_.axisymmetric &&
       std::ranges::all_of(problem_.boundaries, [](const Boundary& b) { return b.spring.empty(); });
   levels = levels_of(whole, problem_, boundaries, values, held.owners, mesh->host.points,
                      communicator());
-  if (held.links.equations.empty() && problem_.springs.empty()) datum = levels.datum;
+  if (held.links.equations.empty() && problem_.springs.empty() &&
+      problem_.analysis.type == AnalysisType::statics)
+    datum = levels.datum;
   if (levels.lowest < problem_.absolute_zero &&
       std::ranges::any_of(
           problem_.boundaries, [](const Boundary& b) { return b.radiation.has_value(); })) {
@@ -200,7 +203,7 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
 template <class Exec>
 void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& boundaries,
                                       const Notes& touching) {
-  if (problem_.time && components_ == 1) return;  // heat capacity holds every node
+  if (problem_.time && problem_.physics == Physics::heat) return;  // heat capacity holds every node
   if (std::ranges::any_of(problem_.materials, [](const Material& m) {
         return !m.source.empty() && m.source[0].of_temperature;
       }))
@@ -211,13 +214,16 @@ void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& bou
                     (type == AnalysisType::modes && problem_.large_deflection);
   // Supports hold the body where it stands.
   std::optional<Mesh> moved;
-  if (plainly_held && problem_.large_deflection && problem_.start && !problem_.start->displacement.empty()) {
+  if (plainly_held && problem_.large_deflection && problem_.start &&
+      !problem_.start->displacement.empty()) {
     const std::vector<double>& u = problem_.start->displacement;
     moved = part->whole();
-    for (std::size_t k = 0; k < u.size(); ++k) moved->points[k / components_ * 3 + k % components_] += u[k];
+    for (std::size_t k = 0; k < u.size(); ++k)
+      moved->points[k / components_ * 3 + k % components_] += u[k];
   }
   if (must && plainly_held)
-    return check_supports(moved ? *moved : part->whole(), problem_, pieces, boundaries, *constraints_, touching);
+    return check_supports(moved ? *moved : part->whole(), problem_, pieces, boundaries,
+                          *constraints_, touching);
   const FreeMotions free =
       detail::free_motions(part->whole(), problem_, pieces, boundaries, *constraints_);
   free_motions = free.count;
@@ -248,8 +254,11 @@ void Discretization<Exec>::localize() {
 
 template <class Exec>
 template <class Link>
-CsrMatrix<Exec> Discretization<Exec>::matrix_of_links(const std::vector<Link>& links, double Link::* factor) const {
-  const auto local = [&](const NodeTerm& term) { return part->local(term.node) * components_ + term.component; };
+CsrMatrix<Exec> Discretization<Exec>::matrix_of_links(const std::vector<Link>& links,
+                                                      double Link::* factor) const {
+  const auto local = [&](const NodeTerm& term) {
+    return part->local(term.node) * components_ + term.component;
+  };
   std::vector<MatrixEntry> entries;
   for (const Link& link : links) {
     if (part->local(link.terms[0].node) < 0) continue;

@@ -40,11 +40,11 @@ class ModalSteps {
 
  private:
   struct Statics {
-    Values forces;  ///< On the modes, from the loads and the supports.
-    Values carried;  ///< The amplitudes of the static response to the supports.
+    Values forces;           ///< On the modes, from the loads and the supports.
+    Values carried;          ///< The amplitudes of the static response to the supports.
     Vector<Exec> supported;  ///< The rest of that response; empty unless they move.
-    Vector<Exec> rest;  ///< That, and the static correction.
-    Values stretches;  ///< Of the dashpots, by the rest.
+    Vector<Exec> rest;       ///< That, and the static correction.
+    Values stretches;        ///< Of the dashpots, by the rest.
   };
 
   Statics statics_at(double time) {
@@ -73,7 +73,8 @@ class ModalSteps {
     Values from = oscillators_.drag(rates);
     Values to = from;
     for (std::size_t j = 0; j < from.size(); ++j) {
-      const double pull = oscillators_.relative_damping(j) * (now.carried[j] - before.carried[j]) / h;
+      const double pull =
+          oscillators_.relative_damping(j) * (now.carried[j] - before.carried[j]) / h;
       from[j] += before.forces[j] + pull;
       to[j] += now.forces[j] + pull;
     }
@@ -84,7 +85,8 @@ class ModalSteps {
   void observe(int step, const Statics& before, const Statics& now) {
     fill(exec_, motion_.displacement, 0);
     fill(exec_, motion_.velocity, 0);
-    if (step > 0 || shaken_) Kokkos::deep_copy(exec_, motion_.displacement, step > 0 ? now.rest : now.supported);
+    if (step > 0 || shaken_)
+      Kokkos::deep_copy(exec_, motion_.displacement, step > 0 ? now.rest : now.supported);
     const double rate = 1 / motion_.step_length;
     if (shaken_) blend(exec_, rate, now.supported, -rate, before.supported, motion_.velocity);
     basis_.add(oscillators_.positions, motion_.displacement);
@@ -139,8 +141,9 @@ class Hht {
 
  private:
   void constrain(double drag) {
-    const CsrMatrix<Exec> a = add_matrices(exec_, 1 + alpha_ + drag * damping_.stiffness, stiffness_,
-                                     1 / (beta_ * h_ * h_) + drag * damping_.mass, mass_);
+    const CsrMatrix<Exec> a =
+        add_matrices(exec_, 1 + alpha_ + drag * damping_.stiffness, stiffness_,
+                     1 / (beta_ * h_ * h_) + drag * damping_.mass, mass_);
     analysis_.constrain(dashpots_.rows() == 0 ? a : add_matrices(exec_, 1, a, drag, dashpots_));
   }
 

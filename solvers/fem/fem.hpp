@@ -298,14 +298,15 @@ class FemError : public DataError {
         part_(other.part_),
         index_(other.index_) {}
 
-  static constexpr std::array subjects{"mesh",         "physics",     "materials",
-                                       "boundary",     "probes",      "time",
-                                       "thickness",    "quadrature",  "analysis",
-                                       "axisymmetric", "gravity",     "rotation",
-                                       "temperature",  "load_cases",  "lines",
-                                       "ties",         "periodic",    "equations",
-                                       "springs",      "nodal_loads", "large_deflection",
-                                       "load_steps",   "increments",  "newton", "dashpots", "nonlinear_joints"};
+  static constexpr std::array subjects{"mesh",         "physics",         "materials",
+                                       "boundary",     "probes",          "time",
+                                       "thickness",    "quadrature",      "analysis",
+                                       "axisymmetric", "gravity",         "rotation",
+                                       "temperature",  "load_cases",      "lines",
+                                       "ties",         "periodic",        "equations",
+                                       "springs",      "nodal_loads",     "large_deflection",
+                                       "load_steps",   "increments",      "newton",
+                                       "dashpots",     "nonlinear_joints"};
   Part part_;
   int index_;
 };

@@ -20,7 +20,8 @@ class Harmonic {
         exec_(analysis.exec),
         result_(analysis.result),
         harmonics_(analysis.problem.analysis.harmonics),
-        instants_(analysis.problem.analysis.instants > 0 ? analysis.problem.analysis.instants : 4 * harmonics_),
+        instants_(analysis.problem.analysis.instants > 0 ? analysis.problem.analysis.instants
+                                                         : 4 * harmonics_),
         basis_(analysis, 3 * (harmonics_ + 1)),
         oscillators_(basis_.oscillators()) {
     if (harmonics_ > 0) {
@@ -62,7 +63,7 @@ class Harmonic {
   struct Excitation {
     std::array<Values, 2> forces;  ///< On the modes.
     Pair remainders;
-    Pair carried;  ///< The static response to the supports.
+    Pair carried;                  ///< The static response to the supports.
     std::array<Values, 2> shaken;  ///< Its amplitudes.
   };
 
@@ -74,18 +75,22 @@ class Harmonic {
         made.forces[part] = basis_.project(loads[part]);
         made.remainders[part] = basis_.remainder(loads[part]);
       }
-      const std::int64_t moved = std::ranges::count_if(targets[part], [](double x) { return x != 0; });
+      const std::int64_t moved =
+          std::ranges::count_if(targets[part], [](double x) { return x != 0; });
       if (reduced(analysis_.options.communicator, Reduce::max, moved) == 0) continue;
       made.carried[part] = basis_.carried_by(targets[part]);
       made.shaken[part] = basis_.amplitudes(made.carried[part]);
     }
   }
 
-  /// Fourier's series, by the midpoint rule. What is constant has only its mean.
+  /// Fourier's series. What is constant has only its mean.
   void expand() {
     if (analysis_.discrete.free_motions > 0)
-      throw FemError(FemError::Part::boundary, -1, "the mean of a periodic load would carry a free body away; hold it against every rigid motion");
-    const int samples = 32 * std::max(harmonics_, 16);
+      throw FemError(FemError::Part::boundary, -1,
+                     "the mean of a periodic load would carry a free body away; hold it against "
+                     "every rigid motion");
+    const int asked = analysis_.problem.analysis.samples;
+    const int samples = asked > 0 ? asked : 32 * std::max(harmonics_, 16);
     const int loaded = analysis_.discrete.loads->change_in_time() ? harmonics_ : 0;
     const int moved = analysis_.targets_change() ? harmonics_ : 0;
     std::vector<Pair> loads(harmonics_ + 1);
@@ -96,15 +101,17 @@ class Harmonic {
     Values fixed;
     for (int s = 0; s < samples; ++s) {
       report(analysis_.monitor, "harmonics", static_cast<double>(s) / samples);
-      const double time = (s + 0.5) / samples;
+      const double time = (s + (asked > 0 ? 0 : 0.5)) / samples;
       if (s == 0 || loaded > 0) analysis_.load_at(time, load);
       if (s == 0 || moved > 0) fixed = analysis_.discrete.fixed_values(time);
       for (int k = 0; k <= harmonics_; ++k) {
-        const Complex share = std::polar((k == 0 ? 1.0 : 2.0) / samples, -2 * std::numbers::pi * k * time);
+        const Complex share = std::polar((2 * k % samples == 0 ? 1.0 : 2.0) / samples,
+                                         -2 * std::numbers::pi * k * time);
         for (const int part : {0, 1}) {
           const double weight = part == 0 ? share.real() : share.imag();
           if (k <= loaded) blend(exec_, 1, loads[k][part], weight, load, loads[k][part]);
-          for (std::size_t i = 0; k <= moved && i < fixed.size(); ++i) targets[k][part][i] += weight * fixed[i];
+          for (std::size_t i = 0; k <= moved && i < fixed.size(); ++i)
+            targets[k][part][i] += weight * fixed[i];
         }
       }
     }
@@ -133,7 +140,9 @@ class Harmonic {
     const Complex inertia(w * w, damping.absolute ? -w * damping.mass : 0);
     Oscillators::Phasors forces;
     for (std::size_t j = 0; j < result_.modes.size(); ++j) {
-      const auto of = [j](const std::array<Values, 2>& parts) { return Complex(parts[0][j], parts[1][j]); };
+      const auto of = [j](const std::array<Values, 2>& parts) {
+        return Complex(parts[0][j], parts[1][j]);
+      };
       forces.push_back(of(given.forces) + inertia * of(given.shaken) + Complex(0, w) * of(drag));
     }
     std::array<Values, 2> amplitudes;
@@ -145,8 +154,7 @@ class Harmonic {
 
   [[nodiscard]] std::vector<Pair> respond_to_all(double frequency) const {
     std::vector<Pair> all(excitations_.size());
-    for (int k = 0; k <= harmonics_; ++k)
-      all[k] = respond(excitations_[k], k * frequency);
+    for (int k = 0; k <= harmonics_; ++k) all[k] = respond(excitations_[k], k * frequency);
     return all;
   }
 
@@ -162,7 +170,10 @@ class Harmonic {
 
   void describe(const Vector<Exec>& v, FemState& state) {
     const FemOptions& options = analysis_.options;
-    analysis_.describe(v, options.details && (!options.cell_points.empty() || analysis_.problem.materials.size() > 1), state);
+    analysis_.describe(
+        v,
+        options.details && (!options.cell_points.empty() || analysis_.problem.materials.size() > 1),
+        state);
     if (options.on_output) options.on_output(state);
   }
 
@@ -189,7 +200,8 @@ class Harmonic {
       }
       const FemPeaks peaks = peaks_of(analysis_.part, analysis_.problem, state, nullptr, false);
       keep_furthest(peaks, i == 0, in_period);
-      if (keep_furthest(peaks, step == 0 && i == 0, result_.peaks)) worst_ = step, worst_phase_ = state.instant;
+      if (keep_furthest(peaks, step == 0 && i == 0, result_.peaks))
+        worst_ = step, worst_phase_ = state.instant;
     }
     result_.response.push_back({frequency, in_period.highest.value, in_period.derived.value});
   }

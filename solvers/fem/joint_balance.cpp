@@ -35,7 +35,8 @@ bool groups_turn(const FemProblem& problem) {
          problem.analysis.type == AnalysisType::statics;
 }
 
-std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint, std::vector<Point> places, int components, double time) {
+std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint, std::vector<Point> places,
+                                  int components, double time) {
   const double h = step_among(places);
   std::vector<NodeTerm> terms;
   for (std::size_t a = 0; a < places.size(); ++a) {
@@ -56,12 +57,17 @@ std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint, const Mesh& mesh,
   std::vector<NodeTerm> terms = gradient_of(joint, places_in(mesh, joint), components, 0);
   double largest = 0;
   for (const NodeTerm& term : terms) largest = std::max(largest, std::abs(term.weight));
-  std::erase_if(terms, [&](const NodeTerm& term) { return std::abs(term.weight) <= 1e-10 * largest; });
+  std::erase_if(terms,
+                [&](const NodeTerm& term) { return std::abs(term.weight) <= 1e-10 * largest; });
   return terms;
 }
 
-JointBalance::JointBalance(const NonlinearJoint& joint, const Mesh& mesh, int components, double stiffness)
-    : joint_(&joint), origins_(places_in(mesh, joint)), components_(components), stiffness_(stiffness) {}
+JointBalance::JointBalance(const NonlinearJoint& joint, const Mesh& mesh, int components,
+                           double stiffness)
+    : joint_(&joint),
+      origins_(places_in(mesh, joint)),
+      components_(components),
+      stiffness_(stiffness) {}
 
 void JointBalance::move_to(double time) {
   time_ = time;
@@ -73,17 +79,20 @@ void JointBalance::move_to(double time) {
 
 std::vector<Point> JointBalance::places() const {
   std::vector<Point> moved = origins_;
-  for (std::size_t k = 0; k < now_.u.size(); ++k) moved[k / components_][k % components_] += now_.u[k];
+  for (std::size_t k = 0; k < now_.u.size(); ++k)
+    moved[k / components_][k % components_] += now_.u[k];
   return moved;
 }
 
 JointBalance::Values JointBalance::forces(const Values& u) {
   now_ = {u, 0, {}};
   now_.value = joint_->function(places(), time_);
-  for (const NodeTerm& term : gradient_of(*joint_, places(), components_, time_)) now_.gradient.push_back(term.weight);
+  for (const NodeTerm& term : gradient_of(*joint_, places(), components_, time_))
+    now_.gradient.push_back(term.weight);
   Values all = now_.gradient;
   if (!joint_->constraint) return all;
-  if (const double square = inner(all, all); penalty_ == 0 && square > 0) penalty_ = first_penalty * stiffness_ / square;
+  if (const double square = inner(all, all); penalty_ == 0 && square > 0)
+    penalty_ = first_penalty * stiffness_ / square;
   for (double& force : all) force *= multiplier_ + penalty_ * now_.value;
   return all;
 }
@@ -110,8 +119,10 @@ JointBalance::Values JointBalance::stiffness() {
   Values matrix(size * size);
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      const double bend = (at(i, h, j, h) - at(i, h, j, -h) - at(i, -h, j, h) + at(i, -h, j, -h)) / (4 * h * h);
-      matrix[i * size + j] = matrix[j * size + i] = force * bend + penalty_ * now_.gradient[i] * now_.gradient[j];
+      const double bend =
+          (at(i, h, j, h) - at(i, h, j, -h) - at(i, -h, j, h) + at(i, -h, j, -h)) / (4 * h * h);
+      matrix[i * size + j] = matrix[j * size + i] =
+          force * bend + penalty_ * now_.gradient[i] * now_.gradient[j];
     }
   }
   return matrix;

@@ -82,7 +82,8 @@ std::vector<LinearConstraint> rigid_equations(const Mesh& mesh, const FemProblem
 std::vector<LinearConstraint> turning_equations(const Mesh& mesh, const std::vector<int>& nodes,
                                                 std::vector<NonlinearJoint>& joints) {
   const auto place = [&](int node) { return point_of(mesh.points, node); };
-  std::vector<int> leaders{std::ranges::max(nodes, {}, [&](int node) { return length(minus(place(node), place(nodes[0]))); })};
+  std::vector<int> leaders{std::ranges::max(
+      nodes, {}, [&](int node) { return length(minus(place(node), place(nodes[0]))); })};
   std::vector<Point> axes;
   std::vector<std::array<double, 4>> sums;  // of the leaders' places, that make each axis
   const auto weights_for = [&](int node) {
@@ -112,15 +113,16 @@ std::vector<LinearConstraint> turning_equations(const Mesh& mesh, const std::vec
   }
   for (std::size_t i = 0; i < axes.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      joints.push_back({leaders, [a = sums[i], b = sums[j], same = i == j](std::span<const Point> x, double) {
-        Point first{};
-        Point second{};
-        for (std::size_t l = 1; l < x.size(); ++l) {
-          first = plus(first, minus(x[l], x[0]), a[l]);
-          second = plus(second, minus(x[l], x[0]), b[l]);
-        }
-        return dot(first, second) - (same ? 1 : 0);
-      }});
+      joints.push_back(
+          {leaders, [a = sums[i], b = sums[j], same = i == j](std::span<const Point> x, double) {
+             Point first{};
+             Point second{};
+             for (std::size_t l = 1; l < x.size(); ++l) {
+               first = plus(first, minus(x[l], x[0]), a[l]);
+               second = plus(second, minus(x[l], x[0]), b[l]);
+             }
+             return dot(first, second) - (same ? 1 : 0);
+           }});
     }
   }
   std::vector<LinearConstraint> equations;
@@ -281,7 +283,9 @@ Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes) {
     if (boundary.exterior)
       throw FemError(Part::boundary, b, "only a group can be rigid, not the exterior");
     const std::vector<int> nodes = nodes_in(patches_of(mesh, boundary, b));
-    add(groups_turn(problem) ? turning_equations(mesh, nodes, joints.nonlinear) : rigid_equations(mesh, problem, nodes), Part::boundary, b);
+    add(groups_turn(problem) ? turning_equations(mesh, nodes, joints.nonlinear)
+                             : rigid_equations(mesh, problem, nodes),
+        Part::boundary, b);
   }
   std::ranges::copy(problem.nonlinear_joints, std::back_inserter(joints.nonlinear));
   if (problem.periodic)
@@ -354,7 +358,8 @@ Dashpot make_dashpot(const Mesh& mesh, int from, int to, double coefficient) {
   return {make_spring(mesh, from, to, 0).terms, coefficient};
 }
 
-Dashpot make_dashpot(const Mesh& mesh, int node, const std::array<double, 3>& direction, double coefficient) {
+Dashpot make_dashpot(const Mesh& mesh, int node, const std::array<double, 3>& direction,
+                     double coefficient) {
   using namespace detail;
   require(length(direction) > 0, "a dashpot's direction must not be zero");
   Dashpot dashpot{{}, coefficient};

@@ -108,8 +108,10 @@ class Sampled {
               (values_[property].back()[p] - offset[p]) * (temperatures.unstrained[p] - from);
       }
     }
-    for (const Field& field : material_.initial_stress) stresses_.push_back(evaluate(field, points, 0));
-    for (const Field& field : material_.initial_strain) strains_.push_back(evaluate(field, points, 0));
+    for (const Field& field : material_.initial_stress)
+      stresses_.push_back(evaluate(field, points, 0));
+    for (const Field& field : material_.initial_strain)
+      strains_.push_back(evaluate(field, points, 0));
   }
 
   [[nodiscard]] Law law(std::int64_t p) const {
@@ -210,7 +212,7 @@ class Sampled {
   int index_;
   std::span<const double> points_;
   std::map<Property, std::vector<std::vector<double>>> values_;
-  std::vector<std::vector<double>> offsets_;  ///< For one axis, or for each.
+  std::vector<std::vector<double>> offsets_;   ///< For one axis, or for each.
   std::vector<std::vector<double>> stresses_;  ///< These two are the initial ones, by component.
   std::vector<std::vector<double>> strains_;
 };
@@ -268,7 +270,8 @@ bool elastic_law_depends_on_temperature(const Material& material) {
 }
 
 bool law_varies(const Material& material) {
-  return material.axes.cylinder || has_initial_state(material) || elastic_law_depends_on_temperature(material) ||
+  return material.axes.cylinder || has_initial_state(material) ||
+         elastic_law_depends_on_temperature(material) ||
          std::ranges::any_of(material.properties, [](const auto& entry) {
            return entry.first != Property::density && entry.first != Property::heat_capacity &&
                   std::ranges::any_of(entry.second, [](const Field& f) { return !!f.function; });

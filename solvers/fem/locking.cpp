@@ -140,7 +140,9 @@ void check_locking(const Mesh& mesh, const std::vector<int>& block_materials,
     could_be |= fits;
     enhanced &= fits;
   }
-  const auto full = [](const Material& m) { return m.formulation == Formulation::full || m.formulation == Formulation::reduced; };
+  const auto full = [](const Material& m) {
+    return m.formulation == Formulation::full || m.formulation == Formulation::reduced;
+  };
   if (enhanced && std::ranges::none_of(problem.materials, full)) return;
   const std::string cure =
       std::string(dimension_of(face) == 1 ? "tri6, quad8 or quad9 cells"

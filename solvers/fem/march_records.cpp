@@ -162,7 +162,9 @@ void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& re
 
 RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem)
     : part_(part), components_(components_of(problem.physics)) {
-  for (int b = 0; problem.large_deflection && !groups_turn(problem) && b < std::ssize(problem.boundaries); ++b) {
+  for (int b = 0;
+       problem.large_deflection && !groups_turn(problem) && b < std::ssize(problem.boundaries);
+       ++b) {
     if (!problem.boundaries[b].rigid) continue;
     std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
     for (int& node : nodes) node = part.local(node);
@@ -186,9 +188,10 @@ void RigidGuard::check(const Values& u) const {
     }
     turn = reduced(part_.nodes.communicator(), Reduce::max, turn);
     if (turn <= furthest_turn) continue;
-    throw FemError(FemError::Part::boundary, boundary,
-                   "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
-                       " degrees, but here sheaf lacks turns of over 0.57; mesh it as a stiff material");
+    throw FemError(
+        FemError::Part::boundary, boundary,
+        "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
+            " degrees, but here sheaf lacks turns of over 0.57; mesh it as a stiff material");
   }
 }
 

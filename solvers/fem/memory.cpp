@@ -17,7 +17,8 @@ double modal_bytes(const MeshSize& size, const FemProblem& problem) {
   const int n = components_of(problem.physics);
   if (problem.analysis.type == AnalysisType::statics)
     return 128 * size.nodes * static_cast<double>(problem.load_cases.size());
-  return 16 * size.pairs * n * n + 16.0 * size.nodes * n * (problem.analysis.count + 3 * problem.analysis.harmonics);
+  return 16 * size.pairs * n * n +
+         16.0 * size.nodes * n * (problem.analysis.count + 3 * problem.analysis.harmonics);
 }
 
 /// The tangent beside the matrix that preconditions it, the states, and the material's history.

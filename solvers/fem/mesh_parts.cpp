@@ -193,7 +193,8 @@ bool needs_whole_mesh(const FemProblem& problem, const Mesh& mesh) {
     }
   };
   return !problem.ties.empty() || problem.periodic || !problem.equations.empty() ||
-         !problem.springs.empty() || !problem.dashpots.empty() || !problem.nonlinear_joints.empty() || !problem.nodal_loads.empty() || problem.heat ||
+         !problem.springs.empty() || !problem.dashpots.empty() ||
+         !problem.nonlinear_joints.empty() || !problem.nodal_loads.empty() || problem.heat ||
          problem.start || !problem.unstrained_temperature.empty() ||
          by_node(problem.loads.temperature) || by_node(problem.newton.initial) ||
          (problem.time && !problem.time->initial_nodal.empty()) ||

@@ -136,11 +136,14 @@ void check_initial_state(const FemProblem& problem, int index) {
            (analysis.type == AnalysisType::statics ||
             (analysis.type == AnalysisType::dynamic && !analysis.by_modes) ||
             (analysis.type == AnalysisType::modes && problem.large_deflection)),
-       "an initial stress or strain is for elasticity: static, dynamic by hht, or modes in large deflection");
-  need(material.law == MaterialLaw::hooke || material.plasticity.has_value(), "a rubber takes no initial stress or strain");
+       "an initial stress or strain is for elasticity: static, dynamic by hht, or modes in large "
+       "deflection");
+  need(material.law == MaterialLaw::hooke || material.plasticity.has_value(),
+       "a rubber takes no initial stress or strain");
   for (const auto* fields : {&material.initial_stress, &material.initial_strain}) {
     need(fields->empty() || fields->size() == 6, "an initial stress or strain has six components");
-    need(std::ranges::none_of(*fields, [](const Field& f) { return f.changes_in_time || f.of_temperature; }),
+    need(std::ranges::none_of(*fields,
+                              [](const Field& f) { return f.changes_in_time || f.of_temperature; }),
          "an initial stress or strain may depend only on the position");
   }
 }

@@ -93,14 +93,23 @@ void check_law(const FemProblem& problem, int index) {
   const auto need = [index](bool holds, const std::string& cause) {
     insist(holds, Part::material, cause, index);
   };
-  const bool rubber = material.law == MaterialLaw::neo_hookean;
+  const bool rubber = material.law != MaterialLaw::hooke;
+  const bool has_terms = rubber && material.law != MaterialLaw::neo_hookean;
+  need(material.terms.empty() != has_terms,
+       "the laws ogden and foam need terms, and no other takes them");
+  need(!has_terms || !yields(material), "the laws ogden and foam do not yield");
+  double shares = 0;
+  for (const auto& [share, exponent] : material.terms)
+    shares += exponent != 0 && std::isfinite(exponent) ? share : NAN;
+  need(!has_terms || (shares > 0 && std::isfinite(shares)),
+       "the shares of the terms must have a positive sum, and no exponent be 0");
   if (!rubber && !yields(material)) return;
   need(material.stiffness.empty() && !material.properties.contains(Property::shear_modulus),
        "a material that yields, or a rubber, must be isotropic");
   need(material.poisson_ratio < 0.5,
        "a material that yields, or a rubber, needs a Poisson ratio below 0.5");
   need(!rubber || problem.large_deflection || !takes_increments(problem.analysis),
-       "a neo-Hookean rubber needs 'large_deflection: true'");
+       "a rubber needs 'large_deflection: true'");
   if (!yields(material)) return;
   const auto& [curve, modulus, kinematic, kinematic_modulus] = *material.plasticity;
   need(!curve.empty() && curve[0][0] == 0 && curve[0][1] > 0 && std::isfinite(curve[0][1]),
@@ -154,11 +163,14 @@ void check_controls(const Mesh& mesh, const FemProblem& problem) {
 void check_joints(const Mesh& mesh, const FemProblem& problem) {
   for (int j = 0; j < std::ssize(problem.nonlinear_joints); ++j) {
     const NonlinearJoint& joint = problem.nonlinear_joints[j];
-    insist(problem.large_deflection && problem.analysis.type == AnalysisType::statics, Part::nonlinear_joint,
+    insist(problem.large_deflection && problem.analysis.type == AnalysisType::statics,
+           Part::nonlinear_joint,
            "a joint that is not linear is for a static analysis in large deflection", j);
     const auto known = [&](int node) { return node >= 0 && node < mesh.nodes(); };
-    insist(joint.function && !joint.nodes.empty() && joint.nodes.size() <= 200 && std::ranges::all_of(joint.nodes, known),
-           Part::nonlinear_joint, "a joint that is not linear needs a function of 1 to 200 nodes of the mesh", j);
+    insist(joint.function && !joint.nodes.empty() && joint.nodes.size() <= 200 &&
+               std::ranges::all_of(joint.nodes, known),
+           Part::nonlinear_joint,
+           "a joint that is not linear needs a function of 1 to 200 nodes of the mesh", j);
   }
 }
 
@@ -215,13 +227,14 @@ Notes check_nonlinear(const Mesh& mesh, const FemProblem& problem) {
   if (std::ranges::any_of(problem.materials, yields) && !is_nonlinear(problem))
     notes.push_back(
         {"unused_yield_stress", "this analysis is linear, so the yield stress has no effect"});
-  if (problem.large_deflection &&
-      (!problem.springs.empty() || !problem.dashpots.empty() || std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
-        return !b.moment.empty() || !b.point.empty();
-      }))) {
+  if (problem.large_deflection && (!problem.springs.empty() || !problem.dashpots.empty() ||
+                                   std::ranges::any_of(problem.boundaries, [](const Boundary& b) {
+                                     return !b.moment.empty() || !b.point.empty();
+                                   }))) {
     notes.push_back(
         {"unturned_loads",
-         "springs and dashpots between nodes, and the tractions that stand for a moment or a remote force, keep their "
+         "springs and dashpots between nodes, and the tractions that stand for a moment or a "
+         "remote force, keep their "
          "directions as the body turns, so they are right only while it turns little there"});
   }
   return notes;

@@ -84,11 +84,15 @@ std::vector<double> frequencies_of(const FemAnalysis& analysis, const std::vecto
   return all;
 }
 
-Oscillators::Oscillators(const FemProblem& problem, const std::vector<Mode>& modes, SmallDense stretches)
-    : problem_(problem), modes_(modes), stretches_(std::move(stretches)),
+Oscillators::Oscillators(const FemProblem& problem, const std::vector<Mode>& modes,
+                         SmallDense stretches)
+    : problem_(problem),
+      modes_(modes),
+      stretches_(std::move(stretches)),
       coupled_(problem.dashpots.empty() ? 1 : static_cast<int>(modes.size())) {
   if (coupled_ > most_coupled)
-    throw FemError(FemError::Part::analysis, -1, "dashpots couple the modes, so the limit is 500 of them");
+    throw FemError(FemError::Part::analysis, -1,
+                   "dashpots couple the modes, so the limit is 500 of them");
 }
 
 double Oscillators::relative_damping(std::size_t mode) const {
@@ -119,7 +123,8 @@ SmallDense Oscillators::damping(int first, int size, double frequency) const {
     }
     matrix = stretches_.transposed() * forces;
   }
-  for (int j = 0; j < size; ++j) matrix(j, j) += damping_of(problem_.analysis.damping, modes_, first + j);
+  for (int j = 0; j < size; ++j)
+    matrix(j, j) += damping_of(problem_.analysis.damping, modes_, first + j);
   return matrix;
 }
 
@@ -132,7 +137,8 @@ Oscillators::Phasors Oscillators::respond(double frequency, Phasors forces) cons
       for (int j = 0; j < coupled_; ++j)
         rows[i][j] = {i == j ? modes_[first + j].eigenvalue - w * w : 0, w * resistance(i, j)};
     }
-    const int unbounded = eliminate(std::move(rows), std::span(forces).subspan(first, coupled_), 1e-9 * w * w);
+    const int unbounded =
+        eliminate(std::move(rows), std::span(forces).subspan(first, coupled_), 1e-9 * w * w);
     if (unbounded < 0) continue;
     throw FemError(FemError::Part::analysis, -1,
                    "the response at " + with_digits(frequency, 6) + " has no bound, as mode " +

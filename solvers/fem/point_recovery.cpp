@@ -13,7 +13,7 @@ struct FitStates {
   const int* sites;  ///< Where each place adds its 12 values and a count; null to list the values.
   const int* nodes;  ///< The same for its plastic strain.
   double* values;
-  double* plastic;  ///< May be null.
+  double* plastic;   ///< May be null.
   double* energies;  ///< Of listed values.
 
   KOKKOS_FUNCTION void operator()(std::int64_t at) const {
@@ -128,7 +128,8 @@ void fit_block(Continuum<Exec>& body, int block, const PointSource& source,
                    FitStates kernel{states,     batch.gauss_points,
                                     fit.data(), static_cast<int>(places.size()),
                                     nullptr,    nullptr,
-                                    nullptr,    nullptr, nullptr};
+                                    nullptr,    nullptr,
+                                    nullptr};
                    aim(batch, first, kernel);
                    Kokkos::parallel_for(
                        "sheaf::Fem::fit_states",

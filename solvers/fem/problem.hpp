@@ -93,10 +93,12 @@ enum class Formulation {
 
 /// How an elastic material answers large strains.
 enum class MaterialLaw {
-  hooke,        ///< In Green's strain, which is the law of St Venant and Kirchhoff.
+  hooke,  ///< In Green's strain, which is the law of St Venant and Kirchhoff.
   /// A rubber, whose moduli are those at small strains. If it yields, its deformation is the
   /// product of an elastic and a plastic one.
   neo_hookean,
+  ogden,  ///< A rubber of Material::terms, whose bulk is as in `neo_hookean`.
+  foam,   ///< Those terms for a body whose volume changes freely, after Hill and Storakers.
 };
 
 /// Of von Mises. Stresses are true ones, and strains logarithmic.
@@ -141,6 +143,8 @@ struct Material {
   std::vector<Field> initial_strain{};
   /// Adds to those, by a cell's tag and a place in it, whose coordinates go from 0 to 1.
   std::function<InitialState(std::int64_t, const std::array<double, 3>&)> initial_by_cell{};
+  /// Of the laws that have them: each term's share of the shear modulus, and its exponent.
+  std::vector<std::array<double, 2>> terms{};
 };
 
 /// Heat enters at coefficient * (ambient - u) per area.
@@ -227,7 +231,8 @@ struct Dashpot {
 /// Along the line between two nodes, or from one to the ground. They throw std::invalid_argument
 /// if that has no direction.
 [[nodiscard]] Dashpot make_dashpot(const Mesh& mesh, int from, int to, double coefficient);
-[[nodiscard]] Dashpot make_dashpot(const Mesh& mesh, int node, const std::array<double, 3>& direction, double coefficient);
+[[nodiscard]] Dashpot make_dashpot(const Mesh& mesh, int node,
+                                   const std::array<double, 3>& direction, double coefficient);
 
 /// A smooth function of where a few nodes are, for a body in large deflection. It is differentiated
 /// numerically, on the host.
@@ -298,7 +303,7 @@ struct NewtonOptions {
 struct BodyState {
   std::vector<double> displacement;
   std::vector<double> temperature;
-  std::vector<double> history;  ///< Of the material, in a form that may change.
+  std::vector<double> history;         ///< Of the material, in a form that may change.
   std::vector<double> joint_forces{};  ///< Of the joints that are not linear, likewise.
 };
 
@@ -334,6 +339,7 @@ struct Sweep {
   double bias = 3;  ///< 1 spaces them evenly.
 };
 
+/// Beside statics, Poisson's equation is that of waves: the heat capacity is their inertia.
 enum class AnalysisType { statics, modes, buckling, harmonic, dynamic };
 
 struct FemAnalysis {
@@ -354,10 +360,11 @@ struct FemAnalysis {
   std::vector<NodalField> initial_displacement;  ///< None, or one per component.
   std::vector<NodalField> initial_velocity;
 
-  /// If positive, a harmonic response is to loads and supports of any shape in time. They go through
-  /// one period as their time goes from 0 to 1, and are expanded in this many harmonics.
+  /// If positive, a harmonic response is to loads and supports of any shape in time. They go
+  /// through one period as their time goes from 0 to 1, and are expanded in this many harmonics.
   int harmonics = 0;
   int instants = 0;  ///< At which each such period is reported; by default, four for each harmonic.
+  int samples = 0;   ///< Of the loads, evenly from time 0. By default they are many.
 };
 
 /// Equal steps from time 0; for heat, of the theta method.
@@ -425,7 +432,7 @@ struct FemProblem {
   /// At each node of the whole mesh, in place of the reference, if that is not uniform.
   std::vector<double> unstrained_temperature;
   std::vector<Dashpot> dashpots{};  ///< They act in harmonic and dynamic analyses.
-  /// In static and dynamic analyses with `large_deflection`.
+  /// For a static analysis with `large_deflection`.
   std::vector<NonlinearJoint> nonlinear_joints{};
   /// Whether rigid groups may then turn far. Otherwise a turn of over 0.01 is refused.
   bool rigid_groups_turn = true;

@@ -186,11 +186,16 @@ FemPeaks peaks_of(const Subdomain& part, const FemProblem& problem, const FemSta
   };
   FemPeaks peaks;
   if (n == 1) {
-    peaks.highest = greatest(part, state, false, [&](std::int64_t k) { return state.values[k]; });
-    peaks.lowest =
-        negated(greatest(part, state, false, [&](std::int64_t k) { return -state.values[k]; }));
+    peaks.highest = greatest(part, state, false, [&](std::int64_t k) {
+      return imaginary == nullptr ? state.values[k]
+                                  : std::hypot(state.values[k], imaginary->values[k]);
+    });
+    peaks.lowest = negated(imaginary != nullptr ? peaks.highest
+                                                : greatest(part, state, false, [&](std::int64_t k) {
+                                                    return -state.values[k];
+                                                  }));
     peaks.derived = greatest(part, state, true, [&](std::int64_t k) {
-      return amplitude(derived(&state, k), nullptr, product(3));
+      return amplitude(derived(&state, k), derived(imaginary, k), product(3));
     });
     return peaks;
   }
@@ -221,6 +226,12 @@ double phase_of_peak(const Subdomain& part, const FemState& real, const FemState
   std::array<double, 2> sums{};
   for (std::int64_t node = 0; node < part.nodes.own(); ++node) {
     if (point_of(part.mesh().points, node) != peak.at) continue;
+    if (std::ssize(real.values) == part.mesh().nodes()) {  // a flux
+      const Point a = point_of(real.derived, node);
+      const Point b = point_of(imaginary.derived, node);
+      sums = {sums[0] - 2 * dot(a, b), sums[1] + dot(a, a) - dot(b, b)};
+      continue;
+    }
     const double* a = &real.derived[6 * node];
     const double* b = &imaginary.derived[6 * node];
     sums[0] -= 2 * deviatoric_product(a, b);

@@ -141,7 +141,9 @@ namespace {
 int state_size(const Material& material) {
   const auto& plasticity = material.plasticity;
   if (!plasticity) return 0;
-  return plasticity->kinematic.empty() && plasticity->kinematic_modulus == 0 ? PlasticState::isotropic_size : PlasticState::size;
+  return plasticity->kinematic.empty() && plasticity->kinematic_modulus == 0
+             ? PlasticState::isotropic_size
+             : PlasticState::size;
 }
 
 /// A weighted sum of temperatures. What the weights lack of 1 goes to the unstrained one.
@@ -182,12 +184,20 @@ class SolidEquations final : public Equations<Exec> {
         joints_(given),
         histories_(body_.block_materials.size()) {
     for (const Material& material : problem.materials) {
-      curves_.push_back(upload(exec, "sheaf::Fem::hardening", hardening_rows(material.plasticity.value_or(Plasticity{}))));
+      curves_.push_back(upload(exec, "sheaf::Fem::hardening",
+                               hardening_rows(material.plasticity.value_or(Plasticity{}))));
+      double shares = 0;
+      for (const auto& term : material.terms) shares += term[0];
+      std::vector<double> terms;
+      for (const auto& [share, exponent] : material.terms)
+        terms.insert(terms.end(), {share / shares, exponent});
+      terms_.push_back(upload(exec, "sheaf::Fem::terms", terms));
     }
     for (const int b : body_.blocks()) {
       History& own = histories_[b];
-      own.record = state_size(problem.materials[body_.block_materials[b]]) * static_cast<int>(body_.material_points(b).points.size()) +
-          (has_modes(body_.formulation(b)) ? DeformedCell::most_modes : 0);
+      own.record = state_size(problem.materials[body_.block_materials[b]]) *
+                       static_cast<int>(body_.material_points(b).points.size()) +
+                   (has_modes(body_.formulation(b)) ? DeformedCell::most_modes : 0);
       own.committed = zeros<double>(exec, "sheaf::Fem::history",
                                     std::int64_t{own.record} * body_.mesh.blocks[b].count);
       own.trial = zeros<double>(exec, "sheaf::Fem::history", own.committed.size());
@@ -293,7 +303,9 @@ class SolidEquations final : public Equations<Exec> {
     joints_.add_forces(u, r, this->responses.back());
   }
 
-  CsrMatrix<Exec> with_joints(const CsrMatrix<Exec>& tangent) override { return joints_.added_to(tangent); }
+  CsrMatrix<Exec> with_joints(const CsrMatrix<Exec>& tangent) override {
+    return joints_.added_to(tangent);
+  }
 
   void add_tangent(const Vector<Exec>& u, bool exact, const Vector<Exec>& values) override {
     constexpr int rows = is_host<Exec> ? most_nodes : 1;
@@ -319,7 +331,9 @@ class SolidEquations final : public Equations<Exec> {
     return {batch,
             {material.law, problem.large_deflection, problem.physics == Physics::plane_stress,
              curves_[m].data(), curves_[m].extent_int(0) / 3,
-             material.plasticity ? material.plasticity->modulus : 0, material.plasticity ? material.plasticity->kinematic_modulus : 0, state_size(material)},
+             material.plasticity ? material.plasticity->modulus : 0,
+             material.plasticity ? material.plasticity->kinematic_modulus : 0, state_size(material),
+             terms_[m].data(), terms_[m].extent_int(0) / 2},
             u.data(),
             record,
             committed.data() + first * record,
@@ -347,8 +361,9 @@ class SolidEquations final : public Equations<Exec> {
   const Subdomain& part_;
   FollowerLoads<Exec> followers_;
   JointForces<Exec> joints_;
-  std::vector<Vector<Exec>> curves_;  ///< Of each material.
-  std::vector<History> histories_;    ///< Of each block.
+  std::vector<Vector<Exec>> curves_;  ///< These two are of each material.
+  std::vector<Vector<Exec>> terms_;
+  std::vector<History> histories_;  ///< Of each block.
   bool heated_once_ = false;
 };
 

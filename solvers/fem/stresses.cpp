@@ -80,12 +80,12 @@ struct ListStresses {
     CellMechanics cell(batch, at);
     cell.deform(u);
     const int count = batch.rule.points - batch.gauss_points - 1;
-    for_other_points(batch, cell,
-                     [&](int k, const PointValues& values) {
+    for_other_points(batch, cell, [&](int k, const PointValues& values) {
       values.store(list, at * count + k);
       const Law& law = batch.laws[batch.laws_vary ? (at + 1) * batch.rule.points - count + k : 0];
       const Six stress = Six::load(values.data, 0);
-      energies[at * count + k] = (stress.transposed() * CellMechanics::times(law.compliance, stress)).data[0] / 2;
+      energies[at * count + k] =
+          (stress.transposed() * CellMechanics::times(law.compliance, stress)).data[0] / 2;
     });
   }
 };
@@ -314,8 +314,8 @@ void add_details(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec
 }
 
 template <class Exec>
-void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
-                                              const FemOptions& options, FemState& state) {
+void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u, const FemOptions& options,
+                  FemState& state) {
   const Exec& exec = body.mesh.exec;
   state.at_points.assign(body.block_materials.size(), {});
   state.energy_at_points = state.at_points;
@@ -325,10 +325,12 @@ void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
     if (found == options.cell_points.end()) continue;
     const std::int64_t each = PointValues::size * std::ssize(found->second);
     const auto list = allocate<double>(exec, "sheaf::Fem::at_points", cells.count * each);
-    const auto energies = allocate<double>(exec, "sheaf::Fem::at_points", list.size() / PointValues::size);
+    const auto energies =
+        allocate<double>(exec, "sheaf::Fem::at_points", list.size() / PointValues::size);
     body.for_each_batch(b, -1, found->second, [&](const CellBatch& batch, std::int64_t first) {
       Kokkos::parallel_for("sheaf::Fem::at_points", Range<Exec>(exec, 0, batch.cells.count),
-                           ListStresses{batch, u.data(), list.data() + first * each, energies.data() + first * each / PointValues::size});
+                           ListStresses{batch, u.data(), list.data() + first * each,
+                                        energies.data() + first * each / PointValues::size});
     });
     state.at_points[b] = download(exec, list);
     state.energy_at_points[b] = download(exec, energies);
@@ -341,7 +343,7 @@ template void recover_in_detail(Continuum<Instance>&, const Subdomain&, const Ve
                                 bool, FemState&);
 template void add_details(Continuum<Instance>&, const Subdomain&, const Vector<Instance>&,
                           FemState&);
-template void sample_cells(Continuum<Instance>&,
-                                                       const Vector<Instance>&, const FemOptions&, FemState&);
+template void sample_cells(Continuum<Instance>&, const Vector<Instance>&, const FemOptions&,
+                           FemState&);
 
 }  // namespace sheaf::detail

@@ -38,7 +38,7 @@ void carry(const StepProblem& step, const FemResult& result, const Communicator&
     return whole;
   };
   (step.step.thermal ? carried.temperature : carried.displacement) = everywhere(state.values);
-  if (step.step.thermal) return;
+  if (step.problem.physics == Physics::heat) return;
   carried.velocity = everywhere(state.velocity);
   if (step.step.analysis.by_modes) return;
   const auto& temperature = step.problem.loads.temperature;
@@ -54,7 +54,8 @@ void translate(Notes& notes, std::set<std::string>& given) {
   Notes fresh;
   for (Note& note : notes) {
     note.text = in_deck_terms(std::move(note.text));
-    if (given.insert(note.code == "locking" ? note.code : note.text).second) fresh.push_back(std::move(note));
+    if (given.insert(note.code == "locking" ? note.code : note.text).second)
+      fresh.push_back(std::move(note));
   }
   notes = std::move(fresh);
 }

@@ -103,12 +103,15 @@ std::vector<Point> integration_points(const ElementType& type) {
 std::vector<double> integration_weights(const ElementType& type) {
   const auto& element = reference(type.element);
   const std::vector<Point> points = integration_points(type);
-  const bool uneven = element.order == 2 && type.formulation == Formulation::full && !element.cell.is_simplex();
+  const bool uneven =
+      element.order == 2 && type.formulation == Formulation::full && !element.cell.is_simplex();
   std::vector<double> weights;
   for (const Point& point : points) {
-    double& weight = weights.emplace_back(sheaf::detail::gauss_rule(element.cell, 1).weights[0] / static_cast<double>(points.size()));
+    double& weight = weights.emplace_back(sheaf::detail::gauss_rule(element.cell, 1).weights[0] /
+                                          static_cast<double>(points.size()));
     // Along a line of three points, the middle one weighs 8 / 18 and the others 5 / 18.
-    for (int axis = element.linear == Element::wedge6 ? 2 : 0; uneven && axis < element.dimension; ++axis)
+    for (int axis = element.linear == Element::wedge6 ? 2 : 0; uneven && axis < element.dimension;
+         ++axis)
       weight *= point[axis] == 0.5 ? 8.0 / 6 : 5.0 / 6;
   }
   return weights;

@@ -80,17 +80,45 @@ void read_along_axes(const Card& card, Property property, double& plain, Materia
                                    column_of(card, 2, 3)};
 }
 
-/// From C10 and D1.
-void read_rubber(const Card& card, Material& material) {
-  const Fields fields = card.fields(0);
-  if (!(fields.real(0) > 0 && fields.real(1) > 0))
-    fields.place.fail(
-        "sheaf needs a positive C10 and D1; it lacks a rubber that is incompressible");
-  const double shear = 2 * fields.real(0);
-  const double bulk = 2 / fields.real(1);
-  material.law = MaterialLaw::neo_hookean;
-  material.youngs_modulus = 9 * bulk * shear / (3 * bulk + shear);
-  material.poisson_ratio = (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
+/// Of a rubber or a foam. Each term has a modulus and an exponent, and then one constant for its
+/// volume. Mooney and Rivlin's law is two of Ogden's terms.
+void read_rubber(const Card& card, bool abaqus, Material& material, Notes& notes) {
+  const bool foam = card.keyword == "HYPERFOAM";
+  const auto count = static_cast<std::size_t>(card.real("N", 1));
+  std::vector<double> given = card.numbers(8);
+  given.resize(std::max(given.size(), 3 * count));
+  material.law = foam                   ? MaterialLaw::foam
+                 : card.has("NEOHOOKE") ? MaterialLaw::neo_hookean
+                                        : MaterialLaw::ogden;
+  material.terms.clear();
+  std::vector<double> volumetric{given[1]};
+  double shear = 2 * given[0];
+  if (card.has("MOONEY-RIVLIN")) {
+    material.terms = {{2 * given[0], 2}, {2 * given[1], -2}};
+    volumetric = {given[2]};
+  } else if (material.law != MaterialLaw::neo_hookean) {
+    for (std::size_t k = 0; k < count; ++k)
+      material.terms.push_back({given[2 * k], given[2 * k + 1]});
+    volumetric.assign(&given[2 * count], &given[2 * count] + count);
+  }
+  if (!material.terms.empty()) shear = 0;
+  for (const auto& term : material.terms) shear += term[0];
+  if (!(shear > 0) || (!foam && volumetric[0] < 0))
+    card.place.fail("the shear modulus must be positive, and D1 not negative");
+  if (std::ranges::any_of(std::span(volumetric).subspan(1),
+                          [&](double each) { return each != (foam ? volumetric[0] : 0); }))
+    card.place.fail(foam ? "sheaf lacks terms with different Poisson ratios"
+                         : "sheaf lacks D2 and D3");
+  if (!foam && volumetric[0] == 0) {
+    if (abaqus)
+      card.place.fail("sheaf needs a positive D1; it lacks a rubber that is incompressible");
+    volumetric[0] = 0.1 / shear;
+    notes.push_back({"compressible_rubber",
+                     "a rubber without D1 has a Poisson ratio of 0.475, as in CalculiX"});
+  }
+  const double bulk = 2 / volumetric[0];
+  material.poisson_ratio = foam ? volumetric[0] : (3 * bulk - 2 * shear) / (6 * bulk + 2 * shear);
+  material.youngs_modulus = 2 * shear * (1 + material.poisson_ratio);
 }
 
 std::vector<std::array<double, 2>> read_curve(const Card& card) {
@@ -106,19 +134,23 @@ Plasticity read_plastic(const Substance& substance, bool abaqus) {
   if (substance.cyclic != nullptr && kind != "COMBINED")
     substance.cyclic->place.fail("*CYCLIC HARDENING needs *PLASTIC, HARDENING=COMBINED");
   if (kind == "COMBINED" && (abaqus || substance.cyclic == nullptr))
-    card.place.fail("sheaf lacks the combined hardening of Abaqus; that of CalculiX needs *CYCLIC HARDENING, in a deck without parts");
+    card.place.fail(
+        "sheaf lacks the combined hardening of Abaqus; that of CalculiX needs *CYCLIC HARDENING, "
+        "in a deck without parts");
   Plasticity made{read_curve(card)};
   if (kind.empty() || kind == "ISOTROPIC") return made;
   made.kinematic = made.curve;
   for (auto& row : made.kinematic) row[1] -= made.curve[0][1];
   made.curve.resize(1);
   if (kind == "COMBINED") made.curve = read_curve(*substance.cyclic);
-  if (abaqus && made.kinematic.size() > 2) card.place.fail("in Abaqus, kinematic hardening has two rows");
-  if (abaqus && made.kinematic.size() == 2) made.kinematic_modulus = made.kinematic[1][1] / made.kinematic[1][0];
+  if (abaqus && made.kinematic.size() > 2)
+    card.place.fail("in Abaqus, kinematic hardening has two rows");
+  if (abaqus && made.kinematic.size() == 2)
+    made.kinematic_modulus = made.kinematic[1][1] / made.kinematic[1][0];
   return made;
 }
 
-std::map<std::string, Substance> read_materials(const Geometry& geometry) {
+std::map<std::string, Substance> read_materials(const Geometry& geometry, Notes& notes) {
   std::map<std::string, Substance> all;
   Substance* open = nullptr;
   for (const ScopedCard& scoped : geometry.cards) {
@@ -127,20 +159,21 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry) {
       open = &(all[card.need("NAME")] = {});
       open->region.place = card.place;
     }
-    if (!among(card.keyword, {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT",
-                              "DAMPING", "PLASTIC", "CYCLICHARDENING", "HYPERELASTIC"}))
+    if (!among(card.keyword,
+               {"ELASTIC", "DENSITY", "EXPANSION", "CONDUCTIVITY", "SPECIFICHEAT", "DAMPING",
+                "PLASTIC", "CYCLICHARDENING", "HYPERELASTIC", "HYPERFOAM"}))
       continue;
     if (open == nullptr) card.place.fail(card.written + " must follow a *MATERIAL");
     if (card.lines.empty() && card.keyword != "DAMPING")
       card.place.fail(card.written + " has no values");
     Region& region = open->region;
     Material& material = region.material;
-    region.elastic |= card.keyword.ends_with("ELASTIC");
+    region.elastic |= card.keyword.ends_with("ELASTIC") || card.keyword == "HYPERFOAM";
     region.conducts |= card.keyword == "CONDUCTIVITY";
     if (card.keyword == "ELASTIC") read_elastic(card, material);
     if (card.keyword == "DENSITY") region.density = column_of(card, 0, 1);
     if (card.keyword == "SPECIFICHEAT") region.specific_heat = column_of(card, 0, 1);
-    if (card.keyword == "HYPERELASTIC") read_rubber(card, material);
+    if (card.keyword.starts_with("HYPER")) read_rubber(card, geometry.of_abaqus(), material, notes);
     if (card.keyword == "PLASTIC") open->plastic = &card;
     if (card.keyword == "CYCLICHARDENING") open->cyclic = &card;
     if (card.keyword == "EXPANSION") material.expansion_from = card.real("ZERO", 0);
@@ -152,9 +185,10 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry) {
   }
   for (auto& [name, substance] : all) {
     Material& material = substance.region.material;
-    if (substance.plastic != nullptr && material.law == MaterialLaw::neo_hookean)
+    if (substance.plastic != nullptr && material.law != MaterialLaw::hooke)
       substance.plastic->place.fail("sheaf lacks a *HYPERELASTIC material that yields");
-    if (substance.plastic != nullptr) material.plasticity = read_plastic(substance, geometry.of_abaqus());
+    if (substance.plastic != nullptr)
+      material.plasticity = read_plastic(substance, geometry.of_abaqus());
   }
   return all;
 }
@@ -174,7 +208,8 @@ Axes read_orientation(const Card& card, const Instance& instance) {
 /// What a section can name.
 class Library {
  public:
-  explicit Library(const Geometry& geometry) : geometry_(geometry), materials_(read_materials(geometry)) {
+  Library(const Geometry& geometry, Notes& notes)
+      : geometry_(geometry), materials_(read_materials(geometry, notes)) {
     for (const auto& [card, instance] : geometry.cards) {
       if (card->keyword == "ORIENTATION")
         orientations_[geometry.qualified(card->need("NAME"), instance)] =
@@ -184,13 +219,15 @@ class Library {
 
   [[nodiscard]] Substance section(const Card& card, int instance) const {
     const auto substance = materials_.find(card.need("MATERIAL"));
-    if (substance == materials_.end()) card.place.fail("there is no material " + excerpt(card.get("MATERIAL")));
+    if (substance == materials_.end())
+      card.place.fail("there is no material " + excerpt(card.get("MATERIAL")));
     Substance made = substance->second;
     made.region.material.group = geometry_.qualified(card.need("ELSET"), instance);
     made.region.oriented = card.has("ORIENTATION");
     if (!made.region.oriented) return made;
     const auto found = orientations_.find(geometry_.qualified(card.get("ORIENTATION"), instance));
-    if (found == orientations_.end()) card.place.fail("there is no orientation " + excerpt(card.get("ORIENTATION")));
+    if (found == orientations_.end())
+      card.place.fail("there is no orientation " + excerpt(card.get("ORIENTATION")));
     made.region.material.axes = found->second;
     return made;
   }
@@ -202,11 +239,13 @@ class Library {
 };
 
 void require_same_damping(const Card& card, const Damping& a, const Damping& b) {
-  if (a.mass != b.mass || a.stiffness != b.stiffness) card.place.fail("sheaf lacks materials of different damping");
+  if (a.mass != b.mass || a.stiffness != b.stiffness)
+    card.place.fail("sheaf lacks materials of different damping");
 }
 
 /// The cells that change become regions of their own.
-void read_changes(const Geometry& geometry, const Library& library, std::vector<Region>& regions, Properties& properties) {
+void read_changes(const Geometry& geometry, const Library& library, std::vector<Region>& regions,
+                  Properties& properties) {
   int step = 0;
   for (const auto& [card, instance] : geometry.cards) {
     if (card->keyword == "STEP") ++step;
@@ -215,14 +254,16 @@ void read_changes(const Geometry& geometry, const Library& library, std::vector<
     require_same_damping(*card, substance.damping, properties.damping);
     const auto change = std::make_shared<const Region>(substance.region);
     std::map<int, int> split;
-    for (const int cell : geometry.find(geometry.elements, card->need("ELSET"), instance, card->place)) {
+    for (const int cell :
+         geometry.find(geometry.elements, card->need("ELSET"), instance, card->place)) {
       int& region = properties.region_of[cell];
       if (region < 0) continue;
       const auto [entry, added] = split.try_emplace(region, regions.size());
       if (added) {
         if (regions[region].material.plasticity || change->material.plasticity)
           card->place.fail("sheaf lacks a change of section to or from a material that yields");
-        geometry.spend(500 + 20.0 * static_cast<double>(regions[region].changes.size()), card->place);
+        geometry.spend(500 + 20.0 * static_cast<double>(regions[region].changes.size()),
+                       card->place);
         regions.emplace_back(Region(regions[region])).changes[step] = change;
       }
       region = entry->second;
@@ -232,7 +273,8 @@ void read_changes(const Geometry& geometry, const Library& library, std::vector<
 
 /// The C3D8I of CalculiX lacks the modes that change only the volume.
 Formulation formulation_in(const Geometry& geometry, const ElementType& type) {
-  return type.name == "C3D8I" && !geometry.of_abaqus() ? Formulation::incompatible : type.formulation;
+  return type.name == "C3D8I" && !geometry.of_abaqus() ? Formulation::incompatible
+                                                       : type.formulation;
 }
 
 }  // namespace
@@ -252,8 +294,8 @@ Axes read_axes(const Card& card, bool cylindrical, const Instance& instance) {
   return axes;
 }
 
-void read_sections(const Geometry& geometry, Properties& properties) {
-  const Library library(geometry);
+void read_sections(const Geometry& geometry, Properties& properties, Notes& notes) {
+  const Library library(geometry, notes);
   std::vector<Region> regions;
   std::vector<int>& region_of = properties.region_of;
   region_of.assign(geometry.cells.size(), -1);

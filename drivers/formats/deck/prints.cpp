@@ -16,10 +16,18 @@ using Values = std::vector<double>;
 constexpr std::size_t values_per_point = 12;
 
 std::string table_of(const std::string& variable) {
-  static const std::map<std::string, std::string> names{
-      {"U", "displacements"}, {"V", "velocities"},   {"RF", "forces"},
-      {"NT", "temperatures"}, {"RFL", "heat_flows"}, {"S", "stresses"},
-      {"E", "strains"},       {"HFL", "fluxes"},     {"PEEQ", "plastic_strains"}, {"ENER", "energy_densities"}, {"ELSE", "energies"}, {"EVOL", "volumes"}};
+  static const std::map<std::string, std::string> names{{"U", "displacements"},
+                                                        {"V", "velocities"},
+                                                        {"RF", "forces"},
+                                                        {"NT", "temperatures"},
+                                                        {"RFL", "heat_flows"},
+                                                        {"S", "stresses"},
+                                                        {"E", "strains"},
+                                                        {"HFL", "fluxes"},
+                                                        {"PEEQ", "plastic_strains"},
+                                                        {"ENER", "energy_densities"},
+                                                        {"ELSE", "energies"},
+                                                        {"EVOL", "volumes"}};
   return names.at(variable);
 }
 
@@ -62,9 +70,13 @@ Values volumes_of(const StepProblem& step, int cell) {
   const std::vector<Point> points = integration_points(type);
   Values volumes = integration_weights(type);
   for (std::size_t p = 0; p < points.size(); ++p) {
-    const double depth = step.problem.axisymmetric ? 2 * std::numbers::pi * element.map(places, points[p])[0] : step.problem.thickness;
-    const Point third = element.dimension == 3 ? element.map(places, points[p], 2) : Point{0, 0, depth};
-    volumes[p] *= std::abs(dot(cross(element.map(places, points[p], 0), element.map(places, points[p], 1)), third));
+    const double depth = step.problem.axisymmetric
+                             ? 2 * std::numbers::pi * element.map(places, points[p])[0]
+                             : step.problem.thickness;
+    const Point third =
+        element.dimension == 3 ? element.map(places, points[p], 2) : Point{0, 0, depth};
+    volumes[p] *= std::abs(
+        dot(cross(element.map(places, points[p], 0), element.map(places, points[p], 1)), third));
   }
   return volumes;
 }
@@ -97,9 +109,11 @@ std::vector<Point> forces_of(const StepProblem& step, const Values& cell_forces,
     if (mpc.kind != "MEANROT") continue;
     const std::span around = std::span(mpc.nodes).first(mpc.nodes.size() - 1);
     Point centre{};
-    for (const int node : around) centre = plus(centre, place_of(node), 1.0 / static_cast<double>(around.size()));
     for (const int node : around)
-      forces[mpc.nodes.back()][0] += dot(cross(minus(place_of(node), centre), forces[node]), unit(model.geometry->points[mpc.nodes.back()]));
+      centre = plus(centre, place_of(node), 1.0 / static_cast<double>(around.size()));
+    for (const int node : around)
+      forces[mpc.nodes.back()][0] += dot(cross(minus(place_of(node), centre), forces[node]),
+                                         unit(model.geometry->points[mpc.nodes.back()]));
   }
   for (const Coupling& coupling : model.properties->couplings) {
     if (coupling.node < 0 || model.body->in_mesh[coupling.node] >= 0) continue;
@@ -150,7 +164,8 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
   const std::vector<double>& times = step.step.print_times;
   const auto due = [&](const Print& print) {
     if (last || times.empty() || !step.in_increments) return last || increment_ % print.every == 0;
-    return std::ranges::lower_bound(times, state.time - 1e-9) != std::ranges::lower_bound(times, state.time + 1e-9);
+    return std::ranges::lower_bound(times, state.time - 1e-9) !=
+           std::ranges::lower_bound(times, state.time + 1e-9);
   };
   const auto whole = [&](const Values& own) {
     return own.empty() ? own : on_whole_mesh(state, own, step.components, ranks);
@@ -161,9 +176,8 @@ void Printer::print(const StepProblem& step, int number, const FemState& state, 
     const Values velocity = whole(state.velocity);
     const Values cell_forces = whole(state.forces);
     Values forces;
-    for (const Point& force : cell_forces.empty()
-                                  ? std::vector<Point>()
-                                  : forces_of(step, cell_forces, values, load_time))
+    for (const Point& force : cell_forces.empty() ? std::vector<Point>()
+                                                  : forces_of(step, cell_forces, values, load_time))
       std::ranges::copy(force, std::back_inserter(forces));
     for (const Print& print : conditions.node_prints) {
       for (const std::string& variable : print.variables) {
@@ -239,7 +253,8 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
         const std::size_t at = k * counts[block.element] + offsets[type] + p;
         const double plastic = state.plastic_at_points.empty() ? 0 : state.plastic_at_points[b][at];
         std::copy_n(&state.at_points[b][at * values_per_point], values_per_point,
-                    records.emplace_back(Record{cell, p, plastic, state.energy_at_points[b][at]}).values.begin());
+                    records.emplace_back(Record{cell, p, plastic, state.energy_at_points[b][at]})
+                        .values.begin());
       }
     }
   }
@@ -261,18 +276,21 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
     const std::array<Point, 3> axes = (print.global ? Axes() : region.material.axes).at(place);
     const Point flux = along(axes, {values[0], values[1], values[2]});
     for (const std::string& variable : print.variables) {
-      if (is_thermal(variable) != step.step.thermal || variable == "ELSE" || variable == "EVOL") continue;
+      if (is_thermal(variable) != step.step.thermal || variable == "ELSE" || variable == "EVOL")
+        continue;
       add(table_of(variable), print, geometry.label(geometry.elements, cell), point + 1,
-          variable == "PEEQ"  ? Values{plastic_strain} : variable == "ENER" ? Values{energy}
-          : step.step.thermal ? Values(flux.begin(), flux.end())
-                              : tensor_along(axes, &values[variable == "S" ? 0 : 6]));
+          variable == "PEEQ"   ? Values{plastic_strain}
+          : variable == "ENER" ? Values{energy}
+          : step.step.thermal  ? Values(flux.begin(), flux.end())
+                               : tensor_along(axes, &values[variable == "S" ? 0 : 6]));
     }
   }
   if (!cells.empty()) print_sums(step, print, cells, energies);
 }
 
 /// Over each undeformed element, and over all. `energies` are per volume, at their points in turn.
-void Printer::print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells, const Values& energies) {
+void Printer::print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells,
+                         const Values& energies) {
   const Geometry& geometry = *step.model.geometry;
   for (const std::string& variable : print.variables) {
     if (variable != "EVOL" && (variable != "ELSE" || step.step.thermal)) continue;
@@ -280,8 +298,10 @@ void Printer::print_sums(const StepProblem& step, const Print& print, const std:
     auto energy = energies.begin();
     for (const int cell : cells) {
       double sum = 0;
-      for (const double volume : volumes_of(step, cell)) sum += volume * (variable == "ELSE" ? *energy++ : 1);
-      if (print.rows) add(table_of(variable), print, geometry.label(geometry.elements, cell), 0, {&sum, 1});
+      for (const double volume : volumes_of(step, cell))
+        sum += volume * (variable == "ELSE" ? *energy++ : 1);
+      if (print.rows)
+        add(table_of(variable), print, geometry.label(geometry.elements, cell), 0, {&sum, 1});
       total += sum;
     }
     if (print.totals) add(table_of(variable), print, "total", 0, {&total, 1});
@@ -310,12 +330,15 @@ std::map<std::string, ResultTable> Printer::tables() && {
     table.push_back({"step", std::move(rows.steps)});
     table.push_back({"increment", std::move(rows.increments)});
     table.push_back({"time", std::move(rows.times)});
-    if (std::ranges::max(rows.frequencies) > 0) table.push_back({"frequency", std::move(rows.frequencies)});
+    if (std::ranges::max(rows.frequencies) > 0)
+      table.push_back({"frequency", std::move(rows.frequencies)});
     if (std::ranges::count(rows.parts, "real") > 0)
       table.push_back({"part", std::move(rows.parts)});
     table.push_back({"set", std::move(rows.sets)});
-    table.push_back(
-        {rows.points.empty() && !among(name, {"totals", "energies", "volumes"}) ? "node" : "element", std::move(rows.labels)});
+    table.push_back({rows.points.empty() && !among(name, {"totals", "energies", "volumes"})
+                         ? "node"
+                         : "element",
+                     std::move(rows.labels)});
     if (!rows.points.empty()) table.push_back({"point", std::move(rows.points)});
     const std::size_t width = rows.values.size();
     constexpr std::array totals{"strain_energy", "kinetic_energy", "volume"};

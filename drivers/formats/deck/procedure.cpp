@@ -26,7 +26,10 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
   FemAnalysis& analysis = step.analysis;
   analysis.mass = MassMatrix::reduced;
   analysis.static_correction = false;
-  if (among(card.keyword, {"FREQUENCY", "BUCKLE"})) {
+  const bool of_heat = card.keyword == "HEATTRANSFER";
+  const bool of_waves = of_heat && card.has("FREQUENCY");
+  if (among(card.keyword, {"FREQUENCY", "BUCKLE"}) || of_waves) {
+    step.thermal = of_waves;
     analysis.type = card.keyword == "BUCKLE" ? AnalysisType::buckling : AnalysisType::modes;
     if (!data.has(0)) card.place.fail("sheaf needs the number of modes");
     analysis.count = data.integer(0);
@@ -39,9 +42,13 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
                number, analysis.count)});
     return;
   }
-  analysis.by_modes = among(card.keyword, {"MODALDYNAMIC", "STEADYSTATEDYNAMICS"});
+  analysis.by_modes = among(card.keyword, {"MODALDYNAMIC", "STEADYSTATEDYNAMICS"}) ||
+                      (of_heat && card.has("MODALDYNAMIC"));
+  if (!analysis.by_modes) step.thermal = of_heat;
   if (analysis.by_modes && modes == 0)
     card.place.fail(card.written + " needs the modes of a *FREQUENCY step before it");
+  if (analysis.by_modes && of_heat && !step.thermal)
+    card.place.fail("this needs the modes of *HEAT TRANSFER, FREQUENCY");
   if (analysis.by_modes) analysis.count = modes;
   if (card.keyword == "STEADYSTATEDYNAMICS") {
     analysis.type = AnalysisType::harmonic;
@@ -51,15 +58,17 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
                       data.integer(2, 0) < 2 ? 20 : data.integer(2),
                       data.real(3) < 1 ? 3 : data.real(3)};
     if (card.get("HARMONIC") != "NO") return;
-    analysis.instants = analysis.harmonics = data.integer(4, 0) > 0 ? data.integer(4) : 20;
+    // The terms are the real ones, of as many samples.
+    analysis.instants = analysis.samples = data.integer(4, 0) > 1 ? data.integer(4) : 20;
+    analysis.harmonics = analysis.samples / 2;
     step.period_start = data.real(5);
     step.period = data.real(6, 1) - step.period_start;
     if (!(data.real(0) > 0)) data.place.fail("the frequency of periodic loads must be positive");
     if (!(step.period > 0)) data.place.fail("the period of the loads must end after it starts");
     return;
   }
-  step.thermal = card.keyword == "HEATTRANSFER";
-  step.transient = card.keyword.ends_with("DYNAMIC") || (step.thermal && !card.has("STEADYSTATE"));
+  const bool dynamic = analysis.by_modes || card.keyword == "DYNAMIC";
+  step.transient = dynamic || (step.thermal && !card.has("STEADYSTATE"));
   step.period = data.real(1) == 0 ? 1 : data.real(1);
   step.increment = data.real(0) == 0 ? step.period : data.real(0);
   if (analysis.by_modes && card.has("STEADYSTATE")) {
@@ -85,10 +94,12 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
                      number, std::min(step.increment, step.period))});
   }
   if (card.has("TIMERESET")) step.start -= step.period;
-  if (!card.keyword.ends_with("DYNAMIC")) return;
+  if (!dynamic) return;
   analysis.type = AnalysisType::dynamic;
   analysis.alpha = card.real("ALPHA", analysis.alpha);
-  if (!analysis.by_modes) analysis.damping = properties.damping;
+  if (analysis.by_modes) return;
+  analysis.damping = properties.damping;
+  analysis.mass = MassMatrix::consistent;  // CalculiX reduces it only for modes
 }
 
 }  // namespace sheaf::formats::detail::deck

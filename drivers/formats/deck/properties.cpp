@@ -67,15 +67,18 @@ class Reader {
   }
 
   void read_time_points() {
-    TimePoints& made = out_.time_points[card_.need("NAME")] = {{}, card_.get("TIME") == "TOTALTIME"};
+    TimePoints& made =
+        out_.time_points[card_.need("NAME")] = {{}, card_.get("TIME") == "TOTALTIME"};
     if (!card_.has("GENERATE")) made.times = card_.numbers(0);
     for (std::size_t k = 0; card_.has("GENERATE") && k < card_.lines.size(); ++k) {
       const Fields fields = card_.fields(k);
       const double count = (fields.real(1) - fields.real(0)) / fields.real(2) * (1 + 1e-9);
       if (!(fields.real(2) > 0 && count >= 0 && count <= 1e6))
-        fields.place.fail("expected a first time, a last, and a step that makes up to a million points");
+        fields.place.fail(
+            "expected a first time, a last, and a step that makes up to a million points");
       geometry_.spend(4 * count, fields.place);
-      for (int n = 0; n <= static_cast<int>(count); ++n) made.times.push_back(fields.real(0) + n * fields.real(2));
+      for (int n = 0; n <= static_cast<int>(count); ++n)
+        made.times.push_back(fields.real(0) + n * fields.real(2));
     }
     std::ranges::sort(made.times);
   }
@@ -138,7 +141,8 @@ class Reader {
       const bool spring = family == Family::axial_spring || family == Family::ground_spring ||
                           family == Family::pair_spring;
       const bool dashpot = card_.keyword == "DASHPOT";
-      if (card_.keyword == "MASS" ? family != Family::mass : !spring || dashpot != geometry_.type_of(cell).dashpot)
+      if (card_.keyword == "MASS" ? family != Family::mass
+                                  : !spring || dashpot != geometry_.type_of(cell).dashpot)
         card_.place.fail(
             fmt::format("{} is not for {} elements", card_.written, geometry_.type_of(cell).name));
       const std::size_t lines = spring && family != Family::axial_spring ? 2 : 1;
@@ -151,15 +155,15 @@ class Reader {
         out_.masses[cell] = value;
         continue;
       }
-      Sum& made =
-          (dashpot ? out_.dashpots : out_.springs).emplace_back(Sum{{}, value, family == Family::axial_spring, card_.place});
+      Sum& made = (dashpot ? out_.dashpots : out_.springs)
+                      .emplace_back(Sum{{}, value, family == Family::axial_spring, card_.place});
       geometry_.spend(4.0 * static_cast<double>(card_.lines.size()), card_.place);
       for (std::size_t k = lines - 1; card_.lines.size() > lines && k < card_.lines.size(); ++k)
         made.by_frequency.push_back({card_.fields(k).real(1), card_.fields(k).real(0)});
       const Point along = minus(geometry_.points[ends.back()], geometry_.points[ends[0]]);
       if (made.global && !(length(along) > 0))
-        card_.place.fail((dashpot ? "the ends of dashpot " : "the ends of spring ") + geometry_.label(geometry_.elements, cell) +
-                         " are at one place");
+        card_.place.fail((dashpot ? "the ends of dashpot " : "the ends of spring ") +
+                         geometry_.label(geometry_.elements, cell) + " are at one place");
       for (std::size_t a = 0; a < ends.size(); ++a) {
         const double sign = a == 0 ? 1 : -1;
         if (!made.global) made.terms.push_back({{ends[a], freedom(card_.fields(0), a)}, sign});
@@ -229,8 +233,7 @@ class Reader {
   void read_weighted_coupling() {
     const int cell =
         geometry_.find_one(geometry_.elements, card_.need("ELSET"), instance_, card_.place);
-    Coupling made{geometry_.nodes_of(cell)[0],    -1,         {}, false,
-                  geometry_.of_abaqus(), card_.place};
+    Coupling made{geometry_.nodes_of(cell)[0], -1, {}, false, geometry_.of_abaqus(), card_.place};
     for (const Line& line : card_.lines) {
       const Fields fields(line);
       for (const int node : nodes(fields.name(0), line.place))
@@ -267,7 +270,7 @@ double Amplitude::at(double time) const {
 }
 
 Properties::Properties(const Geometry& geometry, Notes& notes) {
-  read_sections(geometry, *this);
+  read_sections(geometry, *this, notes);
   read_initial_states(geometry, *this);
   for (std::size_t k = 0; k < geometry.cards.size(); ++k)
     Reader(geometry, geometry.cards[k], *this)

@@ -4,6 +4,7 @@
 
 #include "sheaf/formats/deck/detail/step_problem.hpp"
 #include "sheaf/solvers/fem/detail/joint_balance.hpp"
+#include "sheaf/solvers/fem/detail/model.hpp"
 
 namespace sheaf::formats::detail::deck {
 
@@ -46,7 +47,9 @@ std::vector<int> spanning_nodes(const Model& model, const Coupling& coupling, in
     if (model.body->in_mesh[node] >= 0) members.push_back(node);
   }
   if (members.empty()) return {};
-  const auto arm = [&](int node) { return minus(model.geometry->points[node], model.geometry->points[members[0]]); };
+  const auto arm = [&](int node) {
+    return minus(model.geometry->points[node], model.geometry->points[members[0]]);
+  };
   const int second = std::ranges::max(members, {}, [&](int node) { return length(arm(node)); });
   const auto area = [&](int node) { return length(cross(arm(node), arm(second))); };
   const int third = std::ranges::max(members, {}, area);
@@ -62,7 +65,8 @@ std::vector<int> spanning_nodes(const Model& model, const Coupling& coupling, in
 double mean_rotation(const std::vector<Point>& before, Places now, const Point& axis) {
   const auto centroid = [](Places x) {
     Point sum{};
-    for (const Point& each : x) sum = plus(sum, minus(each, x[0]), 1.0 / static_cast<double>(x.size()));
+    for (const Point& each : x)
+      sum = plus(sum, minus(each, x[0]), 1.0 / static_cast<double>(x.size()));
     return plus(sum, x[0]);
   };
   const auto across = [&](const Point& arm) { return plus(arm, axis, -dot(arm, axis)); };
@@ -90,16 +94,19 @@ double value_at(const Field& field, double time) {
 
 }  // namespace
 
-std::vector<Point> StepProblem::places_of(const std::vector<int>& nodes, const std::vector<double>& displacement) const {
+std::vector<Point> StepProblem::places_of(const std::vector<int>& nodes,
+                                          const std::vector<double>& displacement) const {
   std::vector<Point> places;
   for (const int node : nodes) {
     Point& place = places.emplace_back(model.geometry->points[model.body->in_deck[node]]);
-    for (int c = 0; c < components && !displacement.empty(); ++c) place[c] += displacement[std::int64_t{node} * components + c];
+    for (int c = 0; c < components && !displacement.empty(); ++c)
+      place[c] += displacement[std::int64_t{node} * components + c];
   }
   return places;
 }
 
-std::optional<double> StepProblem::gauged(const Freedom& freedom, const std::vector<double>& displacement) const {
+std::optional<double> StepProblem::gauged(const Freedom& freedom,
+                                          const std::vector<double>& displacement) const {
   const auto found = gauges_.find(freedom);
   if (found == gauges_.end()) return {};
   return found->second.at(places_of(found->second.nodes, displacement));
@@ -123,7 +130,8 @@ bool StepProblem::bodies_can_turn() const {
       if (std::ranges::any_of(sum.terms, is_gauged)) return false;
     }
   }
-  return std::ranges::none_of(nodes, [&](int node) { return properties.transform_of.contains(node); });
+  return std::ranges::none_of(nodes,
+                              [&](int node) { return properties.transform_of.contains(node); });
 }
 
 void StepProblem::add_gauges(const Coupling& coupling) {
@@ -135,21 +143,24 @@ void StepProblem::add_gauges(const Coupling& coupling) {
     if (first.first < 0) continue;
     turning_[first] = nodes;
     for (int c = components == 2 ? 2 : 0; c < 3; ++c)
-      gauges_[{first.first, first.second + c}] = {nodes, [=](Places x) { return rotation_between(from, triad_of(x))[c]; }};
+      gauges_[{first.first, first.second + c}] = {
+          nodes, [=](Places x) { return rotation_between(from, triad_of(x))[c]; }};
   }
   if (coupling.node < 0 || model.body->in_mesh[coupling.node] >= 0) return;
   const Point arm = minus(model.geometry->points[coupling.node], origins[0]);
   for (int c = 0; c < components; ++c) {
     gauges_[{coupling.node, c}] = {nodes, [=, origin = origins[0]](Places x) {
-      return x[0][c] - origin[c] + turned(from, triad_of(x), arm)[c] - arm[c];
-    }};
+                                     return x[0][c] - origin[c] +
+                                            turned(from, triad_of(x), arm)[c] - arm[c];
+                                   }};
   }
 }
 
 /// In small deflection it becomes an equation.
 void StepProblem::add_joint(NonlinearJoint joint, const Place& place) {
   model.geometry->spend(100.0 * static_cast<double>(joint.nodes.size()), place);
-  std::vector<NodeTerm> terms = joint.constraint ? gradient_of(joint, model.body->mesh, components) : std::vector<NodeTerm>();
+  std::vector<NodeTerm> terms =
+      joint.constraint ? gradient_of(joint, model.body->mesh, components) : std::vector<NodeTerm>();
   if (joint.constraint && terms.empty()) return;  // it acts out of the plane
   if (!problem.large_deflection) {
     problem.equations.push_back({std::move(terms), 0});
@@ -163,41 +174,65 @@ void StepProblem::add_joint(NonlinearJoint joint, const Place& place) {
 void StepProblem::add_mpc(const Mpc& mpc) {
   if (problem.large_deflection && !in_increments)
     mpc.place.fail("in large deflection, sheaf takes an *MPC only in a static step");
-  if (mpc.nodes.size() < (mpc.kind == "PLANE" ? 4U : 3U)) mpc.place.fail("this *MPC has too few nodes");
+  if (mpc.nodes.size() < (mpc.kind == "PLANE" ? 4U : 3U))
+    mpc.place.fail("this *MPC has too few nodes");
   const bool rotation = mpc.kind == "MEANROT";
   std::vector<int> nodes;
   for (const int node : std::span(mpc.nodes).first(mpc.nodes.size() - (rotation ? 1 : 0))) {
-    if (nodes.emplace_back(model.body->in_mesh[node]) < 0) mpc.place.fail("the nodes of an *MPC must be in the body");
+    if (nodes.emplace_back(model.body->in_mesh[node]) < 0)
+      mpc.place.fail("the nodes of an *MPC must be in the body");
   }
   if (rotation) {
     const int last = mpc.nodes.back();
-    const Gauge gauge{nodes, [before = places_of(nodes, {}), axis = unit(model.geometry->points[last])](Places x) {
-                        return mean_rotation(before, x, axis);
-                      }};
-    if (model.body->in_mesh[last] >= 0 || nodes.size() > 200 || !std::isfinite(gauge.at(places_of(nodes, {}))))
-      mpc.place.fail("MEANROT needs up to 200 nodes about an axis, and then one outside the body whose coordinates give its direction");
+    const Gauge gauge{nodes,
+                      [before = places_of(nodes, {}), axis = unit(model.geometry->points[last])](
+                          Places x) { return mean_rotation(before, x, axis); }};
+    if (model.body->in_mesh[last] >= 0 || nodes.size() > 200 ||
+        !std::isfinite(gauge.at(places_of(nodes, {}))))
+      mpc.place.fail(
+          "MEANROT needs up to 200 nodes about an axis, and then one outside the body whose "
+          "coordinates give its direction");
     if (problem.large_deflection) return void(gauges_[{last, 0}] = gauge);
-    loose_[{last, 0}] = {gradient_of({nodes, [&](Places x, double) { return gauge.at(x); }}, model.body->mesh, components), {}};
+    loose_[{last, 0}] = {gradient_of({nodes, [&](Places x, double) { return gauge.at(x); }},
+                                     model.body->mesh, components),
+                         {}};
     return;
   }
+  // Any of the nodes can define it, so those are taken that are far apart.
   const std::size_t defining = mpc.kind == "PLANE" ? 3 : 2;
+  const auto arm = [&](int node) {
+    return minus(point_of(model.body->mesh.points, node),
+                 point_of(model.body->mesh.points, nodes[0]));
+  };
+  std::iter_swap(nodes.begin() + 1,
+                 std::ranges::max_element(nodes.begin() + 1, nodes.end(), {},
+                                          [&](int node) { return length(arm(node)); }));
+  std::iter_swap(nodes.begin() + 2,
+                 std::ranges::max_element(nodes.begin() + 2, nodes.end(), {}, [&](int node) {
+                   return length(cross(arm(node), arm(nodes[1])));
+                 }));
   std::vector<int> own(nodes.begin(), nodes.begin() + static_cast<int>(defining) + 1);
   std::vector<Point> x = places_of(own, {});
   const Point along = minus(x[1], x[0]);
-  if (defining == 2) x[2] = plus(x[0], std::abs(along[2]) < 0.7 * length(along) ? Point{0, 0, 1} : Point{1, 0, 0}, length(along));
+  if (defining == 2)
+    x[2] = plus(x[0], std::abs(along[2]) < 0.7 * length(along) ? Point{0, 0, 1} : Point{1, 0, 0},
+                length(along));
   if (!(length(cross(along, minus(x[2], x[0]))) > 1e-6 * dot(along, along)))
-    mpc.place.fail("the first nodes of this *MPC do not define its plane or line");
+    mpc.place.fail("the nodes of this *MPC do not define a plane or line");
   const Triad axes = triad_of(std::span(x).first(3));
   for (const int node : std::span(nodes).subspan(defining)) {
     own.back() = node;
     for (int k = defining == 3 ? 2 : 1; k < 3; ++k) {
       const auto distance = [across = axes[k]](Places at) {
-        const Point arm = minus(at.back(), at[0]);
-        return at.size() == 4 ? dot(triad_of(at.first(3))[2], arm) : dot(cross(unit(minus(at[1], at[0])), arm), across);
+        const Point away = minus(at.back(), at[0]);
+        return at.size() == 4 ? dot(triad_of(at.first(3))[2], away)
+                              : dot(cross(unit(minus(at[1], at[0])), away), across);
       };
       const double offset = distance(places_of(own, {}));
       if (std::abs(offset) > 1e-3 * length(along))
-        mpc.place.fail("node " + model.geometry->label(model.geometry->nodes, model.body->in_deck[node]) + " is off the plane or line of this *MPC");
+        mpc.place.fail("node " +
+                       model.geometry->label(model.geometry->nodes, model.body->in_deck[node]) +
+                       " is off the plane or line of this *MPC");
       add_joint({own, [=](Places at, double) { return distance(at) - offset; }}, mpc.place);
     }
   }
@@ -216,28 +251,42 @@ void StepProblem::hold_gauges(const Carried& carried) {
   for (const auto& [first, nodes] : turning_) {
     std::array<Field, 3> angles;
     std::vector<Freedom> all;
-    for (int c = components == 2 ? 2 : 0; c < 3; ++c) all.emplace_back(first.first, first.second + c);
-    if (!std::ranges::all_of(all, [&](const Freedom& each) { return fixed.contains(each); })) continue;
+    for (int c = components == 2 ? 2 : 0; c < 3; ++c)
+      all.emplace_back(first.first, first.second + c);
+    if (!std::ranges::all_of(all, [&](const Freedom& each) { return fixed.contains(each); }))
+      continue;
     // The whole rotation is known, so it may be of any size: what is held is the turn from there.
     for (const Freedom& each : all) angles[each.second % 3] = course_of(each);
     for (const Freedom& each : all) {
       held.insert(each);
-      add_joint({nodes, [angles, c = each.second % 3, from = triad_of(places_of(nodes, {}))](Places x, double time) {
-        const Point turn{value_at(angles[0], time), value_at(angles[1], time), value_at(angles[2], time)};
-        const Instance spin{"", {}, {{}, length(turn) > 0 ? unit(turn) : turn}, length(turn)};
-        return rotation_between({spin.turned(from[0]), spin.turned(from[1]), spin.turned(from[2])}, triad_of(x))[c];
-      }}, fixed.at(each).place);
+      add_joint({nodes,
+                 [angles, c = each.second % 3, from = triad_of(places_of(nodes, {}))](Places x,
+                                                                                      double time) {
+                   const Point turn{value_at(angles[0], time), value_at(angles[1], time),
+                                    value_at(angles[2], time)};
+                   const Instance spin{
+                       "", {}, {{}, length(turn) > 0 ? unit(turn) : turn}, length(turn)};
+                   return rotation_between(
+                       {spin.turned(from[0]), spin.turned(from[1]), spin.turned(from[2])},
+                       triad_of(x))[c];
+                 }},
+                fixed.at(each).place);
     }
   }
   for (const auto& [freedom, gauge] : gauges_) {
     if (!fixed.contains(freedom) || held.contains(freedom)) continue;
-    add_joint({gauge.nodes, [at = gauge.at, course = course_of(freedom)](Places x, double time) { return at(x) - value_at(course, time); }},
+    add_joint({gauge.nodes, [at = gauge.at, course = course_of(freedom)](
+                                Places x, double time) { return at(x) - value_at(course, time); }},
               fixed.at(freedom).place);
   }
 }
 
 void StepProblem::load_gauge(const Gauge& gauge, const Given& given) {
-  add_joint({gauge.nodes, [at = gauge.at, force = ramp(given)](Places x, double time) { return -value_at(force, time) * at(x); }, false},
+  add_joint({gauge.nodes,
+             [at = gauge.at, force = ramp(given)](Places x, double time) {
+               return -value_at(force, time) * at(x);
+             },
+             false},
             given.place);
 }
 

@@ -139,8 +139,9 @@ void StepProblem::add_body_load(const std::string& label, const std::vector<int>
   for (const auto& [region, own] : by_region) {
     const double density = by_mass ? problem.materials[region].density : 1;
     if (!(density > 0))
-      properties.regions[region].in_step(step.number).place.fail(
-          "this material needs *DENSITY, for gravity or rotation");
+      properties.regions[region]
+          .in_step(step.number)
+          .place.fail("this material needs *DENSITY, for gravity or rotation");
     Boundary& made = add_boundary(name, model.body->blocks_of_cells(own), given.place);
     made.source = fields(density);
     made.phase = phase_of(imaginary);
@@ -210,39 +211,46 @@ double StepProblem::time_to_settle(const Carried& carried) const {
   for (std::size_t j = 0; j < modes.size(); ++j) {
     const double half = damping_of(step.analysis.damping, modes, j) / 2;
     const double square = modes[j].eigenvalue;
-    slowest = std::min(slowest, half * half > square ? square / (half + std::sqrt(half * half - square)) : half);
+    slowest = std::min(
+        slowest, half * half > square ? square / (half + std::sqrt(half * half - square)) : half);
   }
-  if (!(slowest > 0)) step.place.fail("a steady state needs supports, and *MODAL DAMPING of every mode");
+  if (!(slowest > 0))
+    step.place.fail("a steady state needs supports, and *MODAL DAMPING of every mode");
   double last = 0;
   const auto wait_for = [&](const Given& given) {
     if (given.amplitude != nullptr)
-      last = std::max(last, given.amplitude->times.back() + given.delay - (given.amplitude->total_time ? step.start : 0));
+      last = std::max(last, given.amplitude->times.back() + given.delay -
+                                (given.amplitude->total_time ? step.start : 0));
   };
   const Conditions& now = step.conditions;
   for (const auto& entry : now.fixed) wait_for(entry.second);
   for (const auto& entry : now.point_loads) wait_for(entry.second);
   for (const auto& entry : now.face_loads) wait_for(entry.second);
   for (const auto& entry : now.body_loads) wait_for(entry.second.second);
-  return step.increment * std::ceil((last - std::log(step.steady_within) / slowest) / step.increment);
+  return step.increment *
+         std::ceil((last - std::log(step.steady_within) / slowest) / step.increment);
 }
 
 void StepProblem::add_time(const Carried& carried) {
   Notes shortened;
   try {
     problem.time =
-        make_time_stepping(step.steady_within > 0 ? time_to_settle(carried) : step.period, std::min(step.increment, step.period), shortened);
+        make_time_stepping(step.steady_within > 0 ? time_to_settle(carried) : step.period,
+                           std::min(step.increment, step.period), shortened);
   } catch (const std::invalid_argument& error) {
     step.place.fail(error.what());
   }
   const History& history = *model.history;
-  if (step.thermal) {
+  if (problem.physics == Physics::heat) {
     problem.time->initial_nodal = nodal(history.initial_values, carried.temperature)[0].nodal;
     return;
   }
   // A response by modes goes on only from another.
   const bool fresh = step.analysis.by_modes && !(&step - 1)->analysis.by_modes;
   problem.analysis.initial_displacement =
-      nodal(history.initial_values, fresh ? std::vector<double>() : carried.displacement);
+      nodal(history.initial_values, fresh          ? std::vector<double>()
+                                    : step.thermal ? carried.temperature
+                                                   : carried.displacement);
   problem.analysis.initial_velocity =
       nodal(history.initial_velocities, fresh ? std::vector<double>() : carried.velocity);
 }

@@ -34,7 +34,8 @@ void Form::add(const Form& other, double weight) {
 StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carried)
     : model(deck), step(own) {
   const Family family = model.body->family;
-  problem.physics = step.thermal                     ? Physics::heat
+  problem.physics = step.thermal ? (step.analysis.type == AnalysisType::statics ? Physics::heat
+                                                                                : Physics::poisson)
                     : family == Family::solid        ? Physics::elasticity
                     : family == Family::plane_stress ? Physics::plane_stress
                                                      : Physics::plane_strain;
@@ -179,9 +180,11 @@ double StepProblem::density_of(const Region& region, const std::vector<int>& cel
       temperatures.insert(found == initial.end() ? 0 : found->second);
     }
   }
-  const bool weighs = step.analysis.type != AnalysisType::statics || !step.conditions.body_loads.empty();
+  const bool weighs =
+      step.analysis.type != AnalysisType::statics || !step.conditions.body_loads.empty();
   if (weighs && temperatures.size() > 1)
-    region.place.fail("sheaf lacks a *DENSITY that depends on an initial temperature which is not uniform");
+    region.place.fail(
+        "sheaf lacks a *DENSITY that depends on an initial temperature which is not uniform");
   return evaluate_at(region.density, Point{}, std::vector{*temperatures.begin()})[0];
 }
 
@@ -195,10 +198,12 @@ void StepProblem::add_materials() {
     material.group = first.material.group;
     material.formulation = first.material.formulation;
     if (!step.thermal) material.density = density_of(region, first.cells);
-    if (step.thermal || (step.perturbation && !step.preloaded) || step.analysis.by_modes) material.initial_by_cell = {};
+    if (step.thermal || (step.perturbation && !step.preloaded) || step.analysis.by_modes)
+      material.initial_by_cell = {};
     const Field capacity = region.density * region.specific_heat;
     material.heat_capacity = capacity.of_temperature ? 1 : capacity.constant;
-    if (capacity.of_temperature && step.thermal && step.transient)
+    if (capacity.of_temperature && step.thermal &&
+        (step.transient || problem.physics == Physics::poisson))
       material.properties[Property::heat_capacity] = {capacity};
     using enum Property;
     for (const Property property :
@@ -212,19 +217,21 @@ void StepProblem::add_materials() {
 
 void StepProblem::add_nonlinearity(const Carried& carried) {
   const bool general = !step.perturbation && !step.analysis.by_modes;
-  const auto is_rubber = [](const Material& m) { return m.law == MaterialLaw::neo_hookean; };
+  const auto is_rubber = [](const Material& m) { return m.law != MaterialLaw::hooke; };
   const bool aligned = step.analysis.type == AnalysisType::statics &&
-      std::ranges::any_of(model.properties->mpcs, [](const Mpc& mpc) { return mpc.kind != "MEANROT"; });
+                       std::ranges::any_of(model.properties->mpcs,
+                                           [](const Mpc& mpc) { return mpc.kind != "MEANROT"; });
   problem.large_deflection =
-      step.preloaded ||
-      (general && (step.large_deflection || aligned || std::ranges::any_of(problem.materials, is_rubber)));
+      step.preloaded || (general && (step.large_deflection || aligned ||
+                                     std::ranges::any_of(problem.materials, is_rubber)));
   // CalculiX splits a finite deformation into a product.
   for (Material& material : problem.materials) {
-    if (material.plasticity && problem.large_deflection && !model.geometry->of_abaqus()) material.law = MaterialLaw::neo_hookean;
+    if (material.plasticity && problem.large_deflection && !model.geometry->of_abaqus())
+      material.law = MaterialLaw::neo_hookean;
   }
   if (!general && !step.preloaded) {
     for (Material& material : problem.materials)
-      material.plasticity.reset(), material.law = MaterialLaw::hooke;
+      material.plasticity.reset(), material.terms.clear(), material.law = MaterialLaw::hooke;
   }
   if (!is_nonlinear(problem)) return;
   problem.start = carried.body;
@@ -288,7 +295,8 @@ void StepProblem::add_supports(const Carried& carried) {
   std::map<Key, std::pair<const Given*, std::vector<int>>> alike;
   for (const auto& [freedom, given] : step.conditions.fixed) {
     const auto [node, direction] = freedom;
-    if (!applies(direction) || (!step.thermal && direction > 5) || gauges_.contains(freedom)) continue;
+    if (!applies(direction) || (!step.thermal && direction > 5) || gauges_.contains(freedom))
+      continue;
     const bool in_body = model.body->in_mesh[node] >= 0;
     if (!in_body || (direction >= 3 && !step.thermal)) {
       const std::optional<Form> known = form(freedom, false);
@@ -368,10 +376,12 @@ void StepProblem::add_equations() {
 }
 
 void StepProblem::add_dashpots() {
-  if (step.analysis.type != AnalysisType::harmonic && step.analysis.type != AnalysisType::dynamic) return;
+  const AnalysisType type = step.analysis.type;
+  if (step.thermal || (type != AnalysisType::harmonic && type != AnalysisType::dynamic)) return;
   for (const Sum& dashpot : model.properties->dashpots) {
     Form stretch;
-    for (const auto& [freedom, weight] : dashpot.terms) stretch.add(needed_form(freedom, dashpot.global, dashpot.place), weight);
+    for (const auto& [freedom, weight] : dashpot.terms)
+      stretch.add(needed_form(freedom, dashpot.global, dashpot.place), weight);
     if (stretch.terms.empty()) continue;
     const Field moved = prescribed(stretch);
     if (moved.function || (moved.constant != 0 && !step.transient))

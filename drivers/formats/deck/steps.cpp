@@ -39,14 +39,22 @@ class Reader {
     for (std::size_t k = 0; k < geometry_.cards.size(); ++k) {
       card_ = geometry_.cards[k].card;
       instance_ = geometry_.cards[k].instance;
+      if (card_->keyword == "STEP" && k + 1 == geometry_.cards.size() && !open_ &&
+          !out_.steps.empty()) {
+        notes_.push_back(
+            {"empty_step",
+             "the deck ends with a bare *STEP, which was skipped; it may have been cut short"});
+        break;
+      }
       if (card_->keyword == "STEP") begin_step(k);
       if (card_->keyword == "ENDSTEP") end_step();
       if (card_->keyword == "EQUATION" && !card_->parameters.empty()) {
         remove_equations();
         continue;
       }
-      if (!out_.steps.empty() && among(card_->keyword, {"EQUATION", "TIE", "RIGIDBODY", "COUPLING",
-                                                        "TRANSFORM", "SOLIDSECTION", "ELEMENT", "MPC"}))
+      if (!out_.steps.empty() &&
+          among(card_->keyword, {"EQUATION", "TIE", "RIGIDBODY", "COUPLING", "TRANSFORM",
+                                 "SOLIDSECTION", "ELEMENT", "MPC"}))
         card_->place.fail("sheaf lacks " + card_->written +
                           " after the first step; the model is the same in all");
       if (card_->keyword == "INITIALCONDITIONS") read_initial();
@@ -95,9 +103,12 @@ class Reader {
     Step before = std::exchange(step_, {card_->get("NAME"), procedure->place});
     step_.start = out_.steps.empty() ? 0 : start;
     step_.number = number();
-    if (before.steady_within > 0) card_->place.fail("sheaf lacks a step after one that runs to a steady state");
+    step_.thermal = modes_of_waves_;
+    if (before.steady_within > 0)
+      card_->place.fail("sheaf lacks a step after one that runs to a steady state");
     read_procedure(*procedure, properties_, number(), modes_, step_, notes_);
-    if (step_.analysis.type == AnalysisType::modes) modes_ = step_.analysis.count;
+    if (step_.analysis.type == AnalysisType::modes)
+      modes_ = step_.analysis.count, modes_of_waves_ = step_.thermal;
     if (step_.transient && card_->get("AMPLITUDE") == "RAMP")
       card_->place.fail(
           "sheaf lacks AMPLITUDE=RAMP in a transient step; give the loads an *AMPLITUDE");
@@ -105,8 +116,12 @@ class Reader {
         card_->has("NLGEOM") ? card_->get("NLGEOM") != "NO" : before.large_deflection;
     inherit(std::move(before));
     const auto distributes = [](const Coupling& coupling) { return !coupling.rigid; };
-    if (step_.large_deflection && !step_.thermal && std::ranges::any_of(properties_.couplings, distributes) && !std::exchange(noted_couplings_, true))
-      notes_.push_back({"unturned_couplings", "a distributing coupling does not turn with the body, so its moments and the arm to its reference node are right only while that turns little"});
+    if (step_.large_deflection && !step_.thermal &&
+        std::ranges::any_of(properties_.couplings, distributes) &&
+        !std::exchange(noted_couplings_, true))
+      notes_.push_back({"unturned_couplings",
+                        "a distributing coupling does not turn with the body, so its moments and "
+                        "the arm to its reference node are right only while that turns little"});
   }
 
   void inherit(Step before) {
@@ -115,7 +130,7 @@ class Reader {
     step_.perturbation = type == AnalysisType::modes || type == AnalysisType::buckling ||
                          type == AnalysisType::harmonic ||
                          (card_->has("PERTURBATION") && type == AnalysisType::statics);
-    const bool about_loads = stressed_ && (abaqus || card_->has("PERTURBATION"));
+    const bool about_loads = stressed_ && !step_.thermal && (abaqus || card_->has("PERTURBATION"));
     step_.preloaded = about_loads && type == AnalysisType::modes;
     if (step_.preloaded && !step_.large_deflection)
       notes_.push_back({"nonlinear_preload",
@@ -171,7 +186,8 @@ class Reader {
     // From here on a load keeps the value that it ended with.
     for_each_given(step_.conditions, [&](Given& given) {
       if (given.amplitude != nullptr && !given.amplitude->total_time)
-        given.value *= std::exchange(given.amplitude, nullptr)->at(step_.period_start + step_.period - given.delay);
+        given.value *= std::exchange(given.amplitude, nullptr)
+                           ->at(step_.period_start + step_.period - given.delay);
       given.before = given.value;
       given.held_before = !given.as_before;
     });
@@ -205,7 +221,9 @@ class Reader {
         step_.print_times.push_back((time - (points->total_time ? step_.start : 0)) / step_.period);
     }
     if (step_.transient && !named.empty())
-      notes_.push_back({"unused_time_points", fmt::format("step {} prints at its own increments, not at its time points", number())});
+      notes_.push_back(
+          {"unused_time_points",
+           fmt::format("step {} prints at its own increments, not at its time points", number())});
     std::ranges::sort(step_.print_times);
     std::ranges::copy(step_.print_times, std::back_inserter(step_.increments.stops));
     std::ranges::sort(step_.increments.stops);
@@ -443,7 +461,8 @@ class Reader {
     print.rows = card_->get("TOTALS") != "ONLY";
     if (card_->has("TIMEPOINTS")) {
       const auto found = properties_.time_points.find(card_->get("TIMEPOINTS"));
-      if (found == properties_.time_points.end()) card_->place.fail("there are no time points " + excerpt(card_->get("TIMEPOINTS")));
+      if (found == properties_.time_points.end())
+        card_->place.fail("there are no time points " + excerpt(card_->get("TIMEPOINTS")));
       print.time_points = &found->second;
     }
     for (const Line& line : card_->lines) {
@@ -480,6 +499,7 @@ class Reader {
   bool stressed_ = false;
   bool noted_couplings_ = false;
   int modes_ = 0;
+  bool modes_of_waves_ = false;
   std::set<std::string> seen_;
   std::set<std::string> unprinted_;
 };

@@ -36,7 +36,8 @@ const Words& analysis_words() {
       {"ELASTIC", "TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC|ENGINEERINGCONSTANTS|ANISO|ANISOTROPIC"},
       {"PLASTIC", "HARDENING=ISOTROPIC|KINEMATIC|COMBINED"},
       {"CYCLICHARDENING", ""},
-      {"HYPERELASTIC", "NEOHOOKE"},
+      {"HYPERELASTIC", "NEOHOOKE MOONEY-RIVLIN OGDEN N=1|2|3"},
+      {"HYPERFOAM", "N=1|2|3"},
       {"PHYSICALCONSTANTS", "ABSOLUTEZERO STEFANBOLTZMANN NEWTONGRAVITY UNIVERSALGASCONSTANT"},
       {"DENSITY", ""},
       {"EXPANSION", "ZERO TYPE=ISO|ISOTROPIC|ORTHO|ORTHOTROPIC"},
@@ -71,7 +72,8 @@ const Words& analysis_words() {
       {"MODALDYNAMIC", "SOLVER DIRECT DELTMX STEADYSTATE"},
       {"STEADYSTATEDYNAMICS", "SOLVER HARMONIC=YES|NO"},
       {"MODALDAMPING", "RAYLEIGH MODAL=DIRECT"},
-      {"HEATTRANSFER", "SOLVER STEADYSTATE DIRECT DELTMX TIMERESET END=PERIOD"},
+      {"HEATTRANSFER",
+       "SOLVER STEADYSTATE DIRECT DELTMX TIMERESET END=PERIOD FREQUENCY STORAGE MODALDYNAMIC"},
       {"BOUNDARY", "OP=NEW|MOD AMPLITUDE FIXED TYPE=DISPLACEMENT LOADCASE=1"},
       {"CLOAD", "OP=NEW|MOD AMPLITUDE TIMEDELAY LOADCASE=1|2 REAL IMAGINARY"},
       {"DLOAD", "OP=NEW|MOD AMPLITUDE TIMEDELAY LOADCASE=1|2 REAL IMAGINARY"},
@@ -137,11 +139,12 @@ std::string_view labels_of(const std::string& keyword) {
 
 /// Whether it is a table in the temperature of a kind that sheaf lacks.
 bool is_unknown_table(const Card& card) {
-  if (card.keyword == "HYPERELASTIC") return card.lines.size() > 1;
+  if (card.keyword.starts_with("HYPER")) return card.lines.size() > (card.get("N") == "3" ? 2 : 1);
   const auto at_other_temperature = [&](const Line& line) {
     return Fields(line).real(2) != card.fields(0).real(2);
   };
-  if (among(card.keyword, {"PLASTIC", "CYCLICHARDENING", "DASHPOT"})) return std::ranges::any_of(card.lines, at_other_temperature);
+  if (among(card.keyword, {"PLASTIC", "CYCLICHARDENING", "DASHPOT"}))
+    return std::ranges::any_of(card.lines, at_other_temperature);
   const std::string type = card.get("TYPE");
   return card.keyword == "ELASTIC" && card.lines.size() > 2 &&
          (type.starts_with("ORTHO") || (type.starts_with("ANISO") && card.lines.size() > 3));
@@ -177,12 +180,14 @@ void check_card(const Card& card, std::string_view parameters, Findings& finding
   }
   if (card.keyword == "ELEMENT" && !element_type(card.need("TYPE")))
     findings.add(card.place, "the element " + excerpt(card.get("TYPE")));
-  if (card.keyword == "HYPERELASTIC" && card.parameters.empty())
-    findings.add(card.place, card.written + " other than NEO HOOKE");
+  if (card.keyword == "HYPERELASTIC" &&
+      std::ranges::all_of(card.parameters, [](const auto& each) { return each.first == "N"; }))
+    findings.add(card.place, card.written + " other than NEO HOOKE, MOONEY-RIVLIN or OGDEN");
   if (is_unknown_table(card))
     findings.add(card.place, card.written + " that depends on the temperature");
   if (card.keyword == "MPC" && !among(card.fields(0).name(0), {"PLANE", "STRAIGHT", "MEANROT"}))
-    findings.add(card.place, fmt::format("{} of the kind {}", card.written, excerpt(card.fields(0).text(0))));
+    findings.add(card.place,
+                 fmt::format("{} of the kind {}", card.written, excerpt(card.fields(0).text(0))));
   const std::string_view labels = labels_of(card.keyword);
   for (std::size_t k = 0; !labels.empty() && k < card.lines.size(); ++k) {
     const Fields fields(card.lines[k]);

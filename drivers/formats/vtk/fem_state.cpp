@@ -115,8 +115,8 @@ std::string write_fem_modes(const PathForName& path_for, const std::string& stem
   const int components = components_of(physics);
   for (const Mode& mode : modes) {
     const Values& shape = mode.shape.values;
-    fields.push_back({fmt::format("mode_{}", fields.size() + 1), 3,
-                      components == 3 ? shape : made.emplace_back(as_triples(shape, components))});
+    fields.push_back({fmt::format("mode_{}", fields.size() + 1), components == 1 ? 1 : 3,
+                      components != 2 ? shape : made.emplace_back(as_triples(shape, components))});
   }
   return write_fields(path_for, stem, mesh, {.piece = modes.at(0).shape.piece}, fields, ranks, {});
 }

@@ -137,6 +137,12 @@ class Views {
     for (std::size_t j = first; j < std::min(modes.size(), first + most_views); ++j) {
       const std::string value = buckles ? "factor " + numbers(modes[j].eigenvalue)
                                         : "frequency " + numbers(modes[j].frequency);
+      if (components_of(solved.problem.physics) == 1) {
+        view.fields.push_back(
+            {fmt::format("Mode {}, {}", j + 1, value),
+             at_nodes_of(mesh_, modes[j].shape, modes[j].shape.values, 1, ranks_)});
+        continue;
+      }
       view.fields.push_back({fmt::format("Mode {}, {}", j + 1, value),
                              {},
                              add_motion(modes[j].shape, solved.problem.physics, true)});
@@ -202,7 +208,9 @@ void draw_result(run::Job& job, const Solved& solved) {
   if (!result.load_cases.empty())
     job.report.add_wide_table(title + "Load cases", case_rows(solved));
   if (modes_alone)
-    job.report.add_wide_table(title + "Natural frequencies", mode_rows(result, mesh.dimension()));
+    job.report.add_wide_table(
+        title + "Natural frequencies",
+        mode_rows(result, components_of(problem.physics) == 1 ? 0 : mesh.dimension()));
   const auto still =
       std::ranges::find_if(view.fields, [](const auto& field) { return !field.values.empty(); });
   view.surface.values = modes_alone ? shape : still->values;

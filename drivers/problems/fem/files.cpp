@@ -40,8 +40,8 @@ void FieldFiles::write_step(const std::string& prefix, const FemProblem& problem
   const run::Stopwatch writing;
   const bool periodic = harmonic && problem.analysis.harmonics > 0;
   const std::string name = prefix + (!harmonic || periodic ? "solution"
-                                     : state.imaginary ? "imaginary"
-                                                       : "real");
+                                     : state.imaginary     ? "imaginary"
+                                                           : "real");
   auto& series = series_[name];
   const auto number = periodic ? std::ssize(series) : state.step;
   series.push_back({periodic ? state.step + state.instant : state.time,

@@ -99,7 +99,8 @@ Key materials_key() {
                 or_table(property_key("conductivity", "For poisson and heat; or one for each axis",
                                       positive)
                              .example("45")),
-                or_table(expression("density", "For transient heat, gravity, rotation and dynamics")
+                or_table(expression("density",
+                                    "For transient heat, gravity, rotation, dynamics and waves")
                              .above(0)
                              .example("7850")),
                 or_table(expression("specific_heat", "For transient heat").above(0).example("470")),
@@ -131,8 +132,12 @@ Key materials_key() {
                 or_table(expression("source", "Replaces the overall source here").example("1")),
                 vector_of("body_force", "Replaces the overall body force here", expression("", ""))
                     .example("[0, -9.81]"),
-                tensor_key("initial_stress", "Before anything moves: xx, yy, zz, xy, yz, xz").example("[100, 0, 0, 0, 0, 0]"),
-                tensor_key("initial_strain", "That causes no stress, as a shrinkage; the same components of its tensor").example("[-1e-3, -1e-3, -1e-3, 0, 0, 0]")},
+                tensor_key("initial_stress", "Before anything moves: xx, yy, zz, xy, yz, xz")
+                    .example("[100, 0, 0, 0, 0, 0]"),
+                tensor_key(
+                    "initial_strain",
+                    "That causes no stress, as a shrinkage; the same components of its tensor")
+                    .example("[-1e-3, -1e-3, -1e-3, 0, 0, 0]")},
                law_keys()})));
 }
 
@@ -226,16 +231,17 @@ std::vector<Key> body_loads() {
 Key analysis_key() {
   const FemAnalysis defaults;
   const Key not_negative = real("", "").at_least(0);
-  const Key damping =
-      section("damping", "The parts add up",
-              {real("mass", "Rayleigh's factor of the mass").at_least(0).example("0.5"),
-               real("stiffness", "Rayleigh's factor of the stiffness").at_least(0).example("1e-4"),
-               either("ratio",
-                      "Of critical damping, in a response by modes; or one for each, and the last "
-                      "for the rest",
-                      {not_negative, list("", "", not_negative).at_least(1)})
-                   .example("0.02"),
-               boolean("absolute", "In a response by modes, 'mass' resists the motion of the supports too").defaults_to("false")});
+  const Key damping = section(
+      "damping", "The parts add up",
+      {real("mass", "Rayleigh's factor of the mass").at_least(0).example("0.5"),
+       real("stiffness", "Rayleigh's factor of the stiffness").at_least(0).example("1e-4"),
+       either("ratio",
+              "Of critical damping, in a response by modes; or one for each, and the last "
+              "for the rest",
+              {not_negative, list("", "", not_negative).at_least(1)})
+           .example("0.02"),
+       boolean("absolute", "In a response by modes, 'mass' resists the motion of the supports too")
+           .defaults_to("false")});
   const Key sweep = section(
       "sweep", "Instead, frequencies that crowd about the natural ones",
       {real("from", "The lowest").at_least(0).required().example("0"),
@@ -246,7 +252,9 @@ Key analysis_key() {
            .defaults_to(std::to_string(Sweep().points)),
        real("bias", "1 spaces them evenly").at_least(1).defaults_to(fmt::to_string(Sweep().bias))});
   return section(
-      "analysis", "What to find for an elastic body; its static response if left out",
+      "analysis",
+      "What to find for an elastic body, or for the waves of poisson; the static response if left "
+      "out",
       {choice("type", "dynamic takes its steps from 'time'", analysis_names().all())
            .defaults_to("static"),
        integer("count", "Of the modes to find, or that make up a response")
@@ -262,7 +270,12 @@ Key analysis_key() {
            .at_least(1)
            .example("[10, 20]"),
        sweep,
-       integer("harmonics", "Expands a harmonic response's loads and supports, which then take a period as t goes from 0 to 1").at_least(1).at_most(1000).example("20"),
+       integer("harmonics",
+               "Expands a harmonic response's loads and supports, which then take a period as t "
+               "goes from 0 to 1")
+           .at_least(1)
+           .at_most(1000)
+           .example("20"),
        choice("method", "Of a dynamic analysis", {"hht", "modes"}).defaults_to("hht"),
        real("alpha", "Of hht: from -1/3 to 0, which damps nothing")
            .defaults_to(fmt::to_string(defaults.alpha)),
@@ -296,19 +309,23 @@ std::vector<Key> joint_keys() {
            section("", "",
                    {list("terms", "They add up to the value", term).at_least(1).required(),
                     expression("value", "Of their sum").defaults_to("0")})),
-      list("springs", "Between two nodes, along their line",
+      list(
+          "springs", "Between two nodes, along their line",
+          section("", "",
+                  {point_key("from", "A node's position").required().example("[0, 0]"),
+                   point_key("to", "The other's").required().example("[1, 0]"),
+                   real("stiffness", "Force per stretch").at_least(0).required().example("1000")})),
+      list("dashpots", "Between two nodes, along their line; for harmonic and dynamic analyses",
            section(
                "", "",
                {point_key("from", "A node's position").required().example("[0, 0]"),
-                point_key("to", "The other's").required().example("[1, 0]"),
-                real("stiffness", "Force per stretch").at_least(0).required().example("1000")})),
-      list("dashpots", "Between two nodes, along their line; for harmonic and dynamic analyses",
-           section("", "",
-               {point_key("from", "A node's position").required().example("[0, 0]"),
                 point_key("to", "The other's").example("[1, 0]"),
-                point_key("direction", "Instead, that in which it leads to the ground").example("[0, 1]"),
+                point_key("direction", "Instead, that in which it leads to the ground")
+                    .example("[0, 1]"),
                 either("coefficient", "Force per speed; or rows of a frequency and the value there",
-                       {real("", "").at_least(0), pairs_key("", "")}).required().example("10")})
+                       {real("", "").at_least(0), pairs_key("", "")})
+                    .required()
+                    .example("10")})
                .one_of({"to", "direction"}))};
 }
 
@@ -329,7 +346,7 @@ Key time_key(std::string help) {
            .at_least(0.5)
            .at_most(1)
            .defaults_to("1"),
-       expression("initial", "The temperature at time 0").defaults_to("0"),
+       expression("initial", "The temperature at time 0, or a wave at rest").defaults_to("0"),
        integer("output_every", "Steps between files; about 100 files at most if left out")
            .at_least(1)
            .at_most(1e9)
@@ -378,8 +395,10 @@ const Names<MassMatrix>& mass_names() {
 
 const Names<Formulation>& formulation_names() {
   using enum Formulation;
-  static const Names<Formulation> names{
-      {{"full", full}, {"reduced", reduced}, {"enhanced", enhanced}, {"incompatible", incompatible}}};
+  static const Names<Formulation> names{{{"full", full},
+                                         {"reduced", reduced},
+                                         {"enhanced", enhanced},
+                                         {"incompatible", incompatible}}};
   return names;
 }
 

@@ -28,19 +28,27 @@ Key or_table(Key key) {
 }
 
 std::vector<Key> law_keys() {
-  return {choice("law", "neo_hookean is a rubber, in large deflection; hooke if left out",
-                 {"hooke", "neo_hookean"})
-              .example("hooke"),
-          real("yield_stress", "Makes it plastic, by von Mises").above(0).example("250"),
-          pairs_key("hardening",
-                    "Instead, rows of the plastic strain, from 0, and the true yield stress")
-              .example("[[0, 250], [0.1, 400]]"),
-          real("plastic_modulus",
-               "Yield stress gained per plastic strain, beyond any rows; 0 if left out")
-              .at_least(0)
-              .example("2000"),
-          pairs_key("kinematic_hardening", "Rows of the plastic strain and the travel of the yield surface's centre, both from 0").example("[[0, 0], [0.1, 150]]"),
-          real("kinematic_modulus", "That travel per plastic strain, beyond any rows; 0 if left out").at_least(0).example("2000")};
+  return {
+      choice("law", "The others are rubbers, and a foam, in large deflection; hooke if left out",
+             {"hooke", "neo_hookean", "ogden", "foam"})
+          .example("hooke"),
+      pairs_key("terms", "Of ogden and foam: rows of a share of the shear modulus, and an exponent")
+          .example("[[0.8, 2], [0.2, -2]]"),
+      real("yield_stress", "Makes it plastic, by von Mises").above(0).example("250"),
+      pairs_key("hardening",
+                "Instead, rows of the plastic strain, from 0, and the true yield stress")
+          .example("[[0, 250], [0.1, 400]]"),
+      real("plastic_modulus",
+           "Yield stress gained per plastic strain, beyond any rows; 0 if left out")
+          .at_least(0)
+          .example("2000"),
+      pairs_key(
+          "kinematic_hardening",
+          "Rows of the plastic strain and the travel of the yield surface's centre, both from 0")
+          .example("[[0, 0], [0.1, 150]]"),
+      real("kinematic_modulus", "That travel per plastic strain, beyond any rows; 0 if left out")
+          .at_least(0)
+          .example("2000")};
 }
 
 std::vector<Key> nonlinear_keys() {

@@ -21,7 +21,7 @@ class MaterialReader : FieldReader {
     for (const Value& item : items_of(input_, "materials")) made.push_back(material(item));
     const bool covered =
         std::ranges::any_of(made, [](const Material& m) { return m.group.empty(); });
-    if (!covered && components == 1 && !section.has("time") &&
+    if (!covered && components == 1 && (!section.has("time") || waves()) &&
         (input_.has("conductivity") || (made.empty() && physics == Physics::poisson))) {
       Material& rest = made.emplace_back(Material{.source = source(section)});
       if (input_.has("conductivity"))
@@ -38,6 +38,11 @@ class MaterialReader : FieldReader {
   }
 
  private:
+  [[nodiscard]] bool waves() const {
+    return physics == Physics::poisson && section.has("analysis") &&
+           section["analysis"]["type"].text() != "static";
+  }
+
   [[nodiscard]] std::vector<Field> source(const Value& item) const {
     const char* key = components == 1 ? "source" : "body_force";
     return fields(item.has(key) ? item : section, key);
@@ -67,10 +72,11 @@ class MaterialReader : FieldReader {
 
   [[nodiscard]] Material material(const Value& item) const {
     if (!input_.has("heat")) {
-      refuse_misplaced(
-          item, {"conductivity", "specific_heat", "source"},
-          {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus", "stiffness",
-           "thermal_expansion", "law", "yield_stress", "hardening", "plastic_modulus", "kinematic_hardening", "kinematic_modulus", "initial_stress", "initial_strain"});
+      refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
+                       {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus",
+                        "stiffness", "thermal_expansion", "law", "yield_stress", "hardening",
+                        "plastic_modulus", "kinematic_hardening", "kinematic_modulus", "terms",
+                        "initial_stress", "initial_strain"});
     }
     Material made{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
     made.formulation =
@@ -84,8 +90,10 @@ class MaterialReader : FieldReader {
 
   void read_elastic(const Value& item, Material& made) const {
     read_law(item, made);
-    for (const Value& part : items_of(item, "initial_stress")) made.initial_stress.push_back(field(part));
-    for (const Value& part : items_of(item, "initial_strain")) made.initial_strain.push_back(field(part));
+    for (const Value& part : items_of(item, "initial_stress"))
+      made.initial_stress.push_back(field(part));
+    for (const Value& part : items_of(item, "initial_strain"))
+      made.initial_strain.push_back(field(part));
     if (item.has("density")) read(item["density"], Property::density, made.density, made);
     if (item.has("thermal_expansion"))
       read(item["thermal_expansion"], Property::thermal_expansion, made.thermal_expansion, made);
@@ -109,6 +117,12 @@ class MaterialReader : FieldReader {
       read(input_["conductivity"], Property::conductivity, made.conductivity, made);
     } else if (item.has("conductivity") || physics == Physics::heat) {
       read(needed(item, "conductivity"), Property::conductivity, made.conductivity, made);
+    }
+    if (waves()) {
+      item.refuse({"specific_heat"}, "the inertia of a wave is the density alone");
+      if (item.has("density"))
+        read(item["density"], Property::heat_capacity, made.heat_capacity, made);
+      return;
     }
     if (!section.has("time") && !(mass_ && (item.has("density") || item.has("specific_heat"))))
       return;

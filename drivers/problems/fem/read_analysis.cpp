@@ -12,7 +12,9 @@ TimeStepping read_time(const FieldReader& reader) {
   reader.refuse_misplaced(time, {"theta", "initial", "tolerance"},
                           {"initial_displacement", "initial_velocity"});
   Notes notes;
-  if (!time.has("step") && reader.components > 1) time.fail("the key 'step' is missing");
+  if (!time.has("step") && reader.physics != Physics::heat) time.fail("the key 'step' is missing");
+  if (reader.physics == Physics::poisson && (time.given("theta") || time.has("tolerance")))
+    time.fail("theta and tolerance are for heat");
   TimeStepping stepping = make_time_stepping(time["end"].real());
   if (time.has("step"))
     stepping = blaming(time["step"], [&] {
@@ -77,6 +79,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
     analysis.damping.absolute = damping["absolute"].boolean();
   }
   if (!problem.time) return;
+  if (reader.components == 1) analysis.initial_displacement = {{problem.time->initial}};
   for (const Field& field : reader.fields(reader.section["time"], "initial_displacement"))
     analysis.initial_displacement.push_back({field});
   for (const Field& field : reader.fields(reader.section["time"], "initial_velocity"))

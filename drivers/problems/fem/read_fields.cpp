@@ -56,7 +56,7 @@ bool FieldReader::timed() const {
   const auto yields = [](const Value& item) {
     return item.has("yield_stress") || item.has("hardening");
   };
-  return section.has("time") || (components > 1 && section.has("analysis") && section["analysis"].has("harmonics")) ||
+  return section.has("time") || (section.has("analysis") && section["analysis"].has("harmonics")) ||
          (components > 1 &&
           (section["large_deflection"].boolean() || !items_of(section, "load_steps").empty() ||
            std::ranges::any_of(items_of(section, "materials"), yields)));

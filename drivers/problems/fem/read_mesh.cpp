@@ -116,12 +116,12 @@ class MeshMaker {
     const auto from_file = [](const Value& parent) {
       return parent.has("temperature") && parent["temperature"].has("file");
     };
-    const bool whole = whole_ || given_["merge_nodes"].boolean() ||
-                       !items_of(input, "equations").empty() ||
-                       !items_of(input, "springs").empty() || !items_of(input, "dashpots").empty() || from_file(input) ||
-                       std::ranges::any_of(items_of(input, "load_cases"), from_file) ||
-                       std::ranges::any_of(items_of(input, "load_steps"), from_file) ||
-                       needs_whole_mesh(problem_, mesh);
+    const bool whole =
+        whole_ || given_["merge_nodes"].boolean() || !items_of(input, "equations").empty() ||
+        !items_of(input, "springs").empty() || !items_of(input, "dashpots").empty() ||
+        from_file(input) || std::ranges::any_of(items_of(input, "load_cases"), from_file) ||
+        std::ranges::any_of(items_of(input, "load_steps"), from_file) ||
+        needs_whole_mesh(problem_, mesh);
     if (whole && given_.has("in_parts"))
       given_["in_parts"].fail(
           "joints, merged nodes, a temperature from a file or from 'heat', a condition on a "
@@ -219,8 +219,9 @@ void read_joints(run::Job& job, const Mesh& mesh, FemProblem& problem) {
       given.fail("a dashpot has no effect, unless the analysis is harmonic or dynamic");
     if (given.has("direction")) check_point(given["direction"], mesh);
     Dashpot& made = problem.dashpots.emplace_back(blaming(given, [&] {
-      return given.has("to") ? make_dashpot(mesh, node(given, "from"), node(given, "to"), 0)
-                             : make_dashpot(mesh, node(given, "from"), point_in(given, "direction"), 0);
+      return given.has("to")
+                 ? make_dashpot(mesh, node(given, "from"), node(given, "to"), 0)
+                 : make_dashpot(mesh, node(given, "from"), point_in(given, "direction"), 0);
     }));
     const Value& coefficient = given["coefficient"];
     if (coefficient.is_number()) made.coefficient = coefficient.real();

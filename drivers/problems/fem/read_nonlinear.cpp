@@ -5,8 +5,11 @@ namespace sheaf::drivers::fem {
 using input::Value;
 
 void read_law(const Value& item, Material& material) {
-  if (item.has("law") && item["law"].text() == "neo_hookean")
-    material.law = MaterialLaw::neo_hookean;
+  using enum MaterialLaw;
+  static const input::Names<MaterialLaw> laws{
+      {{"hooke", hooke}, {"neo_hookean", neo_hookean}, {"ogden", ogden}, {"foam", foam}}};
+  if (item.has("law")) material.law = laws.value(item["law"].text());
+  if (item.has("terms")) material.terms = pairs_in(item["terms"]);
   const double modulus = item.has("plastic_modulus") ? item["plastic_modulus"].real() : 0;
   if (item.has("hardening")) {
     item.refuse({"yield_stress"}, "the first row of the hardening gives this");
@@ -14,11 +17,14 @@ void read_law(const Value& item, Material& material) {
   } else if (item.has("yield_stress")) {
     material.plasticity = {{{0, item["yield_stress"].real()}}, modulus};
   } else {
-    item.refuse({"plastic_modulus", "kinematic_hardening", "kinematic_modulus"}, "this needs a yield_stress");
+    item.refuse({"plastic_modulus", "kinematic_hardening", "kinematic_modulus"},
+                "this needs a yield_stress");
     return;
   }
-  if (item.has("kinematic_hardening")) material.plasticity->kinematic = pairs_in(item["kinematic_hardening"]);
-  if (item.has("kinematic_modulus")) material.plasticity->kinematic_modulus = item["kinematic_modulus"].real();
+  if (item.has("kinematic_hardening"))
+    material.plasticity->kinematic = pairs_in(item["kinematic_hardening"]);
+  if (item.has("kinematic_modulus"))
+    material.plasticity->kinematic_modulus = item["kinematic_modulus"].real();
 }
 
 void read_controls(const FieldReader& reader, FemProblem& problem) {

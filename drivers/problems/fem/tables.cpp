@@ -62,9 +62,9 @@ class Tables {
       table.add("mode", static_cast<double>(j + 1));
       table.add(buckles ? "factor" : "frequency", buckles ? mode.eigenvalue : mode.frequency);
       constexpr std::array motions{"x", "y", "z", "rx", "ry", "rz"};
-      for (int k = 0; k < 6 && !buckles; ++k)
+      for (int k = 0; k < 6 && !buckles && components_ > 1; ++k)
         table.add(fmt::format("participation_{}", motions[k]), mode.participation[k]);
-      for (int k = 0; k < 6 && !buckles; ++k)
+      for (int k = 0; k < 6 && !buckles && components_ > 1; ++k)
         table.add(fmt::format("effective_mass_{}", motions[k]), mode.effective_mass[k]);
     }
     table.write(sink("modes"));
@@ -73,14 +73,17 @@ class Tables {
   void write_response() const {
     if (result_.response.empty()) return;
     Columns table;
+    const bool scalar = components_ == 1;
+    const std::array<std::pair<const char*, const char*>, 2> peaks{
+        {{scalar ? "max" : "max_displacement", scalar ? "Highest value" : "Largest displacement"},
+         {scalar ? "max_flux" : "max_von_mises", scalar ? "Peak flux" : "Peak von Mises stress"}}};
     for (const ResponsePoint& point : result_.response) {
       table.add(axis(), point.time);
-      table.add("max_displacement", point.displacement);
-      table.add("max_von_mises", point.von_mises);
+      table.add(peaks[0].first, point.displacement);
+      table.add(peaks[1].first, point.von_mises);
     }
     table.write(sink("response"));
-    for (const auto& [column, label] : {std::pair{"max_displacement", "Largest displacement"},
-                                        {"max_von_mises", "Peak von Mises stress"}})
+    for (const auto& [column, label] : peaks)
       draw(
           label,
           {axis(), column, !problem_.time, {{label, table.numbers(axis()), table.numbers(column)}}},
@@ -97,9 +100,10 @@ class Tables {
                             ? problem_.time->end * static_cast<double>(k) / problem_.time->steps
                             : result_.response[k].time);
     report::Chart chart{axis(),
-                        components_ == 1 ? "temperature"
-                        : problem_.time  ? "displacement"
-                                         : "amplitude",
+                        problem_.physics == Physics::heat ? "temperature"
+                        : !problem_.time                  ? "amplitude"
+                        : components_ == 1                ? "value"
+                                                          : "displacement",
                         !problem_.time};
     for (std::size_t p = 0; p < result_.probes.size(); ++p) {
       const ProbeResult& probe = result_.probes[p];

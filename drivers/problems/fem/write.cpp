@@ -157,7 +157,7 @@ void record_modes(Json& out, const FemProblem& problem, const FemResult& result)
   Json& values = out[buckles ? "buckling_factors" : "frequencies"] = Json::array();
   for (const Mode& mode : result.modes)
     values.push_back(buckles ? mode.eigenvalue : mode.frequency);
-  if (buckles) return;
+  if (buckles || components_of(problem.physics) == 1) return;
   out["mass"] = result.mass;
   out["free_mass"] = result.free_mass;
   for (const Mode& mode : result.modes) {

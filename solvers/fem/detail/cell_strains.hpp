@@ -88,9 +88,7 @@ class CellStrains {
     central_measure_ = measure_;
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION bool enhanced() const {
-    return has_modes(batch_.formulation);
-  }
+  [[nodiscard]] KOKKOS_FUNCTION bool enhanced() const { return has_modes(batch_.formulation); }
 
   /// What follows is at the point that was last visited.
   KOKKOS_FUNCTION void visit(int q) {

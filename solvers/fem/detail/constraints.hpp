@@ -13,7 +13,7 @@ namespace sheaf::detail {
 struct Joints {
   std::vector<LinearConstraint> equations;
   std::vector<std::pair<FemError::Part, int>> origins;  ///< Of each, for messages.
-  std::vector<NonlinearJoint> nonlinear{};  ///< Those of rigid groups first.
+  std::vector<NonlinearJoint> nonlinear{};              ///< Those of rigid groups first.
 };
 
 /// Of the equations, rigid groups, periodic sides and ties. Throws FemError.

@@ -57,9 +57,11 @@ class DeformedCell : public CellStrains {
     out.strain = scaled(as_six(twice, 2), 0.5);
     if (enhanced()) out.strain.add_product(modes(), amplitudes_);
     if (solid_.rheology.rows > 0) {
-      const double* before = solid_.committed + cell_ * solid_.record + q * solid_.rheology.state_size;
+      const double* before =
+          solid_.committed + cell_ * solid_.record + q * solid_.rheology.state_size;
       out.plastic = {Six::load(before, 0), before[6], {}};
-      if (solid_.rheology.state_size == PlasticState::size) out.plastic.back = Six::load(before + 7, 0);
+      if (solid_.rheology.state_size == PlasticState::size)
+        out.plastic.back = Six::load(before + 7, 0);
     }
     respond(solid_.rheology, law(), thermal_strain(), with_tangent, out);
     return out;

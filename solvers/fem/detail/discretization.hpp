@@ -98,7 +98,8 @@ class Discretization {
   void localize();
   /// The sum of each link's factor times the square of its stretch, as a matrix.
   template <class Link>
-  [[nodiscard]] CsrMatrix<Exec> matrix_of_links(const std::vector<Link>& links, double Link::* factor) const;
+  [[nodiscard]] CsrMatrix<Exec> matrix_of_links(const std::vector<Link>& links,
+                                                double Link::* factor) const;
 
   void add_ground_springs(double weight, const Vector<Exec>& values);
   void add_body_mass(double weight, const Vector<Exec>& scalar);

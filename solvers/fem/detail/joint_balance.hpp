@@ -14,9 +14,11 @@ namespace sheaf::detail {
 
 /// Of a joint at these places of its nodes, each of which has `components`.
 [[nodiscard]] std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint,
-                                                std::vector<Point> places, int components, double time);
+                                                std::vector<Point> places, int components,
+                                                double time);
 /// The same where the mesh has them.
-[[nodiscard]] std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint, const Mesh& mesh, int components);
+[[nodiscard]] std::vector<NodeTerm> gradient_of(const NonlinearJoint& joint, const Mesh& mesh,
+                                                int components);
 
 /// One joint, in the course of an analysis. Unknowns are those of its nodes, in turn.
 class JointBalance {

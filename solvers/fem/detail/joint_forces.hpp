@@ -53,7 +53,8 @@ class JointForces {
     for (auto& [balance, slots, number] : own_) {
       const std::vector<double> matrix = balance.stiffness();
       for (std::size_t e = 0; e < matrix.size(); ++e)
-        entries.push_back({unknowns_[slots[e / slots.size()]], unknowns_[slots[e % slots.size()]], matrix[e]});
+        entries.push_back(
+            {unknowns_[slots[e / slots.size()]], unknowns_[slots[e % slots.size()]], matrix[e]});
     }
     return add_matrices(exec_, 1, tangent, 1, matrix_of(exec_, tangent.rows(), std::move(entries)));
   }
@@ -61,7 +62,8 @@ class JointForces {
   /// Returns false, and does nothing, if all constraints hold.
   bool tighten() {
     if (all_.empty()) return false;
-    const std::int64_t loose = std::ranges::count_if(own_, [](const Own& own) { return !own.balance.holds(); });
+    const std::int64_t loose =
+        std::ranges::count_if(own_, [](const Own& own) { return !own.balance.holds(); });
     if (reduced(discrete_.communicator(), Reduce::max, loose) == 0) return false;
     for (Own& own : own_) own.balance.tighten();
     return true;
@@ -95,7 +97,8 @@ class JointForces {
       if (first < 0 || first >= part.nodes.own()) continue;
       for (const int node : all_[j].nodes) {
         for (int c = 0; c < components_; ++c) {
-          const auto [entry, added] = slot_of.try_emplace(part.local(node) * components_ + c, unknowns_.size());
+          const auto [entry, added] =
+              slot_of.try_emplace(part.local(node) * components_ + c, unknowns_.size());
           if (added) unknowns_.push_back(entry->first);
           slots[j].push_back(entry->second);
         }
@@ -106,7 +109,8 @@ class JointForces {
     const auto& start = discrete_.body->problem.start;
     for (auto& [j, own] : slots) {
       own_.push_back({{all_[j], part.whole(), components_, stiffness}, std::move(own), j});
-      if (start && j < start->joint_forces.size()) own_.back().balance.committed = start->joint_forces[j];
+      if (start && j < start->joint_forces.size())
+        own_.back().balance.committed = start->joint_forces[j];
     }
   }
 
@@ -115,7 +119,8 @@ class JointForces {
     const Subdomain& part = *discrete_.part;
     std::vector<double> rough(part.mesh().nodes() * components_);
     for (const int unknown : unknowns_)
-      rough[unknown] = std::sin(3.0 * part.in_whole(unknown / components_) + 2.0 * (unknown % components_) + 1);
+      rough[unknown] =
+          std::sin(3.0 * part.in_whole(unknown / components_) + 2.0 * (unknown % components_) + 1);
     const Vector<Exec> v = upload(exec_, "sheaf::Fem::joints", rough);
     const Vector<Exec> u = discrete_.reduction.expand(v);
     const auto forces = zeros<double>(exec_, "sheaf::Fem::joints", v.size());

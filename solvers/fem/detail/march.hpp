@@ -129,7 +129,10 @@ class March {
   void keep_end() {
     if (!analysis.options.keep_end || analysis.components == 1) return;
     const Mesh& mesh = analysis.part.whole();
-    BodyState end{whole(analysis.discrete.reduction.expand(past[0].v)), {}, equations.history(), equations.joint_forces()};
+    BodyState end{whole(analysis.discrete.reduction.expand(past[0].v)),
+                  {},
+                  equations.history(),
+                  equations.joint_forces()};
     broadcast(analysis.options.communicator, end.displacement);
     broadcast(analysis.options.communicator, end.history);
     if (const auto& given = equations.temperature)
@@ -175,7 +178,9 @@ class March {
     const int iterations = newton.iterations;
     const std::vector<double> residuals = newton.residuals;
     for (int pass = 0; equations.tighten(); ++pass) {
-      if (pass == 10) newton.fault = "a rigid group or a joint cannot keep its shape, as other constraints oppose it";
+      if (pass == 10)
+        newton.fault =
+            "a rigid group or a joint cannot keep its shape, as other constraints oppose it";
       if (pass == 10 || !newton.solve(v, targets, terms, watcher())) return false;
     }
     newton.iterations = iterations;

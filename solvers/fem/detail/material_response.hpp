@@ -18,7 +18,10 @@ struct Rheology {
   int rows;
   double modulus;
   double kinematic_modulus;
-  int state_size;  ///< What a point stores of its PlasticState: the back stress only if it can move.
+  int state_size;       ///< What a point stores of its PlasticState: the back stress only if it can
+                        ///< move.
+  const double* terms;  ///< As in Material, but their shares add up to 1.
+  int term_count;
 };
 
 struct PlasticState {
@@ -182,7 +185,9 @@ KOKKOS_INLINE_FUNCTION double trace_of(const Tensor& a, const Tensor& b) {
 
 /// The same return for a neo-Hookean body, as in Simo (1988), in the undeformed coordinates.
 [[gnu::noinline]] KOKKOS_INLINE_FUNCTION void return_in_product(const Rheology& rheology,
-    const IsotropicModuli& m, const Six& strain, bool with_tangent, Response& out) {
+                                                                const IsotropicModuli& m,
+                                                                const Six& strain,
+                                                                bool with_tangent, Response& out) {
   const Tensor metric = added(Tensor::identity(), as_tensor(strain, 0.5), 2);
   double squared_volume = 0;
   const Tensor inverse = inverted(metric, squared_volume);
@@ -198,20 +203,23 @@ KOKKOS_INLINE_FUNCTION double trace_of(const Tensor& a, const Tensor& b) {
   const Tensor mixed = deviator * metric;
   const double trial = Kokkos::sqrt(Kokkos::max(1.5 * trace_of(mixed, mixed), 0.0));
   const double stiffening = mean / m.shear;
-  const Flow flow = find_flow(rheology, m.shear, stiffening, volume, out.plastic.accumulated, trial);
+  const Flow flow =
+      find_flow(rheology, m.shear, stiffening, volume, out.plastic.accumulated, trial);
   const double over_trial = flow.amount > 0 ? 1 / trial : 0;
   const double lost = 3 * mean * flow.amount * over_trial;
   const double pressure = m.bulk * (volume - 1) * volume - elastic_mean;
   out.stress = as_six(added(added(elastic, inverse, pressure), deviator, -lost), 1);
   out.plastic.accumulated += flow.amount;
-  out.plastic.strain = added(out.plastic.strain, as_six(deviator, 2), lost / (2 * m.shear * isochoric));
+  out.plastic.strain =
+      added(out.plastic.strain, as_six(deviator, 2), lost / (2 * m.shear * isochoric));
   out.plastic.back = added(out.plastic.back, as_six(deviator, 1),
                            stiffening * flow.travel * over_trial / isochoric);
   const Tensor left = added(elastic, deviator, -lost) * metric;
   double cubed_shear = 0;
   (void)inverted(left, cubed_shear);
   out.energy = (m.shear * (trace_of(left, Tensor::identity()) / Kokkos::cbrt(cubed_shear) - 3) +
-                m.bulk * (volume - 1) * (volume - 1)) / 2;
+                m.bulk * (volume - 1) * (volume - 1)) /
+               2;
 
   // Each column is the change of all the above, for one unit strain.
   for (int b = 0; with_tangent && b < 6; ++b) {
@@ -224,13 +232,17 @@ KOKKOS_INLINE_FUNCTION double trace_of(const Tensor& a, const Tensor& b) {
     const double d_mean = shrinking * mean + trace_of(relative, step) / 3;
     const Tensor d_deviator =
         added(added(scaled(relative, shrinking), inverse, -d_mean), d_inverse, -mean);
-    const double d_trial = 1.5 * over_trial * trace_of(added(d_deviator * metric, deviator * step), mixed);
+    const double d_trial =
+        1.5 * over_trial * trace_of(added(d_deviator * metric, deviator * step), mixed);
     const double d_flow = (d_trial - swelling * (flow.yield + stiffening * flow.travel) -
-                           d_mean * (3 * flow.amount + flow.travel / m.shear)) / flow.resistance;
-    const double d_lost = (3 * (d_mean * flow.amount + mean * d_flow) - lost * d_trial) * over_trial;
+                           d_mean * (3 * flow.amount + flow.travel / m.shear)) /
+                          flow.resistance;
+    const double d_lost =
+        (3 * (d_mean * flow.amount + mean * d_flow) - lost * d_trial) * over_trial;
     const double d_pressure = m.bulk * (2 * volume - 1) * volume * swelling -
                               shrinking * elastic_mean - trace_of(elastic, step) / 3;
-    Tensor change = added(added(scaled(elastic, shrinking), inverse, d_pressure), d_inverse, pressure);
+    Tensor change =
+        added(added(scaled(elastic, shrinking), inverse, d_pressure), d_inverse, pressure);
     change = added(added(change, deviator, -d_lost), d_deviator, -lost);
     for (int a = 0; a < 6; ++a) out.tangent(a, b) = change(row_of(a), column_of(a));
   }
@@ -267,8 +279,32 @@ class LogarithmicStrain {
 
   [[nodiscard]] KOKKOS_FUNCTION Six value() const {
     Tensor logs;
-    for (int i = 0; i < 3; ++i) logs(i, i) = Kokkos::log1p(2 * values_[i]) / 2;
+    for (int i = 0; i < 3; ++i) logs(i, i) = principal(i);
     return as_six(from_axes(logs), 2);
+  }
+
+  /// Along its axes.
+  [[nodiscard]] KOKKOS_FUNCTION double principal(int i) const {
+    return Kokkos::log1p(2 * values_[i]) / 2;
+  }
+
+  /// Sets a stress and a tangent from those along its axes, where `shears` are the moduli against
+  /// the strains across two of them.
+  KOKKOS_FUNCTION void set_response(const Tensor& stress, const Tensor& normals,
+                                    const Tensor& shears, Response& out) const {
+    out.stress = as_six(from_axes(stress), 1);
+    for (int b = 0; b < 6; ++b) {
+      Six unit;
+      unit.data[b] = 1;
+      const Tensor strain = to_axes(as_tensor(unit, 0.5));
+      Tensor change;
+      for (int e = 0; e < 9; ++e) {
+        change(e / 3, e / 3) += normals.data[e] * strain(e % 3, e % 3);
+        if (e % 4 != 0) change.data[e] = shears.data[e] * strain.data[e];
+      }
+      const Six column = as_six(from_axes(change), 1);
+      for (int a = 0; a < 6; ++a) out.tangent(a, b) = column.data[a];
+    }
   }
 
   KOKKOS_FUNCTION void pull_back(bool with_tangent, Response& out) const {
@@ -322,19 +358,70 @@ class LogarithmicStrain {
   Tensor slopes_;
 };
 
+/// (exp(a x) - 1) / a, also where a is 0.
+KOKKOS_INLINE_FUNCTION double growth_of(double a, double x) {
+  return a == 0 ? x : Kokkos::expm1(a * x) / a;
+}
+
+/// W = sum of 2 mu / alpha^2 (l1^alpha + l2^alpha + l3^alpha - 3), and a part for the volume. The
+/// stretches l of Ogden's rubber are those that keep the volume.
+[[gnu::noinline]] KOKKOS_INLINE_FUNCTION void by_stretches(const Rheology& rheology,
+                                                           const IsotropicModuli& m,
+                                                           const Six& strain, bool with_tangent,
+                                                           Response& out) {
+  const LogarithmicStrain logarithm(strain);
+  const bool foam = rheology.law == MaterialLaw::foam;
+  const double swelling = logarithm.principal(0) + logarithm.principal(1) + logarithm.principal(2);
+  const double volume = Kokkos::exp(swelling);
+  const double beta = m.bulk / (2 * m.shear) - 1.0 / 3;
+  Tensor stress = scaled(Tensor::identity(), foam ? 0 : m.bulk * (volume - 1) * volume);
+  Tensor normals;
+  Tensor shears;
+  for (double& entry : normals.data) entry = foam ? 0 : m.bulk * (2 * volume - 1) * volume;
+  out.energy = foam ? 0 : m.bulk * (volume - 1) * (volume - 1) / 2;
+  for (int t = 0; t < rheology.term_count; ++t) {
+    const double twice = 2 * m.shear * rheology.terms[2 * t];
+    const double alpha = rheology.terms[2 * t + 1];
+    double logs[3];
+    double grown[3];  // (l^alpha - 1) / alpha
+    for (int i = 0; i < 3; ++i) {
+      logs[i] = logarithm.principal(i) - (foam ? 0 : swelling / 3);
+      grown[i] = growth_of(alpha, logs[i]);
+    }
+    const double sum = grown[0] + grown[1] + grown[2];
+    const double mean = foam ? growth_of(alpha, -beta * swelling) : sum / 3;
+    out.energy += twice / alpha * (sum + (foam ? growth_of(alpha * beta, -swelling) : 0));
+    for (int e = 0; e < 9; ++e) {
+      const int i = e / 3;
+      const int j = e % 3;
+      const double power = 1 + alpha * grown[j];
+      if (i == j) stress(i, i) += twice * (grown[i] - mean);
+      normals.data[e] +=
+          twice * ((i == j ? power : 0) + (foam ? beta * (1 + alpha * mean)
+                                                : (alpha * (mean - grown[i] - grown[j]) - 1) / 3));
+      shears.data[e] += twice * power * growth_of(alpha * (logs[i] - logs[j]), 1);
+    }
+  }
+  logarithm.set_response(stress, normals, shears, out);
+  logarithm.pull_back(with_tangent, out);
+}
+
 /// Of a rubber, or a material that can yield, whose strain is known in every direction.
 [[gnu::noinline]] KOKKOS_INLINE_FUNCTION void respond_in_space(const Rheology& rheology,
                                                                const Law& law, const Six& thermal,
                                                                bool with_tangent, Response& out) {
   const IsotropicModuli moduli(law);
+  if (rheology.term_count > 0)
+    return by_stretches(rheology, moduli, added(out.strain, thermal, -1), with_tangent, out);
   if (rheology.rows == 0) return neo_hookean(moduli, added(out.strain, thermal, -1), out);
   if (!rheology.large)
     return return_to_yield(rheology, moduli, added(out.strain, thermal, -1), 1, out);
   if (rheology.law == MaterialLaw::neo_hookean) {
     // The heated body is the one that deforms, and its lengths are longer by this factor.
     const double heated = Kokkos::sqrt(1 + 2 * trace_of(thermal) / 3);
-    return_in_product(rheology, moduli, scaled(added(out.strain, thermal, -1), 1 / (heated * heated)),
-                      with_tangent, out);
+    return_in_product(rheology, moduli,
+                      scaled(added(out.strain, thermal, -1), 1 / (heated * heated)), with_tangent,
+                      out);
     out.stress = scaled(out.stress, heated);
     out.tangent = scaled(out.tangent, 1 / heated);
     out.energy *= heated * heated * heated;

@@ -88,8 +88,10 @@ class ModalBasis {
   }
 
   [[nodiscard]] Oscillators oscillators() const {
-    SmallDense all(static_cast<int>(analysis_.problem.dashpots.size()), static_cast<int>(shapes_.size()));
-    for (int j = 0; all.rows > 0 && j < all.columns; ++j) std::ranges::copy(stretches(shapes_[j]), &all(0, j));
+    SmallDense all(static_cast<int>(analysis_.problem.dashpots.size()),
+                   static_cast<int>(shapes_.size()));
+    for (int j = 0; all.rows > 0 && j < all.columns; ++j)
+      std::ranges::copy(stretches(shapes_[j]), &all(0, j));
     return {analysis_.problem, analysis_.result.modes, std::move(all)};
   }
 

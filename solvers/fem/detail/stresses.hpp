@@ -40,8 +40,8 @@ void add_details(Continuum<Exec>& body, const Subdomain& part, const Vector<Exec
 
 /// Sets FemState::at_points, and the energies there.
 template <class Exec>
-void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u,
-                                              const FemOptions& options, FemState& state);
+void sample_cells(Continuum<Exec>& body, const Vector<Exec>& u, const FemOptions& options,
+                  FemState& state);
 
 /// Sets a state's errors, energy and volume. find(block, energies) gives for each cell twice its
 /// energy, twice that of its error, and its volume.

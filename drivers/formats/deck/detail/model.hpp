@@ -38,7 +38,7 @@ struct ElementType {
   Element element = Element::point;  ///< Of a part of the body.
   Formulation formulation = Formulation::full;
   bool substituted = false;  ///< sheaf has no element quite like it.
-  bool dashpot = false;  ///< Of a spring's family, but it resists the speed.
+  bool dashpot = false;      ///< Of a spring's family, but it resists the speed.
 
   [[nodiscard]] bool of_body() const { return element != Element::point; }
 };
@@ -270,7 +270,7 @@ struct Properties {
 };
 
 /// materials.cpp: sets the regions, the thickness and the damping.
-void read_sections(const Geometry& geometry, Properties& properties);
+void read_sections(const Geometry& geometry, Properties& properties, Notes& notes);
 /// initial_states.cpp: gives the regions the initial stresses and strains.
 void read_initial_states(const Geometry& geometry, Properties& properties);
 /// From the two points of *ORIENTATION or *TRANSFORM, and an origin.
@@ -287,9 +287,9 @@ struct Given {
   int step = 0;                  ///< That set it.
   std::string name;              ///< For results.
   Place place;
-  bool on_surface = false;  ///< *DSLOAD and its like, which have an OP=NEW of their own.
-  double before = 0;        ///< The value from which a static step in increments moves to it.
-  double delay = 0;         ///< Of the amplitude.
+  bool on_surface = false;   ///< *DSLOAD and its like, which have an OP=NEW of their own.
+  double before = 0;         ///< The value from which a static step in increments moves to it.
+  double delay = 0;          ///< Of the amplitude.
   bool held_before = false;  ///< Of a support: whether `before` is where the last step held it.
 };
 
@@ -321,7 +321,7 @@ struct Conditions {
 struct Step {
   std::string name;
   Place place;
-  bool thermal = false;
+  bool thermal = false;  ///< Its unknown is the temperature, or in its place a wave.
   bool transient = false;
   bool perturbation = false;  ///< It leaves no trace on the next.
   FemAnalysis analysis;
@@ -333,15 +333,15 @@ struct Step {
   bool fixed_increments = false;
   bool preloaded = false;  ///< Modes about the state before, whose loads are its conditions.
   Increments increments{1, 1e-5, 1, {}};
-  int number = 0;  ///< From 1.
+  int number = 0;                     ///< From 1.
   std::vector<double> print_times{};  ///< Shares of a step in increments; if empty, any will do.
-  double period_start = 0;  ///< Of periodic loads, in the time of their amplitudes.
+  double period_start = 0;            ///< Of periodic loads, in the time of their amplitudes.
   /// If positive, a response by modes goes on until its start has faded to this share.
   double steady_within = 0;
 };
 
 /// procedure.cpp: sets the analysis and the times of step `number`. `modes` is the count of the
-/// last *FREQUENCY before it, or 0.
+/// last *FREQUENCY before it, or 0, and the step comes as thermal if that was.
 void read_procedure(const Card& card, const Properties& properties, int number, int modes,
                     Step& step, Notes& notes);
 

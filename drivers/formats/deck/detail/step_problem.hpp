@@ -44,7 +44,8 @@ class StepProblem {
   [[nodiscard]] Field prescribed(const Form& form) const;
   [[nodiscard]] std::array<Point, 3> axes_of(int node) const;
   /// In a body with these displacements. Nothing unless the degree of freedom has a Gauge.
-  [[nodiscard]] std::optional<double> gauged(const Freedom& freedom, const std::vector<double>& displacement) const;
+  [[nodiscard]] std::optional<double> gauged(const Freedom& freedom,
+                                             const std::vector<double>& displacement) const;
   [[nodiscard]] const Region& region_of(int cell) const {
     return model.properties->regions[model.properties->region_of[cell]].in_step(step.number);
   }
@@ -86,7 +87,8 @@ class StepProblem {
   [[nodiscard]] double time_to_settle(const Carried& carried) const;
 
   // step_gauges.cpp
-  [[nodiscard]] std::vector<Point> places_of(const std::vector<int>& nodes, const std::vector<double>& displacement) const;
+  [[nodiscard]] std::vector<Point> places_of(const std::vector<int>& nodes,
+                                             const std::vector<double>& displacement) const;
   [[nodiscard]] bool bodies_can_turn() const;
   void add_gauges(const Coupling& coupling);
   void add_mpc(const Mpc& mpc);
@@ -96,7 +98,8 @@ class StepProblem {
 
   std::map<Freedom, Form> loose_;
   std::map<Freedom, Gauge> gauges_;
-  /// The first of the three rotations of each rigid body that has gauges, and the nodes that tell them.
+  /// The first of the three rotations of each rigid body that has gauges, and the nodes that tell
+  /// them.
   std::map<Freedom, std::vector<int>> turning_;
   std::map<FemError::Part, std::vector<Place>> places_;
 };
@@ -127,7 +130,8 @@ class Printer {
   void print_cells(const StepProblem& step, const Print& print, const FemState& state,
                    const Communicator& ranks);
 
-  void print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells, const std::vector<double>& energies);
+  void print_sums(const StepProblem& step, const Print& print, const std::vector<int>& cells,
+                  const std::vector<double>& energies);
 
   std::map<std::string, Rows> rows_;
   int step_ = 0;
