@@ -1,12 +1,14 @@
 #include "sheaf/solvers/fem/detail/constraints.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "sheaf/kernels/ranks/detail/ghosts.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/fem/detail/joint_balance.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -99,6 +101,8 @@ Constraints::Constraints(const Mesh& mesh, const FemProblem& problem,
   std::ranges::move(joints.equations, std::back_inserter(links.equations));
   std::ranges::copy(joints.origins, std::back_inserter(links.origins));
   links.nonlinear = std::move(joints.nonlinear);
+  links.groups = std::move(joints.groups);
+  links.unturned = std::move(joints.unturned);
   eliminate(own);
   slot_ = {};
 }
@@ -275,6 +279,44 @@ void Constraints::add_followers(double time, double factor, std::vector<double>&
                        ": others hold the unknowns of this one, and miss it by " +
                        describe_number(sum - sums[e]));
   }
+}
+
+std::set<int> overheld_groups(const Mesh& mesh, const Constraints& constraints, int components) {
+  const Joints& links = constraints.links;
+  if (links.groups.empty()) return {};
+  std::unordered_map<int, std::size_t> slots;
+  for (std::size_t k = 0; k < constraints.unknowns.size(); ++k) slots[constraints.unknowns[k]] = k;
+  using Row = std::map<int, double>;
+  const auto inner = [](const Row& a, const Row& b) {
+    double sum = 0;
+    for (const auto& [unknown, weight] : a) sum += b.contains(unknown) ? weight * b.at(unknown) : 0;
+    return sum;
+  };
+  std::set<int> overheld;
+  std::map<int, std::vector<Row>> independent;  // of each group's joints, over the free unknowns
+  for (std::size_t j = 0; j < links.groups.size(); ++j) {
+    Row row;
+    double square = 0;
+    for (const auto& [node, component, weight] :
+         gradient_of(links.nonlinear[j], mesh, components)) {
+      square += weight * weight;
+      const auto slot = slots.find(node * components + component);
+      if (slot == slots.end()) row[node * components + component] += weight;
+      if (slot == slots.end() || slot->second < constraints.plain()) continue;
+      for (const auto& [leader, share] :
+           constraints.followers[slot->second - constraints.plain()]) {
+        if (!slots.contains(leader)) row[leader] += weight * share;
+      }
+    }
+    std::vector<Row>& earlier = independent[links.groups[j]];
+    for (const Row& other : earlier) {
+      const double along = inner(row, other) / inner(other, other);
+      for (const auto& [unknown, weight] : other) row[unknown] -= along * weight;
+    }
+    inner(row, row) > cancelled* cancelled* square ? earlier.push_back(std::move(row))
+                                                   : void(overheld.insert(links.groups[j]));
+  }
+  return overheld;
 }
 
 }  // namespace sheaf::detail

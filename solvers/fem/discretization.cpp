@@ -166,7 +166,14 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
   const Notes touching =
       joints.equations.empty() ? notes_on_touching(whole, result.surface) : Notes();
   result.plan.notes.insert(result.plan.notes.end(), touching.begin(), touching.end());
-  const Constraints& held = constraints_.emplace(whole, problem_, boundaries, std::move(joints));
+  constraints_.emplace(whole, problem_, boundaries, std::move(joints));
+  if (std::set<int> overheld = overheld_groups(whole, *constraints_, components_);
+      !overheld.empty()) {
+    Notes repeated;
+    constraints_.emplace(whole, problem_, boundaries,
+                         find_joints(whole, problem_, repeated, std::move(overheld)));
+  }
+  const Constraints& held = *constraints_;
   result.plan.fixed = std::ssize(held.unknowns);
   localize();
   const std::vector<double> values = held.values(0);  // finds conflicts

@@ -93,6 +93,8 @@ JointBalance::Values JointBalance::forces(const Values& u) {
   if (!joint_->constraint) return all;
   if (const double square = inner(all, all); penalty_ == 0 && square > 0)
     penalty_ = first_penalty * stiffness_ / square;
+  // Rounding must not load a body that is still at rest.
+  if (inner(u, u) == 0 && holds()) now_.value = 0;
   for (double& force : all) force *= multiplier_ + penalty_ * now_.value;
   return all;
 }

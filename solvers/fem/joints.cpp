@@ -269,8 +269,10 @@ RigidParts free_shares(const FemProblem& problem, const Point& point, int compon
   return rigid_shares({point[0], point[1], n == 3 ? point[2] : 0}, component);
 }
 
-Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes) {
+Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes,
+                   std::set<int> unturned) {
   Joints joints;
+  joints.unturned = std::move(unturned);
   const auto add = [&](std::vector<LinearConstraint> equations, Part part, int index) {
     std::ranges::move(equations, std::back_inserter(joints.equations));
     joints.origins.resize(joints.equations.size(), {part, index});
@@ -283,9 +285,11 @@ Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes) {
     if (boundary.exterior)
       throw FemError(Part::boundary, b, "only a group can be rigid, not the exterior");
     const std::vector<int> nodes = nodes_in(patches_of(mesh, boundary, b));
-    add(groups_turn(problem) ? turning_equations(mesh, nodes, joints.nonlinear)
-                             : rigid_equations(mesh, problem, nodes),
+    if (!groups_turn(problem)) joints.unturned.insert(b);
+    add(joints.unturned.contains(b) ? rigid_equations(mesh, problem, nodes)
+                                    : turning_equations(mesh, nodes, joints.nonlinear),
         Part::boundary, b);
+    joints.groups.resize(joints.nonlinear.size(), b);
   }
   std::ranges::copy(problem.nonlinear_joints, std::back_inserter(joints.nonlinear));
   if (problem.periodic)

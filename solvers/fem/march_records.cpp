@@ -4,7 +4,6 @@
 #include <numbers>
 #include <set>
 
-#include "sheaf/solvers/fem/detail/joint_balance.hpp"
 #include "sheaf/solvers/fem/detail/laws.hpp"
 
 namespace sheaf::detail {
@@ -160,12 +159,11 @@ void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& re
   std::erase_if(result.notes, [&](const Note& note) { return !seen.insert(note.text).second; });
 }
 
-RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem)
+RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem,
+                       const std::set<int>& unturned)
     : part_(part), components_(components_of(problem.physics)) {
-  for (int b = 0;
-       problem.large_deflection && !groups_turn(problem) && b < std::ssize(problem.boundaries);
-       ++b) {
-    if (!problem.boundaries[b].rigid) continue;
+  if (!problem.large_deflection) return;
+  for (const int b : unturned) {
     std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
     for (int& node : nodes) node = part.local(node);
     std::erase(nodes, -1);
@@ -188,10 +186,11 @@ void RigidGuard::check(const Values& u) const {
     }
     turn = reduced(part_.nodes.communicator(), Reduce::max, turn);
     if (turn <= furthest_turn) continue;
-    throw FemError(
-        FemError::Part::boundary, boundary,
-        "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
-            " degrees, but here sheaf lacks turns of over 0.57; mesh it as a stiff material");
+    throw FemError(FemError::Part::boundary, boundary,
+                   "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
+                       " degrees, but sheaf lacks turns of over 0.57 for modes and dynamics, and "
+                       "where supports hold the group's nodes at their distances; hold it at one "
+                       "node, or mesh it as a stiff material");
   }
 }
 

@@ -103,6 +103,30 @@ TEST(FemRanks, BucklingAndResponses) {
         {"probes.csv"});
 }
 
+TEST(FemRanks, DashpotsAndSupportsThatMove) {
+  SHEAF_NEEDS_MPI();
+  const std::string shaken =
+      block + R"(dashpots: [{from: [1, 0, 0], to: [3.5, 1, 0.7], coefficient: 30}]
+boundary: [{group: xmin, displacement: [0, "t * (1 - t) * z", 0]}]
+)";
+  expect_same_answers(shaken + "analysis: {type: harmonic, frequencies: [0.2], harmonics: 3}",
+                      {"probes.csv"});
+  for (const char* method : {"hht", "modes"})
+    expect_same_answers(
+        shaken +
+            fmt::format("time: {{end: 1, step: 0.25}}\nanalysis: {{type: dynamic, method: {}}}",
+                        method),
+        {"probes.csv"});
+}
+
+TEST(FemNonlinearOnRanks, TurnsARigidGroup) {
+  SHEAF_NEEDS_MPI();
+  expect_same_answers(block + R"(large_deflection: true
+increments: {first: 0.5}
+boundary: [{group: xmin, displacement: 0}, {group: xmax, rigid: true, force: [0, 2, 2]}]
+)");
+}
+
 TEST(FemRanks, HeatThenLoadCasesOnPeriodicSides) {
   SHEAF_NEEDS_MPI();
   expect_same_answers(R"(mesh: {box: {size: [2, 1], cells: [9, 7], element: quad4}}

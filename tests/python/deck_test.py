@@ -251,3 +251,66 @@ def test_a_deck_as_a_mesh(tmp_path):
     assert sheaf.run({**keys, "mesh": tmp_path / "part.INP"}).results["max"] == pytest.approx(50)
     with pytest.raises(ValueError, match="physics: a deck has its own model"):
         sheaf.run({**keys, "deck": tmp_path / "part.INP"})
+
+
+def test_energies_and_volumes_of_each_element(run, space):
+    text = MODEL + "*STEP\n*STATIC\n*DSLOAD\nEND, P, -100\n*EL PRINT, ELSET=STRIP, TOTALS=YES\nENER, ELSE, EVOL\n"
+    result = run(text + "*END STEP\n*STEP\n", space)
+    density = 100**2 / 210000 / 2
+    assert_allclose(result.energy_densities["value"], [density] * 8)
+    assert list(result.volumes["element"]) == ["1", "2", "total"]
+    assert_allclose(result.volumes["value"], [1000, 1000, 2000])
+    assert_allclose(result.energies["value"], density * result.volumes["value"])
+
+
+def test_a_section_changes_from_a_step_on(run):
+    text = MODEL + "*MATERIAL, NAME=SOFT\n*ELASTIC\n70000, 0.1\n" + step("*STATIC", "*DSLOAD", "END, P, -100")
+    text += step("*STATIC", "*CHANGE SOLID SECTION, ELSET=2, MATERIAL=SOFT") + step("*STATIC")
+    assert_allclose(at_node(run(text).displacements, 3, "x"), np.array([1, 2, 2]) * STRETCH)
+
+
+def test_a_mass_is_that_at_the_initial_temperature(run):
+    text = MODEL.replace("7.85e-9", "8e-9, 0\n6e-9, 100") + "*INITIAL CONDITIONS, TYPE=TEMPERATURE\nALL, 25\n"
+    modes = "*STEP\n*FREQUENCY\n1\n*END STEP\n"
+    assert run(text + modes).results["mass"] == pytest.approx(7.5e-9 * 2000)
+    with pytest.raises(ValueError, match="not uniform"):
+        run(text + "3, 50\n" + modes)
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        "STRESS\nSTRIP, -100\n",
+        "STRESS\n" + "".join(f"{k // 4 + 1}, {k % 4 + 1}, -100, 0, 0, 0, 0, 0\n" for k in range(8)),
+        "PLASTIC STRAIN\n" + "".join(f"2, {k + 1}, {2 * STRETCH / 100}, 0, 0, 0, 0, 0\n" for k in range(4)),
+    ],
+)
+def test_an_initial_state_is_released(run, space, state):
+    result = run(MODEL + "*INITIAL CONDITIONS, TYPE=" + state + step("*STATIC"), space)
+    assert at_node(result.displacements, 3, "x") == pytest.approx([STRETCH])
+
+
+def test_a_dashpot_lets_the_strip_creep_to_its_stretch(run, space):
+    dashpots = "*ELEMENT, TYPE=DASHPOT1, ELSET=D\n3, 3\n4, 6\n*DASHPOT, ELSET=D\n1\n21000\n"
+    result = run(MODEL + dashpots + step("*DYNAMIC, DIRECT", "0.002, 1", "*DSLOAD", "END, P, -100"), space)
+    assert at_node(result.displacements, 3, "x")[-1] == pytest.approx((1 - np.exp(-1)) * STRETCH, rel=3e-3)
+
+
+def test_slow_periodic_loads_and_a_steady_state_are_static(run, space):
+    text = MODEL + "*AMPLITUDE, NAME=A\n2, 0, 3, 1, 6, 0\n*STEP\n*FREQUENCY\n9\n*END STEP\n"
+    procedure = ["*STEADY STATE DYNAMICS, HARMONIC=NO", "0.01, 0.02, 2, 1, 8, 2, 6"]
+    table = run(text + step(*procedure, "*DSLOAD, AMPLITUDE=A", "END, P, -100"), space).displacements
+    assert_allclose(at_node(table, 3, "time")[8:], np.arange(8) / 8 / 0.02)
+    assert_allclose(at_node(table, 3, "x") / STRETCH, np.tile([0, 3, 6, 5, 4, 3, 2, 1], 2) / 6, atol=1e-6)
+    settling = ["*MODAL DYNAMIC, STEADY STATE", "1e-4, 1e-4", "*MODAL DAMPING, RAYLEIGH", ", , 3000, 0"]
+    result = run(text + step(*settling, "*DSLOAD", "END, P, -100"), space)
+    assert result.results["time"] == pytest.approx(np.log(1e4) / 1500, abs=1e-4)
+    assert at_node(result.displacements, 3, "x")[-1] == pytest.approx(STRETCH, rel=2e-4)
+
+
+def test_heat_transfer_finds_the_modes_of_waves(run, space):
+    text = MODEL.replace("*DENSITY", "*CONDUCTIVITY\n7.85e-9\n*SPECIFIC HEAT\n1\n*DENSITY") + "ROOT, 11\n"
+    text += "*STEP\n*HEAT TRANSFER, FREQUENCY\n4\n*END STEP\n"
+    result = run(text + step("*STEADY STATE DYNAMICS", "1e-3, 1e-3", "*BOUNDARY", "ROOT, 11, 11, 2"), space)
+    assert result.results["frequencies"][0] == pytest.approx(1 / 400, rel=0.03)
+    assert at_node(result.temperatures, 3, "value") == pytest.approx([2 / np.cos(0.2 * np.pi), 0], rel=2e-3)

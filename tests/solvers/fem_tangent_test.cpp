@@ -120,12 +120,15 @@ SHEAF_SPACE_TEST(FemTangent, OfSolidsMatchesFiniteDifferences) {
                            {wedge6, elasticity},
                            {hex8, elasticity},
                            {hex8, elasticity, Formulation::enhanced},
+                           {hex8, elasticity, Formulation::incompatible},
                            {hex20, elasticity, Formulation::reduced},
                            {tri6, plane_stress},
                            {quad4, plane_stress, Formulation::enhanced},
                            {quad8, plane_strain},
                            {quad9, plane_strain, Formulation::full, true}}) {
-    for (const std::string law : {"hooke", "rubber", "plastic", "plastic at small strains"}) {
+    for (const std::string law :
+         {"hooke", "rubber", "ogden", "foam", "plastic", "plastic at small strains",
+          "plastic, kinematic", "plastic, kinematic rubber"}) {
       SCOPED_TRACE(std::string(to_string(kind.element)) + ", " + law);
       FemProblem problem = problem_for(kind.physics);
       problem.axisymmetric = kind.ring;
@@ -133,8 +136,16 @@ SHEAF_SPACE_TEST(FemTangent, OfSolidsMatchesFiniteDifferences) {
       Material& material = problem.materials[0];
       material.formulation = kind.formulation;
       material.density = 1;
-      if (law == "rubber") material.law = MaterialLaw::neo_hookean;
+      if (law.ends_with("rubber")) material.law = MaterialLaw::neo_hookean;
+      if (law == "ogden" || law == "foam") {
+        material.law = law == "foam" ? MaterialLaw::foam : MaterialLaw::ogden;
+        material.terms = {{2, 1.3}, {1, 5}, {-0.5, -2}};
+      }
       if (law.starts_with("plastic")) material.plasticity = Plasticity{{{0, 0.5}, {0.01, 1}}, 10};
+      if (law.starts_with("plastic, kinematic")) {
+        material.plasticity->kinematic = {{0, 0}, {0.02, 0.4}};
+        material.plasticity->kinematic_modulus = 5;
+      }
       problem.boundaries[1].pressure = 7;
       problem.loads.rotation = Rotation{2, {}};
       if (kind.ring) problem.loads.rotation->axis.direction = {0, 1, 0};

@@ -88,6 +88,7 @@ class Reader {
     if (open_) step_.place.fail("this step has no *END STEP");
     open_ = true;
     seen_.clear();
+    lifted_.clear();
     const Card* procedure = nullptr;
     for (std::size_t k = at + 1;
          k < geometry_.cards.size() && !geometry_.cards[k].card->keyword.ends_with("STEP"); ++k) {
@@ -323,7 +324,7 @@ class Reader {
 
   void read_supports() {
     std::map<Freedom, Given>& fixed = step_.conditions.fixed;
-    if (starts_anew()) fixed.clear();
+    if (starts_anew()) lifted_ = std::exchange(fixed, {});
     for (const Line& line : card_->lines) {
       const Fields fields(line);
       std::vector<int> freedoms;
@@ -340,7 +341,10 @@ class Reader {
       for (const int node : nodes(fields)) {
         geometry_.spend(50.0 * static_cast<double>(freedoms.size()), line.place);
         for (const int freedom : freedoms) {
-          Given& slot = fixed[{node, freedom}];
+          const auto lifted = lifted_.find({node, freedom});
+          Given& slot =
+              fixed.try_emplace({node, freedom}, lifted == lifted_.end() ? Given() : lifted->second)
+                  .first->second;
           const Given old = std::exchange(slot, value);
           slot.before = old.before;
           slot.held_before = old.held_before;
@@ -495,6 +499,8 @@ class Reader {
   int instance_ = 0;
   Step step_;
   Conditions general_;  ///< Of the last step that was no perturbation.
+  std::map<Freedom, Given>
+      lifted_;  ///< By this step's OP=NEW; one that is given again moves on from there.
   bool open_ = false;
   bool stressed_ = false;
   bool noted_couplings_ = false;

@@ -3,6 +3,8 @@
 // What holds the unknowns. A linear constraint makes one unknown follow others: the solve is for v,
 // with u = (I + W) v, and a follower's own v is fixed by its constraint's value.
 
+#include <set>
+
 #include "sheaf/solvers/fem/detail/model.hpp"
 
 namespace sheaf::detail {
@@ -14,10 +16,13 @@ struct Joints {
   std::vector<LinearConstraint> equations;
   std::vector<std::pair<FemError::Part, int>> origins;  ///< Of each, for messages.
   std::vector<NonlinearJoint> nonlinear{};              ///< Those of rigid groups first.
+  std::vector<int> groups{};                            ///< The boundary of each of those.
+  std::set<int> unturned{};  ///< The rigid boundaries that are held only to the first order.
 };
 
 /// Of the equations, rigid groups, periodic sides and ties. Throws FemError.
-Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes);
+Joints find_joints(const Mesh& mesh, const FemProblem& problem, Notes& notes,
+                   std::set<int> unturned = {});
 
 /// The sets of nodes that joints and springs connect.
 std::vector<std::vector<int>> joined_nodes(const Joints& joints, const FemProblem& problem);
@@ -79,6 +84,10 @@ class Constraints {
   std::vector<std::pair<int, double>> pivots_;  ///< Each follower's equation, and its weight there.
   std::vector<Check> checks_;
 };
+
+/// The rigid groups whose shape the other constraints already hold in part, as a displacement that
+/// is fixed along a whole face does. They can tilt to the first order, but no further.
+std::set<int> overheld_groups(const Mesh& mesh, const Constraints& constraints, int components);
 
 /// marks.cpp: a sample of the supports and loads.
 std::vector<BoundaryMark> marks_of(const Mesh& mesh, const FemProblem& problem,

@@ -24,7 +24,7 @@ class March {
         steps_(steps),
         end_(end),
         pace_(std::move(pace)),
-        guard_(given.part, problem) {
+        guard_(given.part, problem, given.discrete.constraints().links.unturned) {
     analysis.describe_cells = [this](const Vector<Exec>& u, bool details, FemState& state) {
       equations.describe(u, analysis.options, details, state);
       if (!analysis.options.nodal_forces) return;

@@ -3,6 +3,8 @@
 // The host's records of a nonlinear analysis, and their form in a checkpoint. Those that read one
 // throw std::invalid_argument if it is not of the problem.
 
+#include <set>
+
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/fem/detail/subdomain.hpp"
 
@@ -30,7 +32,7 @@ void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& re
 /// A rigid group's constraints are linear, so it swells as it turns.
 class RigidGuard {
  public:
-  RigidGuard(const Subdomain& part, const FemProblem& problem);
+  RigidGuard(const Subdomain& part, const FemProblem& problem, const std::set<int>& unturned);
 
   [[nodiscard]] bool watches() const { return !groups_.empty(); }
   /// Throws FemError if one has turned so far that this matters. All ranks call it.

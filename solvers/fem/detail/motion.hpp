@@ -31,7 +31,11 @@ class Motion {
     if (inner_product(exec, force, force, analysis_.part.nodes) == 0) return analysis_.zero();
     const double alpha = analysis_.problem.analysis.alpha;
     const double weight = (1 + alpha) * std::pow((1 - alpha) * step_length / 20, 2);
-    analysis_.constrain(add_matrices(exec, weight, stiffness, 1, mass));
+    const CsrMatrix<Exec> inertia = add_matrices(exec, weight, stiffness, 1, mass);
+    const CsrMatrix<Exec> dashpots = analysis_.discrete.dashpots();
+    const double drag = (1 + alpha) * (0.5 - alpha) * step_length / 10;
+    analysis_.constrain(dashpots.rows() == 0 ? inertia
+                                             : add_matrices(exec, 1, inertia, drag, dashpots));
     analysis_.prepare(1);
     return analysis_.solve(
         force, zeros<double>(exec, "sheaf::Fem::targets", analysis_.discrete.fixed.size()),
