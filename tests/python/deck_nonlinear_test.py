@@ -161,9 +161,13 @@ def test_a_rigid_body_carries_all_with_it_in_two_steps(run_model):
 
 @pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
 def test_a_force_on_a_rigid_body_keeps_its_arm(run_model):
-    result, (moved, turned), _ = run_model(RIGID, ", NLGEOM\n*STATIC\n0.2, 1\n*BOUNDARY\nBASE, 1, 3\n*CLOAD\n9, 1, 15\n")
+    result, (moved, turned), _ = run_model(
+        RIGID, ", NLGEOM\n*STATIC\n0.2, 1\n*BOUNDARY\nBASE, 1, 3\n*CLOAD\n9, 1, 15\n"
+    )
     assert turned[1] > 0.3
-    assert_allclose(np.linalg.norm(result.points[4:] + result.displacement[4:] - [0.5, 0.5, 3] - moved, axis=1), 4.5**0.5)
+    assert_allclose(
+        np.linalg.norm(result.points[4:] + result.displacement[4:] - [0.5, 0.5, 3] - moved, axis=1), 4.5**0.5
+    )
     assert_allclose(result.results["total_load"], [15, 0, 0], atol=1e-6)
     arms = result.points[:4] + result.displacement[:4] - [0.5, 0.5, 3] - moved
     assert arms[0, 2] > -2.9 and result.results["total_reaction_moment"][1] == pytest.approx(15 * arms[0, 2], rel=1e-5)

@@ -115,7 +115,9 @@ def test_a_rigid_face_that_is_guided_tilts_only_a_little(space):
     def rise(end, **keys):
         boundary = [CLAMP, {"group": "xmax", "rigid": True, **end}]
         keys |= {"materials": [STEEL], "boundary": boundary, "probes": {"p": [10, 1]}}
-        return solve(space, box([10, 1], [5, 1], "quad8"), "plane_stress", **keys).results["probes"]["p"]["displacement"]
+        return solve(space, box([10, 1], [5, 1], "quad8"), "plane_stress", **keys).results["probes"]["p"][
+            "displacement"
+        ]
 
     guided = {"displacement": {"y": 0.001}}
     assert_allclose(rise(guided, large_deflection=True), rise(guided), rtol=1e-3)
