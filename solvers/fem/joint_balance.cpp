@@ -20,6 +20,7 @@ double step_among(const std::vector<Point>& places) {
 
 std::vector<Point> places_in(const Mesh& mesh, const NonlinearJoint& joint) {
   std::vector<Point> places;
+  places.reserve(joint.nodes.size());
   for (const int node : joint.nodes) places.push_back(point_of(mesh.points, node));
   return places;
 }

@@ -290,6 +290,16 @@ def test_an_initial_state_is_released(run, space, state):
     assert at_node(result.displacements, 3, "x") == pytest.approx([STRETCH])
 
 
+def test_an_initial_stress_stiffens_the_modes_only_after_a_static_step(run):
+    held = MODEL + "3, 1\n6, 1\n4, 2\n*INITIAL CONDITIONS, TYPE=STRESS\nSTRIP, 500\n"
+    modes = "*STEP, PERTURBATION\n*FREQUENCY\n1\n*END STEP\n"
+    with pytest.warns(sheaf.SheafWarning, match="leaves out the initial stresses"):
+        (slack,) = run(held + modes).results["frequencies"]
+    (taut,) = run(held + step("*STATIC") + modes).results["frequencies"]
+    # By Rayleigh's quotient, for a beam that is clamped at one end and guided at the other.
+    assert taut**2 - slack**2 == pytest.approx(3.08 * 500 / 7.85e-9 / (200 * np.pi) ** 2, rel=0.05)
+
+
 def test_a_dashpot_lets_the_strip_creep_to_its_stretch(run, space):
     dashpots = "*ELEMENT, TYPE=DASHPOT1, ELSET=D\n3, 3\n4, 6\n*DASHPOT, ELSET=D\n1\n21000\n"
     result = run(MODEL + dashpots + step("*DYNAMIC, DIRECT", "0.002, 1", "*DSLOAD", "END, P, -100"), space)

@@ -105,7 +105,7 @@ def test_waves_on_a_string(space):
     keys |= {"boundary": [{"group": "xmin", "value": 0}], "time": {"end": 1.3, "step": 0.01, "initial": "sin(pi*x/2)"}}
     for method in ("modes", "hht"):
         swing = solve(space, mesh, "poisson", analysis={"type": "dynamic", "method": method}, **keys).probes
-        assert_allclose(swing["T(p)"], np.cos(np.pi * swing["time"]), atol=1e-3)
+        assert_allclose(swing["u(p)"], np.cos(np.pi * swing["time"]), atol=1e-3)
 
 
 @pytest.mark.parametrize(

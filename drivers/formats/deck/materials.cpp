@@ -123,6 +123,7 @@ void read_rubber(const Card& card, bool abaqus, Material& material, Notes& notes
 
 std::vector<std::array<double, 2>> read_curve(const Card& card) {
   std::vector<std::array<double, 2>> rows;
+  rows.reserve(card.lines.size());
   for (const Line& line : card.lines) rows.push_back({Fields(line).real(1), Fields(line).real(0)});
   return rows;
 }

@@ -168,7 +168,15 @@ class Reader {
     need_step();
     const Conditions& now = step_.conditions;
     double size = 50.0 * static_cast<double>(now.released.size());
-    bool moved = false;
+    const bool prestressed = std::ranges::any_of(properties_.regions, [](const Region& region) {
+      return static_cast<bool>(region.material.initial_by_cell);
+    });
+    if (prestressed && !step_.thermal && step_.perturbation && !step_.preloaded)
+      notes_.push_back({"unused_initial_state",
+                        fmt::format("step {} leaves out the initial stresses and strains; only a "
+                                    "*FREQUENCY with PERTURBATION, after a static step, takes them",
+                                    number())});
+    bool moved = prestressed;
     for_each_given(step_.conditions,
                    [&](const Given& given) { size += 50, moved |= given.value != 0; });
     for (const auto& load : now.body_loads) size += static_cast<double>(load.second.first.size());

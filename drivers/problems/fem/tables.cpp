@@ -205,6 +205,8 @@ class Tables {
 
   [[nodiscard]] std::string probe_column(std::size_t probe, int c) const {
     const std::string& name = problem_.probe_names[probe];
+    if (components_ == 1 && problem_.analysis.type != AnalysisType::statics)
+      return fmt::format("u({})", name);
     return components_ == 1 ? fmt::format("T({})", name) : fmt::format("u{}({})", "xyz"[c], name);
   }
 

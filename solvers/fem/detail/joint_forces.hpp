@@ -33,6 +33,7 @@ class JointForces {
     std::vector<double> sums(values.size());
     for (auto& [balance, slots, number] : own_) {
       std::vector<double> moved;
+      moved.reserve(slots.size());
       for (const int slot : slots) moved.push_back(values[slot]);
       const std::vector<double> forces = balance.forces(moved);
       for (std::size_t k = 0; k < slots.size(); ++k) {
