@@ -159,10 +159,11 @@ void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& re
   std::erase_if(result.notes, [&](const Note& note) { return !seen.insert(note.text).second; });
 }
 
-RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem)
+RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem,
+                       const std::set<int>& unturned)
     : part_(part), components_(components_of(problem.physics)) {
-  for (int b = 0; problem.large_deflection && b < std::ssize(problem.boundaries); ++b) {
-    if (!problem.boundaries[b].rigid) continue;
+  if (!problem.large_deflection) return;
+  for (const int b : unturned) {
     std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
     for (int& node : nodes) node = part.local(node);
     std::erase(nodes, -1);
@@ -187,8 +188,9 @@ void RigidGuard::check(const Values& u) const {
     if (turn <= furthest_turn) continue;
     throw FemError(FemError::Part::boundary, boundary,
                    "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
-                       " degrees, but in large deflection sheaf lacks turns of over 0.57; mesh it "
-                       "as a stiff material");
+                       " degrees, but sheaf lacks turns of over 0.57 for modes and dynamics, and "
+                       "where supports hold the group's nodes at their distances; hold it at one "
+                       "node, or mesh it as a stiff material");
   }
 }
 

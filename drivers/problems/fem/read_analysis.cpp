@@ -12,7 +12,9 @@ TimeStepping read_time(const FieldReader& reader) {
   reader.refuse_misplaced(time, {"theta", "initial", "tolerance"},
                           {"initial_displacement", "initial_velocity"});
   Notes notes;
-  if (!time.has("step") && reader.components > 1) time.fail("the key 'step' is missing");
+  if (!time.has("step") && reader.physics != Physics::heat) time.fail("the key 'step' is missing");
+  if (reader.physics == Physics::poisson && (time.given("theta") || time.has("tolerance")))
+    time.fail("theta and tolerance are for heat");
   TimeStepping stepping = make_time_stepping(time["end"].real());
   if (time.has("step"))
     stepping = blaming(time["step"], [&] {
@@ -45,6 +47,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
       {"damping", harmonic || dynamic},
       {"frequencies", harmonic},
       {"sweep", harmonic},
+      {"harmonics", harmonic},
       {"method", dynamic},
       {"alpha", dynamic && !analysis.by_modes},
       {"static_correction", has_modes && (harmonic || dynamic)}};
@@ -60,6 +63,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
   analysis.alpha = given["alpha"].real();
   analysis.static_correction = given["static_correction"].boolean();
   analysis.frequencies = reals(given, "frequencies");
+  if (given.has("harmonics")) analysis.harmonics = static_cast<int>(given["harmonics"].integer());
   if (given.has("sweep")) {
     const Value& sweep = given["sweep"];
     analysis.sweep = {sweep["from"].real(), sweep["to"].real(),
@@ -72,8 +76,10 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
     for (const Value& ratio :
          damping.has("ratio") ? damping["ratio"].one_or_more() : std::span<const Value>())
       analysis.damping.ratios.push_back(ratio.real());
+    analysis.damping.absolute = damping["absolute"].boolean();
   }
   if (!problem.time) return;
+  if (reader.components == 1) analysis.initial_displacement = {{problem.time->initial}};
   for (const Field& field : reader.fields(reader.section["time"], "initial_displacement"))
     analysis.initial_displacement.push_back({field});
   for (const Field& field : reader.fields(reader.section["time"], "initial_velocity"))
