@@ -69,10 +69,79 @@ Vector least_in_box(const Vector& b, const Vector& g, const Vector& low, const V
   return s;
 }
 
+/// On real data, which no model fits, the likelihood can curve far more than the information says,
+/// and scoring alone then zigzags. This learns the difference from the steps taken, by BFGS. It is
+/// kept as a share of the information's diagonal, which follows parameters over many decades.
+class Misfit {
+ public:
+  explicit Misfit(std::size_t size) : size_(size), extra_(size * size) {}
+
+  /// The information, with what has been learnt. A parameter that scoring would move far, such as a
+  /// variance on its way to zero, gets nothing, since its logarithm is then far from quadratic.
+  [[nodiscard]] Vector corrected(const Vector& information, const Vector& gradient) const {
+    const Vector scales = scales_of(information, gradient);
+    Vector b = information;
+    for (std::size_t k = 0; k < b.size(); ++k)
+      b[k] += extra_[k] * scales[k / size_] * scales[k % size_];
+    return b;
+  }
+
+  void learn(const Vector& information, const Vector& gradient, const Vector& move, Vector change) {
+    const Vector scales = scales_of(information, gradient);
+    const Vector b = corrected(information, gradient);
+    const Vector lost = times(b, move);
+    for (std::size_t i = 0; i < size_; ++i) change[i] = scales[i] > 0 ? change[i] : lost[i];
+    const double before = dot(move, lost);
+    if (!(before > 0 && before < 0.01)) {  // a long step says little of where it ends
+      std::ranges::fill(extra_, 0);
+      return;
+    }
+    // Powell's damping.
+    const double found = dot(move, change);
+    const double share = found < before / 5 ? 0.8 * before / (before - found) : 1;
+    for (std::size_t i = 0; i < size_; ++i) change[i] = std::lerp(lost[i], change[i], share);
+    const double after = dot(move, change);
+    Vector extra(b.size());
+    for (std::size_t k = 0; k < b.size(); ++k) {
+      const std::size_t i = k / size_;
+      const std::size_t j = k % size_;
+      if (scales[i] == 0 || scales[j] == 0) continue;
+      extra[k] = extra_[k] + (change[i] * change[j] / after - lost[i] * lost[j] / before) /
+                                 scales[i] / scales[j];
+    }
+    // Only more curvature is believed: less would send steps far along the information's ridges.
+    const auto n = static_cast<std::int64_t>(size_);
+    const Vector values = diagonalize({extra.data(), n, n, n, false});
+    std::ranges::fill(extra_, 0);
+    for (std::size_t e = 0; e < size_; ++e) {
+      const double* v = &extra[e * size_];
+      for (std::size_t k = 0; k < b.size() && values[e] > 0; ++k)
+        extra_[k] += values[e] * v[k / size_] * v[k % size_];
+    }
+  }
+
+ private:
+  [[nodiscard]] Vector scales_of(const Vector& information, const Vector& gradient) const {
+    Vector scales(size_);
+    for (std::size_t i = 0; i < size_; ++i) {
+      const double own = information[i * size_ + i];
+      scales[i] = std::abs(gradient[i]) < own ? std::sqrt(own) : 0;
+    }
+    return scales;
+  }
+
+  std::size_t size_;
+  Vector extra_;
+};
+
 class Scoring {
  public:
   Scoring(const BoundedProblem& problem, Vector x, double tolerance, const Communicator& ranks)
-      : problem_(problem), tolerance_(tolerance), ranks_(ranks), here_(visit(std::move(x))) {}
+      : problem_(problem),
+        tolerance_(tolerance),
+        ranks_(ranks),
+        here_(visit(std::move(x))),
+        misfit_(here_.x.size()) {}
 
   /// Whether it found a lower point.
   bool step() {
@@ -83,9 +152,14 @@ class Scoring {
       for (std::size_t i = 0; i < x.size(); ++i)
         x[i] = std::clamp(x[i] + move[i], problem_.lower[i], problem_.upper[i]);
       Point there = visit(std::move(x));
+      if (!there.information.empty()) {
+        Vector change = there.gradient;
+        for (std::size_t i = 0; i < change.size(); ++i) change[i] -= here_.gradient[i];
+        misfit_.learn(here_.information, here_.gradient, move, std::move(change));
+      }
       const double gained = here_.value - there.value;
       if (!(gained > 0) || there.information.empty()) {
-        radius_ = longest(move) / 4;
+        radius_ = longest(move) / 3;
         continue;
       }
       if (gained > promised / 4) radius_ = std::min(std::max(radius_, 2 * longest(move)), 3.0);
@@ -124,7 +198,7 @@ class Scoring {
   /// The next move, and the gain that it promises; no move if that is too little.
   [[nodiscard]] std::pair<Vector, double> propose() const {
     const std::size_t n = here_.x.size();
-    const Vector& b = here_.information;
+    const Vector b = misfit_.corrected(here_.information, here_.gradient);
     Vector low(n);
     Vector high(n);
     for (std::size_t i = 0; i < n; ++i) {
@@ -143,6 +217,7 @@ class Scoring {
   double tolerance_;
   const Communicator& ranks_;
   Point here_;
+  Misfit misfit_;
   double radius_ = 1;
 };
 
