@@ -13,7 +13,7 @@ ROWS = 100_000
 SATELLITE_MODEL = {
     "approximation": {"type": "vecchia"},
     "mean": "linear",
-    "kernel": {"sum": [{"type": "matern32", "ard": True}, {"type": "matern12"}]},
+    "kernel": {"sum": [{"type": "matern32", "ard": True}, {"type": "matern12", "ard": True}]},
 }
 
 
