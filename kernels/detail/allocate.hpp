@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sheaf/kernels/detail/space.hpp"
-#include "sheaf/kernels/host/detail/huge_pages.hpp"
+#include "sheaf/kernels/host/detail/first_touch.hpp"
 #include "sheaf/kernels/views.hpp"
 
 namespace sheaf::detail {
@@ -84,7 +84,8 @@ Vector<Exec, const T> borrow(const Exec& exec, const std::string& label, std::sp
 template <class Exec, class View>
 std::vector<typename View::non_const_value_type> download(const Exec& exec, const View& view) {
   using T = typename View::non_const_value_type;
-  std::vector<T> data(view.span());
+  std::vector<T> data;
+  resize_on_threads(data, view.span());
   Kokkos::deep_copy(exec, as_view(std::span<T>(data)),
                     Vector<Exec, const T>(view.data(), view.span()));
   exec.fence();

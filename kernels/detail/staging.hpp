@@ -48,4 +48,19 @@ class Staging {
   std::size_t turn_ = 0;
 };
 
+/// As `borrow`, for an array that may be large.
+template <class Exec, class T>
+Vector<Exec, const T> borrow_staged(const Exec& exec, const std::string& label,
+                                    std::span<const T> data) {
+  if constexpr (is_host<Exec>) {
+    return as_view(data);
+  } else {
+    const auto view = allocate<T>(exec, label, data.size());
+    Staging<Exec> staging(exec, data.size_bytes());
+    staging.send(view.data(), data);
+    exec.fence();
+    return view;
+  }
+}
+
 }  // namespace sheaf::detail

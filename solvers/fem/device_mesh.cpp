@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sheaf/kernels/detail/staging.hpp"
 #include "sheaf/solvers/fem/detail/cell_geometry.hpp"
 #include "sheaf/solvers/fem/detail/mesh_limits.hpp"
 
@@ -53,7 +54,7 @@ DeviceMesh<Exec>::DeviceMesh(const Exec& space, const Mesh& mesh,
       host(mesh),
       dimension(mesh.dimension()),
       node_count(static_cast<int>(mesh.nodes())),
-      points(borrow(exec, "sheaf::Mesh::points", std::span(mesh.points))),
+      points(borrow_staged(exec, "sheaf::Mesh::points", std::span(mesh.points))),
       blocks(mesh.blocks.size()) {
   std::map<Element, std::vector<std::size_t>> by_element;
   for (std::size_t b = 0; b < blocks.size(); ++b) {
@@ -71,7 +72,7 @@ DeviceMesh<Exec>::DeviceMesh(const Exec& space, const Mesh& mesh,
     Vector<Exec, int> joined;
     if (members.size() == 1) {
       storage_.push_back(
-          borrow(exec, "sheaf::Mesh::cells", std::span(mesh.blocks[members[0]].nodes)));
+          borrow_staged(exec, "sheaf::Mesh::cells", std::span(mesh.blocks[members[0]].nodes)));
     } else {
       storage_.push_back(
           joined = allocate<int>(exec, "sheaf::Mesh::cells", std::int64_t{part.count} * part.size));

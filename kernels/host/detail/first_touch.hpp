@@ -16,10 +16,12 @@ void resize_on_threads(std::vector<T>& values, std::size_t size) {
   auto* const bytes = reinterpret_cast<volatile char*>(values.data());
   const std::size_t first = values.size() * sizeof(T);
   const std::size_t last = size * sizeof(T);
+  if (last > first + 1024 * page) {
 #ifdef _OPENMP
-#pragma omp parallel for if (last > first + 1024 * page)
+#pragma omp parallel for
 #endif
-  for (std::size_t at = first; at < last; at += page) bytes[at] = 0;
+    for (std::size_t at = first; at < last; at += page) bytes[at] = 0;
+  }
   values.resize(size);
 }
 
