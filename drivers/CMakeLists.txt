@@ -19,6 +19,8 @@ add_library(
   formats/matrix_market/matrix_market_write.cpp
   formats/near_miss.cpp
   formats/tracks/place_records.cpp
+  formats/satscan/dbase.cpp
+  formats/satscan/inequalities.cpp
   formats/satscan/satscan.cpp
   formats/table/joined_table.cpp
   formats/table/labels.cpp
@@ -73,9 +75,13 @@ add_library(
   formats/kde/write.cpp
   formats/matrix_market/linear_files.cpp
   formats/scan/calendar.cpp
+  formats/scan/read_paths.cpp
   formats/scan/read_satscan.cpp
   formats/scan/read_table.cpp
   formats/scan/reader.cpp
+  formats/scan/satscan_report.cpp
+  formats/scan/satscan_results.cpp
+  formats/scan/satscan_tables.cpp
   formats/scan/write.cpp
   formats/tracks/target_table.cpp
   formats/tracks/track_answer.cpp
@@ -105,6 +111,7 @@ add_library(
   input/input_file.cpp
   input/key.cpp
   input/satscan_parameters.cpp
+  input/satscan_settings.cpp
   input/scalars.cpp
   input/schema.cpp
   input/settings.cpp
@@ -183,7 +190,9 @@ add_library(
   problems/problems.cpp
   problems/scan/figures.cpp
   problems/scan/keys.cpp
+  problems/scan/options.cpp
   problems/scan/read.cpp
+  problems/scan/satscan_files.cpp
   problems/scan/scan.cpp
   problems/scan/write.cpp
   problems/solver_section.cpp

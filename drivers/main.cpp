@@ -76,8 +76,11 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
     run::require_same(ranks.communicator(), "the version", SHEAF_VERSION);
     run::require_same(ranks.communicator(), "the command", command);
   };
+  // `sheaf study.prm` is how scripts call SaTScan.
+  std::vector<const char*> arguments(argv, argv + argc);
+  if (argc > 1 && input::lowered(argv[1]).ends_with(".prm")) arguments.insert(arguments.begin() + 1, "run");
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::ParseError& error) {
     agree_on(error.get_exit_code() == 0 ? "a call for help" : "not valid");
     if (ranks.communicator().rank() == 0) app.exit(error);

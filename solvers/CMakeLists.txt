@@ -68,29 +68,37 @@ add_library(
   linear/sparse_factor.cpp
   linear/stopping_rule.cpp
   linear/storage.cpp
+  scan/adjustments.cpp
   scan/candidates.cpp
   scan/census.cpp
+  scan/channels.cpp
+  scan/checks.cpp
   scan/clusters.cpp
   scan/columns.cpp
   scan/counts.cpp
   scan/draws.cpp
+  scan/listing.cpp
   scan/notes.cpp
   scan/period.cpp
+  scan/reach.cpp
+  scan/region.cpp
   scan/rounding.cpp
   scan/rounds.cpp
   scan/scan.cpp
   scan/sites.cpp
   scan/sizes.cpp
+  scan/strips.cpp
   scan/study.cpp
+  scan/tallies.cpp
   tracks/parts.cpp
   tracks/routes.cpp
   tracks/store.cpp
   tracks/visits.cpp)
 # Fused multiply-adds would change the draws, and break ties in distance differently.
-set_source_files_properties(scan/census.cpp scan/clusters.cpp scan/draws.cpp scan/neighbours.cpp scan/rounding.cpp
-                            scan/sites.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(scan/census.cpp scan/clusters.cpp scan/draws.cpp scan/neighbours.cpp scan/reach.cpp
+                            scan/rounding.cpp scan/sites.cpp scan/tallies.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # Lets the compiler turn the bounds' choices into SIMD selects.
-set_source_files_properties(scan/engine.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(scan/engine.cpp scan/sum_engine.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 sheaf_configure(sheaf_solvers_host)
 target_link_libraries(sheaf_solvers_host PRIVATE OpenMP::OpenMP_CXX)
 sheaf_precompile(sheaf_solvers_host)
@@ -157,6 +165,7 @@ sheaf_add_per_space(
           linear/system_solver.cpp
           scan/engine.cpp
           scan/neighbours.cpp
+          scan/sum_engine.cpp
           tracks/engine.cpp)
 sheaf_precompile(sheaf_solvers <Kokkos_Core.hpp>)
 sheaf_precompile(sheaf_solvers_OpenMP <Kokkos_Core.hpp>)

@@ -1,245 +1,357 @@
 #include "input/satscan_parameters.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include <fmt/format.h>
 
-#include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/detail/file_reader.hpp"
+#include "input/satscan_settings.hpp"
 
 namespace sheaf::input {
 namespace {
 
-using formats::detail::excerpt;
-using formats::detail::lowered;
-using formats::detail::take_field;
-using formats::detail::trimmed;
+using Setting = SatscanSetting;
+using Words = std::vector<std::string>;
 
 /// Switches and choices of what sheaf lacks: each must be n or 0.
 constexpr std::string_view lacking = R"(
-  StudyPeriodCheckType GeographicalCoordinatesCheckType UseLocationsNetworkFile UseNeighborsFile
-  UseMetaLocationsFile MultipleCoordinatesType UseMaxCirclePopulationFileOption IsotonicScan
-  SpatialWindowShapeType RiskLimitHighClusters RiskLimitLowClusters TimeTrendAdjustmentType
-  AdjustForWeeklyTrends SpatialAdjustmentType UseAdjustmentsByRRFile IterativeScan
+  UseMetaLocationsFile MultipleCoordinatesType UseMaxCirclePopulationFileOption
   PerformStandardDrilldown PerformBernoulliDrilldown CalculateOliveira PerformPowerEvaluation
-  CriteriaForReportingSecondaryClusters UseReportOnlySmallerClusters SimulatedDataMethodType
-  RandomlyGenerateSeed)";
+  SimulatedDataMethodType RandomlyGenerateSeed)";
 
-/// Settings of SaTScan's own output and running, then those behind a switch that is off, or of
-/// another kind of analysis. A star stands for any ending.
+/// Settings of output that sheaf does not write and of SaTScan's running, then those behind a
+/// switch that is off, or of another kind of analysis.
 constexpr std::string_view harmless = R"(
-  ResultsFile ResultsTitle OutputGoogle* OutputShapefiles OutputCartesianGraph OutputTemporalGraph*
-  MostLikelyCluster* CensusAreasReported* IncludeRelativeRisks* SaveSimLLRs* Launch* CompressKML*
+  ResultsTitle OutputGoogle* Google* OutputCartesianGraph OutputTemporalGraph* Launch* CompressKML*
   IncludeClusterLocationsKML ThresholdLocationsSeparateKML TemporalGraph* CriticalValue*
-  ReportClusterRank ReportGumbel PrintAsciiColumnHeaders CutoffClusterLinelistCSV Email*
-  CustomEmail* LineListIndividualCache PrintSimulatedDataToFile SimulatedDataOutputFilename
-  NumberParallelProcesses SuppressWarnings LogRunToHistoryFile ExecutionType ProspectiveFrequency*
-  DataSet1-Name
+  ReportClusterRank CutoffClusterLinelistCSV Email* CustomEmail* LineList* *-SourceLinelistFieldMap
+  ClusterSignificance* PrintSimulatedDataToFile SimulatedDataOutputFilename NumberParallelProcesses
+  SuppressWarnings LogRunToHistoryFile AnalysisHistoryFile ExecutionType ValidateParameters
+  TimeTrendConvergence ReportGiniIndexCoefficents DataSet*
 
-  MultipleDataSetsPurposeType LocationsNetworkFilename PurposeLocationsNetworkFile NeighborsFilename
-  MetaLocationsFilename MultipleLocationsFile MaxSpatialSizeInMaxCirclePopulationFile
-  MaxCirclePopulationFile NonCompactnessPenalty Ellipse* IntervalStartRange IntervalEndRange
-  RiskThreshold* TimeTrendPercentage TimeStratifiedAdjLength TimeTrendType
-  AdjustmentsByKnownRelativeRisksFilename EarlyTerminationThreshold ProspectiveStartDate
-  IterativeScanMax* Drilldown* NumBootstrapReplications OliveiraPvalueCutoff PowerE*
-  NumberPowerReplications AlternativeHypothesisFilename ReportPowerEvaluationSimulationData
-  GiniIndex* SpatialMaxima ReportGiniIndexCoefficents MaxSpatialSizeInPopulationAtRisk_Reported
-  UseMaxCirclePopulationFileOption_Reported MaxSizeInMaxCirclePopulationFile_Reported
-  UseDistanceFromCenterOption_Reported MaxSpatialSizeInDistanceFromCenter_Reported
-  SimulatedDataInputFilename GridFile ControlFile PopulationFile MaxSpatialSizeInDistanceFromCenter
-  TimeAggregationUnits TimeAggregationLength MinimumTemporalClusterSize MaxTemporalSize
-  MaxTemporalSizeInterpretation IncludePurelyTemporal IncludePurelySpatial IncludeClusters
-  AdjustForEarlierAnalyses ReportGiniClusters)";
-
-bool listed(std::string_view names, const std::string& name) {
-  for (std::string_view word; !(word = take_field(names)).empty();) {
-    const bool stem = word.ends_with('*');
-    word.remove_suffix(stem ? 1 : 0);
-    if (lowered(stem ? name.substr(0, word.size()) : name) == lowered(word)) return true;
-  }
-  return false;
-}
-
-struct Setting {
-  std::string name;
-  std::string value;
-  std::string where;
-  bool used = false;
-
-  [[noreturn]] void fail(const std::string& cause) const { throw Error(where, cause); }
-  [[nodiscard]] bool on() const {
-    if (listed("y yes true", value)) return true;
-    if (listed("n no false", value)) return false;
-    return number() != 0;
-  }
-  [[nodiscard]] double number() const {
-    const std::optional<double> parsed = formats::detail::to_real(value);
-    if (!parsed) fail(excerpt(value) + " is not a valid value");
-    return *parsed;
-  }
-  /// The word for a numbered choice; an empty one is lacking.
-  [[nodiscard]] std::string word(const std::vector<std::string>& words) const {
-    std::vector<std::string> valid;
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      if (words[i].empty()) continue;
-      if (number() == static_cast<double>(i)) return words[i];
-      valid.push_back(fmt::format("{} ({})", i, words[i]));
-    }
-    fail(fmt::format("sheaf lacks {}; it has {}", excerpt(value), fmt::join(valid, ", ")));
-  }
-};
+  OutputShapefiles MostLikelyCluster* CensusAreasReported* IncludeRelativeRisks* SaveSimLLRs*
+  PrintAsciiColumnHeaders ReportGumbel ProspectiveFrequency* MultipleDataSetsPurposeType
+  LocationsNetworkFilename* PurposeLocationsNetworkFile NeighborsFilename* MetaLocationsFilename*
+  MultipleLocationsFile* MaxSpatialSizeInMaxCirclePopulationFile MaxCirclePopulationFile*
+  NonCompactnessPenalty Ellipse* IntervalStartRange IntervalEndRange RiskThreshold* TimeTrend*
+  TimeStratifiedAdjLength AdjustmentsByKnownRelativeRisksFilename* EarlyTerminationThreshold
+  ProspectiveStartDate IterativeScanMax* Drilldown* NumBootstrapReplications OliveiraPvalueCutoff
+  PowerE* NumberPowerReplications AlternativeHypothesisFilename* ReportPowerEvaluationSimulationData
+  GiniIndex* SpatialMaxima *_Reported SimulatedDataInputFilename GridFile* CaseFile-* CaseFile
+  ControlFile* PopulationFile* CoordinatesFile* CoordinatesType Polygon* UseGridFile StartDate EndDate
+  PrecisionCaseTimes MaxSpatialSizeIn* UseDistanceFromCenterOption SpatialWindowShapeType IsotonicScan
+  UseLocationsNetworkFile UseNeighborsFile TimeAggregationUnits TimeAggregationLength
+  MinimumTemporalClusterSize MaxTemporalSize MaxTemporalSizeInterpretation IncludePurely*
+  IncludeClusters AdjustForEarlierAnalyses ReportGiniClusters ReportHierarchicalClusters
+  CriteriaForReportingSecondaryClusters UseReportOnlySmallerClusters)";
 
 class Translator {
  public:
   explicit Translator(const std::filesystem::path& file)
-      : root_{.kind = Document::Kind::map, .where = file.string(), .base = file.parent_path()} {
-    std::optional<std::string> content = formats::detail::FileReader(file).read_all(1U << 20U);
-    if (!content) throw Error(root_.where, "larger than the limit of 1 MiB");
-    std::string_view text = formats::detail::without_bom(*content);
-    if (text.find('\n') == std::string_view::npos) std::ranges::replace(*content, '\r', '\n');
-    for (int number = 1; !text.empty(); ++number) {
-      const std::string line(trimmed(formats::detail::take_line(text)));
-      if (line.empty() || line.find_first_of(";#[") == 0) continue;
-      const std::string where = fmt::format("{}:{}", root_.where, number);
-      const std::size_t equals = line.find('=');
-      if (equals == std::string::npos)
-        throw Error(where, "expected Setting=value, but found " + excerpt(line));
-      const std::string name(trimmed(line.substr(0, equals)));
-      if (!positions_.emplace(lowered(name), settings_.size()).second)
-        throw Error(where, "the setting " + excerpt(name) + " is repeated");
-      std::string value(trimmed(line.substr(equals + 1)));
-      // Windows copies a path with quotes.
-      if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
-        value = value.substr(1, value.size() - 2);
-      settings_.push_back({name, value, where + ": " + excerpt(name)});
-    }
-  }
+      : root_{.kind = Document::Kind::map, .where = file.string(), .base = file.parent_path()},
+        settings_(file) {}
 
   Document translate() {
-    put("problem", {.where = root_.where}, "scan");
-    const std::string model = choose("model", "ModelType", {"poisson", "bernoulli", "permutation"});
-    const std::string analysis =
-        choose("analysis", "AnalysisType", {"", "spatial", "", "retrospective", "prospective"});
-    if (find("ScanAreas") != nullptr) choose("rates", "ScanAreas", {"", "high", "low", "both"});
-    copy("satscan_version", "Version");
-    translate_data(model);
-    translate_period(analysis != "spatial");
-    translate_significance();
-
-    refuse_if_on(lacking);
-    refuse_if_on(analysis == "spatial" ? "ReportGiniClusters"
-                                       : "IncludePurelyTemporal IncludePurelySpatial");
-    if (analysis == "retrospective") refuse_if_on("IncludeClusters");
-    if (analysis == "prospective") refuse_if_on("AdjustForEarlierAnalyses");
-    if (const Setting* ranked = find("ReportHierarchicalClusters"); ranked && !ranked->on())
-      ranked->fail("sheaf always reports secondary clusters this way; set it to y");
-    for (const Setting& setting : settings_) {
-      if (!setting.used && !setting.value.empty() && !listed(harmless, setting.name))
-        setting.fail("sheaf does not know this setting, which might change the result");
+    settings_.refuse_if_on(lacking);
+    try {
+      translate_all();
+    } catch (const Error&) {
+      settings_.throw_refusals();  // which may be why
+      throw;
     }
+    settings_.refuse_the_rest(harmless);
+    settings_.throw_refusals();
     return root_;
   }
 
  private:
-  void translate_data(const std::string& model) {
-    put_file("data.cases", "CaseFile");
-    put_file("data.coordinates", "CoordinatesFile");
-    if (model == "poisson") put_file("data.population", "PopulationFile");
-    if (model == "bernoulli") put_file("data.controls", "ControlFile");
-    if (model != "bernoulli") put("data.covariates", need("CaseFile"), "all");
-    if (on("UseGridFile")) put_file("data.centers", "GridFile");
-    const bool kilometres = choose("data.coordinate_system", "CoordinatesType",
-                                   {"cartesian", "geographic"}) == "geographic";
-    if (const Setting* share = find("MaxSpatialSizeInPopulationAtRisk"))
-      put("window.max_population_fraction", *share, fmt::to_string(share->number() / 100));
-    if (on("UseDistanceFromCenterOption")) {
-      const Setting& radius = need("MaxSpatialSizeInDistanceFromCenter");
-      put("window.max_radius", radius, fmt::to_string(radius.number() * (kilometres ? 1000 : 1)));
+  [[nodiscard]] bool model_is(std::string_view names) const { return is_listed(names, model_); }
+  [[nodiscard]] bool analysis_is(std::string_view names) const { return is_listed(names, analysis_); }
+  [[nodiscard]] bool is_temporal() const { return analysis_is("*temporal seasonal"); }
+
+  void translate_all() {
+    put("problem", {.where = root_.where}, "scan");
+    model_ = choose("model", "ModelType", {"poisson", "bernoulli", "permutation", "ordinal", "exponential",
+                                           "normal", "continuous_poisson", "multinomial"});
+    analysis_ = choose("analysis", "AnalysisType", {"", "spatial", "temporal", "retrospective", "prospective",
+                                                    "trends", "prospective_temporal", "seasonal"});
+    if (find("ScanAreas") != nullptr) choose("rates", "ScanAreas", {"", "high", "low", "both"});
+    copy("satscan_version", "Version");
+    if (model_is("normal") || analysis_is("seasonal trends")) follow_quirks(need("ModelType"));
+    if (!is_temporal()) translate_places();
+    if (model_is("continuous_poisson")) {
+      translate_region();
+    } else {
+      translate_counts();
+      translate_period();
     }
-    copy("window.min_cases.high", "MinimumCasesInHighRateClusters");
-    copy("window.min_cases.low", "MinimumCasesInLowRateClusters");
+    if (on("StudyPeriodCheckType")) put("data.skip_outside_period", need("StudyPeriodCheckType"), "true");
+    if (on("GeographicalCoordinatesCheckType"))
+      put("data.skip_unknown_locations", need("GeographicalCoordinatesCheckType"), "true");
+    translate_limits();
+    translate_adjustments();
+    if (!is_temporal()) translate_listing();
+    translate_significance();
+    if (find("ResultsFile") != nullptr) translate_output();
   }
 
-  void translate_period(bool temporal) {
+  void follow_quirks(const Setting& cause) { put("satscan_quirks", cause, "true"); }
+
+  void translate_places() {
+    const bool neighbours = on("UseNeighborsFile");
+    const bool network = on("UseLocationsNetworkFile");
+    if (neighbours) put_file(root_, "data.", "neighbors", "NeighborsFilename");
+    if (network) {
+      put_file(root_, "data.", "network", "LocationsNetworkFilename");
+      follow_quirks(need("UseLocationsNetworkFile"));
+      const Setting* purpose = find("PurposeLocationsNetworkFile");
+      if (purpose != nullptr) settings_.word(*purpose, {"", "the definition of the network"});
+    }
+    if (neighbours) return;
+    if (!network || find("CoordinatesFile") != nullptr) put_file(root_, "data.", "coordinates", "CoordinatesFile");
+    if (on("UseGridFile")) put_file(root_, "data.", "centers", "GridFile");
+    kilometres_ = choose("data.coordinate_system", "CoordinatesType", {"cartesian", "geographic"}) == "geographic";
+    if (on("SpatialWindowShapeType")) translate_ellipses();
+  }
+
+  void translate_ellipses() {
+    choose("window.shape", "SpatialWindowShapeType", {"circle", "ellipse"});
+    follow_quirks(need("SpatialWindowShapeType"));
+    if (const Setting* penalty = find("NonCompactnessPenalty"))
+      choose("window.non_compactness_penalty", penalty->name, {"0", "0.5", "1"});
+    if (find("EllipseShapes") == nullptr) return;
+    const std::vector<Setting> shapes = need("EllipseShapes").items();
+    const std::vector<Setting> angles = need("EllipseAngles").items();
+    if (shapes.size() != angles.size()) need("EllipseAngles").fail("expected one number for each of EllipseShapes");
+    std::vector<Document> ellipses(shapes.size());
+    for (std::size_t k = 0; k < shapes.size(); ++k) {
+      ellipses[k].where = shapes[k].where;
+      set_in_document(ellipses[k], "shape", scalar(shapes[k], shapes[k].value));
+      set_in_document(ellipses[k], "angles", scalar(angles[k], angles[k].value));
+    }
+    set_in_document(root_, "window.ellipses", list(need("EllipseShapes"), ellipses));
+  }
+
+  void translate_region() {
+    std::vector<Document> polygons{scalar(need("Polygon1"), need("Polygon1").value)};
+    while (const Setting* next = find(fmt::format("Polygon{}", polygons.size() + 1)))
+      polygons.push_back(scalar(*next, next->value));
+    set_in_document(root_, "data.region", list(need("Polygon1"), polygons));
+  }
+
+  /// `number` ends the names of a further data set's settings.
+  void put_set(Document& parent, const std::string& prefix, const std::string& number) {
+    put_file(parent, prefix, "cases", "CaseFile" + number);
+    if (model_is("bernoulli")) put_file(parent, prefix, "controls", "ControlFile" + number);
+    if (model_is("poisson") && (!is_temporal() || find("PopulationFile" + number) != nullptr))
+      put_file(parent, prefix, "population", "PopulationFile" + number);
+  }
+
+  void translate_counts() {
+    put_set(root_, "data.", "");
+    if (model_is("poisson permutation")) put("data.covariates", need("CaseFile"), "all");
+    if (is_temporal() && find("CoordinatesFile") != nullptr && find("CoordinatesType") != nullptr) {
+      put_file(root_, "data.", "coordinates", "CoordinatesFile");
+      choose("data.coordinate_system", "CoordinatesType", {"cartesian", "geographic"});
+    }
+    std::vector<Document> sets;
+    while (const Setting* next = find(fmt::format("CaseFile{}", sets.size() + 2))) {
+      const std::string number = std::to_string(sets.size() + 2);
+      put_set(sets.emplace_back(Document{.where = next->where}), "", number);
+    }
+    if (sets.empty()) return;
+    set_in_document(root_, "data.further_sets", list(need("CaseFile2"), sets));
+    if (find("MultipleDataSetsPurposeType") != nullptr)
+      choose("data_sets", "MultipleDataSetsPurposeType", {"multivariate", "adjust"});
+  }
+
+  void translate_period() {
     const Setting& precision = need("PrecisionCaseTimes");
-    const std::string kind = precision.word({"none", "years", "months", "days", "generic"});
+    const std::string kind = settings_.word(precision, {"none", "year", "month", "day", "generic"});
     put("data.dated", precision, kind == "none" ? "false" : "true");
+    if (is_listed("year month", kind) && find("ResultsFile") != nullptr) put("output.satscan.precision", precision, kind);
     copy("period.from", "StartDate");
     copy("period.to", "EndDate");
-    if (!temporal) {
+    if (analysis_is("spatial")) {
       if (kind == "generic") put("period.step", precision, "1");
       return;
     }
-    std::string unit =
-        need("TimeAggregationUnits").word({"", "years", "months", "days", "generic"});
+    std::string unit = settings_.word(need("TimeAggregationUnits"), {"", "years", "months", "days", "generic"});
     unit = unit == "generic" ? "" : " " + unit;
     const Setting& step = need("TimeAggregationLength");
     put("period.step", step, step.value + unit);
+    if (analysis_is("trends")) return settings_.refuse_if_on("TimeTrendType");
+    settings_.refuse_if_on(analysis_is("prospective*") ? "AdjustForEarlierAnalyses" : "IncludeClusters");
     if (const Setting* least = find("MinimumTemporalClusterSize"))
       put("window.min_duration", *least, least->value + unit);
     if (const Setting* most = find("MaxTemporalSize")) {
-      const bool share =
-          need("MaxTemporalSizeInterpretation").word({"percentage", "time"}) != "time";
+      const bool share = settings_.word(need("MaxTemporalSizeInterpretation"), {"percentage", "time"}) != "time";
       put("window.max_duration", *most, most->value + (share ? "%" : unit));
     }
+  }
+
+  /// Of windows, or with the ending _Reported of the clusters that are listed.
+  void put_sizes(const std::string& section, const std::string& ending) {
+    if (const Setting* share = find("MaxSpatialSizeInPopulationAtRisk" + ending))
+      put(section + ".max_population_fraction", *share, fmt::to_string(share->number() / 100));
+    if (!on("UseDistanceFromCenterOption" + ending)) return;
+    const Setting& radius = need("MaxSpatialSizeInDistanceFromCenter" + ending);
+    put(section + ".max_radius", radius, fmt::to_string(radius.number() * (kilometres_ ? 1000 : 1)));
+  }
+
+  void translate_limits() {
+    if (!is_temporal()) put_sizes("window", "");
+    copy("window.min_cases.high", "MinimumCasesInHighRateClusters");
+    copy("window.min_cases.low", "MinimumCasesInLowRateClusters");
+    if (on("RiskLimitHighClusters")) copy("window.min_risk_high", need("RiskThresholdHighClusters").name);
+    if (on("RiskLimitLowClusters")) copy("window.max_risk_low", need("RiskThresholdLowClusters").name);
+    if (analysis_is("spatial")) put_if_on("window.isotonic", "IsotonicScan");
+    if (!analysis_is("retrospective prospective")) return;
+    put_if_on("window.include_temporal", "IncludePurelyTemporal");
+    put_if_on("window.include_spatial", "IncludePurelySpatial");
+  }
+
+  void translate_adjustments() {
+    put_if_on("adjust.day_of_week", "AdjustForWeeklyTrends");
+    // SaTScan passes over a trend where the model or the analysis has no use for one.
+    if (on("TimeTrendAdjustmentType") && model_is("poisson bernoulli") && !analysis_is("spatial") &&
+        choose("adjust.trend", "TimeTrendAdjustmentType", {"none", "nonparametric", "given", "log_linear", "stratified"}) == "given")
+      copy("adjust.trend_percent", need("TimeTrendPercentage").name);
+    if (on("SpatialAdjustmentType")) {
+      choose("adjust.space", "SpatialAdjustmentType", {"none", "stratified", "nonparametric"});
+      follow_quirks(need("SpatialAdjustmentType"));
+    }
+    if (on("AdjustForWeeklyTrends") && model_is("poisson")) follow_quirks(need("AdjustForWeeklyTrends"));
+    if (on("UseAdjustmentsByRRFile")) put_file(root_, "data.", "known_risks", "AdjustmentsByKnownRelativeRisksFilename");
+  }
+
+  void translate_listing() {
+    if (const Setting* ranked = find("ReportHierarchicalClusters"); ranked != nullptr && !ranked->on())
+      put("clusters.hierarchical", *ranked, "false");
+    if (on("CriteriaForReportingSecondaryClusters")) {
+      choose("clusters.overlap", "CriteriaForReportingSecondaryClusters",
+             {"none", "no_center_in_other", "no_center_in_likelier", "no_likelier_center", "no_mutual_centers", "any"});
+    }
+    if (on("UseReportOnlySmallerClusters")) {
+      put_sizes("clusters", "_Reported");
+      settings_.refuse_if_on("UseMaxCirclePopulationFileOption_Reported");
+    }
+    // SaTScan turns them off where it has none.
+    const bool multivariate = find("CaseFile2") != nullptr && !on("MultipleDataSetsPurposeType");
+    if (!on("ReportGiniClusters") || !analysis_is("spatial") || model_is("ordinal multinomial") ||
+        on("IsotonicScan") || on("IterativeScan") || multivariate)
+      return;
+    put("clusters.gini.all", need("ReportGiniClusters"), on("GiniIndexClusterReportingType") ? "true" : "false");
+    copy("clusters.gini.p_value", "GiniIndexClustersPValueCutOff");
+    if (find("SpatialMaxima") == nullptr) return;
+    std::vector<Document> fractions;
+    for (const Setting& item : need("SpatialMaxima").items())
+      fractions.push_back(scalar(item, fmt::to_string(item.number() / 100)));
+    set_in_document(root_, "clusters.gini.fractions", list(need("SpatialMaxima"), fractions));
   }
 
   void translate_significance() {
     copy("significance.replicates", "MonteCarloReps");
     if (const Setting* seed = find("RandomSeed"); seed != nullptr && seed->number() != 12345678)
-      seed->fail("sheaf has SaTScan's stream only for its usual seed, 12345678");
-    if (const Setting* kind = find("PValueReportType")) {
-      const bool plain = kind->word({"default", "standard Monte Carlo"}) != "default";
-      for (const char* key : {"significance.early_stop", "significance.gumbel"})
-        put(key, *kind, plain ? "false" : "true");
+      settings_.refuse(*seed, "sheaf has SaTScan's stream only for its usual seed, 12345678");
+    if (const Setting* type = find("PValueReportType")) {
+      const std::string kind = settings_.word(*type, {"default", "standard", "sequential", "Gumbel"});
+      put("significance.early_stop", *type, is_listed("default sequential", kind) ? "true" : "false");
+      put("significance.gumbel", *type, kind == "default" ? "true" : "false");
+      if (kind == "Gumbel") put("significance.gumbel_only", *type, "true");
+      const Setting* after = find("EarlyTerminationThreshold");
+      if (kind == "sequential") put("significance.stop_after", after != nullptr ? *after : *type, after != nullptr ? after->value : "50");
+      if (is_listed("standard sequential", kind) && find("ResultsFile") != nullptr) put_if_on("output.satscan.gumbel", "ReportGumbel");
+    }
+    const bool prospective = analysis_is("prospective*");
+    if (prospective && on("ProspectiveFrequencyType")) {
+      const Setting& unit = need("ProspectiveFrequencyType");
+      const double in_a_year = std::stod(settings_.word(unit, {"", "365.25", "52", "12", "4", "1"}));
+      const double count = find("ProspectiveFrequency") != nullptr ? need("ProspectiveFrequency").number() : 1;
+      put("significance.days_between_analyses", unit, fmt::to_string(count * 365.25 / in_a_year));
+    }
+    if (!on("IterativeScan")) return;
+    put("iterations", need("IterativeScan"), "true");
+    copy("iterations.most", "IterativeScanMaxIterations");
+    if (const Setting* limit = find("IterativeScanMaxPValue"))
+      copy(prospective && limit->number() >= 1 ? "iterations.min_recurrence_interval" : "iterations.max_p_value", limit->name);
+  }
+
+  void translate_output() {
+    const Setting& file = need("ResultsFile");
+    put("output.satscan.file", file, file.value);
+    put("output.satscan.headers", file, on("PrintAsciiColumnHeaders") ? "true" : "false");
+    put_if_on("output.satscan.shapefile", "OutputShapefiles");
+    for (const auto& [key, ending] : {std::pair{"output.satscan.text", "ASCII"}, {"output.satscan.dbase", "DBase"}}) {
+      std::vector<Document> tables;
+      for (const auto& [table, name] : {std::pair{"col", "MostLikelyClusterEachCentroid"},
+                                        {"gis", "CensusAreasReportedClusters"},
+                                        {"rr", "IncludeRelativeRisksCensusAreas"},
+                                        {"sci", "MostLikelyClusterCaseInfoEachCentroid"},
+                                        {"llr", "SaveSimLLRs"}}) {
+        if (on(name + std::string(ending))) tables.push_back(scalar(file, table));
+      }
+      set_in_document(root_, key, list(file, tables));
     }
   }
 
-  /// Null if it is absent or empty.
-  const Setting* find(std::string_view name) {
-    const auto found = positions_.find(lowered(name));
-    if (found == positions_.end() || settings_[found->second].value.empty()) return nullptr;
-    settings_[found->second].used = true;
-    return &settings_[found->second];
-  }
-  const Setting& need(const std::string& name) {
-    const Setting* setting = find(name);
-    if (setting == nullptr) throw Error(root_.where, "the setting " + name + " needs a value");
-    return *setting;
-  }
-  bool on(std::string_view name) { return find(name) != nullptr && find(name)->on(); }
-
-  void refuse_if_on(std::string_view names) {
-    for (std::string_view name; !(name = take_field(names)).empty();) {
-      if (!on(name)) continue;
-      find(name)->fail("sheaf lacks what " + excerpt(find(name)->value) +
-                       " asks for, which would change the result");
+  /// With what the import wizard says of its layout.
+  void put_file(Document& parent, const std::string& prefix, const std::string& role, const std::string& name) {
+    std::string path = need(name).value;
+    std::ranges::replace(path, '\\', '/');
+    set_in_document(parent, prefix + role, scalar(need(name), path));
+    const std::string layout = fmt::format("{}layouts.{}.", prefix, role);
+    const auto source = [&](const char* what) { return find(name + "-Source" + what); };
+    const Setting* type = source("Type");
+    const bool dbase = type != nullptr && settings_.word(*type, {"text", "dbase"}) == "dbase";
+    if (dbase) set_in_document(parent, layout + "format", scalar(*type, "dbase"));
+    for (const auto& [what, key] : {std::pair{"Delimiter", "separator"}, {"Grouper", "quote"}, {"Skip", "skip"}}) {
+      if (const Setting* given = source(what); given != nullptr && !dbase)
+        set_in_document(parent, layout + key, scalar(*given, given->value));
     }
+    if (const Setting* header = source("FirstRowHeader"); header != nullptr && !dbase)
+      set_in_document(parent, layout + "header", scalar(*header, header->on() ? "true" : "false"));
+    const Setting* map = source("FieldMap");
+    if (map == nullptr) return;
+    std::vector<Document> fields;
+    for (const Setting& item : map->items()) {
+      fields.push_back(scalar(item, is_listed("oneCount", item.value)             ? "one"
+                                    : is_listed("generatedId", item.value)        ? "row"
+                                    : is_listed("unspecifiedPopDate", item.value) ? "unspecified"
+                                                                                  : item.value));
+    }
+    set_in_document(parent, layout + "fields", list(*map, fields));
   }
 
+  const Setting* find(std::string_view name) { return settings_.find(name); }
+  const Setting& need(const std::string& name) { return settings_.need(name); }
+  bool on(std::string_view name) { return settings_.on(name); }
+
+  [[nodiscard]] Document scalar(const Setting& from, const std::string& text) const {
+    return {.kind = Document::Kind::scalar, .text = text, .where = from.where, .base = root_.base};
+  }
+  static Document list(const Setting& from, std::vector<Document> items) {
+    return {.kind = Document::Kind::list, .where = from.where, .children = std::move(items)};
+  }
   void put(const std::string& key, const Setting& from, const std::string& text) {
-    set_in_document(
-        root_, key,
-        {.kind = Document::Kind::scalar, .text = text, .where = from.where, .base = root_.base});
+    set_in_document(root_, key, scalar(from, text));
+  }
+  void put_if_on(const std::string& key, const std::string& name) {
+    if (on(name)) put(key, need(name), "true");
   }
   void copy(const std::string& key, const std::string& name) {
     if (const Setting* setting = find(name)) put(key, *setting, setting->value);
   }
-  void put_file(const std::string& key, const std::string& name) {
-    std::string path = need(name).value;
-    std::ranges::replace(path, '\\', '/');
-    put(key, need(name), path);
-  }
-  std::string choose(const std::string& key, const std::string& name,
-                     const std::vector<std::string>& words) {
-    std::string word = need(name).word(words);
+  std::string choose(const std::string& key, const std::string& name, const Words& words) {
+    std::string word = settings_.word(need(name), words);
     put(key, need(name), word);
     return word;
   }
 
   Document root_;
-  std::vector<Setting> settings_;
-  std::map<std::string, std::size_t> positions_;  ///< By name, in lower case.
+  SatscanSettings settings_;
+  std::string model_;
+  std::string analysis_;
+  bool kilometres_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace sheaf::input {
 
 /// A SaTScan parameter file as the input of `problem: scan`, with its lines as the places. Throws
-/// Error for a setting that sheaf lacks and that could change the result.
+/// Error, with a line for each setting that sheaf lacks and that could change the result.
 Document load_satscan_parameters(const std::filesystem::path& file);
 
 }  // namespace sheaf::input

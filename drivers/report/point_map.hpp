@@ -16,6 +16,8 @@ struct PointMap {
     double radius = 0;
     std::string label;
     bool dashed = false;
+    double shape = 1;  ///< In the plane: an ellipse's major axis over its minor, which is `radius`.
+    double angle = 0;  ///< Of that axis, in degrees.
   };
 
   std::optional<double> sphere_radius;  ///< In the unit of the circles' radii.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <tuple>
 
 #include "sheaf/solvers/scan/detail/clusters.hpp"
+#include "sheaf/solvers/scan/detail/reach.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -14,11 +16,18 @@ namespace {
 constexpr double least_further_llr = 1;
 
 struct Offer {
-  BestCircle circle;
+  BestCircle circle;  ///< After the penalty.
   TimeWindow window;
+  int shape;
   std::optional<double> rounded_llr;
   std::size_t turn = 0;  ///< In which it was picked.
 };
+
+Candidate as_candidate(const ScanStudy& study, int center, const Offer& offer) {
+  const BestCircle& circle = offer.circle;
+  const int list = center < 0 ? -1 : center * study.shape_count() + offer.shape;
+  return {circle.llr, circle.sites, circle.first_site, circle.last_site, list, offer.window};
+}
 
 class Center {
  public:
@@ -52,9 +61,14 @@ class Center {
 
   /// Removes and returns those that qualify as further windows.
   template <class Fits>
-  static std::span<Offer> split_off(std::span<Offer>& offers, const Fits& fits) {
+  std::span<Offer> split_off(std::span<Offer>& offers, const Fits& fits) const {
+    // With a penalty, SaTScan seeks them among the ellipses of the last shape alone.
+    const ScanOptions& options = study_.options;
+    const bool last_only = options.satscan_quirks && center_ >= 0 && !options.ellipses.empty() &&
+                           options.non_compactness_penalty > 0;
+    const int first_shape = last_only ? study_.shape_count() - options.ellipses.back().angles : 0;
     const auto rest = std::ranges::partition(offers, [&](const Offer& offer) {
-      return llr(offer) > least_further_llr && fits(offer.window);
+      return llr(offer) > least_further_llr && offer.shape >= first_shape && fits(offer.window);
     });
     const std::span<Offer> part(offers.begin(), rest.begin());
     offers = offers.subspan(part.size());
@@ -72,22 +86,24 @@ class Center {
   }
 
   void round(std::span<Offer> level) {
-    const BestCircle& widest =
-        std::ranges::max_element(level, {}, [](const Offer& o) { return o.circle.sites; })->circle;
-    if (widest.sites > std::ssize(sites_))
-      sites_ = sites_within(study_, center_, place_of(study_, center_, widest.last_site));
     for (Offer& offer : level) {
       if (offer.rounded_llr) continue;
-      offer.rounded_llr = rounded_llr(study_, std::span(sites_).first(offer.circle.sites),
-                                      offer.window, offer.circle.cases);
+      std::vector<int>& sites = sites_[offer.shape];
+      if (offer.circle.sites > std::ssize(sites)) {
+        sites.clear();
+        for (const SitePlace& place : members_of(study_, as_candidate(study_, center_, offer)))
+          sites.push_back(place.second);
+      }
+      offer.rounded_llr = study_.shapes[offer.shape].penalty *
+          rounded_llr(study_, std::span(sites).first(offer.circle.sites), offer.window);
     }
   }
 
   /// Of equals, a centre's first window is the smallest and earliest, and a further one the latest.
   Offer best_of(std::span<Offer> offers, bool first) {
     return std::ranges::max(leaders(offers), {}, [&](const Offer& o) {
-      return std::tuple(o.rounded_llr, first ? -o.circle.sites : 0,
-                        first ? -o.window.last : o.window.last, o.window.first);
+      return std::tuple(o.rounded_llr, first ? -o.shape : 0, first ? -o.circle.sites : 0,
+                        first ? -o.window.last : o.window.last, o.window.first, -o.shape);
     });
   }
 
@@ -107,37 +123,57 @@ class Center {
 
   const ScanStudy& study_;
   int center_;
-  std::vector<int> sites_;  ///< Nearest first, as far as they have been needed.
+  /// Of each shape: nearest first, as far as they have been needed.
+  std::map<int, std::vector<int>> sites_;
 };
 
 }  // namespace
 
 void offer_candidates(const ScanStudy& study, int center, std::span<const BestCircle> circles,
                       std::vector<Candidate>& candidates) {
-  const auto add = [&](const BestCircle& circle, TimeWindow window) {
-    candidates.push_back(
-        {circle.llr, circle.sites, circle.first_site, circle.last_site, center, window});
-  };
+  if (is_purely_temporal(study.options.analysis)) center = -1;
   if (circles.size() == 1) {
-    if (circles[0].sites > 0) add(circles[0], study.windows[0]);
+    if (circles[0].sites > 0)
+      candidates.push_back(as_candidate(study, center, {circles[0], study.windows[0], 0}));
     return;
   }
-  const double best = std::ranges::max(circles, {}, &BestCircle::llr).llr;
-  const double floor =
-      std::min(best - llr_tie(study, best), time_separates(study) ? least_further_llr : HUGE_VAL);
-  std::vector<Offer> offers;
-  for (std::size_t w = 0; w < circles.size(); ++w) {
-    if (circles[w].sites > 0 && circles[w].llr >= floor)
-      offers.push_back({circles[w], study.windows[w]});
+  const std::size_t windows = study.windows.size();
+  // Those of the time windows from `first` to `end`.
+  const auto pick = [&](std::size_t first, std::size_t end) {
+    const auto each = [&](const auto& body) {
+      for (int shape = 0; shape * windows < circles.size(); ++shape) {
+        for (std::size_t w = first; w < end; ++w) {
+          BestCircle circle = circles[shape * windows + w];
+          circle.llr *= study.shapes[shape].penalty;
+          if (circle.sites > 0) body(circle, study.windows[w], shape);
+        }
+      }
+    };
+    double best = 0;
+    each([&](const BestCircle& circle, auto...) { best = std::max(best, circle.llr); });
+    const double floor =
+        std::min(best - llr_tie(study, best), time_separates(study) ? least_further_llr : HUGE_VAL);
+    std::vector<Offer> offers;
+    each([&](const BestCircle& circle, TimeWindow window, int shape) {
+      if (circle.llr >= floor) offers.push_back({circle, window, shape});
+    });
+    return Center(study, center).pick(offers);
+  };
+  const std::size_t timed = windows - (study.options.include_spatial ? 1 : 0);
+  std::vector<Offer> picked = pick(0, timed);
+  // A purely spatial window must beat all of the centre's others, and then stands alone.
+  if (std::vector<Offer> whole = pick(timed, windows); !whole.empty()) {
+    const double best = picked.empty() ? 0 : picked[0].circle.llr;
+    if (whole[0].circle.llr > best + llr_tie(study, best)) picked = std::move(whole);
   }
-  for (const Offer& offer : Center(study, center).pick(offers)) add(offer.circle, offer.window);
+  for (const Offer& offer : picked) candidates.push_back(as_candidate(study, center, offer));
 }
 
 double most_candidates(const ScanStudy& study) {
   // Each of a centre's windows is followed by a gap.
   const int each =
       time_separates(study) ? (study.intervals + 1) / (study.options.min_duration + 1) : 1;
-  return static_cast<double>(study.centers.size()) * each;
+  return static_cast<double>(study.centers.size() * study.listing_limits.size()) * each;
 }
 
 }  // namespace sheaf::detail

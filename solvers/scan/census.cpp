@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "sheaf/solvers/scan/detail/study.hpp"
@@ -91,8 +92,12 @@ CensusTimes census_times(const ScanData& data) {
   return times;
 }
 
-TimeTable<double> poisson_expectations(const ScanData& data, const ScanStudy& study,
-                                       std::span<const std::int64_t> boundaries) {
+namespace {
+
+/// Each site's expected cases between these boundaries, and its mean population.
+TimeTable<double> expectations(const ScanData& data, const ScanStudy& study,
+                               std::span<const std::int64_t> boundaries,
+                               std::vector<double>& people) {
   if (data.population.empty())
     throw ScanDataError(ScanDataError::Part::population, -1, "there is no population");
   const double most = std::ranges::max(data.population, {}, &ScanCount::count).count;
@@ -118,18 +123,94 @@ TimeTable<double> poisson_expectations(const ScanData& data, const ScanStudy& st
   }
   for (auto& [stratum, rate] : rates) rate = rate > 0 ? rate / person_time[stratum] : 0;
 
-  TimeTable<double> expected{study.sites(), std::vector<double>(study.cases.values.size())};
+  TimeTable<double> expected{study.sites(), std::vector<double>((boundaries.size() - 1) * study.sites())};
+  const auto period = static_cast<double>(boundaries.back() - boundaries.front());
+  people.assign(study.sites(), 0);
   for (auto group = groups.begin(); group != groups.end();) {
     const Group first = *group;
     double per_time = 0;
     for (; group != groups.end() && group->site == first.site && group->census == first.census;
          ++group) {
       per_time += rates[group->stratum] * group->people;
+      people[first.site] += group->people * exposure[first.census].total / period;
     }
     for (const auto& [interval, time] : exposure[first.census].parts)
       expected(interval, first.site) += per_time * time;
   }
   return expected;
+}
+
+/// The timeline's boundaries, and those of the known risks.
+std::vector<std::int64_t> cut_at_risks(const ScanData& data, const Timeline& timeline) {
+  std::vector<std::int64_t> cuts = timeline.boundaries;
+  const std::int64_t start = cuts.front();
+  const std::int64_t end = cuts.back();
+  for (const ScanKnownRisk& known : data.known_risks) {
+    const auto require = [&](bool holds, const char* cause) {
+      if (!holds)
+        throw ScanDataError(ScanDataError::Part::known_risks, &known - data.known_risks.data(), cause);
+    };
+    require(known.location >= -1 && known.location < std::ssize(data.locations),
+            "the location is unknown");
+    require(known.risk >= 0 && known.risk < 1e30, "the risk must be from 0 to 1e30");
+    require(known.first <= known.last, "this ends before it starts");
+    require(known.first < end && known.last >= start, "these dates are outside the period");
+    cuts.push_back(std::max(known.first, start));
+    cuts.push_back(std::min(known.last, end - 1) + 1);
+  }
+  std::ranges::sort(cuts);
+  cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());
+  return cuts;
+}
+
+void apply_known_risks(const ScanData& data, const ScanStudy& study,
+                       std::span<const std::int64_t> cuts, TimeTable<double>& expected) {
+  const double before = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
+  for (const ScanKnownRisk& known : data.known_risks) {
+    const int first = known.location < 0 ? 0 : study.site_of[known.location];
+    const int end = known.location < 0 ? study.sites() : first + 1;
+    for (std::int64_t span = std::ranges::lower_bound(cuts, known.first) - cuts.begin();
+         span + 1 < std::ssize(cuts) && cuts[span] <= known.last; ++span) {
+      for (int site = first; site < end; ++site) expected(span, site) *= known.risk;
+    }
+  }
+  const double after = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
+  if (!(after > 0 && after < 1e300)) {
+    throw ScanDataError(ScanDataError::Part::known_risks, -1,
+                        "these risks leave no expected cases, or too many");
+  }
+  for (double& value : expected.values) value *= before / after;
+}
+
+}  // namespace
+
+void expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
+                          StudySet& set) {
+  const std::vector<std::int64_t> cuts = cut_at_risks(data, timeline);
+  TimeTable<double> spans{1, {}};
+  if (data.population.empty() && is_purely_temporal(study.options.analysis)) {
+    const double rate = set.total_cases / static_cast<double>(cuts.back() - cuts.front());
+    for (std::size_t k = 1; k < cuts.size(); ++k)
+      spans.values.push_back(rate * static_cast<double>(cuts[k] - cuts[k - 1]));
+  } else {
+    if (!data.known_risks.empty()) {
+      require_memory(Space::openmp, 8.0 * study.sites() * static_cast<double>(cuts.size()),
+                     "the table of locations and known risks");
+    }
+    spans = expectations(data, study, cuts, set.people);
+  }
+  if (!data.known_risks.empty()) apply_known_risks(data, study, cuts, spans);
+  if (cuts.size() == timeline.boundaries.size() &&
+      study.options.analysis != ScanAnalysis::seasonal) {
+    set.measure = std::move(spans);
+    return;
+  }
+  set.measure = {study.sites(), std::vector<double>(set.cases.values.size())};
+  for (std::size_t span = 0, k = 0; span + 1 < cuts.size(); ++span) {
+    if (cuts[span] == timeline.boundaries[k + 1]) ++k;
+    for (int site = 0; site < study.sites() && timeline.intervals[k] >= 0; ++site)
+      set.measure(timeline.intervals[k], site) += spans(static_cast<std::int64_t>(span), site);
+  }
 }
 
 }  // namespace sheaf::detail

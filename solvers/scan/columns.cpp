@@ -28,6 +28,9 @@ ScanData make_scan_data(const ScanColumns& columns) {
   const std::vector<int> location = fetch(columns.location, "location");
   const std::vector<std::int64_t> time = fetch(columns.time, "time");
   const std::vector<int> stratum = fetch(columns.stratum, "stratum");
+  const std::vector<double> value = fetch(columns.value, "value");
+  const std::vector<int> censored = fetch(columns.censored, "censored");
+  const std::vector<int> data_set = fetch(columns.data_set, "data_set");
   require(!columns.boundaries.empty(), "the boundaries must not be empty");
   const auto counts = [&](const Array<const double>& array, const std::string& name) {
     std::vector<ScanCount> all;
@@ -35,7 +38,8 @@ ScanData make_scan_data(const ScanColumns& columns) {
       const std::size_t row = all.size();
       all.push_back({location.empty() ? static_cast<int>(row) : location[row], count,
                      time.empty() ? columns.boundaries.front() : time[row],
-                     stratum.empty() ? 0 : stratum[row]});
+                     stratum.empty() ? 0 : stratum[row], false, !censored.empty() && censored[row] != 0,
+ data_set.empty() ? 0 : data_set[row], value.empty() ? 0 : value[row]});
     }
     return all;
   };
@@ -89,11 +93,11 @@ std::vector<std::int64_t> settle_censuses(ScanData& data) {
   using Part = ScanDataError::Part;
   data.stepwise_population = true;
   std::vector<ScanCount>& people = data.population;
-  std::map<std::array<int, 2>, std::map<std::int64_t, std::int64_t>> rows;  // by group and time
+  std::map<std::array<int, 3>, std::map<std::int64_t, std::int64_t>> rows;  // by group and time
   std::set<std::int64_t> times;
   for (std::int64_t row = 0; row < std::ssize(people); ++row) {
     const ScanCount& count = people[row];
-    if (!rows[{count.location, count.stratum}].emplace(count.time, row).second) {
+    if (!rows[{count.location, count.stratum, count.data_set}].emplace(count.time, row).second) {
       throw ScanDataError(Part::population, row,
                           "this repeats the location, date and covariates of an earlier row");
     }
@@ -106,7 +110,7 @@ std::vector<std::int64_t> settle_censuses(ScanData& data) {
     const std::int64_t row = dated.begin()->second;
     for (const auto& entry : dated)
       constant = constant && people[entry.second].count == people[row].count;
-    census.push_back({group[0], people[row].count, *times.begin(), group[1]});
+    census.push_back({group[0], people[row].count, *times.begin(), group[1], false, false, group[2]});
     kept.push_back(row);
   }
   if (constant) {

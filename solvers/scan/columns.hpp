@@ -20,6 +20,11 @@ struct ScanColumns {
   Array<const int> stratum;
 
   std::vector<std::int64_t> boundaries{0, 1};  ///< As in ScanData.
+
+  // These too have a row for each count.
+  Array<const double> value{};
+  Array<const int> censored{};  ///< 1 or 0.
+  Array<const int> data_set{};
 };
 
 /// The locations' ids are their rows, from 1. Throws std::invalid_argument, and as settle_censuses

@@ -1,40 +1,28 @@
 // SaTScan's random stream. Each replicate is one chain of draws, in which a last bit of a logarithm
-// can change all that follows, so they are made on the host whatever the space.
+// can change all that follows, so those that take logarithms are made on the host in any space.
+
+#include "sheaf/solvers/scan/detail/draws.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 #include <omp.h>
 
-#include "sheaf/solvers/scan/detail/study.hpp"
+#include "sheaf/solvers/scan/detail/channels.hpp"
+#include "sheaf/solvers/scan/detail/region.hpp"
 
 namespace sheaf::detail {
 namespace {
 
-/// The "minimal standard" generator (Park, Miller and Stockmeyer, 1993).
-class Stream {
- public:
-  /// SaTScan's replicates start from consecutive states. A seed scatters them instead.
-  Stream(std::optional<std::uint64_t> seed, std::uint32_t replicate)
-      : state_(12345679 + replicate) {
-    if (!seed) return;
-    state_ = 1 + std::mt19937_64(*seed * 0x9e3779b97f4a7c15ULL + replicate)() % (modulus - 1);
-  }
+struct Stream {
+  std::uint32_t state;
 
-  double next() {
-    state_ *= 48271;
-    state_ = (state_ & modulus) + (state_ >> 31U);
-    if (state_ >= modulus) state_ -= modulus;
-    return static_cast<double>(static_cast<std::int64_t>(state_)) / modulus;
-  }
-
- private:
-  static constexpr std::uint64_t modulus = 2147483647;
-
-  std::uint64_t state_;
+  double next() { return static_cast<double>(state = next_state(state)) / stream_modulus; }
 };
 
 double log_gamma(std::size_t x) {
@@ -86,82 +74,339 @@ class Binomial {
   std::span<const double> log_factorials_;
 };
 
-/// One replicate's place in a run.
-struct Lane {
-  const ScanStudy& study;
-  int* cases;
+double share_of(double part, double whole) { return part < whole ? part / whole : part > 0 ? 1 : 0; }
 
-  void add(int interval, int site, int count) const {
-    const std::int64_t row = interval - study.first_reached;
-    if (row >= 0) cases[(row * study.sites() + site) * replicate_run] += count;
+/// The replicates of one run, of one data set.
+template <class T>
+class RunDraws {
+ public:
+  RunDraws(const ScanStudy& study, int set, int first, int lanes, T* table, const std::atomic<bool>& stop)
+      : study_(study),
+        set_(study.set(set)),
+        binomial_(study.log_factorials),
+        channels_(study),
+        table_(table + std::int64_t{set} * channels_.varying * replicate_run),
+        lanes_(lanes),
+        stop_(stop) {
+    for (int l = 0; l < replicate_run; ++l) states_[l] = first_state(study, first + l, set);
   }
+
+  /// Calls go_on() now and then.
+  void draw(const std::function<void()>& go_on) {
+    go_on_ = &go_on;
+    const Baseline baseline = study_.model().baseline;
+    if (baseline == Baseline::controls) return draw_bernoulli();
+    if (study_.model().has_categories() && !study_.options.adjust.day_of_week) return draw_categories();
+    for (lane_ = 0; lane_ < lanes_ && !stop_; ++lane_) {
+      stream_ = {states_[lane_]};
+      if (baseline == Baseline::population) draw_poisson();
+      if (baseline == Baseline::margins || baseline == Baseline::values) shuffle();
+      if (baseline == Baseline::region) scatter_points();
+      if (set_.total_measure > 1e5) go_on();
+    }
+  }
+
+ private:
+  using Lanes = std::array<std::uint32_t, replicate_run>;
+
+  /// The lanes of a cell's first channel. Null if no window reaches it.
+  [[nodiscard]] T* cell(int interval, int site) const {
+    const std::int64_t row = of_trends_ ? 0 : interval - study_.first_reached;
+    if (row < 0) return nullptr;
+    return table_ + (row * channels_.row_size + site * site_size_) * replicate_run;
+  }
+
+  void add(int interval, int site, int channel, double value) const {
+    if (T* lanes = cell(interval, site)) lanes[channel * replicate_run + lane_] += static_cast<T>(value);
+  }
+
+  void add_cases(int interval, int site, int count) const {
+    if (count == 0) return;
+    add(interval, site, 0, count);
+    if (of_trends_) add(interval, site, 1, 1.0 * interval * count);
+  }
+
+  // ---- People are chosen, for all the lanes together.
+
+  /// Chooses `wanted` of `all` the people in every step-th interval from `first`, and calls
+  /// take(interval, site, chosen).
+  template <class Take>
+  void choose(int first, int step, double wanted, double all, const Take& take) {
+    const bool direct = 2 * wanted < all;
+    Lanes still{};
+    still.fill(static_cast<std::uint32_t>(direct ? wanted : all - wanted));
+    Lanes states = states_;
+    auto left = static_cast<std::uint32_t>(all);
+    for (const int site : study_.draw_order) {
+      for (int interval = first; interval < study_.intervals; interval += step) {
+        const auto people = static_cast<std::uint32_t>(set_.measure(interval, site));
+        if (people == 0) continue;
+        Lanes chosen = still;
+        for (std::uint32_t person = 0; person < people; ++person, --left) {
+#pragma omp simd
+          for (int l = 0; l < replicate_run; ++l) {
+            states[l] = next_state(states[l]);
+            still[l] -= is_chosen(states[l], still[l], left) ? 1 : 0;
+          }
+          if (left % (1U << 22U) == 0 && ((*go_on_)(), stop_)) return;
+        }
+        for (int l = 0; l < replicate_run; ++l)
+          chosen[l] = direct ? chosen[l] - still[l] : people - (chosen[l] - still[l]);
+        take(interval, site, chosen);
+      }
+    }
+    states_ = states;
+  }
+
+  /// Each stratum of time keeps its cases; the latest comes first.
+  void draw_bernoulli() {
+    const int strata = study_.stratified_in_time()        ? study_.intervals
+                       : study_.options.adjust.day_of_week ? 7
+                                                           : 1;
+    for (int first = strata; first-- > 0;) {
+      double cases = strata == 1 ? set_.total_cases : 0;
+      double people = strata == 1 ? set_.total_measure : 0;
+      for (int interval = first; interval < study_.intervals && strata > 1; interval += strata) {
+        for (int site = 0; site < study_.sites(); ++site) {
+          cases += set_.cases(interval, site);
+          people += set_.measure(interval, site);
+        }
+      }
+      choose(first, strata, cases, people, [&](int interval, int site, const Lanes& chosen) {
+        T* lanes = cell(interval, site);
+        for (int l = 0; l < lanes_ && lanes != nullptr; ++l) lanes[l] = static_cast<T>(chosen[l]);
+      });
+    }
+  }
+
+  /// Each category is chosen among the people that those before it have left.
+  void draw_categories() {
+    const std::int64_t cells = std::ssize(set_.measure.values);
+    std::vector<double> totals;
+    for (const TimeTable<double>& category : set_.further)
+      totals.push_back(std::accumulate(category.values.begin(), category.values.end(), 0.0));
+    std::vector<Lanes> unchosen(cells);
+    for (std::int64_t i = 0; i < cells; ++i)
+      unchosen[i].fill(static_cast<std::uint32_t>(set_.measure.values[i]));
+    double all = set_.total_cases;
+    for (int k = 0; k < std::ssize(totals) && !stop_; all -= totals[k++]) {
+      if (totals[k] > 0) draw_category(k, totals[k], all, unchosen);
+      (*go_on_)();
+    }
+  }
+
+  void draw_category(int category, double wanted, double all, std::vector<Lanes>& unchosen) {
+    const bool direct = 2 * wanted < all;
+    Lanes still{};
+    Lanes left{};
+    Lanes states = states_;
+    still.fill(static_cast<std::uint32_t>(direct ? wanted : all - wanted));
+    left.fill(static_cast<std::uint32_t>(all));
+    for (const int site : study_.draw_order) {
+      for (int interval = 0; interval < study_.intervals; ++interval) {
+        Lanes& people = unchosen[std::int64_t{interval} * study_.sites() + site];
+        const Lanes here = people;
+        const Lanes before = still;
+        const std::uint32_t most = wanted < all ? std::ranges::max(here) : 0;
+        for (std::uint32_t person = 0; person < most; ++person) {
+#pragma omp simd
+          for (int l = 0; l < replicate_run; ++l) {
+            const std::uint32_t due = person < here[l] ? 1 : 0;
+            const std::uint32_t state = next_state(states[l]);
+            still[l] -= is_chosen(state, still[l], left[l]) ? due : 0;
+            states[l] = due != 0 ? state : states[l];
+            left[l] -= due;
+          }
+        }
+        for (lane_ = 0; lane_ < replicate_run; ++lane_) {
+          const std::uint32_t picked = before[lane_] - still[lane_];
+          const std::uint32_t chosen = direct ? picked : here[lane_] - picked;
+          people[lane_] -= chosen;
+          if (lane_ < lanes_) add(interval, site, category, chosen);
+        }
+      }
+    }
+    states_ = states;
+  }
+
+  // ---- Cases fall where they are expected, one lane at a time.
+
+  void draw_poisson() {
+    if (study_.stratified_in_time()) {
+      for (int interval = study_.intervals; interval-- > study_.first_reached;) spread_over_sites(interval);
+      return;
+    }
+    if (study_.options.adjust.space == ScanSpatialAdjustment::stratified) return draw_within_sites();
+    auto cases = static_cast<int>(set_.total_cases);
+    double expected = set_.total_cases;
+    for (const int site : study_.draw_order) {
+      const int here = binomial_.draw(stream_, cases, share_of(set_.shares[site], expected));
+      cases -= here;
+      expected -= set_.shares[site];
+      spread_over_time(site, here);
+    }
+  }
+
+  void spread_over_time(int site, int cases) {
+    double rest = set_.shares[site];
+    for (int interval = 0; interval + 1 < study_.intervals && cases > 0; ++interval) {
+      const int count = binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
+      add_cases(interval, site, count);
+      cases -= count;
+      rest -= set_.measure(interval, site);
+    }
+    add_cases(study_.intervals - 1, site, cases);
+  }
+
+  void spread_over_sites(int interval) {
+    int cases = 0;
+    double rest = 0;
+    for (const int site : study_.draw_order) {
+      cases += set_.cases(interval, site);
+      rest += set_.measure(interval, site);
+    }
+    for (const int site : study_.draw_order) {
+      if (cases == 0) break;
+      const int count = binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
+      add_cases(interval, site, count);
+      cases -= count;
+      rest -= set_.measure(interval, site);
+    }
+  }
+
+  /// SaTScan draws each site's last interval apart from the others, so its total is not kept.
+  void draw_within_sites() {
+    const int last = study_.intervals - 1;
+    std::vector<int> totals(study_.sites());
+    for (int interval = 0; interval <= last; ++interval) {
+      for (int site = 0; site < study_.sites(); ++site) totals[site] += set_.cases(interval, site);
+    }
+    if (!study_.options.satscan_quirks) {
+      for (const int site : study_.draw_order) spread_over_time(site, totals[site]);
+      return;
+    }
+    for (const int site : study_.draw_order) {
+      add_cases(last, site, binomial_.draw(stream_, totals[site], share_of(set_.measure(last, site), set_.shares[site])));
+    }
+    for (const int site : study_.draw_order) {
+      double rest = set_.shares[site];
+      for (int interval = last; interval-- > 0 && totals[site] > 0;) {
+        const int count = binomial_.draw(stream_, totals[site], share_of(set_.measure(interval, site), rest));
+        add_cases(interval, site, count);
+        totals[site] -= count;
+        rest -= set_.measure(interval, site);
+      }
+    }
+  }
+
+  /// Within each stratum, each case takes the interval, or the outcome, of another.
+  void shuffle() {
+    const std::vector<StudySet::Case>& rows = set_.case_rows;
+    for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+      keys_.clear();
+      for (; end < rows.size() && rows[end].stratum == rows[first].stratum; ++end) {
+        for (int k = 0; k < rows[end].count; ++k) {
+          const auto draw = std::bit_cast<std::uint32_t>(static_cast<float>(stream_.next()));
+          keys_.push_back(std::uint64_t{draw} << 32U | end);
+        }
+      }
+      // By the draw alone, so that equal draws fall as they do in a SaTScan with the same std::sort.
+      std::sort(keys_.begin(), keys_.end(),
+                [](std::uint64_t a, std::uint64_t b) { return (a | 0xffffffffU) < b; });
+      for (std::size_t row = first, j = 0; row < end; ++row) {
+        for (int k = 0; k < rows[row].count; ++k) place(rows[row], keys_[j++] & 0xffffffffU);
+      }
+    }
+  }
+
+  void place(const StudySet::Case& own, std::size_t other) const {
+    if (set_.outcomes.empty()) return add(set_.case_rows[other].interval, own.site, 0, 1);
+    const auto [value, censored] = set_.outcomes[other];
+    if (study_.options.model == ScanModel::normal) return add(own.interval, own.site, 0, value);
+    if (study_.options.model != ScanModel::exponential)
+      return add(own.interval, own.site, static_cast<int>(value), 1);
+    add(own.interval, own.site, 0, censored ? 0 : 1);
+    add(own.interval, own.site, 1, value);
+  }
+
+  /// Each polygon takes its share, by rejection from its bounding box.
+  void scatter_points() {
+    int placed = 0;
+    double area = study_.area;
+    for (const ScanPolygon& polygon : study_.region) {
+      const double share = &polygon == &study_.region.back() ? 1 : share_of(area_of(polygon), area);
+      const int end = placed + binomial_.draw(stream_, study_.sites() - placed, share);
+      area -= area_of(polygon);
+      const auto [west, east] = std::ranges::minmax(polygon, {}, [](const auto& c) { return c[0]; });
+      const auto [south, north] = std::ranges::minmax(polygon, {}, [](const auto& c) { return c[1]; });
+      while (placed < end) {
+        const double x = west[0] + (east[0] - west[0]) * stream_.next();
+        const double y = south[1] + (north[1] - south[1]) * stream_.next();
+        if (!polygon_holds(polygon, x, y)) continue;
+        add(0, placed, 0, x);
+        add(0, placed++, 1, y);
+      }
+    }
+  }
+
+  const ScanStudy& study_;
+  const StudySet& set_;
+  Binomial binomial_;
+  Channels channels_;
+  bool of_trends_ = study_.options.analysis == ScanAnalysis::trends;
+  std::int64_t site_size_ = std::int64_t{study_.sets()} * channels_.varying;
+  T* table_;
+  int lanes_;
+  const std::atomic<bool>& stop_;
+  const std::function<void()>* go_on_ = nullptr;
+  Lanes states_{};
+  int lane_ = 0;
+  Stream stream_{};
+  std::vector<std::uint64_t> keys_;
 };
 
-void draw_bernoulli(const ScanStudy& study, Stream stream, const Lane& lane) {
-  const bool choose_cases = 2 * study.total_cases < study.total_measure;
-  double wanted = choose_cases ? study.total_cases : study.total_measure - study.total_cases;
-  double left = study.total_measure;
-  for (const int site : study.draw_order) {
-    for (int interval = 0; interval < study.intervals; ++interval) {
-      const auto people = static_cast<std::int64_t>(study.measure(interval, site));
-      std::int64_t chosen = 0;
-      for (std::int64_t person = 0; person < people; ++person, --left) {
-        if (stream.next() > wanted / left) continue;
-        ++chosen;
-        --wanted;
+/// Calls finish(table, lanes) on each run's cells. `size` is that of a run.
+template <class T, class Finish>
+void draw_runs(const ScanStudy& study, int first, int count, std::span<T> tables, std::int64_t size,
+               const Monitor& monitor, const Finish& finish) {
+  const int runs = (count + replicate_run - 1) / replicate_run;
+  // Only the calling thread reports, and what it throws waits until the others have stopped.
+  std::exception_ptr thrown;
+  std::atomic<bool> stop = false;
+  const bool long_runs = study.total_measure + static_cast<double>(size) > 1e6;
+  report(monitor, "draw", 0);
+#pragma omp parallel for schedule(dynamic) num_threads(std::min(omp_get_max_threads(), runs))
+  for (int run = 0; run < runs; ++run) {
+    const std::function<void()> go_on = [&] {
+      if (omp_get_thread_num() != 0 || stop || !(long_runs || run % 16 == 15)) return;
+      try {
+        report(monitor, "draw", static_cast<double>(run) / runs);
+      } catch (...) {
+        thrown = std::current_exception();
+        stop = true;
       }
-      if (const std::int64_t count = choose_cases ? chosen : people - chosen; count > 0) {
-        lane.add(interval, site, static_cast<int>(count));
-      }
-    }
+    };
+    go_on();
+    if (stop) continue;
+    T* table = tables.data() + run * size;
+    std::fill_n(table, size, 0);
+    const int lanes = std::min(replicate_run, count - run * replicate_run);
+    for (int set = 0; set < study.sets(); ++set)
+      RunDraws<T>(study, set, first + run * replicate_run, lanes, table, stop).draw(go_on);
+    finish(table, lanes);
   }
-}
-
-void draw_poisson(const ScanStudy& study, const Binomial& binomial, Stream stream,
-                  const Lane& lane) {
-  auto cases = static_cast<int>(study.total_cases);
-  double expected = study.total_cases;
-  const auto share = [](double part, double whole) {
-    return part < whole ? part / whole : part > 0 ? 1 : 0;
-  };
-  for (const int site : study.draw_order) {
-    int here = binomial.draw(stream, cases, share(study.shares[site], expected));
-    cases -= here;
-    expected -= study.shares[site];
-    double rest = study.shares[site];
-    for (int interval = 0; interval + 1 < study.intervals && here > 0; ++interval) {
-      const int count = binomial.draw(stream, here, share(study.measure(interval, site), rest));
-      lane.add(interval, site, count);
-      here -= count;
-      rest -= study.measure(interval, site);
-    }
-    lane.add(study.intervals - 1, site, here);
-  }
-}
-
-void draw_permutation(const ScanStudy& study, Stream stream, const Lane& lane,
-                      std::span<std::uint64_t> keys) {
-  const std::vector<ScanStudy::Case>& rows = study.case_rows;
-  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
-    std::size_t count = 0;
-    for (; end < rows.size() && rows[end].stratum == rows[first].stratum; ++end) {
-      for (int k = 0; k < rows[end].count; ++k) {
-        keys[count++] =
-            std::uint64_t{std::bit_cast<std::uint32_t>(static_cast<float>(stream.next()))} << 32U |
-            end;
-      }
-    }
-    // By the draw alone, so that equal draws fall as they do in a SaTScan with the same std::sort.
-    std::sort(keys.data(), keys.data() + count,
-              [](std::uint64_t a, std::uint64_t b) { return (a | 0xffffffffU) < b; });
-    for (std::size_t row = first, j = 0; row < end; ++row) {
-      for (int k = 0; k < rows[row].count; ++k)
-        lane.add(rows[keys[j++] & 0xffffffffU].interval, rows[row].site, 1);
-    }
-  }
+  if (thrown) std::rethrow_exception(thrown);
 }
 
 }  // namespace
+
+std::uint32_t first_state(const ScanStudy& study, int replicate, int set) {
+  // SaTScan's replicates start from consecutive states. A seed scatters them instead.
+  const std::optional<std::uint64_t>& seed = study.options.seed;
+  if (!seed) return 12345679 + replicate + 1000000 * set;
+  const std::uint64_t key = replicate + (static_cast<std::uint64_t>(set) << 32U);
+  return 1 + std::mt19937_64(*seed * 0x9e3779b97f4a7c15ULL + key)() % (stream_modulus - 1);
+}
 
 std::vector<double> tabulate_log_factorials(double most) {
   std::vector<double> table(static_cast<std::size_t>(std::min(most, 0x1p20)) + 1);
@@ -172,41 +417,20 @@ std::vector<double> tabulate_log_factorials(double most) {
 
 void draw_replicates(const ScanStudy& study, int first, int count, std::span<int> cases,
                      const Monitor& monitor) {
-  const ScanModel model = study.options.model;
-  const Binomial binomial(study.log_factorials);
   const std::int64_t row = std::int64_t{study.sites()} * replicate_run;
   const std::int64_t size = (study.intervals - study.first_reached) * row;
-  const int runs = (count + replicate_run - 1) / replicate_run;
-  const int threads = std::min(omp_get_max_threads(), runs);
-  const std::size_t key_count =
-      model == ScanModel::permutation ? static_cast<std::size_t>(study.total_cases) : 0;
-  std::vector<std::uint64_t> keys(threads * key_count);
-  const int at_once = threads * (study.total_measure + static_cast<double>(size) < 1e6 ? 16 : 1);
-  // A replicate of millions of people is long enough to wait for, when the run is cancelled.
-  const int lanes = model != ScanModel::poisson && study.total_measure > 4e6 ? 1 : replicate_run;
-  const auto draw_lanes = [&](int run, int from) {
-    const std::span<int> table = cases.subspan(run * size, size);
-    if (from == 0) std::ranges::fill(table, 0);
-    for (int l = from; l < std::min(from + lanes, count - run * replicate_run); ++l) {
-      const Stream stream(study.options.seed, first + run * replicate_run + l);
-      const Lane lane{study, &table[l]};
-      if (model == ScanModel::bernoulli) draw_bernoulli(study, stream, lane);
-      if (model == ScanModel::poisson) draw_poisson(study, binomial, stream, lane);
-      if (model == ScanModel::permutation) {
-        draw_permutation(study, stream, lane,
-                         std::span(keys).subspan(omp_get_thread_num() * key_count, key_count));
-      }
-    }
-    if (from + lanes < replicate_run) return;
+  draw_runs(study, first, count, cases, size, monitor, [&](int* table, int /*lanes*/) {
     for (std::int64_t i = size - row; i-- > 0;) table[i] += table[i + row];
-  };
-  for (int begin = 0; begin < runs; begin += at_once) {
-    for (int from = 0; from < replicate_run; from += lanes) {
-      report(monitor, "draw", static_cast<double>(begin) / runs);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-      for (int run = begin; run < std::min(begin + at_once, runs); ++run) draw_lanes(run, from);
-    }
-  }
+  });
+}
+
+void draw_tables(const ScanStudy& study, int first, int count, std::span<double> tables,
+                 const Monitor& monitor) {
+  const std::vector<double> parts = set_parts(study);
+  draw_runs(study, first, count, tables, Channels(study).table_size * replicate_run, monitor,
+            [&](double* table, int lanes) {
+              for (int l = 0; l < lanes; ++l) finish_table(study, parts, table + l, replicate_run);
+            });
 }
 
 }  // namespace sheaf::detail

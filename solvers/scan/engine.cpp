@@ -3,6 +3,7 @@
 #include "sheaf/kernels/detail/allocate.hpp"
 #include "sheaf/kernels/detail/staging.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/scan/detail/channels.hpp"
 #include "sheaf/solvers/scan/detail/circles.hpp"
 
 namespace sheaf::detail {
@@ -25,15 +26,10 @@ class Engine final : public ScanEngine {
       : exec_(exec),
         study_(study),
         sizes_(sizes),
-        score_{study.total_cases,
-               study.total_measure,
-               study.model().likelihood,
-               study.options.rates != ScanRates::low,
-               study.options.rates != ScanRates::high,
-               study.options.min_cases_high,
-               study.options.min_cases_low},
+        score_{study.total_cases, study.total_measure, study.model().likelihood, window_rules(study)},
         neighbours_(exec, study, sizes),
         windows_(upload(exec, "sheaf::Scan::windows", study.windows)),
+        penalties_(upload(exec, "sheaf::Scan::penalties", penalties_of(study))),
         case_tails_(upload_tail_sums(exec, study, study.cases)),
         measure_tails_(upload_tail_sums(exec, study, study.measure)),
         measures_(allocate<double>(exec, "sheaf::Scan::measures", sizes.layers * layer_size())),
@@ -49,10 +45,10 @@ class Engine final : public ScanEngine {
     first_center_ = first;
   }
 
-  std::vector<BestCircle> scan_data(Share centers,
+  std::vector<BestCircle> scan_data(Share centers, const ListingLimit& limit,
                                     const std::function<void(double)>& progress) override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::data");
-    const NeighbourLists lists = lists_.part(centers);
+    const NeighbourLists lists = neighbours_.within(exec_, lists_, first_center_, centers, limit);
     const std::int64_t windows = std::ssize(study_.windows);
     const auto best = allocate<BestCircle>(exec_, "sheaf::Scan::best", lists.count * windows);
     for_layers([&](std::int64_t first, std::int64_t layers) {
@@ -169,7 +165,7 @@ class Engine final : public ScanEngine {
     ScanReplicates<Count, lanes, group> scan{
         lists_,           score_,      replicate_layers<Count>(),
         measures_.data(), replicates_, 2 * neighbour_block,
-        maxima_.data()};
+        maxima_.data(), penalties_.data(), study_.shape_count()};
     const std::int64_t per_layer = groups() * lists_.count * (group / lanes);
     // A device starts most centres at once. From maxima of 0, each would take logarithms all along.
     // So the smallest circles of ever more centres raise the maxima first.
@@ -198,6 +194,7 @@ class Engine final : public ScanEngine {
   Score score_;
   Neighbours<Exec> neighbours_;
   Vector<Exec, TimeWindow> windows_;
+  Vector<Exec> penalties_;
   Vector<Exec, int> case_tails_;
   Vector<Exec> measure_tails_;
   Vector<Exec> measures_;
@@ -216,6 +213,7 @@ class Engine final : public ScanEngine {
 template <class Exec>
 std::unique_ptr<ScanEngine> make_scan_engine_on(const Exec& exec, const ScanStudy& study,
                                                 const ScanSizes& sizes) {
+  if (!study.has_plain_counts()) return make_sum_engine_on(exec, study, sizes);
   return std::make_unique<Engine<Exec>>(exec, study, sizes);
 }
 

@@ -11,6 +11,7 @@
 #include "sheaf/kernels/detail/parts.hpp"
 #include "sheaf/kernels/host/detail/host_sort.hpp"
 #include "sheaf/solvers/scan/detail/bucket_sort.hpp"
+#include "sheaf/solvers/scan/detail/reach.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -92,12 +93,34 @@ struct CutLists {
   }
 };
 
-template <class Exec>
-MultiVector<Exec> upload_points(const Exec& exec, const std::vector<ScanPoint>& points) {
-  std::vector<double> columns(3 * points.size());
-  for (std::size_t i = 0; i < columns.size(); ++i)
-    columns[i] = points[i % points.size()][i / points.size()];
-  MultiVector<Exec> view = allocate<double>(exec, "sheaf::Scan::points", points.size(), 3);
+/// Shortens lengths that start at a count within some distance.
+struct LimitLists {
+  NeighbourLists lists;
+  const double* shares;
+  double limit;
+  int* lengths;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t list) const {
+    const int most = Kokkos::min(lengths[list], lists.lengths[list]);
+    double total = 0;
+    int length = 0;
+    while (length < most && (total += shares[lists.sites[list * lists.stride + length]]) <= limit)
+      ++length;
+    lengths[list] = length;
+  }
+};
+
+/// point(row, group) fills three columns for each group.
+template <class Exec, class Point>
+MultiVector<Exec> upload_points(const Exec& exec, std::int64_t rows, int groups, const Point& point) {
+  std::vector<double> columns(3 * rows * groups);
+  for (int group = 0; group < groups; ++group) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const ScanPoint own = point(static_cast<int>(row), group);
+      for (int d = 0; d < 3; ++d) columns[(3 * group + d) * rows + row] = own[d];
+    }
+  }
+  MultiVector<Exec> view = allocate<double>(exec, "sheaf::Scan::points", rows, 3 * groups);
   Kokkos::deep_copy(exec, Vector<Exec>(view.data(), columns.size()), as_view(std::span(columns)));
   exec.fence();
   return view;
@@ -135,10 +158,12 @@ NeighbourLists exchange_lists(const Communicator& comm, const NeighbourLists& fo
 template <class Exec>
 Neighbours<Exec>::Neighbours(const Exec& exec, const ScanStudy& study, const ScanSizes& sizes)
     : study_(study),
-      points_(upload_points(exec, study.points)),
-      centers_(upload_points(exec, study.centers)),
-      sites_(allocate<int>(exec, "sheaf::Scan::neighbours", sizes.list_stride, sizes.centers)),
-      lengths_(allocate<int>(exec, "sheaf::Scan::lengths", sizes.centers)) {
+      points_(upload_points(exec, study.sites(), study.shape_count(),
+                            [&study](int site, int shape) { return study.point_in(shape, site); })),
+      centers_(upload_points(exec, std::ssize(study.centers) * study.shape_count(), 1,
+                             [&study](int list, int /*group*/) { return study.center_of_list(list); })),
+      sites_(allocate<int>(exec, "sheaf::Scan::neighbours", sizes.list_stride, sizes.centers * study.shape_count())),
+      lengths_(allocate<int>(exec, "sheaf::Scan::lengths", sizes.centers * study.shape_count())) {
   std::vector<double> shares = study.sizes;
   shares.push_back(HUGE_VAL);  // the padding ends a list
   shares_ = upload(exec, "sheaf::Scan::shares", shares);
@@ -147,7 +172,7 @@ Neighbours<Exec>::Neighbours(const Exec& exec, const ScanStudy& study, const Sca
 template <class Exec>
 NeighbourLists Neighbours<Exec>::lists_from(std::int64_t first) const {
   return {sites_.data(), lengths_.data(), sites_.extent_int(0),
-          std::min<std::int64_t>(sites_.extent(1), std::ssize(study_.centers) - first)};
+          std::min<std::int64_t>(sites_.extent(1), (std::ssize(study_.centers) - first) * study_.shape_count())};
 }
 
 template <class Exec>
@@ -158,17 +183,24 @@ void Neighbours<Exec>::cut(const Exec& exec, const NeighbourLists& lists) const 
 
 template <class Exec>
 NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) const {
+  const std::int64_t first_list = first * study_.shape_count();
   if constexpr (is_host<Exec>) {
     const NeighbourLists all = lists_from(first);
     const Share own = share_of(all.count, study_.options.communicator);
     const NeighbourLists lists = all.part(own);
-    const SiteDistances distances{as_block(points_), as_block(centers_), study_.max_distance};
+    if (lists_are_local(study_)) {
+      fill_lists(study_, first_list + own.begin, lists.stride, std::span(lists.sites, lists.count * lists.stride));
+      cut(exec, lists);
+      exec.fence();
+      return exchange_lists<Exec>(study_.options.communicator, all);
+    }
+    const SiteDistances distances{as_block(points_), as_block(centers_), study_.max_distance, first_list + own.begin};
     const int parts = count_parts(exec, std::max<std::int64_t>(lists.count, 1), study_.sites());
     std::vector<BucketSort<Exec>> sorts(parts, BucketSort<Exec>(study_.sites()));
     std::atomic<std::int64_t> next = 0;
     launch_threads("sheaf::Scan::sort", exec, parts, [&](const ThreadPart& part) {
       for (std::int64_t c = next++; c < lists.count; c = next++) {
-        sorts[part.index](distances, first + own.begin + c, shares_.data(), study_.max_size,
+        sorts[part.index](distances, c, shares_.data(), study_.max_size,
                           std::span(lists.sites + c * lists.stride, lists.stride));
       }
     });
@@ -176,8 +208,33 @@ NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) cons
     exec.fence();
     return exchange_lists<Exec>(study_.options.communicator, all);
   } else {
-    return find_by_keys(exec, first, std::max<std::int64_t>(most_sort_keys / study_.sites(), 1));
+    if (!lists_are_local(study_))
+      return find_by_keys(exec, first, std::max<std::int64_t>(most_sort_keys / study_.sites(), 1));
+    const NeighbourLists lists = lists_from(first);
+    std::vector<int> sites(lists.count * lists.stride);
+    fill_lists(study_, first_list, lists.stride, sites);
+    Kokkos::deep_copy(exec, Vector<Exec, int>(lists.sites, sites.size()), as_view(std::span<int>(sites)));
+    cut(exec, lists);
+    exec.fence();
+    return lists;
   }
+}
+
+template <class Exec>
+NeighbourLists Neighbours<Exec>::within(const Exec& exec, const NeighbourLists& found,
+                                        std::int64_t first, Share centers,
+                                        const ListingLimit& limit) const {
+  const int shapes = study_.shape_count();
+  NeighbourLists lists = found.part({centers.begin * shapes, centers.end * shapes});
+  const bool nearer = limit.distance < study_.max_distance;
+  if (!nearer && limit.size >= study_.max_size) return lists;
+  listed_lengths_ = upload(exec, "sheaf::Scan::listed_lengths",
+      nearer ? count_within(study_, (first + centers.begin) * shapes, lists.count, limit.distance)
+             : std::vector<int>(lists.count, study_.sites()));
+  Kokkos::parallel_for("sheaf::Scan::limit", Range<Exec>(exec, 0, lists.count),
+                       LimitLists{lists, shares_.data(), limit.size, listed_lengths_.data()});
+  lists.lengths = listed_lengths_.data();
+  return lists;
 }
 
 template <class Exec>
@@ -193,8 +250,8 @@ NeighbourLists Neighbours<Exec>::find_by_keys(const Exec& exec, std::int64_t fir
   };
   for (std::int64_t done = 0; done < lists.count; done += at_once) {
     const std::int64_t count = std::min(at_once, lists.count - done);
-    const Keys keys{{as_block(points_), as_block(centers_).part(first + done, 0, count, 3),
-                     study_.max_distance},
+    const Keys keys{{as_block(points_), as_block(centers_), study_.max_distance,
+                     first * study_.shape_count() + done},
                     keys_.data(),
                     bits(sites),
                     64 - bits(sites) - bits(at_once)};

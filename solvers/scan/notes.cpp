@@ -6,7 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "sheaf/solvers/scan/detail/clusters.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/scan/detail/reach.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -25,7 +26,7 @@ void note_population_gaps(const ScanData& data, Notes& notes) {
   std::vector<std::size_t> order(population.size());
   std::iota(order.begin(), order.end(), 0);
   const auto key = [&](std::size_t i) {
-    return std::tuple(population[i].location, population[i].time, population[i].stratum);
+    return std::tuple(population[i].location, population[i].time, population[i].stratum, population[i].data_set);
   };
   std::ranges::stable_sort(order, {}, key);
   std::vector<bool> repeats(population.size());
@@ -77,12 +78,26 @@ bool rounding_cut_a_window(const ScanStudy& study, const ScanResult& result) {
     return size > study.max_size && size < study.max_size * (1 + 1e-11);
   };
   if (std::ranges::any_of(study.sizes, cut)) return true;
-  if (result.clusters.empty()) return false;
+  if (result.clusters.empty() || result.clusters[0].everywhere) return false;
   const auto center = std::ranges::find(study.center_of, result.clusters[0].center);
   double size = 0;
-  return std::ranges::any_of(sites_within(study, static_cast<int>(center - study.center_of.begin()),
-                                          {study.max_distance, study.sites()}),
-                             [&](int site) { return cut(size += study.sizes[site]); });
+  const int list = static_cast<int>(center - study.center_of.begin()) * study.shape_count();
+  return std::ranges::any_of(places_in_reach(study, list, study.max_distance),
+                             [&](const SitePlace& place) { return cut(size += study.sizes[place.second]); });
+}
+
+/// Those that change this study's method, and not only its ties.
+void note_quirks(const ScanStudy& study, Notes& notes) {
+  const ScanOptions& options = study.options;
+  const auto note = [&](bool applies, const std::string& what) {
+    if (applies && options.satscan_quirks)
+      notes.push_back({"satscan_quirk", "as in SaTScan, " + what + "; satscan_quirks: false avoids that"});
+  };
+  note(options.analysis == ScanAnalysis::seasonal && options.model == ScanModel::poisson,
+       "the last step of the period is in no season");
+  note(options.adjust.space == ScanSpatialAdjustment::stratified,
+       "the replicates keep each location's cases only on average");
+  note(!study.links.empty(), "a location's distance is that of the first path found, not the shortest");
 }
 
 }  // namespace
@@ -90,16 +105,16 @@ bool rounding_cut_a_window(const ScanStudy& study, const ScanResult& result) {
 Notes notes_on_data(const ScanData& data, const ScanStudy& study) {
   Notes notes;
   if (!data.population.empty()) note_population_gaps(data, notes);
-  if (const std::int64_t merged = std::ssize(data.locations) - study.sites(); merged > 0) {
+  if (const std::int64_t merged = std::ssize(data.locations) - study.sites(); merged > 0 && !is_purely_temporal(study.options.analysis)) {
     notes.push_back(
         {"merged_locations",
          std::to_string(merged) + " of the " + std::to_string(data.locations.size()) +
              " locations repeat another's coordinates; each is merged into the first by id"});
   }
-  const auto largest = std::ranges::max_element(study.shares);
-  if (*largest * study.rate() >
-      study.options.max_population_fraction * study.total_cases * (1 + 1e-11)) {
-    const int location = study.location_of[largest - study.shares.begin()];
+  note_quirks(study, notes);
+  const auto largest = std::ranges::max_element(study.sizes);
+  if (*largest > study.max_size * (1 + 1e-11)) {
+    const int location = study.location_of[largest - study.sizes.begin()];
     notes.push_back({"oversized_location",
                      "the location " + in_quotes(data.locations[location].id) +
                          " alone passes window.max_population_fraction, so it is in no window"});
@@ -115,7 +130,7 @@ Notes notes_on_result(const ScanStudy& study, const ScanResult& result) {
                      "were all drawn again"});
   }
   if (study.options.satscan_version < std::array{10, 2} &&
-      study.options.analysis != ScanAnalysis::spatial) {
+      study.windows.size() > 1) {
     notes.push_back(
         {"earlier_rules",
          "satscan_version, or a parameter file's Version, selects the rules from before SaTScan "
@@ -127,9 +142,11 @@ Notes notes_on_result(const ScanStudy& study, const ScanResult& result) {
                      "SaTScan's rounding has it; a table of the same data would include it"});
   }
   if (result.stopped_early) {
+    const std::optional<int> after = study.options.stop_after;
+    const double level = after ? *after / (study.options.replicates + 1.0) : 0.05;
     notes.push_back({"stopped_early", "stopped after " + std::to_string(result.null_maxima.size()) +
                                           " of " + std::to_string(study.options.replicates) +
-                                          " replicates, since no cluster can reach p = 0.05; "
+                                          " replicates, since no cluster can reach p = " + with_digits(level, 2) + "; "
                                           "significance.early_stop: false runs them all"});
   }
   if (result.clusters.empty()) {

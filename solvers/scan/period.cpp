@@ -104,6 +104,13 @@ int ScanPeriod::intervals_covering(ScanDuration duration) const {
   return back(step_, count) > back(duration, 1) ? count + 1 : count;
 }
 
+ScanPeriod seasons_of(const ScanPeriod& period) {
+  const ScanDuration step = period.step();
+  require(step.count == 1 && step.unit != Unit::year,
+          "a seasonal analysis needs steps of one day, one month or one generic unit");
+  return step.unit == Unit::generic ? period : ScanPeriod(0, 364, step);  // 1970, no leap year
+}
+
 std::int64_t census_day(std::int64_t first, std::int64_t last) {
   if (first == last) return first;
   return last - first > 31 ? first_day(month_of(first) + chrono::months(6)) : first + 14;

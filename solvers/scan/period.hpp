@@ -25,6 +25,8 @@ class ScanPeriod {
 
   /// For ScanData::boundaries.
   [[nodiscard]] const std::vector<std::int64_t>& boundaries() const { return boundaries_; }
+  /// For ScanData::step.
+  [[nodiscard]] ScanDuration step() const { return step_; }
   /// Whether the first interval is longer than a step.
   [[nodiscard]] bool uneven() const { return uneven_; }
 
@@ -45,6 +47,9 @@ class ScanPeriod {
   bool uneven_ = false;
   std::vector<std::int64_t> boundaries_;
 };
+
+/// The year of a seasonal analysis, in such steps. With generic ones it is the period itself.
+[[nodiscard]] ScanPeriod seasons_of(const ScanPeriod& period);
 
 /// The day of a census that is dated by a day, a month or a year, given as its first and last days.
 [[nodiscard]] std::int64_t census_day(std::int64_t first, std::int64_t last);

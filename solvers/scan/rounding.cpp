@@ -105,7 +105,7 @@ void integrate(std::span<const Knot> knots, std::span<const double> line,
   }
 }
 
-void round_poisson(const ScanData& data, const CensusTimes& times, ScanStudy& study) {
+void round_poisson(const ScanData& data, const CensusTimes& times, const ScanStudy& study, StudySet& set) {
   std::vector<double> boundaries(data.boundaries.begin(), data.boundaries.end());
   if (study.intervals == 1) boundaries = {boundaries.front(), boundaries.back()};
   const std::vector<Knot> knots = knots_over(times, boundaries.front(), boundaries.back());
@@ -119,7 +119,7 @@ void round_poisson(const ScanData& data, const CensusTimes& times, ScanStudy& st
                     sum = std::inner_product(weights.begin(), weights.end(), people.begin(), sum);
                   });
 
-  TimeTable<double>& table = study.rounded_tails;
+  TimeTable<double>& table = set.rounded_tails;
   std::vector<double> line(knots.size());
   int current = -1;
   const auto finish = [&] {
@@ -134,29 +134,10 @@ void round_poisson(const ScanData& data, const CensusTimes& times, ScanStudy& st
   });
   finish();
   for (int interval = 0; interval < study.intervals; ++interval) {
-    for (const int site : study.draw_order) study.rounded_total += table(interval, site);
+    for (const int site : study.draw_order) set.rounded_total += table(interval, site);
   }
   for (std::int64_t i = std::ssize(table.values) - table.locations; i-- > 0;)
     table.values[i] += table.values[i + table.locations];
-}
-
-void round_permutation(ScanStudy& study) {
-  for (auto row = study.case_rows.begin(); row != study.case_rows.end();) {
-    std::map<int, double> by_site;
-    std::vector<double> from_then(study.intervals);
-    for (const int stratum = row->stratum; row != study.case_rows.end() && row->stratum == stratum;
-         ++row) {
-      by_site[row->site] += row->count;
-      from_then[row->interval] += row->count;
-    }
-    std::partial_sum(from_then.rbegin(), from_then.rend(), from_then.rbegin());
-    const std::vector<std::pair<int, double>> sites(by_site.begin(), by_site.end());
-    for (int interval = 0; interval < study.intervals; ++interval) {
-      const double share = from_then[interval] / from_then[0];
-      for (const auto& [site, there] : sites) study.rounded_tails(interval, site) += share * there;
-    }
-  }
-  study.rounded_total = study.total_cases;
 }
 
 /// SaTScan has no stepwise populations, nor times beyond a few million, where the differences of
@@ -169,41 +150,61 @@ bool satscan_could_run(const ScanData& data, const CensusTimes& times) {
 
 }  // namespace
 
-void settle_rounding(const ScanData& data, ScanStudy& study) {
-  const double fraction = study.options.max_population_fraction;
-  study.sizes = study.shares;
-  study.max_size = fraction * study.total_measure * (1 + 1e-11);  // equality is allowed
-  if (!data.satscan_rounding) return;
-  const CensusTimes times = census_times(data);
-  if (!satscan_could_run(data, times)) return;
-  if (study.model().baseline == Baseline::controls) {  // its sums are of whole numbers
-    study.max_size = fraction * study.total_measure;
-    return;
+void round_permutation(const ScanStudy& study, StudySet& set) {
+  set.rounded_tails = {study.sites(), std::vector<double>(set.cases.values.size())};
+  for (auto row = set.case_rows.begin(); row != set.case_rows.end();) {
+    std::map<int, double> by_site;
+    std::vector<double> from_then(study.intervals);
+    for (const int stratum = row->stratum; row != set.case_rows.end() && row->stratum == stratum;
+         ++row) {
+      by_site[row->site] += row->count;
+      from_then[row->interval] += row->count;
+    }
+    std::partial_sum(from_then.rbegin(), from_then.rend(), from_then.rbegin());
+    const std::vector<std::pair<int, double>> sites(by_site.begin(), by_site.end());
+    for (int interval = 0; interval < study.intervals; ++interval) {
+      const double share = from_then[interval] / from_then[0];
+      for (const auto& [site, there] : sites) set.rounded_tails(interval, site) += share * there;
+    }
   }
-  study.rounded_tails = {study.sites(), std::vector<double>(study.cases.values.size())};
-  if (study.options.model == ScanModel::poisson) {
-    round_poisson(data, times, study);
-  } else {
-    round_permutation(study);
-  }
-  std::copy_n(study.rounded_tails.values.begin(), study.sites(), study.sizes.begin());
-  study.max_size = fraction * study.rounded_total;
+  set.rounded_total = set.total_cases;
 }
 
-double rounded_llr(const ScanStudy& study, std::span<const int> sites, TimeWindow window,
-                   int cases) {
-  const auto from = [&](int interval) {
-    double sum = 0;
-    if (interval == study.intervals) return sum;
-    for (const int site : sites) sum += study.rounded_tails(interval, site);
-    return sum;
-  };
+void settle_rounding(const ScanData& data, const ScanStudy& study, StudySet& set) {
+  const CensusTimes times = census_times(data);
+  if (!data.satscan_rounding || !satscan_could_run(data, times)) return;
+  if (study.options.model == ScanModel::permutation) round_permutation(study, set);
+  if (data.population.empty()) return;
+  set.rounded_tails = {study.sites(), std::vector<double>(set.cases.values.size())};
+  round_poisson(data, times, study, set);
+}
+
+double rounded_llr(const ScanStudy& study, std::span<const int> sites, TimeWindow window) {
   const auto term = [](double count, double expected) {
     return count > 0 && expected > 0 ? count * std::log(count / expected) : 0;
   };
-  const double expected = from(window.first) - from(window.last + 1);
-  return term(cases, expected) + term(study.total_cases - cases, study.rounded_total - expected) -
-         term(study.total_cases, study.rounded_total);
+  double high = 0;
+  double low = 0;
+  for (int k = 0; k < study.sets(); ++k) {
+    const StudySet& set = study.set(k);
+    const auto from = [&](int interval) {
+      double sum = 0;
+      if (interval == study.intervals) return sum;
+      for (const int site : sites) sum += set.rounded_tails(interval, site);
+      return sum;
+    };
+    double cases = 0;
+    for (int interval = window.first; interval <= window.last; ++interval) {
+      for (const int site : sites) cases += set.cases(interval, site);
+    }
+    const double expected = from(window.first) - from(window.last + 1);
+    (cases > expected ? high : low) += term(cases, expected) +
+                                       term(set.total_cases - cases, set.rounded_total - expected) -
+                                       term(set.total_cases, set.rounded_total);
+  }
+  if (study.options.combination == ScanCombination::adjust) return std::abs(high - low);
+  const ScanRates rates = study.options.rates;
+  return std::max(rates != ScanRates::low ? high : 0, rates != ScanRates::high ? low : 0);
 }
 
 }  // namespace sheaf::detail

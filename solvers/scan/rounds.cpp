@@ -25,8 +25,13 @@ class Rounds {
   ScanFindings run() && {
     saving(options_.save, state_, [&](const std::function<void()>& changed) {
       count_done();
+      found_.candidates.resize(study_.listing_limits.size());
+      if (options_.include_temporal && comm_.rank() == 0)
+        offer_candidates(study_, -1, engine_.scan_everywhere(), found_.candidates.back());
       // The data are scanned along with the first round, while each chunk's neighbours are at hand.
       round(true, changed);
+      for (const Candidate& candidate : found_.candidates.back())
+        found_.best = std::max(found_.best, candidate.llr);
       found_.best = reduced(comm_, Reduce::max, found_.best);
       while (!stops_early() && done_ < options_.replicates) round(false, changed);
     });
@@ -42,8 +47,8 @@ class Rounds {
 
   /// Besag and Clifford (1991): whether enough of the replicates so far exceed the best cluster.
   bool stops_early() {
-    if (!options_.early_stop || options_.replicates < fewest_replicates) return false;
-    const std::int64_t enough = (options_.replicates + std::int64_t{1}) / 20;
+    if (!options_.early_stop || options_.gumbel_only || options_.replicates < fewest_replicates) return false;
+    const std::int64_t enough = options_.stop_after.value_or((options_.replicates + 1) / 20);
     const double threshold = found_.best + llr_tie(study_, found_.best);
     while (compared_ < std::min<std::int64_t>(done_, options_.replicates - 1) &&
            exceeding_ < enough)
@@ -93,13 +98,14 @@ class Rounds {
                  const std::function<void(double)>& progress) {
     const Share own = share_of(size, comm_);
     if (own.size() == 0) return;
-    const std::vector<BestCircle> circles = engine_.scan_data(own, progress);
-    const std::size_t windows = study_.windows.size();
-    for (std::int64_t c = 0; c < own.size(); ++c) {
-      offer_candidates(study_, static_cast<int>(first + own.begin + c),
-                       std::span(circles).subspan(c * windows, windows), found_.candidates);
+    const std::size_t each = study_.windows.size() * study_.shapes.size();
+    for (std::size_t k = 0; k < study_.listing_limits.size(); ++k) {
+      const std::vector<BestCircle> circles = engine_.scan_data(own, study_.listing_limits[k], progress);
+      for (std::int64_t c = 0; c < own.size(); ++c) {
+        offer_candidates(study_, static_cast<int>(first + own.begin + c),
+                         std::span(circles).subspan(c * each, each), found_.candidates[k]);
+      }
     }
-    found_.best = std::max(found_.best, std::ranges::max(circles, {}, &BestCircle::llr).llr);
   }
 
   void record(const std::vector<double>& maxima, std::int64_t passed) {

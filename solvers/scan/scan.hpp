@@ -14,13 +14,46 @@
 #include "sheaf/solvers/data_error.hpp"
 #include "sheaf/solvers/note.hpp"
 #include "sheaf/solvers/progress.hpp"
+#include "sheaf/solvers/scan/period.hpp"
+#include "sheaf/solvers/scan/settings.hpp"
+#include "sheaf/solvers/scan/tally.hpp"
 #include "sheaf/solvers/space.hpp"
 
 namespace sheaf {
 
-enum class ScanModel { poisson, bernoulli, permutation };
-enum class ScanAnalysis { spatial, retrospective, prospective };
+enum class ScanModel {
+  poisson,
+  bernoulli,
+  permutation,
+  ordinal,
+  multinomial,
+  exponential,
+  normal,
+  continuous_poisson  ///< Each location is one case, in ScanData::region.
+};
+enum class ScanAnalysis {
+  spatial,
+  retrospective,
+  prospective,
+  temporal,
+  prospective_temporal,
+  seasonal,  ///< Temporal, on a year that closes on itself.
+  trends     ///< Spatial variation in temporal trends.
+};
+/// High also means high categories, short survival, high values, and trends that rise faster.
 enum class ScanRates { high, low, both };
+
+/// Whether the analysis takes all locations as one.
+[[nodiscard]] constexpr bool is_purely_temporal(ScanAnalysis analysis) {
+  return analysis == ScanAnalysis::temporal || analysis == ScanAnalysis::prospective_temporal ||
+         analysis == ScanAnalysis::seasonal;
+}
+[[nodiscard]] constexpr bool is_prospective(ScanAnalysis analysis) {
+  return analysis == ScanAnalysis::prospective || analysis == ScanAnalysis::prospective_temporal;
+}
+[[nodiscard]] constexpr bool is_space_time(ScanAnalysis analysis) {
+  return analysis == ScanAnalysis::retrospective || analysis == ScanAnalysis::prospective;
+}
 
 inline constexpr double scan_earth_radius = 6367e3;  ///< Metres, as SaTScan has it.
 
@@ -39,6 +72,9 @@ struct ScanCount {
   std::int64_t time = 0;   ///< In any unit, such as days.
   int stratum = 0;         ///< A combination of covariates, from 0.
   bool whole_day = false;  ///< Its census holds until time + 1, and only then starts to change.
+  bool censored{};         ///< Exponential: they lasted at least `value`.
+  int data_set{};          ///< From 0, without gaps.
+  double value{};          ///< Of each case: its category, survival time or measurement.
 };
 
 struct ScanData {
@@ -56,6 +92,18 @@ struct ScanData {
   /// Times are SaTScan's days, and its rounding errors decide what is exactly level: a window at
   /// the limit of size, windows of equal score, and places at equal distance on the sphere.
   bool satscan_rounding = false;
+
+  /// The length of an interval, for rates by the year, weekdays and seasons. Unless it is generic,
+  /// times are days since 1970-01-01.
+  ScanDuration step{1, ScanDuration::Unit::generic};
+  std::vector<ScanKnownRisk> known_risks{};  ///< Poisson only.
+  /// If there are any, windows grow along these, and no locations merge.
+  std::vector<ScanLink> network{};
+  /// Or each of these lists a window's locations, from its centre outwards.
+  std::vector<std::vector<int>> neighbors{};
+  /// False if the locations' points mean nothing. Those two, and time alone, can do without.
+  bool has_coordinates{true};
+  std::vector<ScanPolygon> region{};  ///< Continuous Poisson only. They may not overlap.
 };
 
 /// How far the replicates have come. The same data and options resume from it on any space, threads
@@ -93,12 +141,34 @@ struct ScanOptions {
   ScanState resume;
   /// Its ranks share the replicates. Each gives all the data, and gets the whole result.
   Communicator communicator;
+
+  std::vector<ScanEllipses> ellipses{};  ///< Besides circles. They need x and y alone.
+  /// An ellipse of shape s scores its LLR times (4 s / (s + 1)^2) to this power.
+  double non_compactness_penalty{0.5};
+  bool isotonic{};          ///< The risk falls, or rises, in steps from the centre.
+  bool include_temporal{};  ///< In space-time, also windows of all locations.
+  bool include_spatial{};   ///< In space-time, also windows of the whole period.
+  /// Of a window of high rates, and of one of low rates: its relative risk or, for the permutation
+  /// and exponential models, its observed over expected.
+  std::optional<double> min_risk_high{};
+  std::optional<double> max_risk_low{};
+  ScanCombination combination{};
+  ScanAdjustments adjust{};
+  ScanListing listing{};
+  std::optional<ScanIterations> iterations{};
+
+  std::optional<int> stop_after{};  ///< For early_stop, in place of (replicates + 1) / 20.
+  bool gumbel_only{};               ///< For all p-values; there is then no early stop.
+  /// For recurrence intervals: the days between prospective analyses. One step if left out.
+  std::optional<double> days_between_analyses{};
+  /// Follows SaTScan where it departs from the published methods; docs/scan.md lists where.
+  bool satscan_quirks{};
 };
 
 /// A fault in one row of the data, or in a whole part if the index is -1.
 class ScanDataError : public DataError {
  public:
-  enum class Part { locations, centers, cases, controls, population };
+  enum class Part { locations, centers, cases, controls, population, network, neighbors, known_risks, region };
 
   ScanDataError(Part part, std::int64_t index, const std::string& cause)
       : DataError(subjects.at(static_cast<int>(part)), at(index), cause),
@@ -109,7 +179,7 @@ class ScanDataError : public DataError {
   [[nodiscard]] std::int64_t index() const { return index_; }
 
  private:
-  static constexpr std::array subjects{"locations", "centers", "cases", "controls", "population"};
+  static constexpr std::array subjects{"locations", "centers", "cases", "controls", "population", "network", "neighbors", "known_risks", "region"};
   Part part_;
   std::int64_t index_;
 };
@@ -120,13 +190,30 @@ struct ScanCluster {
   std::vector<int> members;  ///< Locations, nearest first; of merged ones, only the first by id.
   double radius = 0;         ///< For geographic data, along the surface.
   int first_interval = 0;
-  int last_interval = 0;
+  int last_interval = 0;  ///< In a seasonal analysis, it may be the earlier of the two.
   std::int64_t observed = 0;
   double expected = 0;
   double relative_risk = 0;  ///< Infinite if it holds every case.
   double llr = 0;
   std::optional<double> p_value;
   bool gumbel = false;  ///< The p-value is from the Gumbel approximation.
+
+  double test_statistic{};                 ///< The LLR after any penalty, which ranks the clusters.
+  std::optional<double> gumbel_p_value{};  ///< Whichever kind p_value is.
+  /// Prospective: chance gives one as strong once in this many days, or generic units.
+  std::optional<double> recurrence_interval{};
+  double shape{1};  ///< Of an ellipse, whose `radius` is its semi-minor axis.
+  double angle{};   ///< Of its major axis from the x axis, in degrees above -90 and up to 90.
+  double span{scan_no_value};  ///< Between its farthest members.
+  bool everywhere{};           ///< It is purely temporal, and has no centre and no members.
+  bool gini{};                 ///< It is one of the Gini clusters.
+  /// For each data set. `observed` and `expected` are the sums of those that count.
+  std::vector<ScanTally> tallies{};
+  std::vector<ScanTally> member_tallies{};  ///< Of the first data set, if they are asked for.
+  std::vector<ScanStep> steps{};            ///< Isotonic, from the centre.
+  /// Its locations' cases in each interval of the period, in all data sets. The first 20 have it.
+  std::vector<double> observed_series{};
+  std::vector<double> expected_series{};
 };
 
 /// Over the whole period. A merged location has the figures of the one that it joined.
@@ -145,6 +232,9 @@ struct ScanPlan {
   double bytes = 0;   ///< In the space's memory, for each rank; on the host, with the data.
   int intervals = 1;  ///< Of time; a spatial analysis takes the whole period as one.
   Notes notes;        ///< On the data.
+  ScanModel model{};
+  ScanAnalysis analysis{};
+  int shapes{1};  ///< The circle, and each ellipse at each angle.
 };
 
 struct ScanResult {
@@ -154,6 +244,13 @@ struct ScanResult {
   std::vector<double> null_maxima;          ///< Of the replicates that count, in order.
   bool stopped_early = false;
   Notes notes;  ///< Those of the plan too.
+
+  std::vector<ScanTally> totals{};  ///< Of each data set.
+  /// If they are asked for: by data set and location. They are of the whole period or, for the
+  /// permutation model, of the best cluster's intervals.
+  std::vector<std::vector<ScanTally>> location_tallies{};
+  std::vector<std::vector<double>> later_null_maxima{};    ///< Of each iteration after the first.
+  std::vector<std::array<double, 2>> gini_coefficients{};  ///< Each fraction, and its coefficient.
 };
 
 /// A study, checked once. It keeps nothing of the data that it is given, and copies share it.

@@ -2,10 +2,12 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "sheaf/kernels/sphere/detail/angles.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/scan/detail/distance.hpp"
+#include "sheaf/solvers/scan/detail/region.hpp"
 #include "sheaf/solvers/scan/detail/study.hpp"
 
 namespace sheaf::detail {
@@ -19,6 +21,7 @@ ScanPoint to_cartesian(ScanPoint point, const ScanData& data, Part part, std::si
   const auto fail = [&](const std::string& cause) {
     throw ScanDataError(part, static_cast<std::int64_t>(index), cause);
   };
+  if (!data.has_coordinates) return {};
   if (!std::ranges::all_of(point, [](double value) { return std::abs(value) < 1e100; })) {
     fail("a coordinate is not finite, or is beyond 1e100");
   }
@@ -40,7 +43,91 @@ ScanPoint to_cartesian(ScanPoint point, const ScanData& data, Part part, std::si
           scan_earth_kilometres * std::sin(latitude)};
 }
 
+/// Shrinks the plane along the major axis, so that the ellipse becomes a circle.
+ScanPoint in_shape(const ScanPoint& point, const WindowShape& shape, bool satscan_rounding) {
+  const auto [x, y, z] = point;
+  if (!satscan_rounding) {
+    const double cosine = std::cos(shape.angle);
+    const double sine = std::sin(shape.angle);
+    return {(x * cosine + y * sine) / shape.ratio, y * cosine - x * sine};
+  }
+  // Towards its foot on the minor axis. SaTScan has the factors in single precision.
+  const auto angle = static_cast<float>(shape.angle);
+  const float kept = 1 / static_cast<float>(shape.ratio);
+  if (angle == 0) return {x * kept, y};
+  const float slope = -std::cos(angle) / std::sin(angle);
+  const double foot = (x + slope * y) / (1 + slope * slope);
+  return {x * kept + foot * (1 - kept), y * kept + slope * foot * (1 - kept)};
+}
+
+void add_ellipses(ScanStudy& study) {
+  for (const auto& [ratio, angles] : study.options.ellipses) {
+    const double penalty =
+        std::pow(4 * ratio / ((ratio + 1) * (ratio + 1)), study.options.non_compactness_penalty);
+    for (int k = 0; k < angles; ++k)
+      study.shapes.push_back({ratio, std::numbers::pi * k / angles, penalty});
+  }
+  if (study.shapes.size() == 1) return;
+  if (study.shapes.size() * study.centers.size() > std::numeric_limits<int>::max())
+    throw std::length_error("the centres times the shapes are beyond the limit of 2,147,483,647");
+  require_memory(Space::openmp, 48.0 * study.shape_count() * study.sites(), "the ellipses");
+  for (const WindowShape& shape : std::span(study.shapes).subspan(1)) {
+    for (const ScanPoint& point : study.points)
+      study.shaped_points.push_back(in_shape(point, shape, study.satscan_rounding));
+  }
+}
+
+void link_sites(const ScanData& data, ScanStudy& study) {
+  study.links.resize(study.sites());
+  for (const ScanLink& link : data.network) {
+    const auto require = [&](bool holds, const char* cause) {
+      if (!holds) throw ScanDataError(Part::network, &link - data.network.data(), cause);
+    };
+    require(std::min(link.from, link.to) >= 0 && std::max(link.from, link.to) < study.sites(),
+            "the location is unknown");
+    require(link.from != link.to, "this joins a location to itself");
+    require(link.length || data.has_coordinates, "without coordinates, a link needs its length");
+    require(!link.length || (*link.length > 0 && *link.length < 1e100),
+            "the length must be above 0, and below 1e100");
+    const int from = study.site_of[link.from];
+    const int to = study.site_of[link.to];
+    const double length = link.length ? *link.length / (data.geographic ? 1000 : 1)
+                                      : scan_distance(study.points[from], study.points[to]);
+    const auto earlier = std::ranges::find(study.links[from], to, &SitePlace::second);
+    if (earlier != study.links[from].end()) {
+      require(earlier->first == length, "these locations are already joined, at another length");
+      continue;
+    }
+    study.links[from].emplace_back(length, to);
+    study.links[to].emplace_back(length, from);
+  }
+}
+
+void take_neighbours(const ScanData& data, ScanStudy& study) {
+  std::vector<std::int64_t> last_list(study.sites(), -1);
+  for (std::int64_t list = 0; list < std::ssize(data.neighbors); ++list) {
+    const auto require = [&](bool holds, const char* cause) {
+      if (!holds) throw ScanDataError(Part::neighbors, list, cause);
+    };
+    require(!data.neighbors[list].empty(), "the list is empty");
+    std::vector<int>& sites = study.neighbours.emplace_back();
+    for (const int location : data.neighbors[list]) {
+      require(location >= 0 && location < study.sites(), "a location is unknown");
+      require(std::exchange(last_list[location], list) != list, "a location is listed twice");
+      sites.push_back(study.site_of[location]);
+    }
+    study.centers.push_back(study.points[sites[0]]);
+    study.center_of.push_back(data.neighbors[list][0]);
+  }
+}
+
 }  // namespace
+
+ScanPoint ScanStudy::center_of_list(int list) const {
+  const ScanPoint& center = centers[list / shape_count()];
+  const int shape = list % shape_count();
+  return shape == 0 ? center : in_shape(center, shapes[shape], satscan_rounding);
+}
 
 void place_sites(const ScanData& data, ScanStudy& study) {
   const std::vector<ScanLocation>& locations = data.locations;
@@ -62,12 +149,17 @@ void place_sites(const ScanData& data, ScanStudy& study) {
                         "this location's id is repeated: " + id(twice[1]).substr(0, 60));
   }
 
+  const bool as_one = is_purely_temporal(study.options.analysis);
+  const bool by_paths = !data.network.empty() || !data.neighbors.empty();
+  if (as_one) std::ranges::fill(points, ScanPoint{});
   std::vector<int> by_point = by_id;
-  std::ranges::stable_sort(by_point, {},
-                           [&](int location) -> const ScanPoint& { return points[location]; });
+  if (!by_paths) {
+    std::ranges::stable_sort(by_point, {},
+                             [&](int location) -> const ScanPoint& { return points[location]; });
+  }
   study.site_of.resize(locations.size());
   for (const int location : by_point) {
-    if (study.points.empty() || study.points.back() != points[location]) {
+    if (study.points.empty() || by_paths || study.points.back() != points[location]) {
       study.points.push_back(points[location]);
       study.location_of.push_back(location);
     }
@@ -78,7 +170,7 @@ void place_sites(const ScanData& data, ScanStudy& study) {
     const ScanPoint& first = study.points[0];
     return scan_distance(point[0] - first[0], point[1] - first[1], point[2] - first[2]) < 1e-100;
   };
-  if (study.sites() > 1 && std::ranges::all_of(study.points, by_the_first)) {
+  if (study.sites() > 1 && !by_paths && std::ranges::all_of(study.points, by_the_first)) {
     throw ScanDataError(Part::locations, -1,
                         "the locations all lie within the limit of 1e-100; use a smaller unit");
   }
@@ -86,7 +178,7 @@ void place_sites(const ScanData& data, ScanStudy& study) {
     const int site = study.site_of[location];
     if (study.location_of[site] != location) continue;
     study.draw_order.push_back(site);
-    if (!data.centers.empty()) continue;
+    if (!data.centers.empty() || !data.neighbors.empty()) continue;
     study.centers.push_back(study.points[site]);
     study.center_of.push_back(location);
   }
@@ -94,6 +186,11 @@ void place_sites(const ScanData& data, ScanStudy& study) {
     study.centers.push_back(to_cartesian(data.centers[c], data, Part::centers, c));
     study.center_of.push_back(static_cast<int>(c));
   }
+  study.own_centers = data.centers.empty();
+  if (!data.network.empty()) link_sites(data, study);
+  take_neighbours(data, study);
+  add_ellipses(study);
+  if (study.model().baseline == Baseline::region) settle_region(data, study);
 }
 
 }  // namespace sheaf::detail

@@ -106,4 +106,15 @@ std::vector<GeoPolygon> circle_polygons(GeoPosition center, double radius,
   return polygons;
 }
 
+GeoRing ellipse_ring(GeoPosition center, double semi_minor, double shape, double angle) {
+  const double cosine = std::cos(angle * std::numbers::pi / 180);
+  const double sine = std::sin(angle * std::numbers::pi / 180);
+  GeoRing ring = circle_polygons({0, 0}, semi_minor, {})[0][0];
+  for (GeoPosition& point : ring) {
+    const auto [x, y] = point;
+    point = {center[0] + shape * x * cosine - y * sine, center[1] + shape * x * sine + y * cosine};
+  }
+  return ring;
+}
+
 }  // namespace sheaf::formats::detail

@@ -105,7 +105,7 @@ DateSpan ScanCalendar::span(std::string_view text, DateOrder order) const {
 
 std::int64_t ScanCalendar::case_time(std::string_view text, DateOrder order) const {
   const auto [first, last] = span(text, order);
-  if (last < boundaries().front() || first >= boundaries().back()) {
+  if (misses({first, last})) {
     throw std::invalid_argument(fmt::format("the date {} is outside the period, {} to {}",
                                             excerpt(text), format(boundaries().front()),
                                             format(boundaries().back() - 1)));
@@ -130,11 +130,19 @@ void ScanCalendar::date_census(std::string_view text, DateOrder order, ScanCount
 namespace sheaf::formats {
 
 int ScanInput::max_duration(std::string_view text) const {
-  return detail::intervals_in(period, text, false);
+  return detail::intervals_in(seasonal ? seasons_of(period) : period, text, false);
 }
 
 int ScanInput::min_duration(std::string_view text) const {
-  return detail::intervals_in(period, text, true);
+  return detail::intervals_in(seasonal ? seasons_of(period) : period, text, true);
+}
+
+std::array<std::int64_t, 2> ScanInput::times_of(const ScanPlan& plan, const ScanCluster& cluster) const {
+  if (plan.intervals == 1) return {data.boundaries.front(), data.boundaries.back() - 1};
+  const auto within = [&](const std::vector<std::int64_t>& starts) {
+    return std::array{starts.at(cluster.first_interval), starts.at(cluster.last_interval + 1) - 1};
+  };
+  return seasonal ? within(seasons_of(period).boundaries()) : within(data.boundaries);
 }
 
 std::string ScanInput::format(std::int64_t time) const {

@@ -8,87 +8,136 @@
 
 namespace sheaf::formats::detail {
 
-ScanInput ScanReader::read_table(const TableSource& source, const ColumnNames& names) && {
+/// Positions among the columns; -1 for one that is not asked for.
+struct ScanReader::Roles {
+  int coordinates = 0;  ///< How many. They come first.
+  int cases = -1;
+  int others = -1;  ///< The population or the controls, next to the cases.
+  int id = -1;
+  int date = -1;
+  int value = -1;
+  int censored = -1;
+  int data_set = -1;
+
+  static const TableColumn* in(const JoinedTable& table, int role) {
+    return role >= 0 && table.columns[role].found ? &table.columns[role] : nullptr;
+  }
+};
+
+ScanReader::Roles ScanReader::ask_for_columns(const ColumnNames& names, std::vector<ColumnRequest>& requests) const {
   using Kind = ColumnRequest::Kind;
   const bool geographic = study_.data.geographic;
   if (geographic) {
-    require_roles(names,
-                  {"latitude", "longitude", "cases", "population", "controls", "id", "date"});
+    require_roles(names, {"latitude", "longitude", "cases", "population", "controls", "id", "date", "value", "censored", "data_set"});
   } else {
-    require_roles(names, {"x", "y", "z", "cases", "population", "controls", "id", "date"});
+    require_roles(names, {"x", "y", "z", "cases", "population", "controls", "id", "date", "value", "censored", "data_set"});
   }
   if (options_.all_covariates)
     throw DataError("data.covariates", "list the table's columns, such as [age, sex]");
-  std::vector<ColumnRequest> requests;
   const auto ask = [&](const std::string& key, Kind kind, bool optional = false) {
     requests.push_back(column_for(names, key, kind, optional));
-    return requests.size() - 1;
+    return static_cast<int>(requests.size()) - 1;
   };
-  ask(geographic ? "latitude" : "x", Kind::number);
-  ask(geographic ? "longitude" : "y", Kind::number, !geographic && !names.contains("z"));
+  const ScanModel model = options_.model;
+  const bool temporal = is_purely_temporal(options_.analysis);
+  Roles roles;
+  ask(geographic ? "latitude" : "x", Kind::number, needs_no_places());
+  ask(geographic ? "longitude" : "y", Kind::number, needs_no_places() || (!geographic && !names.contains("z")));
   if (names.contains("z")) ask("z", Kind::number);
-  const std::size_t cases = ask("cases", Kind::number);
-  const bool poisson = options_.model == ScanModel::poisson;
-  if (options_.model != ScanModel::permutation)
-    ask(poisson ? "population" : "controls", Kind::number);
-  const std::size_t id = ask("id", Kind::text, true);
-  const bool wants_dates = timed_ || names.contains("date");
-  if (wants_dates) ask("date", Kind::text, !temporal_);
+  roles.coordinates = static_cast<int>(requests.size());
+  if (model != ScanModel::continuous_poisson) roles.cases = ask("cases", Kind::number, has_values());
+  if (model == ScanModel::poisson) roles.others = ask("population", Kind::number, temporal);
+  if (model == ScanModel::bernoulli) roles.others = ask("controls", Kind::number);
+  roles.id = ask("id", Kind::text, temporal || !needs_no_places());
+  if (roles.cases < 0) return roles;
+  if (timed_ || names.contains("date")) roles.date = ask("date", Kind::text, !temporal_);
+  if (has_values()) roles.value = ask("value", Kind::number);
+  if (model == ScanModel::exponential) roles.censored = ask("censored", Kind::number, true);
+  if (names.contains("data_set")) roles.data_set = ask("data_set", Kind::text);
   for (const std::string& name : options_.covariates) requests.push_back({name, Kind::text});
+  return roles;
+}
 
+void ScanReader::add_rows(const JoinedTable& table, const Roles& roles) {
+  const auto column = [&](int role) { return Roles::in(table, role); };
+  const TableColumn* ids = column(roles.id);
+  const bool poisson = options_.model == ScanModel::poisson;
+  const bool as_one = ids == nullptr && is_purely_temporal(options_.analysis);
+  const bool long_form = column(roles.date) != nullptr || !options_.covariates.empty() || has_values() || roles.data_set >= 0;
+  if (poisson && long_form && ids == nullptr && !as_one)
+    throw DataError("data", "with dates or covariates, the key 'id' must name the column of locations");
+  const std::vector<std::int64_t> numbers = table.row_numbers();
+  for (std::int64_t row = 0; row < table.rows; ++row) {
+    ScanPoint point{};
+    for (int d = 0; d < study_.dimensions && study_.data.has_coordinates; ++d) point[d] = table.columns[d].numbers[row];
+    if (skips(point)) continue;
+    const std::string name = ids != nullptr ? with_plain_spaces(ids->text(row)) : as_one ? "all" : std::to_string(numbers[row]);
+    // Rows' numbers never repeat, and need no search.
+    const auto next = static_cast<int>(study_.data.locations.size());
+    const int location = ids != nullptr || as_one || options_.known_risks ? ids_.try_emplace(name, next).first->second : next;
+    if (location == next) {
+      add_location(row, name, point);
+    } else if (!long_form || point != study_.data.locations[location].point) {
+      table.fail(row, fmt::format("the location {} is repeated{}", excerpt(name),
+                   long_form ? " with other coordinates"
+                             : ", and neither data.date nor data.covariates tells its rows apart"));
+    }
+    if (roles.cases < 0) continue;
+    const auto number = [&](int role, double otherwise) {
+      return column(role) != nullptr ? column(role)->numbers[row] : otherwise;
+    };
+    const double censored = number(roles.censored, 0);
+    if (censored != 0 && censored != 1) table.fail(row, "the column of censored cases takes 1 or 0");
+    ScanCount count{.location = location, .count = number(roles.cases, 1), .censored = censored == 1, .value = number(roles.value, 0)};
+    if (!date(Part::cases, table, column(roles.date), row, count)) continue;
+    count.stratum = stratum(Columns(table.columns).last(options_.covariates.size()), row);
+    if (roles.data_set >= 0) {
+      std::vector<std::string>& names = study_.set_names;
+      const std::string own = with_plain_spaces(column(roles.data_set)->text(row));
+      count.data_set = static_cast<int>(std::ranges::find(names, own) - names.begin());
+      if (count.data_set == std::ssize(names)) names.push_back(own);
+      if (names.size() > 100) table.fail(row, "this is beyond the limit of 100 data sets");
+    }
+    add(Part::cases, row, count);
+    if (column(roles.others) == nullptr) continue;
+    count.count = number(roles.others, 0);
+    add(poisson ? Part::population : Part::controls, row, count);
+  }
+}
+
+ScanInput ScanReader::read_table(const TableSource& source, const ColumnNames& names) && {
+  std::vector<ColumnRequest> requests;
+  const Roles roles = ask_for_columns(names, requests);
   const JoinedTable table = load_table(source, requests, study_.notes);
   study_.dropped_rows = table.dropped;
-  const std::vector<std::int64_t> numbers = table.row_numbers();
   const Columns columns = table.columns;
-  study_.dimensions = columns[1].found ? static_cast<int>(cases) : 1;
-  if (!columns[1].found)
-    study_.notes.push_back(
-        {"one_dimension", "the table has no column y, so the locations lie on a line"});
-  const TableColumn* dates = wants_dates && columns[id + 1].found ? &columns[id + 1] : nullptr;
-  const bool long_form = dates != nullptr || !options_.covariates.empty();
-  if (poisson && long_form && !columns[id].found)
-    throw DataError("data",
-                    "with dates or covariates, the key 'id' must name the column of locations");
-  for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown;
-       ++row)
+  study_.data.has_coordinates = columns[0].found && (columns[1].found || !study_.data.geographic) &&
+                                !is_purely_temporal(options_.analysis);
+  if (study_.data.has_coordinates) study_.dimensions = columns[1].found ? roles.coordinates : 1;
+  if (study_.dimensions == 1)
+    study_.notes.push_back({"one_dimension", "the table has no column y, so the locations lie on a line"});
+  const TableColumn* dates = Roles::in(table, roles.date);
+  for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown; ++row)
     order_ = order_shown(dates->text(row));
   if (dates != nullptr && !timed_) take_period_from(table, *dates);
   for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population})
     keep_origin(part, table);
+  add_rows(table, roles);
 
-  for (std::int64_t row = 0; row < table.rows; ++row) {
-    ScanPoint point{};
-    for (int d = 0; d < study_.dimensions; ++d) point[d] = columns[d].numbers[row];
-    const std::string name =
-        columns[id].found ? with_plain_spaces(columns[id].text(row)) : std::to_string(numbers[row]);
-    // Rows' numbers never repeat, and need no search.
-    const auto next = static_cast<int>(study_.data.locations.size());
-    const int location = columns[id].found ? ids_.try_emplace(name, next).first->second : next;
-    if (location == next) {
-      add_location(row, name, point);
-    } else if (!long_form || point != study_.data.locations[location].point) {
-      table.fail(
-          row, fmt::format(
-                   "the location {} is repeated{}", excerpt(name),
-                   long_form ? " with other coordinates"
-                             : ", and neither data.date nor data.covariates tells its rows apart"));
-    }
-    ScanCount count{location, columns[cases].numbers[row], 0,
-                    stratum(columns.last(options_.covariates.size()), row)};
-    date(Part::cases, table, dates, row, count);
-    add(Part::cases, row, count);
-    if (options_.model == ScanModel::permutation) continue;
-    count.count = columns[cases + 1].numbers[row];
-    add(poisson ? Part::population : Part::controls, row, count);
-  }
-  if (columns[id].found) note_labels("locations", columns[id], columns.subspan(cases, id - cases));
+  const Columns counts = Roles::in(table, roles.cases) == nullptr ? Columns()
+      : columns.subspan(roles.cases, Roles::in(table, roles.others) != nullptr ? 2 : 1);
+  if (columns[roles.id].found) note_labels("locations", columns[roles.id], counts);
   for (const TableColumn& covariate : columns.last(options_.covariates.size()))
-    note_labels("values of " + covariate.name, covariate, columns.subspan(cases, id - cases));
+    note_labels("values of " + covariate.name, covariate, counts);
+  std::vector<std::int64_t>& rows = origin(Part::population).rows;
   try {
-    origin(Part::population).rows = settle_censuses(study_.data);
+    std::vector<std::int64_t> kept = settle_censuses(study_.data);
+    for (std::int64_t& position : kept) position = rows[position];
+    rows = std::move(kept);
   } catch (const ScanDataError& error) {
-    table.fail(error.index(), error.what());
+    table.fail(rows[error.index()], error.what());
   }
+  read_paths();
   return finish();
 }
 

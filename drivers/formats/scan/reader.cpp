@@ -1,9 +1,12 @@
 #include "sheaf/formats/scan/detail/reader.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/solvers/scan/detail/models.hpp"
+#include "sheaf/solvers/scan/region.hpp"
 
 namespace sheaf::formats::detail {
 namespace {
@@ -26,17 +29,53 @@ ScanReader::ScanReader(const ScanReadOptions& options)
       timed_(options.period.has_value()),
       order_(options.date_order),
       short_order_(options.date_order) {
-  if (options.model == ScanModel::permutation && !temporal_)
+  if (options.model == ScanModel::permutation && !is_space_time(options.analysis))
     throw DataError("model", "permutation needs a retrospective or prospective analysis");
   if (temporal_ && !timed_) throw DataError("analysis", "this needs the key 'period'");
   if (options.period) calendar_ = ScanCalendar(*options.period, temporal_, order_);
   if (!sheaf::detail::rules_of(options.model).covariates &&
       (options.all_covariates || !options.covariates.empty()))
-    throw DataError("data.covariates", "the bernoulli model takes no covariates");
+    throw DataError("data.covariates", fmt::format("the {} model takes no covariates", lowered(sheaf::detail::rules_of(options.model).name)));
+  study_.seasonal = options.analysis == ScanAnalysis::seasonal;
+  try {
+    if (study_.seasonal) static_cast<void>(seasons_of(calendar_.period()));
+  } catch (const std::invalid_argument& error) {
+    throw DataError("period.step", error.what());
+  }
+  study_.data.region = options.region;
   study_.data.geographic = options.geographic;
 }
 
+bool ScanReader::has_values() const {
+  return sheaf::detail::rules_of(options_.model).baseline == sheaf::detail::Baseline::values;
+}
+
+bool ScanReader::needs_no_places() const {
+  return is_purely_temporal(options_.analysis) || options_.network || options_.neighbors;
+}
+
+std::string ScanReader::list_of_locations() const {
+  if (files_ == nullptr) return "the table";
+  if (files_->coordinates) return files_->coordinates->name;
+  return options_.network ? options_.network->name : options_.neighbors ? options_.neighbors->name : "the data";
+}
+
+bool ScanReader::skips(const ScanPoint& point) {
+  const bool outside = options_.skip_unknown_locations && !options_.region.empty() && !region_holds(options_.region, point);
+  unknown_ += outside ? 1 : 0;
+  return outside;
+}
+
 ScanInput ScanReader::finish() {
+  read_known_risks();
+  if (outside_ > 0)
+    study_.notes.push_back({"outside_period", fmt::format("{} rows are left out, since they are outside the period", outside_)});
+  if (unknown_ > 0) {
+    study_.notes.push_back({"unknown_locations", fmt::format("{} rows are left out, since their locations are not in {}", unknown_,
+                                                             options_.region.empty() ? list_of_locations() : "the region")});
+  }
+  study_.timed = timed_;
+  study_.data.step = calendar_.period().step();
   const std::vector<std::int64_t>& boundaries = study_.data.boundaries = calendar_.boundaries();
   study_.period = calendar_.period();
   study_.generic_times = calendar_.generic();
@@ -46,7 +85,7 @@ ScanInput ScanReader::finish() {
          fmt::format("the period is not a whole number of steps, so the first is longer: {} to {}",
                      calendar_.format(boundaries[0]), calendar_.format(boundaries[1] - 1))});
   }
-  for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population})
+  for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population, Part::network, Part::neighbors, Part::known_risks})
     study_.origins[ScanDataError(part, -1, "").subject()] = std::move(origin(part));
   return std::move(study_);
 }
@@ -56,7 +95,10 @@ ScanInput::Origin& ScanReader::origin(Part part) {
 }
 
 void ScanReader::keep_origin(Part part, const JoinedTable& table) {
-  origin(part).table = {.sources = table.sources, .place = table.place, .skipped = table.skipped};
+  JoinedTable& kept = origin(part).table;
+  if (set_ == 0) kept = {.place = table.place, .skipped = table.skipped};
+  earlier_rows_.at(static_cast<std::size_t>(part)) = std::exchange(kept.rows, kept.rows + table.rows);
+  kept.sources.insert(kept.sources.end(), table.sources.begin(), table.sources.end());
 }
 
 void ScanReader::add(Part part, std::int64_t row, const ScanCount& count) {
@@ -65,7 +107,7 @@ void ScanReader::add(Part part, std::int64_t row, const ScanCount& count) {
    : part == Part::controls ? data.controls
                             : data.population)
       .push_back(count);
-  origin(part).rows.push_back(row);
+  origin(part).rows.push_back(earlier_rows_.at(static_cast<std::size_t>(part)) + row);
 }
 
 void ScanReader::add_location(std::int64_t row, std::string_view id, const ScanPoint& point) {
@@ -103,18 +145,21 @@ DateOrder ScanReader::order_of(std::string_view date) const {
   return order_ == DateOrder::day_first ? order_ : DateOrder::month_first;
 }
 
-void ScanReader::date(Part part, const JoinedTable& table, const TableColumn* dates,
-                      std::int64_t row, ScanCount& count) const {
+bool ScanReader::date(Part part, const JoinedTable& table, const TableColumn* dates,
+                      std::int64_t row, ScanCount& count) {
   const ScanCalendar& period = calendar_;
   count.time = period.boundaries().front();
-  if (dates == nullptr || !timed_) return;
+  if (dates == nullptr || !timed_) return true;
   const std::string_view text = dates->text(row);
-  at_row(table, row, [&] {
+  return at_row(table, row, [&] {
     if (part == Part::population) {
       period.date_census(text, order_of(text), count);
+    } else if (options_.skip_outside_period && period.misses(period.span(text, order_of(text)))) {
+      return ++outside_, false;
     } else {
       count.time = period.case_time(text, order_of(text));
     }
+    return true;
   });
 }
 
@@ -143,7 +188,7 @@ double ScanInput::peak_bytes(const ScanPlan& plan) const {
   const auto counts = static_cast<double>(data.cases.size() + data.controls.size() + people);
   const auto locations = static_cast<double>(data.locations.size());
   constexpr double origin = 16;    // its file's line and row
-  constexpr double reading = 120;  // also its text, itself, and its entry in an index
+  constexpr double reading = 140;  // also its text, itself, and its entry in an index
   return std::max(plan.bytes + origin * (counts + locations), reading * (counts + 2 * locations));
 }
 

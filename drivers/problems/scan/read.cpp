@@ -10,11 +10,12 @@ namespace {
 using formats::DateOrder;
 using input::Value;
 
-bool is_geographic(const Value& data) {
+/// `placeless` is for an analysis that can do without coordinates.
+bool is_geographic(const Value& data, bool placeless) {
   bool geographic = data.has("latitude") || data.has("longitude");
   if (data.has("coordinate_system")) {
     geographic = data["coordinate_system"].text() == "geographic";
-  } else if (!geographic && !data.has("x")) {
+  } else if (!geographic && !data.has("x") && (!placeless || data.has("coordinates"))) {
     data.fail(
         "the key 'coordinate_system' is missing; it takes cartesian, or geographic for latitude "
         "and longitude");
@@ -24,11 +25,57 @@ bool is_geographic(const Value& data) {
   return geographic;
 }
 
-formats::ScanReadOptions read_options(const Value& input) {
+char one_character(const Value& value) {
+  const std::string& text = value.text();
+  if (text == "tab" || text == "space") return text == "tab" ? '\t' : ' ';
+  if (text.size() != 1) value.fail("expected one character, tab or space, but found " + input::excerpt(text));
+  return text[0];
+}
+
+formats::SatscanLayouts read_layouts(const Value& files) {
+  formats::SatscanLayouts layouts;
+  if (!files.has("layouts")) return layouts;
+  for (const Value& given : files["layouts"].items()) {
+    const std::string& role = given.name();
+    if (!files.has(role) || files[role].type() == input::Key::Type::section || files[role].type() == input::Key::Type::list ||
+        !std::set<std::string>{"coordinates", "cases", "controls", "population", "centers", "network", "neighbors", "known_risks"}.contains(role))
+      given.fail("no key beside 'layouts' names such a file");
+    formats::SatscanLayout& layout = layouts[role];
+    layout.dbase = given.has("format") && given["format"].text() == "dbase";
+    if (given.has("separator")) layout.separator = one_character(given["separator"]);
+    if (given.has("quote")) layout.quote = one_character(given["quote"]);
+    if (given.has("skip")) layout.skip = given["skip"].integer();
+    if (given.has("header") && given["header"].boolean()) ++layout.skip;
+    if (given.has("fields")) layout.fields = given["fields"].texts();
+  }
+  return layouts;
+}
+
+ScanPolygon read_polygon(const Value& given) {
+  if (given.type() != input::Key::Type::list)
+    return blaming(given, [&] { return formats::parse_scan_polygon(given.text()); });
+  ScanPolygon polygon;
+  for (const Value& corner : given.items()) polygon.push_back({corner.items()[0].real(), corner.items()[1].real()});
+  return polygon;
+}
+
+std::optional<formats::InputFile> file_at(run::Job& job, const Value& section, const char* key) {
+  return section.has(key) ? std::optional(job.file(section[key])) : std::nullopt;
+}
+
+formats::ScanReadOptions how_to_read(run::Job& job) {
+  const Value& input = job.input;
   const Value& data = input["data"];
   formats::ScanReadOptions options{model_names().value(input["model"].text()),
-                                   analysis_names().value(input["analysis"].text()),
-                                   is_geographic(data)};
+                                   analysis_names().value(input["analysis"].text())};
+  options.geographic = is_geographic(data, is_purely_temporal(options.analysis) || data.has("network") || data.has("neighbors"));
+  read_if_given(data, "skip_outside_period", options.skip_outside_period);
+  read_if_given(data, "skip_unknown_locations", options.skip_unknown_locations);
+  options.network = file_at(job, data, "network");
+  options.neighbors = file_at(job, data, "neighbors");
+  options.known_risks = file_at(job, data, "known_risks");
+  options.layouts = read_layouts(data);
+  if (data.has("region")) std::ranges::transform(data["region"].items(), std::back_inserter(options.region), read_polygon);
   if (input.has("period")) {
     const Value& period = input["period"];
     options.period = {period["from"].text(), period["to"].text(),
@@ -47,23 +94,31 @@ formats::ScanReadOptions read_options(const Value& input) {
   return options;
 }
 
+bool is_table(const Value& data) { return data.has("file") || data.has("values"); }
+
 Study read_counts(run::Job& job, const Value& data, const formats::ScanReadOptions& options) {
-  if (!data.has("coordinates")) {
+  if (data.has("file") + data.has("values") + data.has("coordinates") != 1 &&
+      (is_table(data) || !(options.network || options.neighbors || is_purely_temporal(options.analysis))))
+    data.fail(fmt::format("give {} one of the keys file, values, coordinates", is_table(data) ? "only" : "exactly"));
+  if (is_table(data)) {
     data.refuse({"dated"}, "this is for SaTScan's files; a table takes 'date'");
+    data.refuse({"further_sets"}, "this is for SaTScan's files; a table takes 'data_set'");
     return formats::read_scan_table(
         table_source(job, data),
         column_names(data, {"x", "y", "z", "latitude", "longitude", "cases", "population",
-                            "controls", "id", "date"}),
+                            "controls", "id", "date", "value", "censored", "data_set"}),
         options);
   }
-  refuse_table_keys(data, {"id", "x", "y", "z", "latitude", "longitude", "date"},
+  refuse_table_keys(data, {"id", "x", "y", "z", "latitude", "longitude", "date", "value", "censored", "data_set"},
                     "this is for a table, not for SaTScan's files");
-  const auto file = [&](const char* key) {
-    return data.has(key) ? std::optional(job.file(data[key])) : std::nullopt;
-  };
+  const auto file = [&](const char* key) { return file_at(job, data, key); };
   formats::SatscanFiles files{file("coordinates"), file("cases"), file("controls"),
                               file("population")};
   if (data.has("dated")) files.dated = data["dated"].boolean();
+  for (std::size_t k = 0; data.has("further_sets") && k < data["further_sets"].items().size(); ++k) {
+    const Value& set = data["further_sets"].items()[k];
+    files.further_sets.push_back({file_at(job, set, "cases"), file_at(job, set, "controls"), file_at(job, set, "population"), read_layouts(set)});
+  }
   return formats::read_satscan_files(files, options);
 }
 
@@ -79,20 +134,21 @@ void read_grid(const Value& grid, Study& study) {
 
 Study read_study(run::Job& job) {
   const Value& data = job.input["data"];
-  const formats::ScanReadOptions options = read_options(job.input);
+  const formats::ScanReadOptions options = how_to_read(job);
   for (const auto& [key, model] :
        {std::pair{"population", ScanModel::poisson}, {"controls", ScanModel::bernoulli}}) {
     if (data.has(key) && options.model != model)
       job.note(fmt::format("data.{} is not used by the {} model", key, job.input["model"].text()));
   }
+  if (options.model != ScanModel::exponential) data.refuse({"censored"}, "only the exponential model has censored cases");
   Study study = blaming(job.input, [&] { return read_counts(job, data, options); });
   job.note_all(study.notes);
-  if (!data.has("coordinates")) job.results["dropped_rows"] = study.dropped_rows;
+  if (is_table(data)) job.results["dropped_rows"] = study.dropped_rows;
   if (!data.has("centers")) return study;
   if (data["centers"].has("grid")) {
     read_grid(data["centers"]["grid"], study);
   } else {
-    formats::read_scan_centers(job.file(data["centers"]), study);
+    formats::read_scan_centers(job.file(data["centers"]), options, study);
   }
   return study;
 }

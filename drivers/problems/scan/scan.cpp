@@ -1,7 +1,5 @@
 #include "problems/scan/scan.hpp"
 
-#include <charconv>
-
 #include <fmt/format.h>
 
 #include "run/checkpoint.hpp"
@@ -9,69 +7,7 @@
 namespace sheaf::drivers {
 namespace {
 
-using input::Value;
 using scan::Study;
-
-int whole(const Value& value) { return static_cast<int>(value.integer()); }
-
-void read_window(run::Job& job, const Study& study, ScanOptions& options) {
-  const Value& window = job.input["window"];
-  options.max_population_fraction = window["max_population_fraction"].real();
-  if (window.has("max_radius")) options.max_radius = window["max_radius"].real();
-  if (window.has("min_cases")) {
-    const Value& least = window["min_cases"];
-    if (least.type() == input::Key::Type::integer)
-      options.min_cases_high = options.min_cases_low = whole(least);
-    if (least.has("high")) options.min_cases_high = whole(least["high"]);
-    if (least.has("low")) options.min_cases_low = whole(least["low"]);
-  }
-  if (options.analysis == ScanAnalysis::spatial) {
-    if (window.given("max_duration") || window.given("min_duration")) {
-      job.note(
-          "the analysis is spatial, so the window's durations are not used; a space-time "
-          "scan needs 'analysis: retrospective' or 'analysis: prospective'");
-    }
-    return;
-  }
-  options.max_duration = blaming(window["max_duration"],
-                                 [&] { return study.max_duration(window["max_duration"].text()); });
-  if (window.has("min_duration")) {
-    options.min_duration = blaming(
-        window["min_duration"], [&] { return study.min_duration(window["min_duration"].text()); });
-    if (options.min_duration > *options.max_duration)
-      window["min_duration"].fail(
-          fmt::format("in whole steps, this is longer than max_duration: {} and {}",
-                      options.min_duration, *options.max_duration));
-  }
-}
-
-std::array<int, 2> read_version(const Value& value) {
-  std::array<int, 2> version{};
-  const std::string& text = value.text();
-  const char* end = text.data() + text.size();
-  auto parsed = std::from_chars(text.data(), end, version[0]);
-  if (parsed.ptr != end && *parsed.ptr == '.')
-    parsed = std::from_chars(parsed.ptr + 1, end, version[1]);
-  if (parsed.ec != std::errc{} || version[0] < 1 || (parsed.ptr != end && *parsed.ptr != '.'))
-    value.fail("expected a version such as 10.3, but found " + input::excerpt(text));
-  return version;
-}
-
-ScanOptions read_options(run::Job& job, const Study& study) {
-  const Value& input = job.input;
-  const Value& test = input["significance"];
-  ScanOptions options{.model = scan::model_names().value(input["model"].text()),
-                      .analysis = scan::analysis_names().value(input["analysis"].text()),
-                      .rates = scan::rates_names().value(input["rates"].text()),
-                      .replicates = whole(test["replicates"]),
-                      .early_stop = test["early_stop"].boolean(),
-                      .gumbel = test["gumbel"].boolean(),
-                      .satscan_version = read_version(input["satscan_version"])};
-  if (test.has("seed")) options.seed = test["seed"].integer();
-  read_window(job, study, options);
-  options.communicator = job.communicator;
-  return options;
-}
 
 void connect(run::Checkpoint& checkpoint, ScanOptions& options) {
   if (!checkpoint.wanted()) return;
@@ -94,22 +30,24 @@ void connect(run::Checkpoint& checkpoint, ScanOptions& options) {
 input::Origin data_origin(const run::Job& job, const Study& study) {
   return [&](const DataError& error) {
     study.locate(error);
-    if (error.subject() != input::too_large) job.input["data"].fail(error.what());
+    if (error.subject() == "region" && !error.position().empty())
+      job.input["data"]["region"].items().at(error.position()[0]).fail(error.what());
+    if (dynamic_cast<const ScanDataError*>(&error) != nullptr) job.input["data"].fail(error.what());
   };
 }
 
 void record_plan(run::Job& job, const Study& study, const ScanPlan& plan) {
   job.results.update(
       {{"locations", plan.locations}, {"centers", plan.centers}, {"cases", plan.cases}});
-  if (const std::size_t intervals = study.period.boundaries().size() - 1; intervals > 1)
-    job.results.update({{"intervals", intervals}, {"time_windows", plan.time_windows}});
+  if (plan.intervals > 1)
+    job.results.update({{"intervals", plan.intervals}, {"time_windows", plan.time_windows}});
   job.results["memory_bytes"] =
       static_cast<std::int64_t>(job.space == Space::openmp ? study.peak_bytes(plan) : plan.bytes);
 }
 
 void check(run::Job& job) {
   const Study study = scan::read_study(job);
-  const ScanOptions options = read_options(job, study);
+  const ScanOptions options = scan::read_options(job, study);
   const ScanPlan plan = blaming(
       job.input, [&] { return plan_scan(job.space, study.data, options); },
       data_origin(job, study));
@@ -120,7 +58,7 @@ void check(run::Job& job) {
 void solve(run::Job& job, run::Outputs& outputs) {
   run::Stopwatch watch;
   const Study study = scan::read_study(job);
-  ScanOptions options = read_options(job, study);
+  ScanOptions options = scan::read_options(job, study);
   run::Checkpoint checkpoint(job);
   connect(checkpoint, options);
   job.timings.read = watch.lap();
@@ -135,8 +73,10 @@ void solve(run::Job& job, run::Outputs& outputs) {
   scan::write_results(job, outputs, study, result);
   if (job.draws) {
     scan::draw_map(job, study, result);
+    scan::draw_series(job, study, result);
     scan::draw_null(job, result);
   }
+  scan::write_satscan_files(job, outputs, study, options, result);
   job.timings.write = watch.lap();
 }
 
@@ -151,7 +91,7 @@ run::Problem scan_problem() {
   return {"scan",
           "Where, and when, cases cluster more than chance allows.",
           scan::keys(),
-          {run::checkpoint_key()},
+          {run::checkpoint_key(), scan::satscan_key()},
           check,
           solve,
           {"locations", answers}};

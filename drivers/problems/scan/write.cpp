@@ -26,23 +26,37 @@ std::string list_members(const Json& members) {
   return list;
 }
 
-report::Table tabulate(const ScanData& data, const std::vector<ScanCluster>& clusters,
-                       const Json& described) {
-  const bool temporal = data.boundaries.size() > 2;
+/// A dash for what a cluster lacks.
+std::string shown(double value, fmt::format_string<double&> format) {
+  return std::isnan(value) ? "-" : fmt::format(format, value);
+}
+
+report::Table tabulate(const ScanData& data, const ScanResult& result, const Json& described) {
+  const std::vector<ScanCluster>& clusters = result.clusters;
+  const bool temporal = result.plan.intervals > 1;
+  const bool prospective = is_prospective(result.plan.analysis);
   report::Table rows{
       {"cluster", "center", "radius", "observed", "expected", "RR", "LLR", "p", "members"}};
+  if (prospective) rows[0].insert(rows[0].end() - 1, "recurrence");
   if (temporal) rows[0].insert(rows[0].begin() + 3, {"start", "end"});
   for (std::size_t k = 0; k < std::min(clusters.size(), most_clusters_shown); ++k) {
     const ScanCluster& cluster = clusters[k];
     const Json& words = described[k];
+    const double radius = words["radius"].is_null() ? NAN : cluster.radius;
     rows.push_back({std::to_string(k + 1), printable(words["center"]),
-                    data.geographic ? fmt::format("{:.2f} km", cluster.radius / 1000)
-                                    : fmt::format("{:.5g}", cluster.radius),
-                    std::to_string(cluster.observed), fmt::format("{:.2f}", cluster.expected),
-                    fmt::format("{:.2f}", cluster.relative_risk),
+                    data.geographic ? shown(radius / 1000, "{:.2f} km")
+                                    : shown(radius, "{:.5g}"),
+                    std::to_string(cluster.observed), shown(cluster.expected, "{:.2f}"),
+                    shown(cluster.relative_risk, "{:.2f}"),
                     fmt::format("{:.6f}", cluster.llr),
                     cluster.p_value ? fmt::format("{:.3g}", *cluster.p_value) : "-",
                     list_members(words["members"])});
+    if (prospective) {
+      const double interval = cluster.recurrence_interval.value_or(NAN);
+      const bool days = data.step.unit != ScanDuration::Unit::generic;
+      rows.back().insert(rows.back().end() - 1, !days ? shown(interval, "{:.3g}")
+                         : interval < 365.25 ? shown(interval, "{:.0f} days") : shown(interval / 365.25, "{:.3g} years"));
+    }
     if (temporal)
       rows.back().insert(rows.back().begin() + 3,
                          {printable(words["start"]), printable(words["end"])});
@@ -61,7 +75,10 @@ void write_results(run::Job& job, run::Outputs& outputs, const Study& study,
   job.results["replicates"] = result.null_maxima.size();
   job.results["stopped_early"] = result.stopped_early;
   job.results["clusters"] = Json::parse(formats::clusters_as_json(study, result));
-  job.tables["clusters"] = tabulate(study.data, result.clusters, job.results["clusters"]);
+  job.tables["clusters"] = tabulate(study.data, result, job.results["clusters"]);
+  for (const auto& [fraction, coefficient] : result.gini_coefficients)
+    job.results["gini"].push_back({{"fraction", fraction}, {"coefficient", coefficient}});
+  job.long_results.emplace_back("gini");
   formats::show_clusters_table(study, result, outputs.table("clusters"));
   formats::show_locations_table(study, result, outputs.table("locations"));
   outputs.table("null_maxima")({{"llr", result.null_maxima}});

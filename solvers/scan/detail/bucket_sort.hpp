@@ -11,14 +11,32 @@
 
 namespace sheaf::detail {
 
-struct SiteDistances {
-  DenseBlock points;
-  DenseBlock centers;
-  double most;
+/// From one list's centre.
+struct DistancesFrom {
+  const double* x;
+  std::int64_t stride;  ///< To y, and on to z.
+  double center[3];
 
-  KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t center, std::int64_t site) const {
-    return scan_distance(points(site, 0) - centers(center, 0), points(site, 1) - centers(center, 1),
-                         points(site, 2) - centers(center, 2));
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t site) const {
+    return scan_distance(x[site] - center[0], x[site + stride] - center[1],
+                         x[site + 2 * stride] - center[2]);
+  }
+};
+
+struct SiteDistances {
+  DenseBlock points;   ///< Three columns for each shape.
+  DenseBlock centers;  ///< A row for each list.
+  double most;
+  std::int64_t first;  ///< The list that is counted as 0.
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION DistancesFrom from(std::int64_t list) const {
+    const auto row = static_cast<int>(first + list);
+    const int shape = row % (static_cast<int>(points.columns) / 3);
+    return {&points(0, 3 * shape), points.stride, {centers(row, 0), centers(row, 1), centers(row, 2)}};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t list, std::int64_t site) const {
+    return from(list)(site);
   }
 };
 
@@ -34,17 +52,18 @@ class BucketSort {
                   double limit, std::span<int> list) {
     const auto sites = static_cast<int>(sorted_.size());
     double* distance = distance_.data();
-    const SiteDistances own = distances;  // a copy, which the stores cannot change
+    const DistancesFrom own = distances.from(center);
+    const double most = distances.most;
 #pragma omp simd
-    for (int site = 0; site < sites; ++site) distance[site] = own(center, site);
+    for (int site = 0; site < sites; ++site) distance[site] = own(site);
     double farthest = 1e-300;
     int count = 0;
     for (int site = 0; site < sites; ++site) {
       sorted_[count] = site;
-      count += distance[site] <= own.most ? 1 : 0;
+      count += distance[site] <= most ? 1 : 0;
       farthest = std::max(farthest, distance[site]);
     }
-    const double shrink = 1 / std::max(std::min(farthest, own.most), 1e-300);
+    const double shrink = 1 / std::max(std::min(farthest, most), 1e-300);
     std::fill_n(ends_.begin(), count + 2, 0);
     for (int i = 0; i < count; ++i) {
       const double share = distance_[sorted_[i]] * shrink;

@@ -52,19 +52,13 @@ struct ScanObserved {
   BestCircle* best;
   std::int64_t best_stride;
 
-  /// The score plus its llr_tie.
-  [[nodiscard]] KOKKOS_FUNCTION double above(double llr) const {
-    const double rounding = llr_rounding * (llr + score.measure);
-    return llr + (rounding > least_llr_tie ? rounding : double{least_llr_tie});
-  }
-
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
     const std::int64_t center = item / layers;
     const std::int64_t layer = item % layers;
     const int* list = lists.sites + center * lists.stride;
     ScoreBound bound(score);
-    BestCircle found{0, 0, 0, 0, 0};
-    double to_beat = above(0);
+    BestCircle found{0, 0, 0, 0};
+    double to_beat = above_ties(0, score.measure);
     int inside = 0;
     double size = 0;
     for (int first = 0; first < lists.lengths[center]; first += neighbour_block) {
@@ -78,15 +72,15 @@ struct ScanObserved {
       }
       bound.set(sizes[0], grown);
       const float threshold = ScoreBound::threshold_for(found.llr);
-      if ((score.high && bound.high(after, threshold)) ||
-          (score.low && bound.low(inside, threshold))) {
-        for (int k = 0; k < neighbour_block; ++k) {
+      if ((score.rules.high && bound.high(after, threshold)) ||
+          (score.rules.low && bound.low(inside, threshold))) {
+        for (int k = 0; k < neighbour_block && first + k < lists.lengths[center]; ++k) {
           // More people and no more cases cannot raise a high rate's score.
-          if (!score.low && k > 0 && counts[k] == counts[k - 1] && sizes[k - 1] > 0) continue;
+          if (!score.rules.low && k > 0 && counts[k] == counts[k - 1] && sizes[k - 1] > 0) continue;
           const double llr = score(counts[k], sizes[k]);
           if (llr <= to_beat) continue;
-          found = {llr, first + k + 1, list[first + k], list[0], counts[k]};
-          to_beat = above(llr);
+          found = {llr, first + k + 1, list[first + k], list[0]};
+          to_beat = above_ties(llr, score.measure);
         }
       }
       inside = after;
@@ -173,11 +167,15 @@ struct ScanReplicates {
   int replicates;
   int most_sites;
   double* maxima;
+  const double* penalties;  ///< Of each shape.
+  int shapes;
 
   struct State {
     int inside[Lanes];
     float bars[Lanes];
     double size;
+    double penalty;
+    double per_penalty;
   };
 
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
@@ -194,7 +192,8 @@ struct ScanReplicates {
     const int length = Kokkos::min(lists.lengths[center], most_sites);
 
     ScoreBound bound(score);
-    State state{{}, {}, 0};
+    const double penalty = penalties[center % shapes];
+    State state{{}, {}, 0, penalty, 1 / penalty};
     float lowest_bar = Kokkos::Experimental::finite_max_v<float>;
     for (int l = 0; l < Lanes; ++l) {
       refresh(state, replicate, l);
@@ -236,14 +235,14 @@ struct ScanReplicates {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void refresh(State& state, int replicate, int l) const {
-    state.bars[l] = ScoreBound::threshold_for(Kokkos::atomic_load(maxima + replicate + l));
+    state.bars[l] = ScoreBound::threshold_for(Kokkos::atomic_load(maxima + replicate + l) * state.per_penalty);
   }
 
   /// Adds a block's cases, and returns whether no window in it can beat a maximum. One test of the
   /// most extreme count against the lowest threshold nearly always settles that for all the lanes.
   KOKKOS_FORCEINLINE_FUNCTION bool advance(const ScoreBound& bound, const Count* added,
                                            float lowest_bar, State& state) const {
-    if (score.low) {
+    if (score.rules.low) {
       int least = state.inside[0];
       for (int l = 0; l < Lanes; ++l) least = least < state.inside[l] ? least : state.inside[l];
       const auto low = [&](int l) {
@@ -262,7 +261,7 @@ struct ScanReplicates {
     const auto high = [&](int l) {
       return bound.high(static_cast<float>(state.inside[l]), state.bars[l]);
     };
-    return !(score.high && bound.high(static_cast<float>(most), lowest_bar) &&
+    return !(score.rules.high && bound.high(static_cast<float>(most), lowest_bar) &&
              any_lane<Lanes>(high));
   }
 
@@ -274,14 +273,14 @@ struct ScanReplicates {
       state.size += measure[sites[k]];
       bound.set(state.size, state.size);
       int may_exceed[Lanes];
-      const int fewest = score.fewest_high;
+      const int fewest = score.rules.fewest_high;
       for_lanes<Lanes>([&](int l) {
         const int inside = state.inside[l] += row[l];
-        may_exceed[l] = static_cast<int>(score.high) & static_cast<int>(row[l] > 0) &
+        may_exceed[l] = static_cast<int>(score.rules.high) & static_cast<int>(row[l] > 0) &
                         static_cast<int>(inside >= fewest) &
                         static_cast<int>(bound.high(static_cast<float>(inside), state.bars[l]));
       });
-      if (score.low) {
+      if (score.rules.low) {
         for_lanes<Lanes>([&](int l) {
           may_exceed[l] |=
               static_cast<int>(bound.low(static_cast<float>(state.inside[l]), state.bars[l]));
@@ -292,7 +291,7 @@ struct ScanReplicates {
       for (int l = 0; l < Lanes; ++l) {
         if (may_exceed[l] == 0 || replicate + l >= replicates) continue;
         const double llr = score(state.inside[l], state.size);
-        if (llr > state.bars[l]) Kokkos::atomic_max(maxima + replicate + l, llr);
+        if (llr > state.bars[l]) Kokkos::atomic_max(maxima + replicate + l, llr * state.penalty);
         refresh(state, replicate, l);
       }
     }

@@ -17,4 +17,8 @@ SHEAF_PORTABLE_FUNCTION double scan_distance(double x, double y, double z) {
   return std::sqrt(unfused_product(x, x) + unfused_product(y, y) + unfused_product(z, z));
 }
 
+inline double scan_distance(const ScanPoint& a, const ScanPoint& b) {
+  return scan_distance(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
 }  // namespace sheaf::detail

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
+#include "sheaf/solvers/scan/detail/draws.hpp"
 #include "sheaf/solvers/scan/detail/study.hpp"
 
 namespace sheaf::detail {
@@ -14,22 +15,28 @@ namespace sheaf::detail {
 inline constexpr double least_llr_tie = 1e-9;
 inline constexpr double llr_rounding = 4e-15;
 
+/// The score plus its llr_tie.
+SHEAF_PORTABLE_FUNCTION double above_ties(double llr, double total_measure) {
+  const double rounding = llr_rounding * (llr + total_measure);
+  return llr + (rounding > least_llr_tie ? rounding : double{least_llr_tie});
+}
+
 inline double llr_tie(const ScanStudy& study, double llr) {
   return std::max(least_llr_tie, llr_rounding * (llr + study.total_measure));
 }
 
-/// The best circle about one centre in one time window. It has no sites if none qualifies.
+/// The best circle of one list in one time window, before any penalty. It has no sites if none
+/// qualifies.
 struct BestCircle {
   double llr;
   int sites;
   int last_site;
   int first_site;
-  int cases;
 };
 
 /// How much is done at once, so that memory is bounded whatever the numbers of centres and sites.
 struct ScanSizes {
-  std::int64_t list_stride;  ///< Room for one centre's neighbours.
+  std::int64_t list_stride;  ///< Room for one list.
   std::int64_t centers;
   std::int64_t replicates;  ///< On each rank.
   std::int64_t layers;      ///< Time windows.
@@ -46,9 +53,11 @@ class ScanEngine {
   /// it together.
   virtual void list_neighbours(std::int64_t first) = 0;
 
-  /// For some of those centres, with the data's cases: each one's best circle in each time window.
+  /// For some of those centres, with the data's cases: each list's best circle in each time window.
   [[nodiscard]] virtual std::vector<BestCircle> scan_data(
-      Share centers, const std::function<void(double)>& progress) = 0;
+      Share centers, const ListingLimit& limit, const std::function<void(double)>& progress) = 0;
+  /// The same for all sites as one, if the study includes purely temporal clusters.
+  [[nodiscard]] virtual std::vector<BestCircle> scan_everywhere() { return {}; }
 
   /// Replaces the replicates by `count` from `first`, with maxima of 0.
   virtual void draw(int first, int count, const Monitor& monitor) = 0;
@@ -73,6 +82,13 @@ std::unique_ptr<ScanEngine> make_scan_engine(Space space, const ScanStudy& study
 template <class Exec>
 std::unique_ptr<ScanEngine> make_scan_engine_on(const Exec& exec, const ScanStudy& study,
                                                 const ScanSizes& sizes);
+/// For a study without plain counts.
+template <class Exec>
+std::unique_ptr<ScanEngine> make_sum_engine_on(const Exec& exec, const ScanStudy& study,
+                                               const ScanSizes& sizes);
+/// The doubles that one of its workers needs for `lanes` replicates, and how many workers it has.
+std::int64_t worker_room(const ScanStudy& study, const ScanSizes& sizes, int lanes);
+std::int64_t count_workers(Space space, std::int64_t room);
 
 ScanResult solve_scan_in(Space space, const ScanStudy& study, const ScanSizes& sizes,
                          const Monitor& monitor);

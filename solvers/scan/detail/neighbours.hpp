@@ -5,7 +5,7 @@
 
 namespace sheaf::detail {
 
-/// Each centre's sites, nearest first, up to the limits of a window. A list is padded to whole
+/// Each list's sites, nearest first, up to the limits of a window. A list is padded to whole
 /// blocks with the site after the last, which has no people.
 struct NeighbourLists {
   int* sites;
@@ -13,8 +13,8 @@ struct NeighbourLists {
   std::int64_t stride;
   std::int64_t count;
 
-  [[nodiscard]] NeighbourLists part(const Share& centers) const {
-    return {sites + centers.begin * stride, lengths + centers.begin, stride, centers.size()};
+  [[nodiscard]] NeighbourLists part(const Share& some) const {
+    return {sites + some.begin * stride, lengths + some.begin, stride, some.size()};
   }
 };
 
@@ -27,8 +27,13 @@ class Neighbours {
   /// ranks share the sort; a device sorts faster than it could fetch the lists of the others.
   NeighbourLists find(const Exec& exec, std::int64_t first) const;
 
-  /// The same by a sort of keys, which devices use; `at_once` is how many centres.
+  /// The same by a sort of keys, which devices use; `at_once` is how many lists.
   NeighbourLists find_by_keys(const Exec& exec, std::int64_t first, std::int64_t at_once) const;
+
+  /// The lists of some of the centres that were found from `first`, with lengths that keep within
+  /// the limit. Their padding is no longer where they end.
+  NeighbourLists within(const Exec& exec, const NeighbourLists& found, std::int64_t first,
+                        Share centers, const ListingLimit& limit) const;
 
  private:
   [[nodiscard]] NeighbourLists lists_from(std::int64_t first) const;
@@ -40,6 +45,7 @@ class Neighbours {
   Vector<Exec> shares_;
   MultiVector<Exec, int> sites_;
   Vector<Exec, int> lengths_;
+  mutable Vector<Exec, int> listed_lengths_;
   mutable Vector<Exec, std::uint64_t> keys_;  ///< Room for find_by_keys, kept between chunks.
 };
 

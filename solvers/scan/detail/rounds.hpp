@@ -7,7 +7,8 @@ namespace sheaf::detail {
 inline constexpr int fewest_replicates = 99;
 
 struct ScanFindings {
-  std::vector<Candidate> candidates;  ///< Of this rank's centres.
+  /// Of this rank's centres, under each limit of the listing.
+  std::vector<std::vector<Candidate>> candidates;
   double best = 0;                    ///< The data's highest score.
   std::vector<double> maxima;         ///< Of the replicates that count.
   bool stopped_early = false;

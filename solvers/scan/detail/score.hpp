@@ -2,6 +2,7 @@
 
 #include "sheaf/kernels/detail/lanes.hpp"
 #include "sheaf/solvers/scan/detail/models.hpp"
+#include "sheaf/solvers/scan/detail/scores.hpp"
 
 namespace sheaf::detail {
 
@@ -11,31 +12,18 @@ struct Score {
   double cases;
   double measure;
   Likelihood likelihood;
-  bool high;
-  bool low;
-  int fewest_high;
-  int fewest_low;
+  WindowRules rules;
 
   /// 0 for a window that does not qualify.
   KOKKOS_FUNCTION double operator()(int inside, double size) const {
     const double expected = size * (cases / measure);
-    const bool qualifies =
-        inside > expected ? high && inside >= fewest_high : low && inside >= fewest_low;
-    if (!qualifies || !(size > 0) || !(size < measure)) return 0;
-    const double own = split(inside, expected, cases);
-    switch (likelihood) {
-      case Likelihood::binomial:
-        return own + split(size - inside, size - expected, measure - cases);
-      case Likelihood::poisson:
-        break;
-    }
-    return own;
-  }
-
-  KOKKOS_FUNCTION static double split(double count, double expected, double total) {
-    const double rest = total - count;
-    return (count > 0 ? count * Kokkos::log(count / expected) : 0) +
-           (rest > 0 ? rest * Kokkos::log1p((expected - count) / (total - expected)) : 0);
+    if (!(size > 0) || !(size < measure)) return 0;
+    if (!(inside > expected ? rules.admits_high(inside, expected, cases)
+                            : rules.admits_low(inside, expected, cases)))
+      return 0;
+    const double own = split_llr(inside, expected, cases);
+    if (likelihood != Likelihood::binomial) return own;
+    return own + split_llr(size - inside, size - expected, measure - cases);
   }
 };
 

@@ -18,4 +18,7 @@ using GeoPolygon = std::vector<GeoRing>;    ///< An anticlockwise outline, then 
 std::vector<GeoPolygon> circle_polygons(GeoPosition center, double radius,
                                         std::optional<double> sphere_radius);
 
+/// In the plane. Its major axis is `shape` times the minor, and `angle` degrees from the x axis.
+GeoRing ellipse_ring(GeoPosition center, double semi_minor, double shape, double angle);
+
 }  // namespace sheaf::formats::detail

@@ -18,6 +18,8 @@ struct GeoFeature {
   GeoPosition center{};
   double radius = 0;              ///< 0 for a point.
   std::string properties = "{}";  ///< A JSON object.
+  double shape = 1;               ///< With `angle`, as for ellipse_ring.
+  double angle = 0;
 };
 
 /// Without a sphere, the coordinates are planar, which the standard leaves to prior arrangement.

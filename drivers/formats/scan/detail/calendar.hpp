@@ -27,6 +27,11 @@ class ScanCalendar {
   [[nodiscard]] bool generic() const { return generic_; }
   [[nodiscard]] std::string format(std::int64_t time) const;
 
+  /// Whether they lie wholly outside the period.
+  [[nodiscard]] bool misses(DateSpan days) const {
+    return days.last < boundaries().front() || days.first >= boundaries().back();
+  }
+
   // These three throw std::invalid_argument.
   [[nodiscard]] DateSpan span(std::string_view text, DateOrder order) const;
   /// The date must lie within one interval.

@@ -1,0 +1,44 @@
+#pragma once
+
+// What the writers of a scan's results share.
+
+#include "sheaf/formats/satscan/detail/dbase.hpp"
+#include "sheaf/formats/satscan_results.hpp"
+
+namespace sheaf::formats::detail {
+
+/// Throws std::invalid_argument.
+void require_same_study(const ScanInput& input, const ScanResult& result);
+
+/// Of an ellipse, anticlockwise.
+std::vector<std::array<double, 2>> outline_of(const ScanInput& input, const ScanCluster& cluster);
+
+/// All that SaTScan's files tell of.
+struct SatscanRun {
+  const ScanInput& input;
+  const ScanOptions& options;
+  const ScanResult& result;
+  const SatscanOutput& output;
+
+  /// SaTScan's tables have none for neighbours, or for a network that needs none.
+  [[nodiscard]] bool shows_coordinates() const;
+  /// Whether SaTScan calls the score a test statistic, even before any penalty.
+  [[nodiscard]] bool has_no_llr() const;
+  [[nodiscard]] bool has_relative_risk() const;
+  [[nodiscard]] bool has_population() const;
+  /// In kilometres, on the Earth.
+  [[nodiscard]] double length(double given) const { return input.data.geographic ? given / 1000 : given; }
+  [[nodiscard]] std::string date(std::int64_t time, ScanDuration::Unit precision = ScanDuration::Unit::day) const;
+  [[nodiscard]] std::array<std::string, 2> dates(const ScanCluster& cluster) const;
+  /// With those that were merged into them.
+  [[nodiscard]] std::vector<int> members(const ScanCluster& cluster) const;
+};
+
+/// With so many decimals or, below 1, so many digits.
+std::string satscan_number(double value, int digits);
+
+/// The tables and shapefiles, whose names start with `stem`.
+std::vector<ResultFile> satscan_tables(const SatscanRun& run, const std::string& stem);
+std::string satscan_report(const SatscanRun& run);
+
+}  // namespace sheaf::formats::detail
