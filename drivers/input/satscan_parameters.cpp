@@ -76,7 +76,7 @@ class Translator {
                                                     "trends", "prospective_temporal", "seasonal"});
     if (find("ScanAreas") != nullptr) choose("rates", "ScanAreas", {"", "high", "low", "both"});
     copy("satscan_version", "Version");
-    if (model_is("normal") || analysis_is("seasonal trends")) follow_quirks(need("ModelType"));
+    if (model_is("normal") || analysis_is("temporal seasonal trends") || (analysis_is("retrospective") && on("IncludePurelyTemporal"))) follow_quirks(need("ModelType"));
     if (!is_temporal()) translate_places();
     if (model_is("continuous_poisson")) {
       translate_region();
@@ -260,7 +260,8 @@ class Translator {
       if (kind == "Gumbel") put("significance.gumbel_only", *type, "true");
       const Setting* after = find("EarlyTerminationThreshold");
       if (kind == "sequential") put("significance.stop_after", after != nullptr ? *after : *type, after != nullptr ? after->value : "50");
-      if (is_listed("standard sequential", kind) && find("ResultsFile") != nullptr) put_if_on("output.satscan.gumbel", "ReportGumbel");
+      if (is_listed("standard sequential", kind) && find("ResultsFile") != nullptr &&
+          (find("ScanAreas") == nullptr || need("ScanAreas").number() == 1)) put_if_on("output.satscan.gumbel", "ReportGumbel");
     }
     const bool prospective = analysis_is("prospective*");
     if (prospective && on("ProspectiveFrequencyType")) {

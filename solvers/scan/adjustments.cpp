@@ -61,6 +61,28 @@ void apply_slope(const ScanStudy& study, StudySet& set, double slope) {
   keep_the_total(study, set);
 }
 
+/// SaTScan adjusts for the weekday as for a covariate with a census on each day, and so gives a
+/// quarter of each day's expected cases to the day before, and a quarter to the day after.
+void smear_weekdays(const ScanStudy& study, StudySet& set) {
+  const int last = study.intervals - 1;
+  std::array<double, 7> observed{};
+  std::array<double, 7> expected{};
+  each_cell(study, [&](int interval, int site) {
+    double& measure = set.measure(interval, site);
+    measure = static_cast<float>(measure);
+    observed.at(interval % 7) += set.cases(interval, site);
+    expected.at(interval % 7) += measure * (interval == 0 || interval == last ? 0.75 : 1);
+  });
+  const TimeTable<double> before = set.measure;
+  const auto own = [&](int interval, int site) {
+    if (interval < 0 || interval > last || observed.at(interval % 7) == 0) return 0.0;
+    return before(interval, site) * observed.at(interval % 7) / expected.at(interval % 7);
+  };
+  each_cell(study, [&](int interval, int site) {
+    set.measure(interval, site) = (own(interval - 1, site) + 2 * own(interval, site) + own(interval + 1, site)) / 4;
+  });
+}
+
 }  // namespace
 
 double intervals_in_a_year(ScanDuration step) {
@@ -87,8 +109,11 @@ bool adjust_expectations(const ScanStudy& study, StudySet& set) {
   if (study.stratified_in_time() || adjust.trend == ScanTrendAdjustment::nonparametric)
     standardise(study, set, study.intervals, [](int interval, int /*site*/) { return interval; });
   if (!study.stratified_in_time()) by_site();
-  if (adjust.day_of_week)
+  if (adjust.day_of_week && study.options.satscan_quirks) {
+    smear_weekdays(study, set);
+  } else if (adjust.day_of_week) {
     standardise(study, set, 7, [](int interval, int /*site*/) { return interval % 7; });
+  }
   return adjust.trend != ScanTrendAdjustment::none || adjust.space != ScanSpatialAdjustment::none ||
          adjust.day_of_week;
 }

@@ -101,6 +101,9 @@ class Center {
 
   /// Of equals, a centre's first window is the smallest and earliest, and a further one the latest.
   Offer best_of(std::span<Offer> offers, bool first) {
+    // For all sites as one, SaTScan takes the latest that qualifies, and not the best.
+    if (!first && center_ < 0 && study_.options.satscan_quirks)
+      return std::ranges::max(offers, {}, [](const Offer& o) { return std::pair(o.window.last, o.window.first); });
     return std::ranges::max(leaders(offers), {}, [&](const Offer& o) {
       return std::tuple(o.rounded_llr, first ? -o.shape : 0, first ? -o.circle.sites : 0,
                         first ? -o.window.last : o.window.last, o.window.first, -o.shape);

@@ -25,6 +25,13 @@ struct Stream {
   double next() { return static_cast<double>(state = next_state(state)) / stream_modulus; }
 };
 
+/// The least state whose draw is not below q.
+std::uint32_t first_state_from(double q) {
+  auto state = static_cast<std::uint32_t>(q * stream_modulus);
+  while (static_cast<double>(state) / stream_modulus < q) ++state;
+  return state;
+}
+
 double log_gamma(std::size_t x) {
   int sign = 0;  // std::lgamma would write it to a global
   return lgamma_r(static_cast<double>(x), &sign);
@@ -34,9 +41,13 @@ class Binomial {
  public:
   explicit Binomial(std::span<const double> log_factorials) : log_factorials_(log_factorials) {}
 
+  static constexpr int few = 25;
+
+  static double rounded(double share) { return static_cast<float>(std::clamp(share, 0.0, 1.0)); }
+
   int draw(Stream& stream, int n, double share) const {
-    const double rounded = static_cast<float>(std::clamp(share, 0.0, 1.0));
-    return rounded > 0.5 ? n - draw_rare(stream, n, 1 - rounded) : draw_rare(stream, n, rounded);
+    const double q = rounded(share);
+    return q > 0.5 ? n - draw_rare(stream, n, 1 - q) : draw_rare(stream, n, q);
   }
 
  private:
@@ -47,7 +58,7 @@ class Binomial {
   int draw_rare(Stream& stream, int n, double q) const {
     const double mean = n * q;
     int count = 0;
-    if (n < 25) {
+    if (n < few) {
       for (int i = 0; i < n; ++i) count += stream.next() < q ? 1 : 0;
     } else if (mean < 1) {
       const double floor = std::exp(-mean);
@@ -97,9 +108,11 @@ class RunDraws {
     const Baseline baseline = study_.model().baseline;
     if (baseline == Baseline::controls) return draw_bernoulli();
     if (study_.model().has_categories() && !study_.options.adjust.day_of_week) return draw_categories();
+    const bool stratified = study_.stratified_in_time() || study_.options.adjust.space == ScanSpatialAdjustment::stratified;
+    if (baseline == Baseline::population && !stratified) return draw_poisson();
     for (lane_ = 0; lane_ < lanes_ && !stop_; ++lane_) {
       stream_ = {states_[lane_]};
-      if (baseline == Baseline::population) draw_poisson();
+      if (baseline == Baseline::population) draw_stratified();
       if (baseline == Baseline::margins || baseline == Baseline::values) shuffle();
       if (baseline == Baseline::region) scatter_points();
       if (set_.total_measure > 1e5) go_on();
@@ -229,22 +242,71 @@ class RunDraws {
     states_ = states;
   }
 
-  // ---- Cases fall where they are expected, one lane at a time.
+  // ---- Cases fall where they are expected.
 
   void draw_poisson() {
-    if (study_.stratified_in_time()) {
-      for (int interval = study_.intervals; interval-- > study_.first_reached;) spread_over_sites(interval);
-      return;
-    }
-    if (study_.options.adjust.space == ScanSpatialAdjustment::stratified) return draw_within_sites();
-    auto cases = static_cast<int>(set_.total_cases);
+    std::array<int, replicate_run> left{};
+    left.fill(static_cast<int>(set_.total_cases));
     double expected = set_.total_cases;
+    std::int64_t cells = 0;
     for (const int site : study_.draw_order) {
-      const int here = binomial_.draw(stream_, cases, share_of(set_.shares[site], expected));
-      cases -= here;
+      const double share = share_of(set_.shares[site], expected);
       expected -= set_.shares[site];
-      spread_over_time(site, here);
+      Lanes few{};
+      for (lane_ = 0; lane_ < lanes_; ++lane_) {
+        stream_ = {states_[lane_]};
+        const int here = binomial_.draw(stream_, left[lane_], share);
+        left[lane_] -= here;
+        if (here < Binomial::few && study_.intervals > 1) {
+          few[lane_] = here;
+        } else {
+          spread_over_time(site, here);
+        }
+        states_[lane_] = stream_.state;
+      }
+      if (study_.intervals > 1) spread_few_over_time(site, few);
+      if ((cells += study_.intervals) < 100000) continue;
+      cells = 0;
+      if ((*go_on_)(), stop_) return;
     }
+  }
+
+  /// As spread_over_time, for all the lanes together: so few cases take one draw each.
+  void spread_few_over_time(int site, Lanes cases) {
+    Lanes states = states_;
+    double rest = set_.shares[site];
+    std::uint32_t most = std::ranges::max(cases);
+    for (int interval = 0; interval < study_.intervals && most > 0; ++interval) {
+      Lanes counts = cases;
+      if (interval + 1 < study_.intervals) {
+        const double share = Binomial::rounded(share_of(set_.measure(interval, site), rest));
+        const std::uint32_t below = first_state_from(share > 0.5 ? 1 - share : share);
+        counts = {};
+        for (std::uint32_t k = 0; k < most; ++k) {
+#pragma omp simd
+          for (int l = 0; l < replicate_run; ++l) {
+            const std::uint32_t state = next_state(states[l]);
+            counts[l] += static_cast<std::uint32_t>(k < cases[l]) & static_cast<std::uint32_t>(state < below);
+            states[l] = k < cases[l] ? state : states[l];
+          }
+        }
+        for (int l = 0; l < replicate_run && share > 0.5; ++l) counts[l] = cases[l] - counts[l];
+        rest -= set_.measure(interval, site);
+      }
+      most = 0;
+      for (int l = 0; l < replicate_run; ++l) most = std::max(most, cases[l] -= counts[l]);
+      T* lanes = cell(interval, site);
+      if (lanes == nullptr) continue;
+      for (int l = 0; l < replicate_run; ++l) lanes[l] += static_cast<T>(counts[l]);
+      for (int l = 0; l < replicate_run && of_trends_; ++l)
+        lanes[replicate_run + l] += static_cast<T>(1.0 * interval * counts[l]);
+    }
+    states_ = states;
+  }
+
+  void draw_stratified() {
+    if (!study_.stratified_in_time()) return draw_within_sites();
+    for (int interval = study_.intervals; interval-- > study_.first_reached;) spread_over_sites(interval);
   }
 
   void spread_over_time(int site, int cases) {
@@ -311,12 +373,40 @@ class RunDraws {
         }
       }
       // By the draw alone, so that equal draws fall as they do in a SaTScan with the same std::sort.
-      std::sort(keys_.begin(), keys_.end(),
-                [](std::uint64_t a, std::uint64_t b) { return (a | 0xffffffffU) < b; });
+      if (!sort_unless_tied()) {
+        std::sort(keys_.begin(), keys_.end(),
+                  [](std::uint64_t a, std::uint64_t b) { return (a | 0xffffffffU) < b; });
+      }
       for (std::size_t row = first, j = 0; row < end; ++row) {
         for (int k = 0; k < rows[row].count; ++k) place(rows[row], keys_[j++] & 0xffffffffU);
       }
     }
+  }
+
+  /// Uniform draws sort far faster by buckets. Returns false, and leaves the keys alone, if the order
+  /// of two equal ones matters, or is likely to.
+  bool sort_unless_tied() {
+    const auto count = static_cast<double>(keys_.size());
+    const double reached = set_.outcomes.empty() ? 1 - 1.0 * study_.first_reached / study_.intervals : 1;
+    if (count < 32 || count * count * std::min(2 * reached, 1.0) > 7e7) return false;
+    const auto bucket = [&](std::uint64_t key) {
+      return static_cast<std::size_t>(std::bit_cast<float>(static_cast<std::uint32_t>(key >> 32U)) * 4 * count);
+    };
+    starts_.assign(4 * keys_.size() + 2, 0);
+    for (const std::uint64_t key : keys_) ++starts_[bucket(key) + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    sorted_.resize(keys_.size());
+    for (const std::uint64_t key : keys_) sorted_[starts_[bucket(key)]++] = key;
+    for (std::size_t i = 1; i < sorted_.size(); ++i) {
+      for (std::size_t j = i; j > 0 && sorted_[j] < sorted_[j - 1]; --j) std::swap(sorted_[j], sorted_[j - 1]);
+    }
+    const auto counts = [&](std::uint64_t key) {
+      return !set_.outcomes.empty() || set_.case_rows[key & 0xffffffffU].interval >= study_.first_reached;
+    };
+    const auto tied = [&](std::uint64_t a, std::uint64_t b) { return (a ^ b) >> 32U == 0 && (counts(a) || counts(b)); };
+    if (std::ranges::adjacent_find(sorted_, tied) != sorted_.end()) return false;
+    keys_.swap(sorted_);
+    return true;
   }
 
   void place(const StudySet::Case& own, std::size_t other) const {
@@ -362,7 +452,9 @@ class RunDraws {
   Lanes states_{};
   int lane_ = 0;
   Stream stream_{};
-  std::vector<std::uint64_t> keys_;
+  std::vector<std::uint64_t> keys_;  ///< A draw, and then the row that drew it.
+  std::vector<std::uint64_t> sorted_;
+  std::vector<int> starts_;
 };
 
 /// Calls finish(table, lanes) on each run's cells. `size` is that of a run.

@@ -5,6 +5,7 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/scan/detail/channels.hpp"
 #include "sheaf/solvers/scan/detail/circles.hpp"
+#include "sheaf/solvers/scan/detail/device_draws.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -37,7 +38,8 @@ class Engine final : public ScanEngine {
             exec, "sheaf::Scan::counts",
             sizes.layers * layer_size() * std::max<std::int64_t>(sizes.replicates, 1))),
         drawn_(allocate<int>(exec, "sheaf::Scan::drawn", sizes.replicates * case_tails_.size())),
-        maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)) {}
+        maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)),
+        limits_(allocate<LimitNode>(exec, "sheaf::Scan::limits", CountLimits::count)) {}
 
   void list_neighbours(std::int64_t first) override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::neighbours");
@@ -65,26 +67,16 @@ class Engine final : public ScanEngine {
   void draw(int first, int count, const Monitor& monitor) override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::draw");
     replicates_ = count;
-    // A device's replicates pass through one run for each thread, which stays in the host's cache.
-    const std::int64_t cells = std::ssize(case_tails_);
-    const int at_once = is_host<Exec> ? count : replicate_run * Host{}.concurrency();
-    const Vector<Host, int> own =
-        host_side(std::min<std::int64_t>(at_once, sizes_.replicates) * cells);
-    Staging<Exec> sender(exec_, sizeof(int) * cells * count);
-    for (int done = 0; done < count; done += at_once) {
-      const int some = std::min(at_once, count - done);
-      const std::span<int> cases(own.data(), ceil_div(some, replicate_run) * replicate_run * cells);
-      draw_replicates(study_, first + done, some, cases, [&](const Progress& part) {
-        return !monitor || monitor({part.phase, (done + part.fraction * some) / count});
-      });
-      if constexpr (!is_host<Exec>)
-        sender.send(drawn_.data() + done * cells, std::span<const int>(cases));
+    if (!is_host<Exec> && device_can_draw(study_)) {
+      report(monitor, "draw", 0);
+      draw_people(exec_, study_, first, count, drawn_.data());
+    } else {
+      draw_on_host(first, count, monitor);
     }
-    exec_.fence();
     // Lanes past the last replicate start too high to be beaten.
     fill(exec_, maxima_, 1e12);
     fill(exec_, Vector<Exec>(maxima_.data(), count), 0);
-    seeded_ = is_host<Exec>;
+    seeded_ = false;
   }
 
   void scan_replicates(const std::function<void(double)>& progress) override {
@@ -93,11 +85,15 @@ class Engine final : public ScanEngine {
       const auto part_done = [&](double share) {
         progress((first + share * layers) / static_cast<double>(study_.windows.size()));
       };
-      // Bytes serve if a block's sum fits one. Later windows are longer, so they seldom serve
-      // again.
-      narrow_ = (narrow_ || first == 0) &&
-                make_layers<std::uint8_t>(first, layers) * neighbour_block < 256;
-      if (narrow_) return scan_layers<std::uint8_t>(layers, part_done);
+      // A type serves if a block's sum fits it. Later windows are longer, so one that has failed
+      // seldom serves again.
+      if (first == 0) widest_ = 0;
+      if (widest_ < 256) widest_ = make_layers<std::uint8_t>(first, layers) * neighbour_block;
+      if (widest_ < 256) return scan_layers<std::uint8_t>(layers, part_done);
+      if (widest_ < 65536) {
+        widest_ = std::max(widest_, make_layers<std::uint16_t>(first, layers) * neighbour_block);
+      }
+      if (widest_ < 65536) return scan_layers<std::uint16_t>(layers, part_done);
       make_layers<int>(first, layers);
       scan_layers<int>(layers, part_done);
     });
@@ -113,6 +109,25 @@ class Engine final : public ScanEngine {
 
   [[nodiscard]] std::int64_t layer_size() const { return study_.sites() + 1; }
   [[nodiscard]] int groups() const { return static_cast<int>(ceil_div(replicates_, group)); }
+
+  /// A device's replicates pass through one run for each thread, which stays in the host's cache.
+  void draw_on_host(int first, int count, const Monitor& monitor) {
+    const std::int64_t cells = std::ssize(case_tails_);
+    const int at_once = is_host<Exec> ? count : replicate_run * Host{}.concurrency();
+    const Vector<Host, int> own =
+        host_side(std::min<std::int64_t>(at_once, sizes_.replicates) * cells);
+    Staging<Exec> sender(exec_, sizeof(int) * cells * count);
+    for (int done = 0; done < count; done += at_once) {
+      const int some = std::min(at_once, count - done);
+      const std::span<int> cases(own.data(), ceil_div(some, replicate_run) * replicate_run * cells);
+      draw_replicates(study_, first + done, some, cases, [&](const Progress& part) {
+        return !monitor || monitor({part.phase, (done + part.fraction * some) / count});
+      });
+      if constexpr (!is_host<Exec>)
+        sender.send(drawn_.data() + done * cells, std::span<const int>(cases));
+    }
+    exec_.fence();
+  }
 
   [[nodiscard]] Vector<Host, int> host_side([[maybe_unused]] std::int64_t size) const {
     if constexpr (is_host<Exec>) {
@@ -165,26 +180,38 @@ class Engine final : public ScanEngine {
     ScanReplicates<Count, lanes, group> scan{
         lists_,           score_,      replicate_layers<Count>(),
         measures_.data(), replicates_, 2 * neighbour_block,
-        maxima_.data(), penalties_.data(), study_.shape_count()};
-    const std::int64_t per_layer = groups() * lists_.count * (group / lanes);
-    // A device starts most centres at once. From maxima of 0, each would take logarithms all along.
-    // So the smallest circles of ever more centres raise the maxima first.
+        maxima_.data(), penalties_.data(), study_.shape_count(), CountLimits::of(limits_.data(), score_)};
+    const auto update_limits = [&] {
+      Kokkos::parallel_for("sheaf::Scan::limits", Range<Exec>(exec_, 0, CountLimits::count),
+                           MakeLimits{scan.limits, score_, maxima_.data(), replicates_});
+    };
+    const bool fresh = !seeded_;
+    // While any maximum is 0, the limits rule out nothing. So the smallest circles of ever more
+    // centres raise the maxima first; on the host, only as many as cost little.
+    const std::int64_t seeds = is_host<Exec> ? std::min(lists_.count, lists_.count * lists_.stride / 256) : lists_.count;
     for (std::int64_t some = 8; !seeded_; some *= 8) {
-      scan.lists.count = std::min(some, lists_.count);
+      scan.lists.count = std::min(some, std::max<std::int64_t>(seeds, 1));
+      update_limits();
       Kokkos::parallel_for("sheaf::Scan::seed",
                            Dynamic(exec_, 0, groups() * scan.lists.count * (group / lanes)), scan);
-      seeded_ = some >= lists_.count;
+      seeded_ = some >= seeds;
     }
     scan.most_sites = study_.sites();
-    const std::int64_t items = layers * per_layer;
+    // A group's centres come together. Some go first in every group, so that the lowest maximum rises.
+    const std::int64_t lead = fresh && is_host<Exec> ? lists_.count / study_.shape_count() / 8 * study_.shape_count() : 0;
+    for (const Share some : {Share{0, lead}, Share{lead, lists_.count}}) {
+      scan.lists = lists_.part(some);
+      const std::int64_t items = layers * groups() * scan.lists.count * (group / lanes);
     const std::int64_t at_once =
         exec_.concurrency() *
         std::max<std::int64_t>((is_host<Exec> ? 50000000 : 2000000) / lists_.stride, 1);
     for (std::int64_t first = 0; first < items; first += at_once) {
-      progress(static_cast<double>(first) / static_cast<double>(items));
+      progress((some.begin + some.size() * static_cast<double>(first) / static_cast<double>(items)) / static_cast<double>(lists_.count));
+      update_limits();
       Kokkos::parallel_for(
           "sheaf::Scan::replicates",
           Dynamic(exec_, first, std::min(first + at_once, items)).set_chunk_size(8), scan);
+    }
     }
   }
 
@@ -201,10 +228,11 @@ class Engine final : public ScanEngine {
   Vector<Exec, int> counts_;
   Vector<Exec, int> drawn_;
   Vector<Exec> maxima_;
+  Vector<Exec, LimitNode> limits_;
   NeighbourLists lists_{};
   std::int64_t first_center_ = -1;
   int replicates_ = 0;
-  bool narrow_ = true;
+  std::int64_t widest_ = 0;  ///< The greatest count in the latest layers, times a block.
   bool seeded_ = false;
 };
 

@@ -97,6 +97,10 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
        "the last step of the period is in no season");
   note(options.adjust.space == ScanSpatialAdjustment::stratified,
        "the replicates keep each location's cases only on average");
+  note(options.adjust.day_of_week && options.model == ScanModel::poisson,
+       "half of each weekday's expected cases go to the days beside it");
+  note(options.analysis == ScanAnalysis::temporal || (options.include_temporal && options.analysis == ScanAnalysis::retrospective),
+       "a further purely temporal cluster is the latest window that qualifies, not the best");
   note(!study.links.empty(), "a location's distance is that of the first path found, not the shortest");
 }
 

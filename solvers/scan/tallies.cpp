@@ -331,7 +331,11 @@ void tally_locations(const ScanStudy& study, ScanResult& result) {
   for (int k = 0; k < study.sets(); ++k) {
     std::vector<ScanTally>& own = result.location_tallies.emplace_back();
     own.reserve(study.site_of.size());
-    for (const int site : study.site_of) own.push_back(tallier.tally(k, site));
+    for (const int site : study.site_of) {
+      own.push_back(tallier.tally(k, site));
+      // As in ScanResult::locations, even if the replicates are stratified.
+      if (study.options.model == ScanModel::bernoulli) own.back().expected = study.set(k).shares[site] * study.rate(k);
+    }
   }
 }
 

@@ -113,7 +113,7 @@ class Report {
     if (rank > 1) text_ += '\n';
     lead_ = fmt::format("{}.", rank);
     const auto id = [&](int member) { return data_.locations[member].id; };
-    field("Location IDs included", cluster.everywhere ? "All" : list_of(run_.members(cluster), id));
+    field("Location IDs included", cluster.everywhere ? "All" : list_of(cluster.members, id));
     if (!cluster.everywhere && run_.shows_coordinates()) locate(cluster);
     if (options_.listing.gini) field("Gini Cluster", cluster.gini ? "Yes" : "No");
     if (result_.plan.time_windows > 1 || is_prospective(options_.analysis))

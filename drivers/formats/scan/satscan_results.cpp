@@ -70,8 +70,6 @@ std::array<std::string, 2> SatscanRun::dates(const ScanCluster& cluster) const {
   return texts;
 }
 
-std::vector<int> SatscanRun::members(const ScanCluster& cluster) const { return cluster.members; }
-
 std::string satscan_number(double value, int digits) {
   if (value == 0) return "0";
   const double size = std::abs(value);

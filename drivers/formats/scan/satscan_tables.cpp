@@ -93,7 +93,7 @@ class Tables {
 
   void clusters(Sheet& sheet) const {
     each_cluster([&](const ScanCluster& cluster, double rank) {
-      const std::vector<int> members = run_.members(cluster);
+      const std::vector<int>& members = cluster.members;
       sheet.count("CLUSTER", rank);
       sheet.words("LOC_ID", members.empty() ? "All" : data_.locations[members[0]].id, id_width_);
       if (run_.shows_coordinates()) put_window(sheet, cluster);
@@ -234,8 +234,8 @@ class Tables {
       return;
     }
     sheet.number("EXPECTED", tally.expected);
-    sheet.number("ODE", ratio_of(tally));
-    if (run_.has_relative_risk()) sheet.number("REL_RISK", tally.relative_risk);
+    sheet.number("ODE", tally.expected == 0 ? 0 : ratio_of(tally));
+    if (run_.has_relative_risk()) sheet.number("REL_RISK", tally.expected == 0 ? 0 : tally.relative_risk);
   }
 
   static void put_trends(Sheet& sheet, const ScanTally& tally) {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "sheaf/kernels/dense/detail/dense_block.hpp"
+#include "sheaf/solvers/scan/detail/limits.hpp"
 #include "sheaf/solvers/scan/detail/neighbours.hpp"
-#include "sheaf/solvers/scan/detail/score.hpp"
 
 namespace sheaf::detail {
 
@@ -152,12 +152,12 @@ struct MakeReplicateLayers {
 };
 
 /// Raises the maxima of Lanes replicates by the circles of one centre in one layer. A block of
-/// neighbours is only added up, unless the bound says that some
-/// window in it may beat a maximum.
+/// neighbours is only added up, unless its extreme counts may beat a maximum. It is then held against
+/// the limits site by site, and only if it passes those too is it scored.
 template <class Count, int Lanes, int Group>
 struct ScanReplicates {
-  /// A device adds eight bytes as one number. The host's SIMD does that by itself.
-  using Word = std::conditional_t<Lanes * sizeof(Count) == 8, std::uint64_t, Count>;
+  /// A device adds narrow counts eight bytes at a time. The host's SIMD does that by itself.
+  using Word = std::conditional_t<Lanes == 8 && sizeof(Count) <= 2, std::uint64_t, Count>;
   static constexpr int words = Lanes * sizeof(Count) / sizeof(Word);
 
   NeighbourLists lists;
@@ -169,6 +169,7 @@ struct ScanReplicates {
   double* maxima;
   const double* penalties;  ///< Of each shape.
   int shapes;
+  CountLimits limits;
 
   struct State {
     int inside[Lanes];
@@ -194,11 +195,6 @@ struct ScanReplicates {
     ScoreBound bound(score);
     const double penalty = penalties[center % shapes];
     State state{{}, {}, 0, penalty, 1 / penalty};
-    float lowest_bar = Kokkos::Experimental::finite_max_v<float>;
-    for (int l = 0; l < Lanes; ++l) {
-      refresh(state, replicate, l);
-      lowest_bar = Kokkos::min(lowest_bar, state.bars[l]);
-    }
     for (int first = 0; first < length; first += neighbour_block) {
       const Word* rows[neighbour_block];
       double grown = state.size;
@@ -213,11 +209,18 @@ struct ScanReplicates {
       });
       Count added[Lanes];
       std::memcpy(added, packed, sizeof(added));
-      bound.set(state.size + measure[list[first]], grown);
-      if (!advance(bound, added, lowest_bar, state)) {
-        for_lanes<Lanes>([&](int l) { state.inside[l] -= added[l]; });
-        step_through(list + first, counts, measure, replicate, bound, state);
+      const double least_size = state.size + measure[list[first]];
+      const int real = replicates - replicate;
+      if ((score.rules.high && may_be_high(list + first, counts, measure, added, least_size, state)) ||
+          (score.rules.low && may_be_low(list + first, counts, measure, grown, real, state))) {
+        for (int l = 0; l < Lanes; ++l) refresh(state, replicate, l);
+        bound.set(least_size, grown);
+        if (may_beat_own(bound, added, state)) {
+          step_through(list + first, counts, measure, replicate, bound, state);
+          continue;
+        }
       }
+      for_lanes<Lanes>([&](int l) { state.inside[l] += added[l]; });
       state.size = grown;
     }
   }
@@ -238,31 +241,82 @@ struct ScanReplicates {
     state.bars[l] = ScoreBound::threshold_for(Kokkos::atomic_load(maxima + replicate + l) * state.per_penalty);
   }
 
-  /// Adds a block's cases, and returns whether no window in it can beat a maximum. One test of the
-  /// most extreme count against the lowest threshold nearly always settles that for all the lanes.
-  KOKKOS_FORCEINLINE_FUNCTION bool advance(const ScoreBound& bound, const Count* added,
-                                           float lowest_bar, State& state) const {
-    if (score.rules.low) {
-      int least = state.inside[0];
-      for (int l = 0; l < Lanes; ++l) least = least < state.inside[l] ? least : state.inside[l];
-      const auto low = [&](int l) {
-        return bound.low(static_cast<float>(state.inside[l]), state.bars[l]);
-      };
-      if (bound.low(static_cast<float>(least), lowest_bar) && any_lane<Lanes>(low)) {
-        for_lanes<Lanes>([&](int l) { state.inside[l] += added[l]; });
-        return false;
-      }
+  static constexpr int widest = sizeof(Count) == 1 ? 255 : sizeof(Count) == 2 ? 65535 : 2147483647;
+
+  /// A block's rows, and how far the limit has risen at each. They stay in the narrow type.
+  struct Steps {
+    const Count* rows[neighbour_block];
+    Count rises[neighbour_block];
+
+    /// The most by which a lane's cases so far are over the rise, or else under it. Written out, as
+    /// add_rows is.
+    template <bool Over, std::size_t... K>
+    [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Count most_beyond(int lane, std::index_sequence<K...> /*each*/) const {
+      Count so_far = 0;
+      Count most = 0;
+      (step<Over>(rows[K][lane], rises[K], so_far, most), ...);
+      return most;
     }
-    int most = 0;
-    for (int l = 0; l < Lanes; ++l) {
-      const int inside = state.inside[l] += added[l];
-      most = most > inside ? most : inside;
+
+    template <bool Over>
+    KOKKOS_FORCEINLINE_FUNCTION static void step(Count count, Count rise, Count& so_far, Count& most) {
+      so_far = static_cast<Count>(so_far + count);
+      const Count larger = so_far > rise ? so_far : rise;
+      const auto beyond = static_cast<Count>(larger - (Over ? rise : so_far));
+      most = beyond > most ? beyond : most;
     }
+  };
+
+  /// Whether a window of this block passes the limit in any lane.
+  KOKKOS_FORCEINLINE_FUNCTION bool may_be_high(const int* sites, const Count* counts,
+                                               const double* measure, const Count* added,
+                                               double least_size, const State& state) const {
+    const int base = limits.most(least_size);
+    if (!any_lane<Lanes>([&](int l) { return state.inside[l] + added[l] > base; })) return false;
+    Steps steps;
+    double size = state.size;
+    for (int k = 0; k < neighbour_block; ++k) {
+      const int rise = limits.most(size += measure[sites[k]]) - base;
+      steps.rows[k] = counts + std::int64_t{sites[k]} * Group;
+      steps.rises[k] = static_cast<Count>(rise < 0 ? 0 : rise < widest ? rise : widest);
+    }
+    Count over[Lanes];
+    for_lanes<Lanes>([&](int l) {
+      over[l] = steps.template most_beyond<true>(l, std::make_index_sequence<neighbour_block>());
+    });
+    return any_lane<Lanes>([&](int l) { return state.inside[l] + over[l] > base; });
+  }
+
+  /// Only the first `real` lanes have any cases.
+  KOKKOS_FORCEINLINE_FUNCTION bool may_be_low(const int* sites, const Count* counts,
+                                              const double* measure, double most_size, int real,
+                                              const State& state) const {
+    const int top = limits.least(most_size);
+    if (!any_lane<Lanes>([&](int l) { return (state.inside[l] < top) & (l < real); })) return false;
+    const int base = Kokkos::max(limits.least(state.size), 0);
+    Steps steps;
+    double size = state.size;
+    for (int k = 0; k < neighbour_block; ++k) {
+      const int rise = Kokkos::max(limits.least(size += measure[sites[k]]), base) - base;
+      if (rise > widest) return true;
+      steps.rows[k] = counts + std::int64_t{sites[k]} * Group;
+      steps.rises[k] = static_cast<Count>(rise);
+    }
+    Count under[Lanes];
+    for_lanes<Lanes>([&](int l) {
+      under[l] = steps.template most_beyond<false>(l, std::make_index_sequence<neighbour_block>());
+    });
+    return any_lane<Lanes>([&](int l) { return (state.inside[l] - base < under[l]) & (l < real); });
+  }
+
+  /// The limits are those of the lowest maximum of all, and a lane's own may be far higher.
+  KOKKOS_FORCEINLINE_FUNCTION bool may_beat_own(const ScoreBound& bound, const Count* added,
+                                                const State& state) const {
     const auto high = [&](int l) {
-      return bound.high(static_cast<float>(state.inside[l]), state.bars[l]);
+      return bound.high(static_cast<float>(state.inside[l] + added[l]), state.bars[l]);
     };
-    return !(score.rules.high && bound.high(static_cast<float>(most), lowest_bar) &&
-             any_lane<Lanes>(high));
+    const auto low = [&](int l) { return bound.low(static_cast<float>(state.inside[l]), state.bars[l]); };
+    return (score.rules.high && any_lane<Lanes>(high)) || (score.rules.low && any_lane<Lanes>(low));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void step_through(const int* sites, const Count* counts,

@@ -14,7 +14,8 @@ inline constexpr std::uint64_t stream_modulus = 2147483647;
 SHEAF_PORTABLE_FUNCTION std::uint32_t next_state(std::uint32_t state) {
   const std::uint64_t product = std::uint64_t{state} * 48271;
   const auto folded = static_cast<std::uint32_t>((product & 2147483647U) + (product >> 31U));
-  return folded >= 2147483647U ? folded - 2147483647U : folded;
+  const std::uint32_t reduced = folded - 2147483647U;  // which wraps round if it is not needed
+  return reduced < folded ? reduced : folded;
 }
 
 /// Selection sampling: whether the draw is at most wanted / left. In whole numbers, all spaces agree.

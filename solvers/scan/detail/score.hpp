@@ -21,6 +21,11 @@ struct Score {
     if (!(inside > expected ? rules.admits_high(inside, expected, cases)
                             : rules.admits_low(inside, expected, cases)))
       return 0;
+    return unrestricted(inside, size);
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION double unrestricted(double inside, double size) const {
+    const double expected = size * (cases / measure);
     const double own = split_llr(inside, expected, cases);
     if (likelihood != Likelihood::binomial) return own;
     return own + split_llr(size - inside, size - expected, measure - cases);

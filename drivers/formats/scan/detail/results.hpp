@@ -30,8 +30,6 @@ struct SatscanRun {
   [[nodiscard]] double length(double given) const { return input.data.geographic ? given / 1000 : given; }
   [[nodiscard]] std::string date(std::int64_t time, ScanDuration::Unit precision = ScanDuration::Unit::day) const;
   [[nodiscard]] std::array<std::string, 2> dates(const ScanCluster& cluster) const;
-  /// With those that were merged into them.
-  [[nodiscard]] std::vector<int> members(const ScanCluster& cluster) const;
 };
 
 /// With so many decimals or, below 1, so many digits.
