@@ -221,7 +221,9 @@ class Translator {
       follow_quirks(need("SpatialAdjustmentType"));
     }
     if (on("AdjustForWeeklyTrends") && model_is("poisson")) follow_quirks(need("AdjustForWeeklyTrends"));
-    if (on("UseAdjustmentsByRRFile")) put_file(root_, "data.", "known_risks", "AdjustmentsByKnownRelativeRisksFilename");
+    if (!on("UseAdjustmentsByRRFile")) return;
+    put_file(root_, "data.", "known_risks", "AdjustmentsByKnownRelativeRisksFilename");
+    follow_quirks(need("UseAdjustmentsByRRFile"));
   }
 
   void translate_listing() {
@@ -240,6 +242,7 @@ class Translator {
     if (!on("ReportGiniClusters") || !analysis_is("spatial") || model_is("ordinal multinomial") ||
         on("IsotonicScan") || on("IterativeScan") || multivariate)
       return;
+    if (model_is("bernoulli")) follow_quirks(need("ReportGiniClusters"));
     put("clusters.gini.all", need("ReportGiniClusters"), on("GiniIndexClusterReportingType") ? "true" : "false");
     copy("clusters.gini.p_value", "GiniIndexClustersPValueCutOff");
     if (find("SpatialMaxima") == nullptr) return;

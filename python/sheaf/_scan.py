@@ -13,9 +13,11 @@ from ._run import Result, run
 
 _SECTIONS = {
     "data": "x y z latitude longitude coordinate_system cases population controls id date date_order covariates "
-    "centers missing rows separator decimal header",
-    "window": "max_population_fraction max_radius min_duration max_duration min_cases",
-    "significance": "replicates seed early_stop gumbel",
+    "centers missing rows separator decimal header value censored data_set network neighbors known_risks region "
+    "skip_outside_period skip_unknown_locations layouts",
+    "window": "max_population_fraction max_radius min_duration max_duration min_cases min_risk_high max_risk_low "
+    "shape ellipses non_compactness_penalty isotonic include_temporal include_spatial",
+    "significance": "replicates seed early_stop gumbel stop_after gumbel_only days_between_analyses",
 }
 
 
@@ -35,14 +37,16 @@ def scan(
     ----------
     table : data frame, Arrow table or data set, dict of columns, or path
         A row for each location, or for each location and date.
-    model : {"poisson", "bernoulli", "permutation"}
+    model : str
+        "poisson", "bernoulli", "permutation", "ordinal", "multinomial", "exponential", "normal" or
+        "continuous_poisson".
     output, report, space, comm
         As for `run`.
     **keys
-        The keys of the YAML's ``problem: scan``, such as ``analysis``, ``rates`` and ``period``. Those under ``data``,
-        ``window`` and ``significance`` may stand alone: the columns ``x``, ``y``, ``latitude``, ``longitude``,
-        ``cases``, ``population``, ``controls``, ``id``, ``date`` and ``covariates``, or ``max_radius``, or
-        ``replicates``.
+        The keys of the YAML's ``problem: scan``, such as ``analysis``, ``period``, ``adjust`` and ``clusters``. Those
+        under ``data``, ``window`` and ``significance`` may stand alone: the columns ``x``, ``y``, ``latitude``,
+        ``longitude``, ``cases``, ``population``, ``controls``, ``value``, ``censored``, ``data_set``, ``id``,
+        ``date`` and ``covariates``, or ``max_radius`` and ``shape``, or ``replicates``.
 
     Returns
     -------
@@ -97,15 +101,24 @@ class _ScanResult(Result):
 
     def _to_frame(self, name: str, columns: dict[str, Any]) -> Any:
         for key in {"start", "end"} & columns.keys():
-            columns[key] = columns[key].astype("M8[s]" if columns[key].dtype == object else np.int64)
-        if self._source is None or name == "null_maxima":
+            if columns[key].dtype != object:
+                columns[key] = columns[key].astype(np.int64)
+            elif self.summary["input"]["analysis"] != "seasonal":  # a season has no year
+                columns[key] = columns[key].astype("M8[s]")
+        temporal = self.summary["input"]["analysis"] in ("temporal", "prospective_temporal", "seasonal")
+        if self._source is None or name == "null_maxima" or temporal:
             return make_frame(columns)
         named = functools.partial(self._source.values_of, self._id_column)
         if name == "locations":
             return _locations(columns, self._source, named)
         columns["members"] = np.fromiter((named(members).tolist() for members in columns["members"]), object)
         if self._named_centers:
-            columns["center"] = np.asarray(named(list(columns["center"])))
+            placed = np.array([len(members) > 0 for members in columns["members"]], bool)
+            centers = np.asarray(named(list(columns["center"][placed])))
+            if placed.all():
+                columns["center"] = centers
+            else:  # a purely temporal cluster keeps the word "all"
+                columns["center"][placed] = centers
         return make_frame(columns)
 
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "sheaf/solvers/scan/detail/study.hpp"
 
@@ -163,28 +164,66 @@ std::vector<std::int64_t> cut_at_risks(const ScanData& data, const Timeline& tim
   return cuts;
 }
 
-void apply_known_risks(const ScanData& data, const ScanStudy& study,
-                       std::span<const std::int64_t> cuts, TimeTable<double>& expected) {
-  const double before = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
+/// Each site's product of risks in each span. `starts` marks the spans in which one starts or has
+/// just ended.
+struct RiskTable {
+  TimeTable<double> risks;
+  TimeTable<char> covered;
+  TimeTable<char> starts;
+};
+
+RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study, std::span<const std::int64_t> cuts) {
+  const std::size_t cells = cuts.size() * study.sites();
+  RiskTable table{{study.sites(), std::vector(cells, 1.0)}, {study.sites(), std::vector<char>(cells)}, {study.sites(), std::vector<char>(cells)}};
   for (const ScanKnownRisk& known : data.known_risks) {
     const int first = known.location < 0 ? 0 : study.site_of[known.location];
-    const int end = known.location < 0 ? study.sites() : first + 1;
-    for (std::int64_t span = std::ranges::lower_bound(cuts, known.first) - cuts.begin();
-         span + 1 < std::ssize(cuts) && cuts[span] <= known.last; ++span) {
-      for (int site = first; site < end; ++site) expected(span, site) *= known.risk;
+    const std::int64_t begin = std::ranges::lower_bound(cuts, known.first) - cuts.begin();
+    const std::int64_t end = std::min(std::ranges::upper_bound(cuts, known.last) - cuts.begin(), std::ssize(cuts) - 1);
+    for (int site = first; site < (known.location < 0 ? study.sites() : first + 1); ++site) {
+      table.starts(begin, site) = table.starts(end, site) = 1;
+      for (std::int64_t span = begin; span < end; ++span) {
+        table.risks(span, site) *= known.risk;
+        table.covered(span, site) = 1;
+      }
     }
   }
+  return table;
+}
+
+/// Within each of the timeline's spans, SaTScan keeps only the latest stretch of one risk. Returns
+/// whether that changed any.
+bool keep_latest_risks(const Timeline& timeline, std::span<const std::int64_t> cuts, RiskTable& table) {
+  bool changed = false;
+  for (std::int64_t site = 0; site < table.risks.locations; ++site) {
+    bool passed = false;
+    for (std::int64_t span = std::ssize(cuts) - 1; span-- > 0;) {
+      if (passed) changed = std::exchange(table.risks(span, site), 1) != 1 || changed;
+      passed = passed || (table.covered(span, site) != 0 && table.starts(span, site) != 0);
+      if (std::ranges::binary_search(timeline.boundaries, cuts[span])) passed = false;
+    }
+  }
+  return changed;
+}
+
+/// Returns whether any were left out.
+bool apply_known_risks(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
+                       std::span<const std::int64_t> cuts, TimeTable<double>& expected) {
+  RiskTable table = tabulate_risks(data, study, cuts);
+  const bool dropped = study.options.satscan_quirks && keep_latest_risks(timeline, cuts, table);
+  const double before = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
+  for (std::size_t i = 0; i < expected.values.size(); ++i) expected.values[i] *= table.risks.values[i];
   const double after = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
   if (!(after > 0 && after < 1e300)) {
     throw ScanDataError(ScanDataError::Part::known_risks, -1,
                         "these risks leave no expected cases, or too many");
   }
   for (double& value : expected.values) value *= before / after;
+  return dropped;
 }
 
 }  // namespace
 
-void expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
+bool expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
                           StudySet& set) {
   const std::vector<std::int64_t> cuts = cut_at_risks(data, timeline);
   TimeTable<double> spans{1, {}};
@@ -194,16 +233,16 @@ void expect_by_population(const ScanData& data, const ScanStudy& study, const Ti
       spans.values.push_back(rate * static_cast<double>(cuts[k] - cuts[k - 1]));
   } else {
     if (!data.known_risks.empty()) {
-      require_memory(Space::openmp, 8.0 * study.sites() * static_cast<double>(cuts.size()),
+      require_memory(Space::openmp, 18.0 * study.sites() * static_cast<double>(cuts.size()),
                      "the table of locations and known risks");
     }
     spans = expectations(data, study, cuts, set.people);
   }
-  if (!data.known_risks.empty()) apply_known_risks(data, study, cuts, spans);
+  const bool dropped = !data.known_risks.empty() && apply_known_risks(data, study, timeline, cuts, spans);
   if (cuts.size() == timeline.boundaries.size() &&
       study.options.analysis != ScanAnalysis::seasonal) {
     set.measure = std::move(spans);
-    return;
+    return dropped;
   }
   set.measure = {study.sites(), std::vector<double>(set.cases.values.size())};
   for (std::size_t span = 0, k = 0; span + 1 < cuts.size(); ++span) {
@@ -211,6 +250,7 @@ void expect_by_population(const ScanData& data, const ScanStudy& study, const Ti
     for (int site = 0; site < study.sites() && timeline.intervals[k] >= 0; ++site)
       set.measure(timeline.intervals[k], site) += spans(static_cast<std::int64_t>(span), site);
   }
+  return dropped;
 }
 
 }  // namespace sheaf::detail

@@ -95,6 +95,7 @@ void tabulate_values(const ScanStudy& study, StudySet& set) {
                              : likelihood == Likelihood::normal    ? 2
                                                                    : study.categories.size();
   set.further.assign(tables, set.measure);
+  set.has_category.resize(study.categories.size());
   for (std::size_t r = 0; r < set.case_rows.size(); ++r) {
     const auto [stratum, interval, site, count] = set.case_rows[r];
     double& value = set.outcomes[r].value;
@@ -111,6 +112,7 @@ void tabulate_values(const ScanStudy& study, StudySet& set) {
       set.further[1](interval, site) += count * excess * excess;
     } else {
       set.further[static_cast<std::size_t>(value)](interval, site) += count;
+      set.has_category[static_cast<std::size_t>(value)] = true;
     }
   }
 }
@@ -118,7 +120,7 @@ void tabulate_values(const ScanStudy& study, StudySet& set) {
 /// Builds one data set from data that hold no other.
 class SetCounter {
  public:
-  SetCounter(const ScanData& data, const ScanStudy& study, const Timeline& timeline, StudySet& set)
+  SetCounter(const ScanData& data, ScanStudy& study, const Timeline& timeline, StudySet& set)
       : data_(data), study_(study), timeline_(timeline), set_(set) {}
 
   void count() {
@@ -167,7 +169,7 @@ class SetCounter {
 
   void count_against_population() {
     add_cases();
-    expect_by_population(data_, study_, timeline_, set_);
+    study_.drops_known_risks = expect_by_population(data_, study_, timeline_, set_);
     each_row(data_.cases, [&](const ScanCount& row, int interval, int site) {
       if (set_.measure(interval, site) > 0) return;
       fail(row, data_.known_risks.empty()
@@ -247,7 +249,7 @@ class SetCounter {
   }
 
   const ScanData& data_;
-  const ScanStudy& study_;
+  ScanStudy& study_;
   const Timeline& timeline_;
   StudySet& set_;
 };

@@ -203,7 +203,7 @@ class RunDraws {
       unchosen[i].fill(static_cast<std::uint32_t>(set_.measure.values[i]));
     double all = set_.total_cases;
     for (int k = 0; k < std::ssize(totals) && !stop_; all -= totals[k++]) {
-      if (totals[k] > 0) draw_category(k, totals[k], all, unchosen);
+      if (set_.has_category[k]) draw_category(k, totals[k], all, unchosen);
       (*go_on_)();
     }
   }

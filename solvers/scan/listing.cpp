@@ -50,8 +50,10 @@ class NullDistribution {
     cluster.p_value = cluster.gumbel   ? *cluster.gumbel_p_value
                       : stopped_early_ ? (best ? above(score + tie) : reached) / count
                                        : (1 + reached) / (1 + count);
-    if (is_prospective(options.analysis))
-      cluster.recurrence_interval = std::max(time_between_analyses() / *cluster.p_value, 1.0);
+    if (!is_prospective(options.analysis)) return;
+    // By way of its complement, so that a half rounds as it does in SaTScan.
+    const double chance = std::max(1 - (1 - *cluster.p_value), 1e-17);
+    cluster.recurrence_interval = std::max(time_between_analyses() / chance, 1.0);
   }
 
  private:
@@ -110,6 +112,14 @@ double gini_coefficient(const ScanStudy& study, const std::vector<Candidate>& cl
     for (const int d : {0, 1}) parts[0][d] -= parts.back()[d];
   }
   std::ranges::sort(parts, {}, [](const auto& part) { return part[1] != 0 ? part[0] / part[1] : 0; });
+  // SaTScan holds the Bernoulli model's expected cases against the people, and the lowest part
+  // takes up what that leaves over.
+  if (study.options.satscan_quirks && study.options.model == ScanModel::bernoulli) {
+    double people = 0;
+    for (int k = 0; k < study.sets(); ++k) people += study.set(k).total_measure;
+    parts[0][1] = whole[1];
+    for (auto& part : std::span(parts).subspan(1)) parts[0][1] -= part[1] *= whole[1] / people;
+  }
   double twice_area = 0;
   double height = 0;
   for (const auto& [observed, expected] : parts) {

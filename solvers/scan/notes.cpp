@@ -101,6 +101,9 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
        "half of each weekday's expected cases go to the days beside it");
   note(options.analysis == ScanAnalysis::temporal || (options.include_temporal && options.analysis == ScanAnalysis::retrospective),
        "a further purely temporal cluster is the latest window that qualifies, not the best");
+  note(options.listing.gini && options.model == ScanModel::bernoulli,
+       "the Gini coefficient holds the expected cases against the number of people");
+  note(study.drops_known_risks, "of a location's known risks within one step, only the latest counts");
   note(!study.links.empty(), "a location's distance is that of the first path found, not the shortest");
 }
 

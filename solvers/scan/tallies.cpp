@@ -79,7 +79,7 @@ class Tallier {
       sides.push_back(with_score(study_, [&](const auto& score) { return score.sides(own); }));
       rules.add(sides.back(), own.totals.cases, above, below);
     }
-    const bool high = rules.of_high(above) > rules.of_low(below) || !rules.low;
+    const bool high = rules.is_high(above, below);
     std::vector<ScanTally> tallies;
     for (int k = 0; k < study_.sets(); ++k) {
       tallies.push_back(finish(sums[k], k, high ? 1 : -1));

@@ -262,7 +262,7 @@ class Tables {
     const auto observed = static_cast<double>(category.observed);
     sheet.count("OBSERVED", observed);
     sheet.number("EXPECTED", category.expected);
-    sheet.number("ODE", category.group_observed_over_expected);
+    sheet.number("ODE", category.expected > 0 ? category.group_observed_over_expected : 0);
     sheet.number("REL_RISK", category.group_relative_risk);
     sheet.number("PCT_CASES", 100 * observed / static_cast<double>(tally.observed), 1, 1);
     sheet.end_row();

@@ -284,6 +284,11 @@ struct WindowRules {
     return s.llr > 0 && admits_low(s.cases, s.expected, s.total) ? s.llr : 0;
   }
 
+  /// If both rates are sought, the stronger side speaks for the window.
+  [[nodiscard]] SHEAF_PORTABLE_FUNCTION bool is_high(const Side& above, const Side& below) const {
+    return !low || (high && above.llr >= below.llr);
+  }
+
   /// Of a window that has one data set's counts.
   [[nodiscard]] SHEAF_PORTABLE_FUNCTION double of_one(const Sides& sides, double total) const {
     return of_high({sides.high, sides.cases, sides.expected, total}) +

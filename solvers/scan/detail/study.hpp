@@ -48,6 +48,7 @@ struct StudySet {
   /// The cases of each category. Exponential: the people. Normal: the values' sum, and that of
   /// their squares about the mean.
   std::vector<TimeTable<double>> further;
+  std::vector<bool> has_category;  ///< Or had it, before an iterative scan's removals.
   std::vector<double> shares;  ///< Each site's measure over the whole period.
   std::vector<double> people;  ///< Poisson: each site's mean population.
   double total_cases = 0;
@@ -139,6 +140,7 @@ struct ScanStudy : StudySet {
   /// Rising. There are several for Gini clusters, and the last is that of the others.
   std::vector<ListingLimit> listing_limits;
   std::vector<bool> removed;  ///< The sites of an iterative scan's earlier clusters.
+  bool drops_known_risks = false;  ///< As SaTScan does, of those within one interval.
   bool redraws = false;   ///< The state to resume from has replicates that these rules do not draw.
   double data_bytes = 0;  ///< Of the caller's ScanData.
   std::vector<double> log_factorials;  ///< For Poisson draws.
@@ -164,8 +166,9 @@ struct Timeline {
   std::vector<std::int64_t> boundaries;
   std::vector<int> intervals;  ///< -1 for a span that is left out.
 };
-/// Fills in a set's expected cases under the Poisson model, after known risks, and its people.
-void expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
+/// Fills in a set's expected cases under the Poisson model, after known risks, and its people. Returns
+/// whether SaTScan's way left out any of those risks.
+bool expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
                           StudySet& set);
 /// For trends, space and the day of the week. Returns whether there was any.
 bool adjust_expectations(const ScanStudy& study, StudySet& set);

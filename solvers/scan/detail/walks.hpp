@@ -148,7 +148,7 @@ struct SumWalk {
       own.overall = overall;
       rules.add(model.sides(own), own.totals.cases, above, below);
     }
-    return Kokkos::max(rules.of_high(above), rules.of_low(below));
+    return rules.is_high(above, below) ? rules.of_high(above) : rules.of_low(below);
   }
 };
 
