@@ -78,7 +78,8 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   };
   // `sheaf study.prm` is how scripts call SaTScan.
   std::vector<const char*> arguments(argv, argv + argc);
-  if (argc > 1 && input::lowered(argv[1]).ends_with(".prm")) arguments.insert(arguments.begin() + 1, "run");
+  if (argc > 1 && input::lowered(argv[1]).ends_with(".prm"))
+    arguments.insert(arguments.begin() + 1, "run");
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::ParseError& error) {

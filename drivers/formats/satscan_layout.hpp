@@ -6,8 +6,8 @@
 
 namespace sheaf::formats {
 
-/// How to find the fields of one of SaTScan's files in a file of another layout, as SaTScan's import
-/// wizard describes it.
+/// How to find the fields of one of SaTScan's files in a file of another layout, as SaTScan's
+/// import wizard describes it.
 struct SatscanLayout {
   bool dbase = false;
   char separator = ' ';  ///< A space stands for runs of spaces and tabs.

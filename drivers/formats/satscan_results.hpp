@@ -31,8 +31,10 @@ struct ResultFile {
 
 /// The tables and, last, the report, which is called `name`. Throws std::invalid_argument for the
 /// result of another study, or for one that lacks the tallies of its locations.
-[[nodiscard]] std::vector<ResultFile> satscan_results(const std::string& name, const ScanInput& input,
-                                                      const ScanOptions& options, const ScanResult& result,
+[[nodiscard]] std::vector<ResultFile> satscan_results(const std::string& name,
+                                                      const ScanInput& input,
+                                                      const ScanOptions& options,
+                                                      const ScanResult& result,
                                                       const SatscanOutput& output);
 
 /// Renames the files of these names in `folder`, except those that an earlier report there lists
@@ -41,6 +43,7 @@ struct ResultFile {
 Notes move_others_aside(const std::filesystem::path& folder, const std::vector<ResultFile>& files);
 
 /// Does that, and writes them. Each appears whole.
-Notes write_satscan_results(const std::filesystem::path& folder, const std::vector<ResultFile>& files);
+Notes write_satscan_results(const std::filesystem::path& folder,
+                            const std::vector<ResultFile>& files);
 
 }  // namespace sheaf::formats

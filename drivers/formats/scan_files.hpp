@@ -90,7 +90,8 @@ struct ScanInput {
   /// As 2024-01-31, or a whole number.
   [[nodiscard]] std::string format(std::int64_t time) const;
   /// A cluster's first time and its last. Seasons are days of 1970.
-  [[nodiscard]] std::array<std::int64_t, 2> times_of(const ScanPlan& plan, const ScanCluster& cluster) const;
+  [[nodiscard]] std::array<std::int64_t, 2> times_of(const ScanPlan& plan,
+                                                     const ScanCluster& cluster) const;
   [[nodiscard]] const ScanPoint& center(const ScanCluster& cluster) const {
     return data.centers.empty() ? data.locations[cluster.center].point
                                 : data.centers[cluster.center];

@@ -65,18 +65,24 @@ class Translator {
 
  private:
   [[nodiscard]] bool model_is(std::string_view names) const { return is_listed(names, model_); }
-  [[nodiscard]] bool analysis_is(std::string_view names) const { return is_listed(names, analysis_); }
+  [[nodiscard]] bool analysis_is(std::string_view names) const {
+    return is_listed(names, analysis_);
+  }
   [[nodiscard]] bool is_temporal() const { return analysis_is("*temporal seasonal"); }
 
   void translate_all() {
     put("problem", {.where = root_.where}, "scan");
-    model_ = choose("model", "ModelType", {"poisson", "bernoulli", "permutation", "ordinal", "exponential",
-                                           "normal", "continuous_poisson", "multinomial"});
-    analysis_ = choose("analysis", "AnalysisType", {"", "spatial", "temporal", "retrospective", "prospective",
-                                                    "trends", "prospective_temporal", "seasonal"});
+    model_ = choose("model", "ModelType",
+                    {"poisson", "bernoulli", "permutation", "ordinal", "exponential", "normal",
+                     "continuous_poisson", "multinomial"});
+    analysis_ = choose("analysis", "AnalysisType",
+                       {"", "spatial", "temporal", "retrospective", "prospective", "trends",
+                        "prospective_temporal", "seasonal"});
     if (find("ScanAreas") != nullptr) choose("rates", "ScanAreas", {"", "high", "low", "both"});
     copy("satscan_version", "Version");
-    if (model_is("normal") || analysis_is("temporal seasonal trends") || (analysis_is("retrospective") && on("IncludePurelyTemporal"))) follow_quirks(need("ModelType"));
+    if (model_is("normal") || analysis_is("temporal seasonal trends") ||
+        (analysis_is("retrospective") && on("IncludePurelyTemporal")))
+      follow_quirks(need("ModelType"));
     if (!is_temporal()) translate_places();
     if (model_is("continuous_poisson")) {
       translate_region();
@@ -84,7 +90,8 @@ class Translator {
       translate_counts();
       translate_period();
     }
-    if (on("StudyPeriodCheckType")) put("data.skip_outside_period", need("StudyPeriodCheckType"), "true");
+    if (on("StudyPeriodCheckType"))
+      put("data.skip_outside_period", need("StudyPeriodCheckType"), "true");
     if (on("GeographicalCoordinatesCheckType"))
       put("data.skip_unknown_locations", need("GeographicalCoordinatesCheckType"), "true");
     translate_limits();
@@ -107,9 +114,11 @@ class Translator {
       if (purpose != nullptr) settings_.word(*purpose, {"", "the definition of the network"});
     }
     if (neighbours) return;
-    if (!network || find("CoordinatesFile") != nullptr) put_file(root_, "data.", "coordinates", "CoordinatesFile");
+    if (!network || find("CoordinatesFile") != nullptr)
+      put_file(root_, "data.", "coordinates", "CoordinatesFile");
     if (on("UseGridFile")) put_file(root_, "data.", "centers", "GridFile");
-    kilometres_ = choose("data.coordinate_system", "CoordinatesType", {"cartesian", "geographic"}) == "geographic";
+    kilometres_ = choose("data.coordinate_system", "CoordinatesType",
+                         {"cartesian", "geographic"}) == "geographic";
     if (on("SpatialWindowShapeType")) translate_ellipses();
   }
 
@@ -121,7 +130,8 @@ class Translator {
     if (find("EllipseShapes") == nullptr) return;
     const std::vector<Setting> shapes = need("EllipseShapes").items();
     const std::vector<Setting> angles = need("EllipseAngles").items();
-    if (shapes.size() != angles.size()) need("EllipseAngles").fail("expected one number for each of EllipseShapes");
+    if (shapes.size() != angles.size())
+      need("EllipseAngles").fail("expected one number for each of EllipseShapes");
     std::vector<Document> ellipses(shapes.size());
     for (std::size_t k = 0; k < shapes.size(); ++k) {
       ellipses[k].where = shapes[k].where;
@@ -168,23 +178,27 @@ class Translator {
     const Setting& precision = need("PrecisionCaseTimes");
     const std::string kind = settings_.word(precision, {"none", "year", "month", "day", "generic"});
     put("data.dated", precision, kind == "none" ? "false" : "true");
-    if (is_listed("year month", kind) && find("ResultsFile") != nullptr) put("output.satscan.precision", precision, kind);
+    if (is_listed("year month", kind) && find("ResultsFile") != nullptr)
+      put("output.satscan.precision", precision, kind);
     copy("period.from", "StartDate");
     copy("period.to", "EndDate");
     if (analysis_is("spatial")) {
       if (kind == "generic") put("period.step", precision, "1");
       return;
     }
-    std::string unit = settings_.word(need("TimeAggregationUnits"), {"", "years", "months", "days", "generic"});
+    std::string unit =
+        settings_.word(need("TimeAggregationUnits"), {"", "years", "months", "days", "generic"});
     unit = unit == "generic" ? "" : " " + unit;
     const Setting& step = need("TimeAggregationLength");
     put("period.step", step, step.value + unit);
     if (analysis_is("trends")) return settings_.refuse_if_on("TimeTrendType");
-    settings_.refuse_if_on(analysis_is("prospective*") ? "AdjustForEarlierAnalyses" : "IncludeClusters");
+    settings_.refuse_if_on(analysis_is("prospective*") ? "AdjustForEarlierAnalyses"
+                                                       : "IncludeClusters");
     if (const Setting* least = find("MinimumTemporalClusterSize"))
       put("window.min_duration", *least, least->value + unit);
     if (const Setting* most = find("MaxTemporalSize")) {
-      const bool share = settings_.word(need("MaxTemporalSizeInterpretation"), {"percentage", "time"}) != "time";
+      const bool share =
+          settings_.word(need("MaxTemporalSizeInterpretation"), {"percentage", "time"}) != "time";
       put("window.max_duration", *most, most->value + (share ? "%" : unit));
     }
   }
@@ -195,15 +209,18 @@ class Translator {
       put(section + ".max_population_fraction", *share, fmt::to_string(share->number() / 100));
     if (!on("UseDistanceFromCenterOption" + ending)) return;
     const Setting& radius = need("MaxSpatialSizeInDistanceFromCenter" + ending);
-    put(section + ".max_radius", radius, fmt::to_string(radius.number() * (kilometres_ ? 1000 : 1)));
+    put(section + ".max_radius", radius,
+        fmt::to_string(radius.number() * (kilometres_ ? 1000 : 1)));
   }
 
   void translate_limits() {
     if (!is_temporal()) put_sizes("window", "");
     copy("window.min_cases.high", "MinimumCasesInHighRateClusters");
     copy("window.min_cases.low", "MinimumCasesInLowRateClusters");
-    if (on("RiskLimitHighClusters")) copy("window.min_risk_high", need("RiskThresholdHighClusters").name);
-    if (on("RiskLimitLowClusters")) copy("window.max_risk_low", need("RiskThresholdLowClusters").name);
+    if (on("RiskLimitHighClusters"))
+      copy("window.min_risk_high", need("RiskThresholdHighClusters").name);
+    if (on("RiskLimitLowClusters"))
+      copy("window.max_risk_low", need("RiskThresholdLowClusters").name);
     if (analysis_is("spatial")) put_if_on("window.isotonic", "IsotonicScan");
     if (!analysis_is("retrospective prospective")) return;
     put_if_on("window.include_temporal", "IncludePurelyTemporal");
@@ -214,24 +231,28 @@ class Translator {
     put_if_on("adjust.day_of_week", "AdjustForWeeklyTrends");
     // SaTScan passes over a trend where the model or the analysis has no use for one.
     if (on("TimeTrendAdjustmentType") && model_is("poisson bernoulli") && !analysis_is("spatial") &&
-        choose("adjust.trend", "TimeTrendAdjustmentType", {"none", "nonparametric", "given", "log_linear", "stratified"}) == "given")
+        choose("adjust.trend", "TimeTrendAdjustmentType",
+               {"none", "nonparametric", "given", "log_linear", "stratified"}) == "given")
       copy("adjust.trend_percent", need("TimeTrendPercentage").name);
     if (on("SpatialAdjustmentType")) {
       choose("adjust.space", "SpatialAdjustmentType", {"none", "stratified", "nonparametric"});
       follow_quirks(need("SpatialAdjustmentType"));
     }
-    if (on("AdjustForWeeklyTrends") && model_is("poisson")) follow_quirks(need("AdjustForWeeklyTrends"));
+    if (on("AdjustForWeeklyTrends") && model_is("poisson"))
+      follow_quirks(need("AdjustForWeeklyTrends"));
     if (!on("UseAdjustmentsByRRFile")) return;
     put_file(root_, "data.", "known_risks", "AdjustmentsByKnownRelativeRisksFilename");
     follow_quirks(need("UseAdjustmentsByRRFile"));
   }
 
   void translate_listing() {
-    if (const Setting* ranked = find("ReportHierarchicalClusters"); ranked != nullptr && !ranked->on())
+    if (const Setting* ranked = find("ReportHierarchicalClusters");
+        ranked != nullptr && !ranked->on())
       put("clusters.hierarchical", *ranked, "false");
     if (on("CriteriaForReportingSecondaryClusters")) {
       choose("clusters.overlap", "CriteriaForReportingSecondaryClusters",
-             {"none", "no_center_in_other", "no_center_in_likelier", "no_likelier_center", "no_mutual_centers", "any"});
+             {"none", "no_center_in_other", "no_center_in_likelier", "no_likelier_center",
+              "no_mutual_centers", "any"});
     }
     if (on("UseReportOnlySmallerClusters")) {
       put_sizes("clusters", "_Reported");
@@ -243,7 +264,8 @@ class Translator {
         on("IsotonicScan") || on("IterativeScan") || multivariate)
       return;
     if (model_is("bernoulli")) follow_quirks(need("ReportGiniClusters"));
-    put("clusters.gini.all", need("ReportGiniClusters"), on("GiniIndexClusterReportingType") ? "true" : "false");
+    put("clusters.gini.all", need("ReportGiniClusters"),
+        on("GiniIndexClusterReportingType") ? "true" : "false");
     copy("clusters.gini.p_value", "GiniIndexClustersPValueCutOff");
     if (find("SpatialMaxima") == nullptr) return;
     std::vector<Document> fractions;
@@ -257,27 +279,36 @@ class Translator {
     if (const Setting* seed = find("RandomSeed"); seed != nullptr && seed->number() != 12345678)
       settings_.refuse(*seed, "sheaf has SaTScan's stream only for its usual seed, 12345678");
     if (const Setting* type = find("PValueReportType")) {
-      const std::string kind = settings_.word(*type, {"default", "standard", "sequential", "Gumbel"});
-      put("significance.early_stop", *type, is_listed("default sequential", kind) ? "true" : "false");
+      const std::string kind =
+          settings_.word(*type, {"default", "standard", "sequential", "Gumbel"});
+      put("significance.early_stop", *type,
+          is_listed("default sequential", kind) ? "true" : "false");
       put("significance.gumbel", *type, kind == "default" ? "true" : "false");
       if (kind == "Gumbel") put("significance.gumbel_only", *type, "true");
       const Setting* after = find("EarlyTerminationThreshold");
-      if (kind == "sequential") put("significance.stop_after", after != nullptr ? *after : *type, after != nullptr ? after->value : "50");
+      if (kind == "sequential")
+        put("significance.stop_after", after != nullptr ? *after : *type,
+            after != nullptr ? after->value : "50");
       if (is_listed("standard sequential", kind) && find("ResultsFile") != nullptr &&
-          (find("ScanAreas") == nullptr || need("ScanAreas").number() == 1)) put_if_on("output.satscan.gumbel", "ReportGumbel");
+          (find("ScanAreas") == nullptr || need("ScanAreas").number() == 1))
+        put_if_on("output.satscan.gumbel", "ReportGumbel");
     }
     const bool prospective = analysis_is("prospective*");
     if (prospective && on("ProspectiveFrequencyType")) {
       const Setting& unit = need("ProspectiveFrequencyType");
-      const double in_a_year = std::stod(settings_.word(unit, {"", "365.25", "52", "12", "4", "1"}));
-      const double count = find("ProspectiveFrequency") != nullptr ? need("ProspectiveFrequency").number() : 1;
+      const double in_a_year =
+          std::stod(settings_.word(unit, {"", "365.25", "52", "12", "4", "1"}));
+      const double count =
+          find("ProspectiveFrequency") != nullptr ? need("ProspectiveFrequency").number() : 1;
       put("significance.days_between_analyses", unit, fmt::to_string(count * 365.25 / in_a_year));
     }
     if (!on("IterativeScan")) return;
     put("iterations", need("IterativeScan"), "true");
     copy("iterations.most", "IterativeScanMaxIterations");
     if (const Setting* limit = find("IterativeScanMaxPValue"))
-      copy(prospective && limit->number() >= 1 ? "iterations.min_recurrence_interval" : "iterations.max_p_value", limit->name);
+      copy(prospective && limit->number() >= 1 ? "iterations.min_recurrence_interval"
+                                               : "iterations.max_p_value",
+           limit->name);
   }
 
   void translate_output() {
@@ -285,7 +316,8 @@ class Translator {
     put("output.satscan.file", file, file.value);
     put("output.satscan.headers", file, on("PrintAsciiColumnHeaders") ? "true" : "false");
     put_if_on("output.satscan.shapefile", "OutputShapefiles");
-    for (const auto& [key, ending] : {std::pair{"output.satscan.text", "ASCII"}, {"output.satscan.dbase", "DBase"}}) {
+    for (const auto& [key, ending] :
+         {std::pair{"output.satscan.text", "ASCII"}, {"output.satscan.dbase", "DBase"}}) {
       std::vector<Document> tables;
       for (const auto& [table, name] : {std::pair{"col", "MostLikelyClusterEachCentroid"},
                                         {"gis", "CensusAreasReportedClusters"},
@@ -299,7 +331,8 @@ class Translator {
   }
 
   /// With what the import wizard says of its layout.
-  void put_file(Document& parent, const std::string& prefix, const std::string& role, const std::string& name) {
+  void put_file(Document& parent, const std::string& prefix, const std::string& role,
+                const std::string& name) {
     std::string path = need(name).value;
     std::ranges::replace(path, '\\', '/');
     set_in_document(parent, prefix + role, scalar(need(name), path));
@@ -308,7 +341,8 @@ class Translator {
     const Setting* type = source("Type");
     const bool dbase = type != nullptr && settings_.word(*type, {"text", "dbase"}) == "dbase";
     if (dbase) set_in_document(parent, layout + "format", scalar(*type, "dbase"));
-    for (const auto& [what, key] : {std::pair{"Delimiter", "separator"}, {"Grouper", "quote"}, {"Skip", "skip"}}) {
+    for (const auto& [what, key] :
+         {std::pair{"Delimiter", "separator"}, {"Grouper", "quote"}, {"Skip", "skip"}}) {
       if (const Setting* given = source(what); given != nullptr && !dbase)
         set_in_document(parent, layout + key, scalar(*given, given->value));
     }

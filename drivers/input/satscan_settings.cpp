@@ -64,7 +64,9 @@ SatscanSettings::SatscanSettings(const std::filesystem::path& file) : file_(file
     if (!positions_.emplace(lowered(name), settings_.size()).second)
       throw Error(where, "the setting " + excerpt(name) + " is repeated");
     std::string value(trimmed(line.substr(equals + 1)));
-    if (is_listed("*-SourceDelimiter", name) && value.empty() && whole.find("=\t") != std::string_view::npos) value = "tab";
+    if (is_listed("*-SourceDelimiter", name) && value.empty() &&
+        whole.find("=\t") != std::string_view::npos)
+      value = "tab";
     // Windows copies a path with quotes.
     if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
       value = value.substr(1, value.size() - 2);
@@ -85,16 +87,20 @@ const SatscanSetting& SatscanSettings::need(const std::string& name) {
   return *setting;
 }
 
-bool SatscanSettings::on(std::string_view name) { return find(name) != nullptr && find(name)->on(); }
+bool SatscanSettings::on(std::string_view name) {
+  return find(name) != nullptr && find(name)->on();
+}
 
-std::string SatscanSettings::word(const SatscanSetting& setting, const std::vector<std::string>& words) {
+std::string SatscanSettings::word(const SatscanSetting& setting,
+                                  const std::vector<std::string>& words) {
   std::vector<std::string> valid;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].empty()) continue;
     if (setting.number() == static_cast<double>(i)) return words[i];
     valid.push_back(fmt::format("{} ({})", i, words[i]));
   }
-  refuse(setting, fmt::format("sheaf lacks {}; it has {}", excerpt(setting.value), fmt::join(valid, ", ")));
+  refuse(setting,
+         fmt::format("sheaf lacks {}; it has {}", excerpt(setting.value), fmt::join(valid, ", ")));
   return *std::ranges::find_if_not(words, &std::string::empty);
 }
 
@@ -105,7 +111,8 @@ void SatscanSettings::refuse(const SatscanSetting& setting, const std::string& c
 void SatscanSettings::refuse_if_on(std::string_view names) {
   for (std::string_view name; !(name = take_field(names)).empty();) {
     if (on(name))
-      refuse(*find(name), "sheaf lacks what " + excerpt(find(name)->value) + " asks for, which would change the result");
+      refuse(*find(name), "sheaf lacks what " + excerpt(find(name)->value) +
+                              " asks for, which would change the result");
   }
 }
 

@@ -62,10 +62,11 @@ Html draw(const PointMap& map) {
   for (const PointMap::Circle& circle : map.circles) {
     outlines.emplace_back();
     // About the map's middle, so that the cut falls on the far side of the sphere.
-    std::vector<formats::detail::GeoPolygon> polygons =
-        formats::detail::circle_polygons({circle.x - middle, circle.y}, circle.radius, map.sphere_radius);
+    std::vector<formats::detail::GeoPolygon> polygons = formats::detail::circle_polygons(
+        {circle.x - middle, circle.y}, circle.radius, map.sphere_radius);
     if (circle.shape != 1 && circle.radius > 0)
-      polygons = {{formats::detail::ellipse_ring({circle.x, circle.y}, circle.radius, circle.shape, circle.angle)}};
+      polygons = {{formats::detail::ellipse_ring({circle.x, circle.y}, circle.radius, circle.shape,
+                                                 circle.angle)}};
     for (formats::detail::GeoPolygon& polygon : polygons) {
       for (formats::detail::GeoRing& ring : polygon) {
         for (auto& [x, y] : ring) {

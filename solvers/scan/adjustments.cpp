@@ -46,8 +46,9 @@ double fitted_slope(const ScanStudy& study, const StudySet& set) {
   });
   const TrendSeries series{set.total_cases, times, expected.data(), nullptr, study.intervals};
   if (!series.has_slope()) {
-    throw ScanDataError(ScanDataError::Part::cases, -1,
-                        "a trend needs two cases, and not all in the first or in the last interval");
+    throw ScanDataError(
+        ScanDataError::Part::cases, -1,
+        "a trend needs two cases, and not all in the first or in the last interval");
   }
   return series.slope(0);
 }
@@ -79,7 +80,8 @@ void smear_weekdays(const ScanStudy& study, StudySet& set) {
     return before(interval, site) * observed.at(interval % 7) / expected.at(interval % 7);
   };
   each_cell(study, [&](int interval, int site) {
-    set.measure(interval, site) = (own(interval - 1, site) + 2 * own(interval, site) + own(interval + 1, site)) / 4;
+    set.measure(interval, site) =
+        (own(interval - 1, site) + 2 * own(interval, site) + own(interval + 1, site)) / 4;
   });
 }
 
@@ -103,7 +105,8 @@ bool adjust_expectations(const ScanStudy& study, StudySet& set) {
   if (adjust.trend == ScanTrendAdjustment::log_linear)
     apply_slope(study, set, fitted_slope(study, set));
   if (adjust.trend == ScanTrendAdjustment::given)
-    apply_slope(study, set, std::log1p(adjust.trend_percent / 100) / intervals_in_a_year(study.step));
+    apply_slope(study, set,
+                std::log1p(adjust.trend_percent / 100) / intervals_in_a_year(study.step));
   // The margin that the replicates keep is fitted last.
   if (study.stratified_in_time()) by_site();
   if (study.stratified_in_time() || adjust.trend == ScanTrendAdjustment::nonparametric)
@@ -129,7 +132,8 @@ bool remove_cluster(const ScanCluster& cluster, ScanStudy& study) {
     const bool after = interval >= cluster.first_interval;
     const bool before = interval <= cluster.last_interval;
     const bool wraps = cluster.last_interval < cluster.first_interval;
-    return member[site] && (baseline == Baseline::margins || (wraps ? after || before : after && before));
+    return member[site] &&
+           (baseline == Baseline::margins || (wraps ? after || before : after && before));
   };
   bool enough = false;
   for (int k = 0; k < study.sets(); ++k) {
@@ -145,7 +149,8 @@ bool remove_cluster(const ScanCluster& cluster, ScanStudy& study) {
       }
       set.case_rows.resize(kept);
       set.outcomes.resize(std::min(set.outcomes.size(), kept));
-      if (baseline == Baseline::values && !std::ranges::count(set.outcomes, false, &StudySet::Outcome::censored))
+      if (baseline == Baseline::values &&
+          !std::ranges::count(set.outcomes, false, &StudySet::Outcome::censored))
         return false;
       tabulate_rows(study, set);
       if (rounded) round_permutation(study, set);
@@ -155,9 +160,10 @@ bool remove_cluster(const ScanCluster& cluster, ScanStudy& study) {
       });
       set.total_cases = std::accumulate(set.cases.values.begin(), set.cases.values.end(), 0.0);
       if (baseline == Baseline::population) keep_the_total(study, set);
-      set.total_measure = baseline == Baseline::population
-                              ? set.total_cases
-                              : std::accumulate(set.measure.values.begin(), set.measure.values.end(), 0.0);
+      set.total_measure =
+          baseline == Baseline::population
+              ? set.total_cases
+              : std::accumulate(set.measure.values.begin(), set.measure.values.end(), 0.0);
     }
     add_up_shares(set);
     enough = enough || set.total_cases >= (study.model().has_categories() ? 4 : 2);

@@ -94,7 +94,8 @@ class Center {
         for (const SitePlace& place : members_of(study_, as_candidate(study_, center_, offer)))
           sites.push_back(place.second);
       }
-      offer.rounded_llr = study_.shapes[offer.shape].penalty *
+      offer.rounded_llr =
+          study_.shapes[offer.shape].penalty *
           rounded_llr(study_, std::span(sites).first(offer.circle.sites), offer.window);
     }
   }
@@ -103,7 +104,8 @@ class Center {
   Offer best_of(std::span<Offer> offers, bool first) {
     // For all sites as one, SaTScan takes the latest that qualifies, and not the best.
     if (!first && center_ < 0 && study_.options.satscan_quirks)
-      return std::ranges::max(offers, {}, [](const Offer& o) { return std::pair(o.window.last, o.window.first); });
+      return std::ranges::max(
+          offers, {}, [](const Offer& o) { return std::pair(o.window.last, o.window.first); });
     return std::ranges::max(leaders(offers), {}, [&](const Offer& o) {
       return std::tuple(o.rounded_llr, first ? -o.shape : 0, first ? -o.circle.sites : 0,
                         first ? -o.window.last : o.window.last, o.window.first, -o.shape);

@@ -124,7 +124,8 @@ TimeTable<double> expectations(const ScanData& data, const ScanStudy& study,
   }
   for (auto& [stratum, rate] : rates) rate = rate > 0 ? rate / person_time[stratum] : 0;
 
-  TimeTable<double> expected{study.sites(), std::vector<double>((boundaries.size() - 1) * study.sites())};
+  TimeTable<double> expected{study.sites(),
+                             std::vector<double>((boundaries.size() - 1) * study.sites())};
   const auto period = static_cast<double>(boundaries.back() - boundaries.front());
   people.assign(study.sites(), 0);
   for (auto group = groups.begin(); group != groups.end();) {
@@ -149,7 +150,8 @@ std::vector<std::int64_t> cut_at_risks(const ScanData& data, const Timeline& tim
   for (const ScanKnownRisk& known : data.known_risks) {
     const auto require = [&](bool holds, const char* cause) {
       if (!holds)
-        throw ScanDataError(ScanDataError::Part::known_risks, &known - data.known_risks.data(), cause);
+        throw ScanDataError(ScanDataError::Part::known_risks, &known - data.known_risks.data(),
+                            cause);
     };
     require(known.location >= -1 && known.location < std::ssize(data.locations),
             "the location is unknown");
@@ -172,13 +174,17 @@ struct RiskTable {
   TimeTable<char> starts;
 };
 
-RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study, std::span<const std::int64_t> cuts) {
+RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study,
+                         std::span<const std::int64_t> cuts) {
   const std::size_t cells = cuts.size() * study.sites();
-  RiskTable table{{study.sites(), std::vector(cells, 1.0)}, {study.sites(), std::vector<char>(cells)}, {study.sites(), std::vector<char>(cells)}};
+  RiskTable table{{study.sites(), std::vector(cells, 1.0)},
+                  {study.sites(), std::vector<char>(cells)},
+                  {study.sites(), std::vector<char>(cells)}};
   for (const ScanKnownRisk& known : data.known_risks) {
     const int first = known.location < 0 ? 0 : study.site_of[known.location];
     const std::int64_t begin = std::ranges::lower_bound(cuts, known.first) - cuts.begin();
-    const std::int64_t end = std::min(std::ranges::upper_bound(cuts, known.last) - cuts.begin(), std::ssize(cuts) - 1);
+    const std::int64_t end =
+        std::min(std::ranges::upper_bound(cuts, known.last) - cuts.begin(), std::ssize(cuts) - 1);
     for (int site = first; site < (known.location < 0 ? study.sites() : first + 1); ++site) {
       table.starts(begin, site) = table.starts(end, site) = 1;
       for (std::int64_t span = begin; span < end; ++span) {
@@ -192,7 +198,8 @@ RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study, std::span
 
 /// Within each of the timeline's spans, SaTScan keeps only the latest stretch of one risk. Returns
 /// whether that changed any.
-bool keep_latest_risks(const Timeline& timeline, std::span<const std::int64_t> cuts, RiskTable& table) {
+bool keep_latest_risks(const Timeline& timeline, std::span<const std::int64_t> cuts,
+                       RiskTable& table) {
   bool changed = false;
   for (std::int64_t site = 0; site < table.risks.locations; ++site) {
     bool passed = false;
@@ -211,7 +218,8 @@ bool apply_known_risks(const ScanData& data, const ScanStudy& study, const Timel
   RiskTable table = tabulate_risks(data, study, cuts);
   const bool dropped = study.options.satscan_quirks && keep_latest_risks(timeline, cuts, table);
   const double before = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
-  for (std::size_t i = 0; i < expected.values.size(); ++i) expected.values[i] *= table.risks.values[i];
+  for (std::size_t i = 0; i < expected.values.size(); ++i)
+    expected.values[i] *= table.risks.values[i];
   const double after = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
   if (!(after > 0 && after < 1e300)) {
     throw ScanDataError(ScanDataError::Part::known_risks, -1,
@@ -238,7 +246,8 @@ bool expect_by_population(const ScanData& data, const ScanStudy& study, const Ti
     }
     spans = expectations(data, study, cuts, set.people);
   }
-  const bool dropped = !data.known_risks.empty() && apply_known_risks(data, study, timeline, cuts, spans);
+  const bool dropped =
+      !data.known_risks.empty() && apply_known_risks(data, study, timeline, cuts, spans);
   if (cuts.size() == timeline.boundaries.size() &&
       study.options.analysis != ScanAnalysis::seasonal) {
     set.measure = std::move(spans);

@@ -16,7 +16,8 @@ std::vector<double> lay_out(const ScanStudy& study, int width, std::int64_t size
     const std::int64_t row = of_trends(study) ? 0 : interval - study.first_reached;
     double* cell = table.data() + row * study.sites() * study.sets() * width;
     for (int site = 0; site < study.sites(); ++site) {
-      for (int set = 0; set < study.sets(); ++set, cell += width) add(study, set, interval, site, cell);
+      for (int set = 0; set < study.sets(); ++set, cell += width)
+        add(study, set, interval, site, cell);
     }
   }
   return table;
@@ -31,15 +32,16 @@ double sum_of(const TimeTable<double>& table) {
 WindowRules window_rules(const ScanStudy& study) {
   const ScanOptions& options = study.options;
   const bool unordered = options.model == ScanModel::multinomial;
-  WindowRules rules{options.rates != ScanRates::low || unordered,
-                    options.rates != ScanRates::high,
-                    options.combination == ScanCombination::adjust && study.sets() > 1 &&
-                        !study.model().has_categories(),
-                    options.model == ScanModel::permutation || options.model == ScanModel::exponential,
-                    options.min_cases_high,
-                    options.min_cases_low,
-                    options.min_risk_high.value_or(0),
-                    options.max_risk_low.value_or(-1)};
+  WindowRules rules{
+      options.rates != ScanRates::low || unordered,
+      options.rates != ScanRates::high,
+      options.combination == ScanCombination::adjust && study.sets() > 1 &&
+          !study.model().has_categories(),
+      options.model == ScanModel::permutation || options.model == ScanModel::exponential,
+      options.min_cases_high,
+      options.min_cases_low,
+      options.min_risk_high.value_or(0),
+      options.max_risk_low.value_or(-1)};
   if (study.model().has_categories() || of_trends(study)) rules.fewest_high = rules.fewest_low = 0;
   if (options.model != ScanModel::normal) return rules;
   if (rules.low) rules.fewest_low = std::max(rules.fewest_low, 2);
@@ -102,7 +104,8 @@ std::vector<double> fixed_table(const ScanStudy& study) {
 std::vector<double> set_parts(const ScanStudy& study) {
   std::vector<double> parts;
   for (int set = 0; set < study.sets() && study.model().has_categories(); ++set) {
-    for (const TimeTable<double>& category : study.set(set).further) parts.push_back(sum_of(category));
+    for (const TimeTable<double>& category : study.set(set).further)
+      parts.push_back(sum_of(category));
   }
   for (int interval = 0; interval < study.intervals && of_trends(study); ++interval) {
     const auto row = study.measure.values.begin() + std::int64_t{interval} * study.sites();
@@ -139,7 +142,8 @@ std::vector<SetTotals> set_totals(const ScanStudy& study, std::span<const TimeWi
   return totals;
 }
 
-void finish_table(const ScanStudy& study, std::span<const double> parts, double* table, int stride) {
+void finish_table(const ScanStudy& study, std::span<const double> parts, double* table,
+                  int stride) {
   const Channels channels(study);
   const std::int64_t cells = channels.rows * channels.row_size;
   for (std::int64_t i = cells - channels.row_size; i-- > 0;)

@@ -100,7 +100,8 @@ void check_windows(const ScanData& data, const ScanOptions& options) {
        "window.isotonic", "this needs a spatial analysis of circles, Poisson or Bernoulli");
   need(!(options.include_temporal || options.include_spatial) ||
            (is_space_time(options.analysis) && options.model != ScanModel::permutation),
-       "window", "only a space-time analysis includes purely temporal or spatial clusters, and not "
+       "window",
+       "only a space-time analysis includes purely temporal or spatial clusters, and not "
        "with the permutation model");
 }
 
@@ -116,7 +117,8 @@ void check_adjustments(const ScanData& data, const ScanOptions& options) {
     need(poisson || (stratified && options.model == ScanModel::bernoulli), "adjust.trend",
          "this is for the Poisson model; the Bernoulli model has only 'stratified'");
     need(by_interval ? space_time : in_time, "adjust.trend",
-         by_interval ? "this needs a space-time analysis" : "this needs a space-time or temporal analysis");
+         by_interval ? "this needs a space-time analysis"
+                     : "this needs a space-time or temporal analysis");
     need(!stratified || !options.include_temporal, "adjust.trend",
          "this leaves no purely temporal cluster to include");
     need(adjust.trend_percent > -100 && adjust.trend_percent < 1e6, "adjust.trend",
@@ -124,14 +126,17 @@ void check_adjustments(const ScanData& data, const ScanOptions& options) {
   }
   if (adjust.space != ScanSpatialAdjustment::none) {
     need(poisson && space_time, "adjust.space", "this needs a space-time analysis, Poisson");
-    need(!options.include_spatial, "adjust.space", "this leaves no purely spatial cluster to include");
+    need(!options.include_spatial, "adjust.space",
+         "this leaves no purely spatial cluster to include");
     need(!stratified || adjust.space != ScanSpatialAdjustment::stratified, "adjust.space",
          "replicates cannot be stratified by both; use 'nonparametric' for space");
   }
   if (!adjust.day_of_week) return;
-  need(in_time && data.boundaries.back() - data.boundaries.front() + 1 == std::ssize(data.boundaries) &&
+  need(in_time &&
+           data.boundaries.back() - data.boundaries.front() + 1 == std::ssize(data.boundaries) &&
            data.boundaries.size() > 14,
-       "adjust.day_of_week", "this needs a space-time or temporal analysis of 14 or more steps of one day");
+       "adjust.day_of_week",
+       "this needs a space-time or temporal analysis of 14 or more steps of one day");
   need(!by_interval, "adjust.day_of_week", "the adjustment for each interval already covers this");
 }
 
@@ -143,7 +148,8 @@ void check_listing(const ScanOptions& options) {
   if (!listing.gini) return;
   need(options.analysis == ScanAnalysis::spatial && !options.isotonic && !options.iterations &&
            !rules_of(options.model).has_categories(),
-       "clusters.gini", "this needs a spatial analysis that is not isotonic, iterative or of categories");
+       "clusters.gini",
+       "this needs a spatial analysis that is not isotonic, iterative or of categories");
   need(listing.gini->fractions.size() <= 100 &&
            std::ranges::all_of(listing.gini->fractions, is_fraction),
        "clusters.gini", "this takes up to 100 fractions, above 0 and at most 0.5");

@@ -64,7 +64,8 @@ class Window {
   /// SaTScan's margin, unless the unit is so large that it would take in sites well off the edge.
   [[nodiscard]] double reach() const { return edge_.first + std::min(1e-9, 1e-6 * edge_.first); }
   [[nodiscard]] bool holds(int site) const {
-    return study_.follows_paths() ? std::ranges::binary_search(covered_, site) : place(site) <= edge_;
+    return study_.follows_paths() ? std::ranges::binary_search(covered_, site)
+                                  : place(site) <= edge_;
   }
   /// Holds it, or passes through it.
   [[nodiscard]] bool covers(int site) const { return place(site).first <= reach(); }
@@ -157,7 +158,8 @@ std::vector<SitePlace> members_of(const ScanStudy& study, const Candidate& candi
 std::vector<Candidate> choose_clusters(const ScanStudy& study, std::vector<Candidate> candidates,
                                        ScanOverlap overlap, std::size_t most, double floor,
                                        const Monitor& monitor) {
-  if (!is_purely_temporal(study.options.analysis)) candidates = ranked(study, std::move(candidates));
+  if (!is_purely_temporal(study.options.analysis))
+    candidates = ranked(study, std::move(candidates));
   std::vector<Window> accepted;
   std::vector<Candidate> chosen;
   for (std::size_t c = 0; c < candidates.size() && chosen.size() < most; ++c) {

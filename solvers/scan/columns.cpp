@@ -38,8 +38,9 @@ ScanData make_scan_data(const ScanColumns& columns) {
       const std::size_t row = all.size();
       all.push_back({location.empty() ? static_cast<int>(row) : location[row], count,
                      time.empty() ? columns.boundaries.front() : time[row],
-                     stratum.empty() ? 0 : stratum[row], false, !censored.empty() && censored[row] != 0,
- data_set.empty() ? 0 : data_set[row], value.empty() ? 0 : value[row]});
+                     stratum.empty() ? 0 : stratum[row], false,
+                     !censored.empty() && censored[row] != 0, data_set.empty() ? 0 : data_set[row],
+                     value.empty() ? 0 : value[row]});
     }
     return all;
   };
@@ -110,7 +111,8 @@ std::vector<std::int64_t> settle_censuses(ScanData& data) {
     const std::int64_t row = dated.begin()->second;
     for (const auto& entry : dated)
       constant = constant && people[entry.second].count == people[row].count;
-    census.push_back({group[0], people[row].count, *times.begin(), group[1], false, false, group[2]});
+    census.push_back(
+        {group[0], people[row].count, *times.begin(), group[1], false, false, group[2]});
     kept.push_back(row);
   }
   if (constant) {

@@ -55,9 +55,10 @@ Timeline timeline_of(const ScanData& data, const ScanStudy& study) {
       using namespace std::chrono;
       const year_month_day date = sys_days(days(data.boundaries[k]));
       const day own = date.month() == February ? std::min(date.day(), day(28)) : date.day();
-      interval = static_cast<int>(data.step.unit == ScanDuration::Unit::month
-                                      ? (date.month() - January).count()
-                                      : sys_days(year(1970) / date.month() / own).time_since_epoch().count());
+      interval = static_cast<int>(
+          data.step.unit == ScanDuration::Unit::month
+              ? (date.month() - January).count()
+              : sys_days(year(1970) / date.month() / own).time_since_epoch().count());
     }
     timeline.intervals.push_back(interval);
   }
@@ -132,7 +133,8 @@ class SetCounter {
     if (baseline == Baseline::controls && controls == 0)
       throw ScanDataError(Part::controls, -1, "there are no controls");
     set_.total_measure = set_.total_cases + controls;
-    set_.cases = {study_.sites(), std::vector<int>(std::int64_t{study_.intervals} * study_.sites())};
+    set_.cases = {study_.sites(),
+                  std::vector<int>(std::int64_t{study_.intervals} * study_.sites())};
     if (baseline == Baseline::population) count_against_population();
     if (baseline == Baseline::controls) count_against_controls();
     if (baseline == Baseline::margins) list_for_permutation();
@@ -233,8 +235,9 @@ class SetCounter {
     const std::vector<int> rank = ranks_by_id();
     std::ranges::stable_sort(rows, {}, [&](const auto& row) {
       const auto& [place, outcome] = row;
-      return by_category ? std::tuple(place.stratum, outcome.value, place.interval, rank[place.site])
-                         : std::tuple(place.stratum, 0.0, 0, 0);
+      return by_category
+                 ? std::tuple(place.stratum, outcome.value, place.interval, rank[place.site])
+                 : std::tuple(place.stratum, 0.0, 0, 0);
     });
     for (const auto& [place, outcome] : rows) {
       set_.case_rows.push_back(place);
@@ -342,7 +345,8 @@ void count_cases(const ScanData& data, ScanStudy& study) {
     return;
   }
   study.further_sets.resize(count_sets(data) - 1);
-  if (study.sets() > 1 && (study.options.isotonic || study.options.analysis == ScanAnalysis::trends))
+  if (study.sets() > 1 &&
+      (study.options.isotonic || study.options.analysis == ScanAnalysis::trends))
     throw DataError("data", "an isotonic scan, or one of trends, takes one data set");
   if (study.sets() > 1 && study.options.listing.gini &&
       study.options.combination != ScanCombination::adjust)

@@ -85,13 +85,16 @@ class Binomial {
   std::span<const double> log_factorials_;
 };
 
-double share_of(double part, double whole) { return part < whole ? part / whole : part > 0 ? 1 : 0; }
+double share_of(double part, double whole) {
+  return part < whole ? part / whole : part > 0 ? 1 : 0;
+}
 
 /// The replicates of one run, of one data set.
 template <class T>
 class RunDraws {
  public:
-  RunDraws(const ScanStudy& study, int set, int first, int lanes, T* table, const std::atomic<bool>& stop)
+  RunDraws(const ScanStudy& study, int set, int first, int lanes, T* table,
+           const std::atomic<bool>& stop)
       : study_(study),
         set_(study.set(set)),
         binomial_(study.log_factorials),
@@ -107,8 +110,10 @@ class RunDraws {
     go_on_ = &go_on;
     const Baseline baseline = study_.model().baseline;
     if (baseline == Baseline::controls) return draw_bernoulli();
-    if (study_.model().has_categories() && !study_.options.adjust.day_of_week) return draw_categories();
-    const bool stratified = study_.stratified_in_time() || study_.options.adjust.space == ScanSpatialAdjustment::stratified;
+    if (study_.model().has_categories() && !study_.options.adjust.day_of_week)
+      return draw_categories();
+    const bool stratified = study_.stratified_in_time() ||
+                            study_.options.adjust.space == ScanSpatialAdjustment::stratified;
     if (baseline == Baseline::population && !stratified) return draw_poisson();
     for (lane_ = 0; lane_ < lanes_ && !stop_; ++lane_) {
       stream_ = {states_[lane_]};
@@ -130,7 +135,8 @@ class RunDraws {
   }
 
   void add(int interval, int site, int channel, double value) const {
-    if (T* lanes = cell(interval, site)) lanes[channel * replicate_run + lane_] += static_cast<T>(value);
+    if (T* lanes = cell(interval, site))
+      lanes[channel * replicate_run + lane_] += static_cast<T>(value);
   }
 
   void add_cases(int interval, int site, int count) const {
@@ -173,7 +179,7 @@ class RunDraws {
 
   /// Each stratum of time keeps its cases; the latest comes first.
   void draw_bernoulli() {
-    const int strata = study_.stratified_in_time()        ? study_.intervals
+    const int strata = study_.stratified_in_time()         ? study_.intervals
                        : study_.options.adjust.day_of_week ? 7
                                                            : 1;
     for (int first = strata; first-- > 0;) {
@@ -286,7 +292,8 @@ class RunDraws {
 #pragma omp simd
           for (int l = 0; l < replicate_run; ++l) {
             const std::uint32_t state = next_state(states[l]);
-            counts[l] += static_cast<std::uint32_t>(k < cases[l]) & static_cast<std::uint32_t>(state < below);
+            counts[l] += static_cast<std::uint32_t>(k < cases[l]) &
+                         static_cast<std::uint32_t>(state < below);
             states[l] = k < cases[l] ? state : states[l];
           }
         }
@@ -306,13 +313,15 @@ class RunDraws {
 
   void draw_stratified() {
     if (!study_.stratified_in_time()) return draw_within_sites();
-    for (int interval = study_.intervals; interval-- > study_.first_reached;) spread_over_sites(interval);
+    for (int interval = study_.intervals; interval-- > study_.first_reached;)
+      spread_over_sites(interval);
   }
 
   void spread_over_time(int site, int cases) {
     double rest = set_.shares[site];
     for (int interval = 0; interval + 1 < study_.intervals && cases > 0; ++interval) {
-      const int count = binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
+      const int count =
+          binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
       add_cases(interval, site, count);
       cases -= count;
       rest -= set_.measure(interval, site);
@@ -329,7 +338,8 @@ class RunDraws {
     }
     for (const int site : study_.draw_order) {
       if (cases == 0) break;
-      const int count = binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
+      const int count =
+          binomial_.draw(stream_, cases, share_of(set_.measure(interval, site), rest));
       add_cases(interval, site, count);
       cases -= count;
       rest -= set_.measure(interval, site);
@@ -348,12 +358,15 @@ class RunDraws {
       return;
     }
     for (const int site : study_.draw_order) {
-      add_cases(last, site, binomial_.draw(stream_, totals[site], share_of(set_.measure(last, site), set_.shares[site])));
+      add_cases(last, site,
+                binomial_.draw(stream_, totals[site],
+                               share_of(set_.measure(last, site), set_.shares[site])));
     }
     for (const int site : study_.draw_order) {
       double rest = set_.shares[site];
       for (int interval = last; interval-- > 0 && totals[site] > 0;) {
-        const int count = binomial_.draw(stream_, totals[site], share_of(set_.measure(interval, site), rest));
+        const int count =
+            binomial_.draw(stream_, totals[site], share_of(set_.measure(interval, site), rest));
         add_cases(interval, site, count);
         totals[site] -= count;
         rest -= set_.measure(interval, site);
@@ -372,7 +385,8 @@ class RunDraws {
           keys_.push_back(std::uint64_t{draw} << 32U | end);
         }
       }
-      // By the draw alone, so that equal draws fall as they do in a SaTScan with the same std::sort.
+      // By the draw alone, so that equal draws fall as they do in a SaTScan with the same
+      // std::sort.
       if (!sort_unless_tied()) {
         std::sort(keys_.begin(), keys_.end(),
                   [](std::uint64_t a, std::uint64_t b) { return (a | 0xffffffffU) < b; });
@@ -383,14 +397,16 @@ class RunDraws {
     }
   }
 
-  /// Uniform draws sort far faster by buckets. Returns false, and leaves the keys alone, if the order
-  /// of two equal ones matters, or is likely to.
+  /// Uniform draws sort far faster by buckets. Returns false, and leaves the keys alone, if the
+  /// order of two equal ones matters, or is likely to.
   bool sort_unless_tied() {
     const auto count = static_cast<double>(keys_.size());
-    const double reached = set_.outcomes.empty() ? 1 - 1.0 * study_.first_reached / study_.intervals : 1;
+    const double reached =
+        set_.outcomes.empty() ? 1 - 1.0 * study_.first_reached / study_.intervals : 1;
     if (count < 32 || count * count * std::min(2 * reached, 1.0) > 7e7) return false;
     const auto bucket = [&](std::uint64_t key) {
-      return static_cast<std::size_t>(std::bit_cast<float>(static_cast<std::uint32_t>(key >> 32U)) * 4 * count);
+      return static_cast<std::size_t>(std::bit_cast<float>(static_cast<std::uint32_t>(key >> 32U)) *
+                                      4 * count);
     };
     starts_.assign(4 * keys_.size() + 2, 0);
     for (const std::uint64_t key : keys_) ++starts_[bucket(key) + 1];
@@ -398,12 +414,16 @@ class RunDraws {
     sorted_.resize(keys_.size());
     for (const std::uint64_t key : keys_) sorted_[starts_[bucket(key)]++] = key;
     for (std::size_t i = 1; i < sorted_.size(); ++i) {
-      for (std::size_t j = i; j > 0 && sorted_[j] < sorted_[j - 1]; --j) std::swap(sorted_[j], sorted_[j - 1]);
+      for (std::size_t j = i; j > 0 && sorted_[j] < sorted_[j - 1]; --j)
+        std::swap(sorted_[j], sorted_[j - 1]);
     }
     const auto counts = [&](std::uint64_t key) {
-      return !set_.outcomes.empty() || set_.case_rows[key & 0xffffffffU].interval >= study_.first_reached;
+      return !set_.outcomes.empty() ||
+             set_.case_rows[key & 0xffffffffU].interval >= study_.first_reached;
     };
-    const auto tied = [&](std::uint64_t a, std::uint64_t b) { return (a ^ b) >> 32U == 0 && (counts(a) || counts(b)); };
+    const auto tied = [&](std::uint64_t a, std::uint64_t b) {
+      return (a ^ b) >> 32U == 0 && (counts(a) || counts(b));
+    };
     if (std::ranges::adjacent_find(sorted_, tied) != sorted_.end()) return false;
     keys_.swap(sorted_);
     return true;
@@ -427,8 +447,10 @@ class RunDraws {
       const double share = &polygon == &study_.region.back() ? 1 : share_of(area_of(polygon), area);
       const int end = placed + binomial_.draw(stream_, study_.sites() - placed, share);
       area -= area_of(polygon);
-      const auto [west, east] = std::ranges::minmax(polygon, {}, [](const auto& c) { return c[0]; });
-      const auto [south, north] = std::ranges::minmax(polygon, {}, [](const auto& c) { return c[1]; });
+      const auto [west, east] =
+          std::ranges::minmax(polygon, {}, [](const auto& c) { return c[0]; });
+      const auto [south, north] =
+          std::ranges::minmax(polygon, {}, [](const auto& c) { return c[1]; });
       while (placed < end) {
         const double x = west[0] + (east[0] - west[0]) * stream_.next();
         const double y = south[1] + (north[1] - south[1]) * stream_.next();

@@ -27,7 +27,8 @@ class Engine final : public ScanEngine {
       : exec_(exec),
         study_(study),
         sizes_(sizes),
-        score_{study.total_cases, study.total_measure, study.model().likelihood, window_rules(study)},
+        score_{study.total_cases, study.total_measure, study.model().likelihood,
+               window_rules(study)},
         neighbours_(exec, study, sizes),
         windows_(upload(exec, "sheaf::Scan::windows", study.windows)),
         penalties_(upload(exec, "sheaf::Scan::penalties", penalties_of(study))),
@@ -177,10 +178,16 @@ class Engine final : public ScanEngine {
   template <class Count, class Report>
   void scan_layers(std::int64_t layers, const Report& progress) {
     constexpr int lanes = is_host<Exec> ? group : 8;
-    ScanReplicates<Count, lanes, group> scan{
-        lists_,           score_,      replicate_layers<Count>(),
-        measures_.data(), replicates_, 2 * neighbour_block,
-        maxima_.data(), penalties_.data(), study_.shape_count(), CountLimits::of(limits_.data(), score_)};
+    ScanReplicates<Count, lanes, group> scan{lists_,
+                                             score_,
+                                             replicate_layers<Count>(),
+                                             measures_.data(),
+                                             replicates_,
+                                             2 * neighbour_block,
+                                             maxima_.data(),
+                                             penalties_.data(),
+                                             study_.shape_count(),
+                                             CountLimits::of(limits_.data(), score_)};
     const auto update_limits = [&] {
       Kokkos::parallel_for("sheaf::Scan::limits", Range<Exec>(exec_, 0, CountLimits::count),
                            MakeLimits{scan.limits, score_, maxima_.data(), replicates_});
@@ -188,7 +195,8 @@ class Engine final : public ScanEngine {
     const bool fresh = !seeded_;
     // While any maximum is 0, the limits rule out nothing. So the smallest circles of ever more
     // centres raise the maxima first; on the host, only as many as cost little.
-    const std::int64_t seeds = is_host<Exec> ? std::min(lists_.count, lists_.count * lists_.stride / 256) : lists_.count;
+    const std::int64_t seeds =
+        is_host<Exec> ? std::min(lists_.count, lists_.count * lists_.stride / 256) : lists_.count;
     for (std::int64_t some = 8; !seeded_; some *= 8) {
       scan.lists.count = std::min(some, std::max<std::int64_t>(seeds, 1));
       update_limits();
@@ -197,21 +205,25 @@ class Engine final : public ScanEngine {
       seeded_ = some >= seeds;
     }
     scan.most_sites = study_.sites();
-    // A group's centres come together. Some go first in every group, so that the lowest maximum rises.
-    const std::int64_t lead = fresh && is_host<Exec> ? lists_.count / study_.shape_count() / 8 * study_.shape_count() : 0;
+    // A group's centres come together. Some go first in every group, so that the lowest maximum
+    // rises.
+    const std::int64_t lead =
+        fresh && is_host<Exec> ? lists_.count / study_.shape_count() / 8 * study_.shape_count() : 0;
     for (const Share some : {Share{0, lead}, Share{lead, lists_.count}}) {
       scan.lists = lists_.part(some);
       const std::int64_t items = layers * groups() * scan.lists.count * (group / lanes);
-    const std::int64_t at_once =
-        exec_.concurrency() *
-        std::max<std::int64_t>((is_host<Exec> ? 50000000 : 2000000) / lists_.stride, 1);
-    for (std::int64_t first = 0; first < items; first += at_once) {
-      progress((some.begin + some.size() * static_cast<double>(first) / static_cast<double>(items)) / static_cast<double>(lists_.count));
-      update_limits();
-      Kokkos::parallel_for(
-          "sheaf::Scan::replicates",
-          Dynamic(exec_, first, std::min(first + at_once, items)).set_chunk_size(8), scan);
-    }
+      const std::int64_t at_once =
+          exec_.concurrency() *
+          std::max<std::int64_t>((is_host<Exec> ? 50000000 : 2000000) / lists_.stride, 1);
+      for (std::int64_t first = 0; first < items; first += at_once) {
+        progress(
+            (some.begin + some.size() * static_cast<double>(first) / static_cast<double>(items)) /
+            static_cast<double>(lists_.count));
+        update_limits();
+        Kokkos::parallel_for(
+            "sheaf::Scan::replicates",
+            Dynamic(exec_, first, std::min(first + at_once, items)).set_chunk_size(8), scan);
+      }
     }
   }
 

@@ -64,7 +64,8 @@ class NullDistribution {
   /// From the first two moments of the maxima (Abrams, Kleinman and Kulldorff, 2010).
   [[nodiscard]] double gumbel(double score) const {
     // Not expm1: SaTScan's smallest values come in steps of 1e-16.
-    return std::max(1 - std::exp(-std::exp((mean_ - score) / scale_ - std::numbers::egamma)), 1e-17);
+    return std::max(1 - std::exp(-std::exp((mean_ - score) / scale_ - std::numbers::egamma)),
+                    1e-17);
   }
 
   /// The scans for which that has been shown.
@@ -111,7 +112,8 @@ double gini_coefficient(const ScanStudy& study, const std::vector<Candidate>& cl
     parts.push_back(point(tally_window(study, cluster), all));
     for (const int d : {0, 1}) parts[0][d] -= parts.back()[d];
   }
-  std::ranges::sort(parts, {}, [](const auto& part) { return part[1] != 0 ? part[0] / part[1] : 0; });
+  std::ranges::sort(parts, {},
+                    [](const auto& part) { return part[1] != 0 ? part[0] / part[1] : 0; });
   // SaTScan holds the Bernoulli model's expected cases against the people, and the lowest part
   // takes up what that leaves over.
   if (study.options.satscan_quirks && study.options.model == ScanModel::bernoulli) {
@@ -141,14 +143,16 @@ class Lister {
     if (listing.overlap == ScanOverlap::any && !time_separates(study_)) most = study_.sites();
     if (!(listing.hierarchical || temporal) || study_.options.iterations) most = 1;
     if (listing.hierarchical || !listing.gini) {
-      listed_ = choose_clusters(study_, listing.gini ? candidates.back() : std::move(candidates.back()),
-                                listing.overlap, most, null_.floor(), monitor_);
+      listed_ =
+          choose_clusters(study_, listing.gini ? candidates.back() : std::move(candidates.back()),
+                          listing.overlap, most, null_.floor(), monitor_);
     }
     if (listing.gini) add_gini_clusters(std::move(candidates));
     for (const Candidate& candidate : listed_) {
       const bool best = result_.clusters.empty();
       if (!best && candidate.llr < null_.floor()) break;
-      report(monitor_, "clusters", static_cast<double>(result_.clusters.size()) / static_cast<double>(listed_.size()));
+      report(monitor_, "clusters",
+             static_cast<double>(result_.clusters.size()) / static_cast<double>(listed_.size()));
       ScanCluster cluster = describe(study_, candidate, result_.clusters.size() < most_series);
       null_.judge(cluster, best);
       cluster.gini = find_same(gini_, candidate) != gini_.end();
@@ -167,8 +171,8 @@ class Lister {
   }
 
   /// One with the same sites.
-  [[nodiscard]] std::vector<Candidate>::const_iterator find_same(const std::vector<Candidate>& among,
-                                                                 const Candidate& own) const {
+  [[nodiscard]] std::vector<Candidate>::const_iterator find_same(
+      const std::vector<Candidate>& among, const Candidate& own) const {
     const auto sites = [&](const Candidate& candidate) {
       std::vector<int> sorted;
       for (const SitePlace& place : members_of(study_, candidate)) sorted.push_back(place.second);
@@ -176,7 +180,9 @@ class Lister {
       return sorted;
     };
     return std::ranges::find_if(among, [&](const Candidate& other) {
-      return other.sites == own.sites && (study_.shapes.size() > 1 || !study_.region.empty() || std::abs(other.llr - own.llr) < 1e-6 * (1 + own.llr)) &&
+      return other.sites == own.sites &&
+             (study_.shapes.size() > 1 || !study_.region.empty() ||
+              std::abs(other.llr - own.llr) < 1e-6 * (1 + own.llr)) &&
              sites(other) == sites(own);
     });
   }
@@ -186,7 +192,8 @@ class Lister {
     double highest = 0;
     for (std::size_t k = 0; k < collections.size(); ++k) {
       std::vector<Candidate>& own = collections[k];
-      own = choose_clusters(study_, std::move(own), ScanOverlap::none, most_clusters, null_.floor(), monitor_);
+      own = choose_clusters(study_, std::move(own), ScanOverlap::none, most_clusters, null_.floor(),
+                            monitor_);
       std::vector<Candidate> significant;
       for (const Candidate& candidate : own) {
         if (is_significant(candidate, &candidate == own.data())) significant.push_back(candidate);
@@ -227,7 +234,8 @@ void list_clusters(const ScanStudy& study, ScanFindings found, const Monitor& mo
   Lister lister(study, monitor, result);
   // Only those that may be listed travel; the margin keeps sets of equals whole. The others can
   // change the order of one centre's equal clusters, so they stay while they cost little.
-  const bool thinned = !study.options.listing.gini && (!time_separates(study) || most_candidates(study) > 1e5);
+  const bool thinned =
+      !study.options.listing.gini && (!time_separates(study) || most_candidates(study) > 1e5);
   const double least = std::min(lister.floor(), found.best) - 3 * llr_tie(study, found.best);
   for (std::vector<Candidate>& candidates : found.candidates) {
     if (thinned) std::erase_if(candidates, [&](const Candidate& c) { return c.llr < least; });

@@ -112,7 +112,8 @@ struct LimitLists {
 
 /// point(row, group) fills three columns for each group.
 template <class Exec, class Point>
-MultiVector<Exec> upload_points(const Exec& exec, std::int64_t rows, int groups, const Point& point) {
+MultiVector<Exec> upload_points(const Exec& exec, std::int64_t rows, int groups,
+                                const Point& point) {
   std::vector<double> columns(3 * rows * groups);
   for (int group = 0; group < groups; ++group) {
     for (std::int64_t row = 0; row < rows; ++row) {
@@ -160,9 +161,11 @@ Neighbours<Exec>::Neighbours(const Exec& exec, const ScanStudy& study, const Sca
     : study_(study),
       points_(upload_points(exec, study.sites(), study.shape_count(),
                             [&study](int site, int shape) { return study.point_in(shape, site); })),
-      centers_(upload_points(exec, std::ssize(study.centers) * study.shape_count(), 1,
-                             [&study](int list, int /*group*/) { return study.center_of_list(list); })),
-      sites_(allocate<int>(exec, "sheaf::Scan::neighbours", sizes.list_stride, sizes.centers * study.shape_count())),
+      centers_(
+          upload_points(exec, std::ssize(study.centers) * study.shape_count(), 1,
+                        [&study](int list, int /*group*/) { return study.center_of_list(list); })),
+      sites_(allocate<int>(exec, "sheaf::Scan::neighbours", sizes.list_stride,
+                           sizes.centers * study.shape_count())),
       lengths_(allocate<int>(exec, "sheaf::Scan::lengths", sizes.centers * study.shape_count())) {
   std::vector<double> shares = study.sizes;
   shares.push_back(HUGE_VAL);  // the padding ends a list
@@ -172,7 +175,8 @@ Neighbours<Exec>::Neighbours(const Exec& exec, const ScanStudy& study, const Sca
 template <class Exec>
 NeighbourLists Neighbours<Exec>::lists_from(std::int64_t first) const {
   return {sites_.data(), lengths_.data(), sites_.extent_int(0),
-          std::min<std::int64_t>(sites_.extent(1), (std::ssize(study_.centers) - first) * study_.shape_count())};
+          std::min<std::int64_t>(sites_.extent(1),
+                                 (std::ssize(study_.centers) - first) * study_.shape_count())};
 }
 
 template <class Exec>
@@ -189,12 +193,14 @@ NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) cons
     const Share own = share_of(all.count, study_.options.communicator);
     const NeighbourLists lists = all.part(own);
     if (lists_are_local(study_)) {
-      fill_lists(study_, first_list + own.begin, lists.stride, std::span(lists.sites, lists.count * lists.stride));
+      fill_lists(study_, first_list + own.begin, lists.stride,
+                 std::span(lists.sites, lists.count * lists.stride));
       cut(exec, lists);
       exec.fence();
       return exchange_lists<Exec>(study_.options.communicator, all);
     }
-    const SiteDistances distances{as_block(points_), as_block(centers_), study_.max_distance, first_list + own.begin};
+    const SiteDistances distances{as_block(points_), as_block(centers_), study_.max_distance,
+                                  first_list + own.begin};
     const int parts = count_parts(exec, std::max<std::int64_t>(lists.count, 1), study_.sites());
     std::vector<BucketSort<Exec>> sorts(parts, BucketSort<Exec>(study_.sites()));
     std::atomic<std::int64_t> next = 0;
@@ -213,7 +219,8 @@ NeighbourLists Neighbours<Exec>::find(const Exec& exec, std::int64_t first) cons
     const NeighbourLists lists = lists_from(first);
     std::vector<int> sites(lists.count * lists.stride);
     fill_lists(study_, first_list, lists.stride, sites);
-    Kokkos::deep_copy(exec, Vector<Exec, int>(lists.sites, sites.size()), as_view(std::span<int>(sites)));
+    Kokkos::deep_copy(exec, Vector<Exec, int>(lists.sites, sites.size()),
+                      as_view(std::span<int>(sites)));
     cut(exec, lists);
     exec.fence();
     return lists;
@@ -228,7 +235,8 @@ NeighbourLists Neighbours<Exec>::within(const Exec& exec, const NeighbourLists& 
   NeighbourLists lists = found.part({centers.begin * shapes, centers.end * shapes});
   const bool nearer = limit.distance < study_.max_distance;
   if (!nearer && limit.size >= study_.max_size) return lists;
-  listed_lengths_ = upload(exec, "sheaf::Scan::listed_lengths",
+  listed_lengths_ = upload(
+      exec, "sheaf::Scan::listed_lengths",
       nearer ? count_within(study_, (first + centers.begin) * shapes, lists.count, limit.distance)
              : std::vector<int>(lists.count, study_.sites()));
   Kokkos::parallel_for("sheaf::Scan::limit", Range<Exec>(exec, 0, lists.count),

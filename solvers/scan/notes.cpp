@@ -26,7 +26,8 @@ void note_population_gaps(const ScanData& data, Notes& notes) {
   std::vector<std::size_t> order(population.size());
   std::iota(order.begin(), order.end(), 0);
   const auto key = [&](std::size_t i) {
-    return std::tuple(population[i].location, population[i].time, population[i].stratum, population[i].data_set);
+    return std::tuple(population[i].location, population[i].time, population[i].stratum,
+                      population[i].data_set);
   };
   std::ranges::stable_sort(order, {}, key);
   std::vector<bool> repeats(population.size());
@@ -82,8 +83,9 @@ bool rounding_cut_a_window(const ScanStudy& study, const ScanResult& result) {
   const auto center = std::ranges::find(study.center_of, result.clusters[0].center);
   double size = 0;
   const int list = static_cast<int>(center - study.center_of.begin()) * study.shape_count();
-  return std::ranges::any_of(places_in_reach(study, list, study.max_distance),
-                             [&](const SitePlace& place) { return cut(size += study.sizes[place.second]); });
+  return std::ranges::any_of(
+      places_in_reach(study, list, study.max_distance),
+      [&](const SitePlace& place) { return cut(size += study.sizes[place.second]); });
 }
 
 /// Those that change this study's method, and not only its ties.
@@ -91,7 +93,8 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
   const ScanOptions& options = study.options;
   const auto note = [&](bool applies, const std::string& what) {
     if (applies && options.satscan_quirks)
-      notes.push_back({"satscan_quirk", "as in SaTScan, " + what + "; satscan_quirks: false avoids that"});
+      notes.push_back(
+          {"satscan_quirk", "as in SaTScan, " + what + "; satscan_quirks: false avoids that"});
   };
   note(options.analysis == ScanAnalysis::seasonal && options.model == ScanModel::poisson,
        "the last step of the period is in no season");
@@ -99,12 +102,15 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
        "the replicates keep each location's cases only on average");
   note(options.adjust.day_of_week && options.model == ScanModel::poisson,
        "half of each weekday's expected cases go to the days beside it");
-  note(options.analysis == ScanAnalysis::temporal || (options.include_temporal && options.analysis == ScanAnalysis::retrospective),
+  note(options.analysis == ScanAnalysis::temporal ||
+           (options.include_temporal && options.analysis == ScanAnalysis::retrospective),
        "a further purely temporal cluster is the latest window that qualifies, not the best");
   note(options.listing.gini && options.model == ScanModel::bernoulli,
        "the Gini coefficient holds the expected cases against the number of people");
-  note(study.drops_known_risks, "of a location's known risks within one step, only the latest counts");
-  note(!study.links.empty(), "a location's distance is that of the first path found, not the shortest");
+  note(study.drops_known_risks,
+       "of a location's known risks within one step, only the latest counts");
+  note(!study.links.empty(),
+       "a location's distance is that of the first path found, not the shortest");
 }
 
 }  // namespace
@@ -112,7 +118,8 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
 Notes notes_on_data(const ScanData& data, const ScanStudy& study) {
   Notes notes;
   if (!data.population.empty()) note_population_gaps(data, notes);
-  if (const std::int64_t merged = std::ssize(data.locations) - study.sites(); merged > 0 && !is_purely_temporal(study.options.analysis)) {
+  if (const std::int64_t merged = std::ssize(data.locations) - study.sites();
+      merged > 0 && !is_purely_temporal(study.options.analysis)) {
     notes.push_back(
         {"merged_locations",
          std::to_string(merged) + " of the " + std::to_string(data.locations.size()) +
@@ -136,8 +143,7 @@ Notes notes_on_result(const ScanStudy& study, const ScanResult& result) {
                      "the saved replicates were drawn by another release's rules, so they "
                      "were all drawn again"});
   }
-  if (study.options.satscan_version < std::array{10, 2} &&
-      study.windows.size() > 1) {
+  if (study.options.satscan_version < std::array{10, 2} && study.windows.size() > 1) {
     notes.push_back(
         {"earlier_rules",
          "satscan_version, or a parameter file's Version, selects the rules from before SaTScan "
@@ -151,10 +157,12 @@ Notes notes_on_result(const ScanStudy& study, const ScanResult& result) {
   if (result.stopped_early) {
     const std::optional<int> after = study.options.stop_after;
     const double level = after ? *after / (study.options.replicates + 1.0) : 0.05;
-    notes.push_back({"stopped_early", "stopped after " + std::to_string(result.null_maxima.size()) +
-                                          " of " + std::to_string(study.options.replicates) +
-                                          " replicates, since no cluster can reach p = " + with_digits(level, 2) + "; "
-                                          "significance.early_stop: false runs them all"});
+    notes.push_back({"stopped_early",
+                     "stopped after " + std::to_string(result.null_maxima.size()) + " of " +
+                         std::to_string(study.options.replicates) +
+                         " replicates, since no cluster can reach p = " + with_digits(level, 2) +
+                         "; "
+                         "significance.early_stop: false runs them all"});
   }
   if (result.clusters.empty()) {
     notes.push_back({"no_cluster", "no window qualifies as a cluster"});

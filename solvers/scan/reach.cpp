@@ -55,8 +55,9 @@ void each_within(const ScanStudy& study, int list, SitePlace edge, const Body& b
 }  // namespace
 
 SitePlace place_of(const ScanStudy& study, int list, int site) {
-  return {scan_distance(study.point_in(list % study.shape_count(), site), study.center_of_list(list)),
-          site};
+  return {
+      scan_distance(study.point_in(list % study.shape_count(), site), study.center_of_list(list)),
+      site};
 }
 
 std::vector<SitePlace> places_within(const ScanStudy& study, int list, SitePlace edge) {

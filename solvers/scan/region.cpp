@@ -53,7 +53,8 @@ double area_of(const ScanPolygon& polygon) {
   double twice = 0;
   for (std::size_t k = 2; k < polygon.size(); ++k) {
     const auto [x, y] = polygon[0];
-    twice += (polygon[k - 1][0] - x) * (polygon[k][1] - y) - (polygon[k - 1][1] - y) * (polygon[k][0] - x);
+    twice += (polygon[k - 1][0] - x) * (polygon[k][1] - y) -
+             (polygon[k - 1][1] - y) * (polygon[k][0] - x);
   }
   return twice / 2;
 }
@@ -75,17 +76,21 @@ void settle_region(const ScanData& data, ScanStudy& study) {
     const ScanPolygon polygon = tidied(given);
     const double margin = margin_of(polygon);
     require(margin < 1e88 && area_of(polygon) > 0, "the polygon must be finite, and have an area");
-    require(std::ranges::all_of(polygon, [&](const auto& corner) {
-              return polygon_holds(polygon, corner[0], corner[1], margin);
-            }), "the polygon is not convex; give its convex parts");
+    require(std::ranges::all_of(polygon,
+                                [&](const auto& corner) {
+                                  return polygon_holds(polygon, corner[0], corner[1], margin);
+                                }),
+            "the polygon is not convex; give its convex parts");
     const auto extent = [&](int d) {
-      const auto [low, high] = std::ranges::minmax(polygon, {}, [&](const auto& c) { return c[d]; });
+      const auto [low, high] =
+          std::ranges::minmax(polygon, {}, [&](const auto& c) { return c[d]; });
       return high[d] - low[d];
     };
     require(area_of(polygon) > 1e-4 * extent(0) * extent(1),
             "the polygon is below the limit of 1e-4 of its bounding box");
     for (const ScanPolygon& earlier : study.region)
-      require(parts(earlier, polygon) || parts(polygon, earlier), "this overlaps an earlier polygon");
+      require(parts(earlier, polygon) || parts(polygon, earlier),
+              "this overlaps an earlier polygon");
     study.area += area_of(polygon);
     study.region.push_back(polygon);
   }
@@ -105,7 +110,8 @@ void settle_region(const ScanData& data, ScanStudy& study) {
 
 bool region_holds(const std::vector<ScanPolygon>& region, const ScanPoint& point) {
   return std::ranges::any_of(region, [&](const ScanPolygon& polygon) {
-    return detail::polygon_holds(detail::tidied(polygon), point[0], point[1], detail::margin_of(polygon));
+    return detail::polygon_holds(detail::tidied(polygon), point[0], point[1],
+                                 detail::margin_of(polygon));
   });
 }
 
@@ -120,7 +126,8 @@ ScanPolygon make_scan_polygon(const std::vector<ScanHalfPlane>& sides) {
   ScanPolygon corners;
   for (const ScanHalfPlane& s : sides) {
     // An unbounded polygon runs on for ever along one of its sides.
-    detail::require(!allows(s.b, -s.a, 0) && !allows(-s.b, s.a, 0), "these sides do not close a polygon");
+    detail::require(!allows(s.b, -s.a, 0) && !allows(-s.b, s.a, 0),
+                    "these sides do not close a polygon");
     for (const ScanHalfPlane& t : std::span(sides.data(), &s)) {
       const double cross = s.a * t.b - s.b * t.a;
       const double x = (s.c * t.b - s.b * t.c) / cross;
@@ -132,7 +139,8 @@ ScanPolygon make_scan_polygon(const std::vector<ScanHalfPlane>& sides) {
   for (const auto& corner : corners) {
     for (const int d : {0, 1}) middle[d] += corner[d] / static_cast<double>(corners.size());
   }
-  std::ranges::sort(corners, {}, [&](const auto& c) { return std::atan2(c[1] - middle[1], c[0] - middle[0]); });
+  std::ranges::sort(corners, {},
+                    [&](const auto& c) { return std::atan2(c[1] - middle[1], c[0] - middle[0]); });
   // Three sides may meet at one corner.
   const auto same = [margin = 100 * detail::margin_of(corners)](const auto& a, const auto& b) {
     return std::hypot(a[0] - b[0], a[1] - b[1]) <= margin;

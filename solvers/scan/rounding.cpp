@@ -105,7 +105,8 @@ void integrate(std::span<const Knot> knots, std::span<const double> line,
   }
 }
 
-void round_poisson(const ScanData& data, const CensusTimes& times, const ScanStudy& study, StudySet& set) {
+void round_poisson(const ScanData& data, const CensusTimes& times, const ScanStudy& study,
+                   StudySet& set) {
   std::vector<double> boundaries(data.boundaries.begin(), data.boundaries.end());
   if (study.intervals == 1) boundaries = {boundaries.front(), boundaries.back()};
   const std::vector<Knot> knots = knots_over(times, boundaries.front(), boundaries.back());

@@ -47,7 +47,8 @@ class Rounds {
 
   /// Besag and Clifford (1991): whether enough of the replicates so far exceed the best cluster.
   bool stops_early() {
-    if (!options_.early_stop || options_.gumbel_only || options_.replicates < fewest_replicates) return false;
+    if (!options_.early_stop || options_.gumbel_only || options_.replicates < fewest_replicates)
+      return false;
     const std::int64_t enough = options_.stop_after.value_or((options_.replicates + 1) / 20);
     const double threshold = found_.best + llr_tie(study_, found_.best);
     while (compared_ < std::min<std::int64_t>(done_, options_.replicates - 1) &&
@@ -100,7 +101,8 @@ class Rounds {
     if (own.size() == 0) return;
     const std::size_t each = study_.windows.size() * study_.shapes.size();
     for (std::size_t k = 0; k < study_.listing_limits.size(); ++k) {
-      const std::vector<BestCircle> circles = engine_.scan_data(own, study_.listing_limits[k], progress);
+      const std::vector<BestCircle> circles =
+          engine_.scan_data(own, study_.listing_limits[k], progress);
       for (std::int64_t c = 0; c < own.size(); ++c) {
         offer_candidates(study_, static_cast<int>(first + own.begin + c),
                          std::span(circles).subspan(c * each, each), found_.candidates[k]);

@@ -13,7 +13,8 @@ using detail::ScanSizes;
 using detail::ScanStudy;
 
 /// Fills in the clusters and the replicates' maxima.
-ScanResult scan_once(Space space, const ScanStudy& study, const ScanSizes& sizes, const Monitor& monitor) {
+ScanResult scan_once(Space space, const ScanStudy& study, const ScanSizes& sizes,
+                     const Monitor& monitor) {
   ScanResult result{describe_plan(space, study, sizes)};
   detail::ScanFindings found =
       scan_in_rounds(*make_scan_engine(space, study, sizes), study, sizes, monitor);

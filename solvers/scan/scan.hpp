@@ -168,7 +168,17 @@ struct ScanOptions {
 /// A fault in one row of the data, or in a whole part if the index is -1.
 class ScanDataError : public DataError {
  public:
-  enum class Part { locations, centers, cases, controls, population, network, neighbors, known_risks, region };
+  enum class Part {
+    locations,
+    centers,
+    cases,
+    controls,
+    population,
+    network,
+    neighbors,
+    known_risks,
+    region
+  };
 
   ScanDataError(Part part, std::int64_t index, const std::string& cause)
       : DataError(subjects.at(static_cast<int>(part)), at(index), cause),
@@ -179,7 +189,9 @@ class ScanDataError : public DataError {
   [[nodiscard]] std::int64_t index() const { return index_; }
 
  private:
-  static constexpr std::array subjects{"locations", "centers", "cases", "controls", "population", "network", "neighbors", "known_risks", "region"};
+  static constexpr std::array subjects{"locations", "centers",     "cases",
+                                       "controls",  "population",  "network",
+                                       "neighbors", "known_risks", "region"};
   Part part_;
   std::int64_t index_;
 };

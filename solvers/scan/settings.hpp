@@ -68,11 +68,11 @@ struct ScanAdjustments {
 
 /// What a further cluster may not share with a likelier one.
 enum class ScanOverlap {
-  none,                  ///< Any location.
-  no_center_in_other,    ///< Neither holds the other's centre.
-  no_center_in_likelier, ///< Its centre is not in the likelier one.
-  no_likelier_center,    ///< It does not hold the likelier one's centre.
-  no_mutual_centers,     ///< They do not both hold the other's centre.
+  none,                   ///< Any location.
+  no_center_in_other,     ///< Neither holds the other's centre.
+  no_center_in_likelier,  ///< Its centre is not in the likelier one.
+  no_likelier_center,     ///< It does not hold the likelier one's centre.
+  no_mutual_centers,      ///< They do not both hold the other's centre.
   any
 };
 

@@ -26,7 +26,8 @@ std::int64_t most_neighbours(const ScanStudy& study) {
   const double limit = study.max_size * (1 + 1e-9);
   const std::int64_t most = std::ranges::upper_bound(shares, limit) - shares.begin();
   if (!study.neighbours.empty())
-    return std::min(most, std::ssize(std::ranges::max(study.neighbours, {}, &std::vector<int>::size)));
+    return std::min(most,
+                    std::ssize(std::ranges::max(study.neighbours, {}, &std::vector<int>::size)));
   return study.strips.empty() ? most : std::min(most, study.strips.most_near());
 }
 
@@ -47,11 +48,13 @@ double bytes_of(const std::vector<T>&... all) {
 /// What the host holds already.
 double study_bytes(const ScanStudy& study) {
   double bytes = study.data_bytes + study.strips.bytes() +
-                 bytes_of(study.points, study.location_of, study.site_of, study.draw_order, study.centers,
-                          study.center_of, study.windows, study.sizes, study.shaped_points, study.log_factorials);
+                 bytes_of(study.points, study.location_of, study.site_of, study.draw_order,
+                          study.centers, study.center_of, study.windows, study.sizes,
+                          study.shaped_points, study.log_factorials);
   for (int k = 0; k < study.sets(); ++k) {
     const StudySet& set = study.set(k);
-    bytes += bytes_of(set.case_rows, set.outcomes, set.cases.values, set.shares, set.people, set.rounded_tails.values) +
+    bytes += bytes_of(set.case_rows, set.outcomes, set.cases.values, set.shares, set.people,
+                      set.rounded_tails.values) +
              bytes_of(set.measure.values) * static_cast<double>(1 + set.further.size());
   }
   return study.options.iterations ? 2 * bytes : bytes;
@@ -63,7 +66,8 @@ double host_bytes(const ScanStudy& study) {
   const int threads =
       std::min(omp_get_max_threads(), (options.replicates + replicate_run - 1) / replicate_run);
   const double keys = study.case_rows.empty() ? 0 : 8 * study.total_cases * threads;
-  const double each = sizeof(ScanLocationRisk) + (options.listing.by_location ? sizeof(ScanTally) * (study.sets() + 1.0) : 0);
+  const double each = sizeof(ScanLocationRisk) +
+                      (options.listing.by_location ? sizeof(ScanTally) * (study.sets() + 1.0) : 0);
   // A replicate's maximum and its progress, and three copies of both on their way to a checkpoint.
   const double maxima = (options.save ? 64.0 : 16.0) * options.replicates;
   return keys + maxima + sizeof(Candidate) * most_candidates(study) / options.communicator.size() +
@@ -99,8 +103,8 @@ ScanSizes scan_sizes(Space space, const ScanStudy& study, double room) {
   const double cells = tuned ? sites * channels.rows : 2 * static_cast<double>(channels.table_size);
   const int group = tuned ? replicate_group(space) : replicate_run;
   ScanSizes sizes{round_up(most_neighbours(study) + 1, neighbour_block)};
-  const double per_center =
-      study.shape_count() * (4.0 * static_cast<double>(sizes.list_stride) + 2 * sizeof(BestCircle) * windows);
+  const double per_center = study.shape_count() * (4.0 * static_cast<double>(sizes.list_stride) +
+                                                   2 * sizeof(BestCircle) * windows);
   // Ranks on the host share its memory and the sort, so each takes a part of one rank's room.
   // Under a limit on the radius, most of the room for lists holds nothing.
   const int ranks = study.options.communicator.size();
@@ -120,18 +124,23 @@ ScanSizes scan_sizes(Space space, const ScanStudy& study, double room) {
                                        std::min(groups, most_groups));
   }
   const double per_layer =
-      !tuned ? sizeof(SetTotals) * (study.stratified_in_time() ? 2.0 * study.sets() : 1) : sites * (4.0 * static_cast<double>(std::max<std::int64_t>(sizes.replicates, 1)) + 8);
-  sizes.layers = tuned ? fitting(host ? 16 : 256, per_layer, std::ssize(study.windows)) : std::ssize(study.windows);
-  const double sorting = lists_are_local(study) ? 0 : host ? 24 * sites * (omp_get_max_threads() + 1)
-                              : 16 * std::min(sites * static_cast<double>(sizes.centers) * study.shape_count(),
-                                              std::max<double>(most_sort_keys, sites));
+      !tuned ? sizeof(SetTotals) * (study.stratified_in_time() ? 2.0 * study.sets() : 1)
+             : sites * (4.0 * static_cast<double>(std::max<std::int64_t>(sizes.replicates, 1)) + 8);
+  sizes.layers = tuned ? fitting(host ? 16 : 256, per_layer, std::ssize(study.windows))
+                       : std::ssize(study.windows);
+  const double sorting =
+      lists_are_local(study) ? 0
+      : host                 ? 24 * sites * (omp_get_max_threads() + 1)
+             : 16 * std::min(sites * static_cast<double>(sizes.centers) * study.shape_count(),
+                             std::max<double>(most_sort_keys, sites));
   sizes.bytes = per_center * static_cast<double>(sizes.centers) +
                 per_layer * static_cast<double>(sizes.layers) +
                 cells * (12 + 4.0 * static_cast<double>(sizes.replicates)) + sorting + 8 * windows +
                 8 * sites + 24 * (sites + static_cast<double>(centers)) * study.shape_count();
   if (!tuned) {
     const std::int64_t each = worker_room(study, sizes, host ? replicate_run : 1);
-    sizes.bytes += 8 * static_cast<double>(each * count_workers(space, each)) + 8 * sites * channels.rows * channels.fixed;
+    sizes.bytes += 8 * static_cast<double>(each * count_workers(space, each)) +
+                   8 * sites * channels.rows * channels.fixed;
   }
   sizes.untouched = host && tuned ? untouched_bytes(study, sizes, cells) : 0;
   return sizes;
@@ -155,7 +164,11 @@ ScanPlan describe_plan(Space space, const ScanStudy& study, const ScanSizes& siz
           std::llround(cases),
           std::ssize(study.windows),
           bytes,
-          study.intervals, {}, study.options.model, study.options.analysis, study.shape_count()};
+          study.intervals,
+          {},
+          study.options.model,
+          study.options.analysis,
+          study.shape_count()};
 }
 
 }  // namespace sheaf::detail

@@ -13,7 +13,8 @@ SiteStrips::SiteStrips(const std::vector<ScanPoint>& points, const std::vector<S
   std::array<double, 3> extents{};
   double farthest = 0;
   for (int d = 0; d < 3; ++d) {
-    const auto [low, high] = std::ranges::minmax(points, {}, [&](const ScanPoint& p) { return p[d]; });
+    const auto [low, high] =
+        std::ranges::minmax(points, {}, [&](const ScanPoint& p) { return p[d]; });
     lows[d] = low[d];
     extents[d] = high[d] - low[d];
     farthest = std::max({farthest, std::abs(low[d]), std::abs(high[d])});
@@ -35,7 +36,8 @@ SiteStrips::SiteStrips(const std::vector<ScanPoint>& points, const std::vector<S
   for (int site = 0; site < std::ssize(points); ++site)
     entries_[next[strip_of(points[site])]++] = {points[site][along_], site};
   for (std::size_t s = 0; s + 1 < starts_.size(); ++s)
-    std::ranges::sort(entries_.begin() + starts_[s], entries_.begin() + starts_[s + 1], {}, &Entry::along);
+    std::ranges::sort(entries_.begin() + starts_[s], entries_.begin() + starts_[s + 1], {},
+                      &Entry::along);
 
   for (const ScanPoint& center : centers) {
     std::int64_t near = 0;
@@ -59,7 +61,8 @@ std::array<std::array<std::int64_t, 2>, 3> SiteStrips::ranges_near(const ScanPoi
     const auto end = entries_.begin() + starts_[strip + 1];
     const auto first = std::ranges::lower_bound(entries_.begin() + starts_[strip], end,
                                                 center[along_] - reach_, {}, &Entry::along);
-    const auto last = std::ranges::upper_bound(first, end, center[along_] + reach_, {}, &Entry::along);
+    const auto last =
+        std::ranges::upper_bound(first, end, center[along_] + reach_, {}, &Entry::along);
     ranges[k] = {first - entries_.begin(), last - entries_.begin()};
   }
   return ranges;

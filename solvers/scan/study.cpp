@@ -59,10 +59,11 @@ void list_windows(ScanStudy& study) {
 ListingLimit limit_at(const ScanStudy& study, double fraction, double total, double distance) {
   if (is_purely_temporal(study.options.analysis)) return {fraction, 1e300, HUGE_VAL};
   if (study.model().baseline == Baseline::region)
-    return {fraction, 1e300, std::min(distance, std::sqrt(study.area / std::numbers::pi) * fraction)};
+    return {fraction, 1e300,
+            std::min(distance, std::sqrt(study.area / std::numbers::pi) * fraction)};
   // Equality is allowed. SaTScan's rounding decides it if that is known, as for whole numbers.
-  const bool whole = study.model().baseline == Baseline::controls ||
-                     study.model().baseline == Baseline::values;
+  const bool whole =
+      study.model().baseline == Baseline::controls || study.model().baseline == Baseline::values;
   const bool exact = !study.rounded_tails.values.empty() || (whole && study.satscan_rounding);
   return {fraction, fraction * total * (exact ? 1 : 1 + 1e-11), distance};
 }
@@ -137,7 +138,9 @@ ScanStudy::ScanStudy(const ScanData& data, const ScanOptions& given)
   place_sites(data, *this);
   count_cases(data, *this);
   settle_sizes(*this);
-  if (!follows_paths()) strips = SiteStrips(points, centers, max_distance * std::ranges::max(shapes, {}, &WindowShape::ratio).ratio);
+  if (!follows_paths())
+    strips = SiteStrips(points, centers,
+                        max_distance * std::ranges::max(shapes, {}, &WindowShape::ratio).ratio);
   data_bytes = bytes_of(data);
   if (options.model == ScanModel::poisson && options.replicates > 0)
     log_factorials = tabulate_log_factorials(total_cases);

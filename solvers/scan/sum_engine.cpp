@@ -20,12 +20,15 @@ template <class Exec, class Kernel>
 void launch(const char* label, const Exec& exec, Kernel kernel, std::int64_t items,
             std::int64_t steps, const Report& progress) {
   const std::int64_t workers = kernel.work.workers;
-  const std::int64_t at_once = workers * std::max<std::int64_t>((is_host<Exec> ? 100000 : 20000) / steps, 1);
+  const std::int64_t at_once =
+      workers * std::max<std::int64_t>((is_host<Exec> ? 100000 : 20000) / steps, 1);
   for (std::int64_t first = 0; first < items; first += at_once) {
     progress(static_cast<double>(first) / static_cast<double>(items));
     kernel.work.first = first;
     kernel.work.end = std::min(first + at_once, items);
-    Kokkos::parallel_for(label, DynamicRange<Exec>(exec, 0, std::min(workers, items - first)).set_chunk_size(1), kernel);
+    Kokkos::parallel_for(
+        label, DynamicRange<Exec>(exec, 0, std::min(workers, items - first)).set_chunk_size(1),
+        kernel);
     exec.fence();
   }
 }
@@ -60,7 +63,8 @@ class SumEngine final : public ScanEngine {
         fixed_(upload(exec, "sheaf::Scan::fixed", fixed_table(study))),
         parts_(upload(exec, "sheaf::Scan::parts", set_parts(study))),
         penalties_(upload(exec, "sheaf::Scan::penalties", penalties_of(study))),
-        drawn_(allocate<double>(exec, "sheaf::Scan::drawn", sizes.replicates * channels_.table_size)),
+        drawn_(
+            allocate<double>(exec, "sheaf::Scan::drawn", sizes.replicates * channels_.table_size)),
         maxima_(allocate<double>(exec, "sheaf::Scan::maxima", sizes.replicates)),
         room_size_(worker_room(study, sizes, lanes)),
         workers_(count_workers(space_of<Exec>, room_size_)),
@@ -69,7 +73,8 @@ class SumEngine final : public ScanEngine {
       neighbours_.emplace(exec, study, sizes);
     } else if (!study.own_centers) {
       std::vector<double> centers;
-      for (const ScanPoint& center : study.centers) centers.insert(centers.end(), {center[0], center[1]});
+      for (const ScanPoint& center : study.centers)
+        centers.insert(centers.end(), {center[0], center[1]});
       centers_ = upload(exec, "sheaf::Scan::centers", centers);
     }
     if (!study.options.include_temporal) return;
@@ -92,7 +97,8 @@ class SumEngine final : public ScanEngine {
                                     const Report& progress) override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Scan::data");
     if (neighbours_)
-      return walk_data(neighbours_->within(exec_, lists_, first_center_, centers, limit), {}, progress);
+      return walk_data(neighbours_->within(exec_, lists_, first_center_, centers, limit), {},
+                       progress);
     const std::int64_t first = first_center_ + centers.begin;
     std::vector<BestCircle> circles =
         walk_data({nullptr, nullptr, 0, centers.size()}, {false, first, limit.distance}, progress);
@@ -152,7 +158,9 @@ class SumEngine final : public ScanEngine {
       body(PointWalk{rules, centers_.data(), scope.first_center, scope.reach,
                      std::numbers::pi * study_.total_cases / study_.area});
     } else {
-      with_score(study_, [&](auto score) { body(SumWalk<decltype(score)>{score, rules, scope.everywhere}); });
+      with_score(study_, [&](auto score) {
+        body(SumWalk<decltype(score)>{score, rules, scope.everywhere});
+      });
     }
   }
 
@@ -162,12 +170,20 @@ class SumEngine final : public ScanEngine {
 
   [[nodiscard]] WalkWork work(const NeighbourLists& lists, const Layers<Exec>& layers,
                               const Vector<Exec>& table, int table_lanes) const {
-    const SumTables tables{table.data(),   table_lanes,          channels_.table_size,
-                           fixed_.data(),  layers.totals.data(), study_.stratified_in_time() ? study_.sets() : 0,
-                           parts_.data(),  channels_.parts,      study_.sets(),
-                           study_.sites(), study_.first_reached, channels_.rows};
-    return {tables, lists, layers.windows.data(), static_cast<std::int64_t>(layers.windows.size()),
-            room_.data(), room_size_, workers_, 0, 0};
+    const SumTables tables{
+        table.data(),   table_lanes,          channels_.table_size,
+        fixed_.data(),  layers.totals.data(), study_.stratified_in_time() ? study_.sets() : 0,
+        parts_.data(),  channels_.parts,      study_.sets(),
+        study_.sites(), study_.first_reached, channels_.rows};
+    return {tables,
+            lists,
+            layers.windows.data(),
+            static_cast<std::int64_t>(layers.windows.size()),
+            room_.data(),
+            room_size_,
+            workers_,
+            0,
+            0};
   }
 
   /// Roughly the sites that an item takes, times their channels.
@@ -182,13 +198,15 @@ class SumEngine final : public ScanEngine {
     const std::int64_t items = lists.count * own.window_count;
     const Vector<Exec, BestCircle> best = allocate<BestCircle>(exec_, "sheaf::Scan::best", items);
     with_walk(scope, [&](auto walk) {
-      launch("sheaf::Scan::data", exec_, WalkData<decltype(walk)>{walk, own, study_.total_measure, best.data()},
-             items, steps(lists), progress);
+      launch("sheaf::Scan::data", exec_,
+             WalkData<decltype(walk)>{walk, own, study_.total_measure, best.data()}, items,
+             steps(lists), progress);
     });
     return download(exec_, best);
   }
 
-  void walk_replicates(const NeighbourLists& lists, const Scope& scope, const Report& progress) const {
+  void walk_replicates(const NeighbourLists& lists, const Scope& scope,
+                       const Report& progress) const {
     const WalkWork own = work(lists, distinct_, drawn_, replicate_run);
     with_walk(scope, [&](auto walk) { launch_replicates(walk, own, progress); });
   }
@@ -196,8 +214,10 @@ class SumEngine final : public ScanEngine {
   template <class Walk>
   void launch_replicates(const Walk& walk, const WalkWork& own, const Report& progress) const {
     constexpr int together = Walk::side_by_side ? lanes : 1;
-    const WalkReplicates<Walk, together> kernel{walk, own, penalties_.data(), study_.shape_count(), replicates_, maxima_.data()};
-    const std::int64_t items = ceil_div(replicates_, replicate_run) * own.window_count * own.lists.count * (replicate_run / together);
+    const WalkReplicates<Walk, together> kernel{
+        walk, own, penalties_.data(), study_.shape_count(), replicates_, maxima_.data()};
+    const std::int64_t items = ceil_div(replicates_, replicate_run) * own.window_count *
+                               own.lists.count * (replicate_run / together);
     launch("sheaf::Scan::replicates", exec_, kernel, items, steps(own.lists), progress);
   }
 

@@ -11,13 +11,15 @@ namespace sheaf::detail {
 namespace {
 
 double relative_risk(double observed, double expected, double total, double total_expected) {
-  return expected > 0 ? observed / expected / ((total - observed) / (total_expected - expected)) : NAN;
+  return expected > 0 ? observed / expected / ((total - observed) / (total_expected - expected))
+                      : NAN;
 }
 
 /// From a chord in kilometres, if the study is on the Earth.
 double along_surface(const ScanStudy& study, double distance) {
   if (!study.geographic) return distance;
-  return 2000 * scan_earth_kilometres * std::asin(std::min(distance / 2 / scan_earth_kilometres, 1.0));
+  return 2000 * scan_earth_kilometres *
+         std::asin(std::min(distance / 2 / scan_earth_kilometres, 1.0));
 }
 
 /// The greatest distance between two sites. No pair is farther apart than the sum of their
@@ -25,16 +27,20 @@ double along_surface(const ScanStudy& study, double distance) {
 double span_of(const ScanStudy& study, const std::vector<int>& sites) {
   ScanPoint middle{};
   for (const int site : sites) {
-    for (int d = 0; d < 3; ++d) middle[d] += study.points[site][d] / static_cast<double>(sites.size());
+    for (int d = 0; d < 3; ++d)
+      middle[d] += study.points[site][d] / static_cast<double>(sites.size());
   }
   std::vector<SitePlace> outward;
   outward.reserve(sites.size());
-  for (const int site : sites) outward.emplace_back(scan_distance(study.points[site], middle), site);
+  for (const int site : sites)
+    outward.emplace_back(scan_distance(study.points[site], middle), site);
   std::ranges::sort(outward, std::greater());
   double span = 0;
   for (std::size_t a = 0; a < outward.size(); ++a) {
-    for (std::size_t b = a + 1; b < outward.size() && outward[a].first + outward[b].first > span; ++b)
-      span = std::max(span, scan_distance(study.points[outward[a].second], study.points[outward[b].second]));
+    for (std::size_t b = a + 1; b < outward.size() && outward[a].first + outward[b].first > span;
+         ++b)
+      span = std::max(
+          span, scan_distance(study.points[outward[a].second], study.points[outward[b].second]));
   }
   return along_surface(study, span);
 }
@@ -53,7 +59,8 @@ class Tallier {
       rates_[k].assign(study.intervals, study.rate(k));
       if (!study.stratified_in_time() || study.options.model != ScanModel::bernoulli) continue;
       std::vector<TimeWindow> each;
-      for (int interval = 0; interval < study.intervals; ++interval) each.push_back({interval, interval});
+      for (int interval = 0; interval < study.intervals; ++interval)
+        each.push_back({interval, interval});
       const std::vector<SetTotals> own = set_totals(study, each);
       for (int interval = 0; interval < study.intervals; ++interval) {
         const SetTotals& then = own[interval * study.sets() + k];
@@ -62,9 +69,11 @@ class Tallier {
     }
     if (study.options.analysis != ScanAnalysis::trends) return;
     for (int interval = 0; interval < study.intervals; ++interval) {
-      for (int site = 0; site < study.sites(); ++site) overall_[0] += 1.0 * interval * study.cases(interval, site);
+      for (int site = 0; site < study.sites(); ++site)
+        overall_[0] += 1.0 * interval * study.cases(interval, site);
     }
-    overall_[1] = TrendScore::best_slope({study.total_cases, overall_[0], parts_.data(), nullptr, study.intervals}, 0);
+    overall_[1] = TrendScore::best_slope(
+        {study.total_cases, overall_[0], parts_.data(), nullptr, study.intervals}, 0);
   }
 
   /// For all data sets, which it tells whether they count.
@@ -83,7 +92,8 @@ class Tallier {
     std::vector<ScanTally> tallies;
     for (int k = 0; k < study_.sets(); ++k) {
       tallies.push_back(finish(sums[k], k, high ? 1 : -1));
-      tallies[k].counts = study_.sets() == 1 || rules.adjusts || (high ? sides[k].high : sides[k].low) > 1e-12;
+      tallies[k].counts =
+          study_.sets() == 1 || rules.adjusts || (high ? sides[k].high : sides[k].low) > 1e-12;
     }
     return tallies;
   }
@@ -100,7 +110,8 @@ class Tallier {
       for (int interval = 0; interval < study_.intervals; ++interval) {
         for (const int site : sites) {
           cluster.observed_series[interval] += study_.set(k).cases(interval, site);
-          cluster.expected_series[interval] += study_.set(k).measure(interval, site) * rates_[k][interval];
+          cluster.expected_series[interval] +=
+              study_.set(k).measure(interval, site) * rates_[k][interval];
         }
       }
     }
@@ -132,15 +143,20 @@ class Tallier {
         if (model == ScanModel::exponential) sums.people += set.further[0](interval, site);
         if (model == ScanModel::normal) sums.squares += set.further[1](interval, site);
       }
-      if (!set.people.empty() && (study_.removed.empty() || !study_.removed[site])) sums.people += set.people[site];
+      if (!set.people.empty() && (study_.removed.empty() || !study_.removed[site]))
+        sums.people += set.people[site];
     }
     if (!study_.stratified_in_time()) sums.expected = sums.measure * study_.rate(k);
     return sums;
   }
 
   [[nodiscard]] WindowSums view(const Sums& sums, int k) const {
-    return {sums.varying.data(), 1, sums.fixed.data(), totals_[k],
-            parts_.data() + std::int64_t{k} * channels_.parts, overall_.data()};
+    return {sums.varying.data(),
+            1,
+            sums.fixed.data(),
+            totals_[k],
+            parts_.data() + std::int64_t{k} * channels_.parts,
+            overall_.data()};
   }
 
   /// Categories are pooled to rise with a sign of 1, to fall with -1, and not at all with 0.
@@ -151,15 +167,18 @@ class Tallier {
     if (model == ScanModel::normal) return add_means(sums, totals, tally), tally;
     if (study_.model().has_categories()) return add_categories(view(sums, k), sign, tally), tally;
     tally.expected = sums.expected;
-    tally.relative_risk = study_.stratified_in_time()
-                              ? relative_risk(sums.cases, sums.measure, totals.cases, totals.measure)
-                              : relative_risk(sums.cases, sums.expected, totals.cases, totals.cases);
+    tally.relative_risk =
+        study_.stratified_in_time()
+            ? relative_risk(sums.cases, sums.measure, totals.cases, totals.measure)
+            : relative_risk(sums.cases, sums.expected, totals.cases, totals.cases);
     if (model == ScanModel::bernoulli) tally.population = sums.measure;
-    if (model == ScanModel::exponential || !study_.set(k).people.empty()) tally.population = sums.people;
+    if (model == ScanModel::exponential || !study_.set(k).people.empty())
+      tally.population = sums.people;
     if (study_.options.analysis != ScanAnalysis::trends) return tally;
     const double* inside = sums.fixed.data();
     tally.trend_inside = trend_of({sums.cases, sums.varying[1], inside, nullptr, study_.intervals});
-    tally.trend_outside = trend_of({totals.cases - sums.cases, overall_[0] - sums.varying[1], parts_.data(), inside, study_.intervals});
+    tally.trend_outside = trend_of({totals.cases - sums.cases, overall_[0] - sums.varying[1],
+                                    parts_.data(), inside, study_.intervals});
     return tally;
   }
 
@@ -173,19 +192,22 @@ class Tallier {
     const double between = own + (outside > 0 ? excess * excess / outside : 0);
     tally.variance = std::max(totals.squares - between, 0.0) / (totals.cases - 1);
     const double within = sums.squares - own;
-    tally.variance_inside = sums.cases > 1 && within > 1e-12 * sums.squares ? within / (sums.cases - 1) : 0;
+    tally.variance_inside =
+        sums.cases > 1 && within > 1e-12 * sums.squares ? within / (sums.cases - 1) : 0;
   }
 
   void add_categories(const WindowSums& sums, double sign, ScanTally& tally) const {
-    const CategoryScore score{study_.options.model == ScanModel::ordinal && sign != 0, channels_.varying};
+    const CategoryScore score{study_.options.model == ScanModel::ordinal && sign != 0,
+                              channels_.varying};
     const double share = sums.fixed[0] / sums.totals.cases;
     for (int first = 0, group = 0; first < score.varying; ++group) {
       const int end = score.group_end(sums, first, sign);
       const double inside = std::accumulate(sums.varying + first, sums.varying + end, 0.0);
       const double all = std::accumulate(sums.parts + first, sums.parts + end, 0.0);
       for (; first < end; ++first) {
-        tally.categories.push_back({study_.categories[first], std::llround(sums[first]), share * sums.parts[first], group,
-                                    inside / (share * all), relative_risk(inside, share * all, all, all)});
+        tally.categories.push_back({study_.categories[first], std::llround(sums[first]),
+                                    share * sums.parts[first], group, inside / (share * all),
+                                    relative_risk(inside, share * all, all, all)});
       }
     }
   }
@@ -217,7 +239,8 @@ std::vector<int> sites_of(const std::vector<SitePlace>& places) {
 void expect_by_area(const ScanStudy& study, double radius, ScanTally& tally) {
   if (study.region.empty()) return;
   tally.expected = std::numbers::pi * radius * radius * study.total_cases / study.area;
-  tally.relative_risk = relative_risk(static_cast<double>(tally.observed), tally.expected, study.total_cases, study.total_cases);
+  tally.relative_risk = relative_risk(static_cast<double>(tally.observed), tally.expected,
+                                      study.total_cases, study.total_cases);
 }
 
 void add_steps(const ScanStudy& study, const std::vector<SitePlace>& places, ScanCluster& cluster) {
@@ -234,7 +257,8 @@ void add_steps(const ScanStudy& study, const std::vector<SitePlace>& places, Sca
     const auto sites = static_cast<int>(stack[3 * k + 2]);
     const double expected = stack[3 * k + 1] * study.rate();
     cluster.steps.push_back({listed[sites], along_surface(study, places[sites - 1].first),
-                             std::llround(stack[3 * k]), expected, stack[3 * k] / expected / outside});
+                             std::llround(stack[3 * k]), expected,
+                             stack[3 * k] / expected / outside});
   }
 }
 
@@ -247,11 +271,13 @@ void place_cluster(const ScanStudy& study, const Candidate& candidate,
   cluster.angle = 180 * (shape.angle / std::numbers::pi);
   if (cluster.angle > 90) cluster.angle -= 180;
   const double distance = places.back().first;
-  cluster.radius = study.follows_paths() ? distance * (study.geographic ? 1000 : 1) : along_surface(study, distance);
+  cluster.radius = study.follows_paths() ? distance * (study.geographic ? 1000 : 1)
+                                         : along_surface(study, distance);
   std::vector<int> listed = sites_of(places);
   // Those that an earlier iteration emptied are passed over.
   const bool emptied = study.windows.size() == 1 || study.options.model == ScanModel::permutation;
-  if (!study.removed.empty() && emptied) std::erase_if(listed, [&](int site) { return study.removed[site]; });
+  if (!study.removed.empty() && emptied)
+    std::erase_if(listed, [&](int site) { return study.removed[site]; });
   for (const int site : listed) cluster.members.push_back(study.location_of[site]);
   if (study.has_coordinates) cluster.span = span_of(study, listed);
 }
@@ -266,7 +292,8 @@ std::vector<ScanTally> tally_window(const ScanStudy& study, const Candidate& can
 }
 
 std::vector<ScanTally> tally_everything(const ScanStudy& study) {
-  std::vector<ScanTally> tallies = Tallier(study, {0, study.intervals - 1}).tally_all(study.draw_order);
+  std::vector<ScanTally> tallies =
+      Tallier(study, {0, study.intervals - 1}).tally_all(study.draw_order);
   for (int k = 0; k < study.sets(); ++k) {
     tallies[k].counts = true;
     tallies[k].observed = std::llround(study.set(k).total_cases);
@@ -293,7 +320,8 @@ ScanCluster describe(const ScanStudy& study, const Candidate& candidate, bool wi
     total += study.set(k).total_cases;
   }
   cluster.relative_risk = study.sets() == 1 ? cluster.tallies[0].relative_risk
-      : relative_risk(static_cast<double>(cluster.observed), cluster.expected, total, total);
+                                            : relative_risk(static_cast<double>(cluster.observed),
+                                                            cluster.expected, total, total);
   if (study.options.isotonic) add_steps(study, places, cluster);
   if (with_series && study.intervals > 1) tallier.add_series(sites_of(places), cluster);
   for (std::size_t m = 0; m < cluster.members.size() && study.options.listing.by_location; ++m) {
@@ -311,17 +339,20 @@ void tally_locations(const ScanStudy& study, ScanResult& result) {
   for (int k = 0; k < study.sets(); ++k) {
     const StudySet& set = study.set(k);
     total += set.total_cases;
-    for (int site = 0; site < study.sites(); ++site) expected[site] += set.shares[site] * study.rate(k);
+    for (int site = 0; site < study.sites(); ++site)
+      expected[site] += set.shares[site] * study.rate(k);
     for (int interval = 0; interval < study.intervals; ++interval) {
       for (int site = 0; site < study.sites(); ++site) observed[site] += set.cases(interval, site);
     }
   }
   // Where each case is held against the others, a location expects no number of them.
-  if (std::isnan(result.totals[0].expected) || !study.region.empty()) std::ranges::fill(expected, NAN);
+  if (std::isnan(result.totals[0].expected) || !study.region.empty())
+    std::ranges::fill(expected, NAN);
   result.locations.reserve(study.site_of.size());
   for (const int site : study.site_of) {
-    result.locations.push_back({study.location_of[site], observed[site], expected[site],
-                                relative_risk(static_cast<double>(observed[site]), expected[site], total, total)});
+    result.locations.push_back(
+        {study.location_of[site], observed[site], expected[site],
+         relative_risk(static_cast<double>(observed[site]), expected[site], total, total)});
   }
   if (!study.options.listing.by_location) return;
   TimeWindow window{0, study.intervals - 1};
@@ -334,7 +365,8 @@ void tally_locations(const ScanStudy& study, ScanResult& result) {
     for (const int site : study.site_of) {
       own.push_back(tallier.tally(k, site));
       // As in ScanResult::locations, even if the replicates are stratified.
-      if (study.options.model == ScanModel::bernoulli) own.back().expected = study.set(k).shares[site] * study.rate(k);
+      if (study.options.model == ScanModel::bernoulli)
+        own.back().expected = study.set(k).shares[site] * study.rate(k);
     }
   }
 }

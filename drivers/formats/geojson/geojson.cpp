@@ -24,7 +24,9 @@ std::string geometry(const GeoFeature& feature, std::optional<double> sphere_rad
                        sphere_radius ? std::remainder(x, 360) : x, y);
   }
   const std::vector<GeoPolygon> parts =
-      feature.shape != 1 ? std::vector<GeoPolygon>{GeoPolygon{ellipse_ring(feature.center, feature.radius, feature.shape, feature.angle)}} : circle_polygons(feature.center, feature.radius, sphere_radius);
+      feature.shape != 1 ? std::vector<GeoPolygon>{GeoPolygon{ellipse_ring(
+                               feature.center, feature.radius, feature.shape, feature.angle)}}
+                         : circle_polygons(feature.center, feature.radius, sphere_radius);
   if (parts.size() == 1) return R"("type":"Polygon","coordinates":)" + coordinates(parts[0]);
   return fmt::format(R"("type":"MultiPolygon","coordinates":[{},{}])", coordinates(parts[0]),
                      coordinates(parts[1]));

@@ -15,7 +15,8 @@ constexpr std::size_t descriptor_size = 32;
 
 std::uint32_t little_endian(std::string_view bytes) {
   std::uint32_t value = 0;
-  for (std::size_t k = bytes.size(); k-- > 0;) value = value << 8U | static_cast<unsigned char>(bytes[k]);
+  for (std::size_t k = bytes.size(); k-- > 0;)
+    value = value << 8U | static_cast<unsigned char>(bytes[k]);
   return value;
 }
 
@@ -24,7 +25,8 @@ void put_little(std::string& out, std::uint64_t value, int bytes) {
 }
 
 void put_big(std::string& out, std::uint64_t value) {
-  for (unsigned shift = 32; shift > 0; shift -= 8) out += static_cast<char>(value >> (shift - 8) & 255U);
+  for (unsigned shift = 32; shift > 0; shift -= 8)
+    out += static_cast<char>(value >> (shift - 8) & 255U);
 }
 
 void put_doubles(std::string& out, std::span<const double> values) {
@@ -37,8 +39,8 @@ std::string as_text(std::string_view bytes, char type) {
     return fmt::format("{}/{}/{}", value.substr(0, 4), value.substr(4, 2), value.substr(6));
   // An id or a year is often stored as a number with decimals.
   const std::size_t point = value.find('.');
-  if ((type == 'N' || type == 'F') && point != std::string_view::npos && point > 0 && is_utf8(value) &&
-      value.find_first_not_of('0', point + 1) == std::string_view::npos)
+  if ((type == 'N' || type == 'F') && point != std::string_view::npos && point > 0 &&
+      is_utf8(value) && value.find_first_not_of('0', point + 1) == std::string_view::npos)
     return std::string(value.substr(0, point));
   if (is_utf8(value)) return std::string(value);
   std::string text;
@@ -56,7 +58,8 @@ struct Box {
   void include(const Shape& shape) {
     for (const auto& ring : shape) {
       for (const auto& [x, y] : ring)
-        sides = {std::min(sides[0], x), std::min(sides[1], y), std::max(sides[2], x), std::max(sides[3], y)};
+        sides = {std::min(sides[0], x), std::min(sides[1], y), std::max(sides[2], x),
+                 std::max(sides[3], y)};
     }
   }
 };
@@ -102,7 +105,8 @@ Checksum read_dbase(const std::filesystem::path& path, const FileProgress& progr
   take(header, std::max<std::size_t>(header_size, descriptor_size) - descriptor_size);
   std::vector<DbaseField> fields;
   std::size_t width = 1;
-  for (std::size_t at = 0; at + descriptor_size <= header.size() && header[at] != '\r'; at += descriptor_size) {
+  for (std::size_t at = 0; at + descriptor_size <= header.size() && header[at] != '\r';
+       at += descriptor_size) {
     fields.push_back({{}, header[at + 11], static_cast<unsigned char>(header[at + 16])});
     width += fields.back().width;
   }
@@ -114,8 +118,10 @@ Checksum read_dbase(const std::filesystem::path& path, const FileProgress& progr
   while (++number <= records) {
     take(record, record_size);
     for (std::size_t k = 0, at = 1; k < fields.size(); at += fields[k++].width)
-      views[k] = texts[k] = as_text(std::string_view(record).substr(at, fields[k].width), fields[k].type);
-    if (record[0] != '*' && !std::ranges::all_of(views, &std::string_view::empty)) sink(number, views);
+      views[k] = texts[k] =
+          as_text(std::string_view(record).substr(at, fields[k].width), fields[k].type);
+    if (record[0] != '*' && !std::ranges::all_of(views, &std::string_view::empty))
+      sink(number, views);
     if (progress && number % 65536 == 0) progress(file.fraction());
   }
   return file.checksum();

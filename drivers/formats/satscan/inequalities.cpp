@@ -45,7 +45,8 @@ std::vector<std::array<double, 3>> parse_inequalities(std::string_view text) {
     if (at == std::string_view::npos || !add_terms(one.substr(0, at), sign, side) ||
         !add_terms(one.substr(at + (one.substr(at + 1).starts_with('=') ? 2 : 1)), -sign, side) ||
         (side[0] == 0 && side[1] == 0))
-      throw std::invalid_argument("expected an inequality such as y <= 2x + 1, but found " + excerpt(trimmed(given)));
+      throw std::invalid_argument("expected an inequality such as y <= 2x + 1, but found " +
+                                  excerpt(trimmed(given)));
   }
   return sides;
 }

@@ -83,7 +83,9 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
   for (const std::string& field : layout.fields) {
     columns.push_back(to_integer(field).value_or(0));
     if (columns.back() < 1 && !among(field, {"one", "row", "unspecified"})) {
-      throw InputError(path, 0, "a field of its layout is a column from 1, one, row or unspecified, not " + excerpt(field));
+      throw InputError(path, 0,
+                       "a field of its layout is a column from 1, one, row or unspecified, not " +
+                           excerpt(field));
     }
   }
   std::vector<std::string_view> mapped;
@@ -95,7 +97,9 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
     if (!columns.empty()) id = fmt::format("location{}", ++rows);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       if (columns[k] > std::ssize(fields)) {
-        throw InputError(path, line, fmt::format("the layout takes column {}, but this row has {}", columns[k], fields.size()));
+        throw InputError(path, line,
+                         fmt::format("the layout takes column {}, but this row has {}", columns[k],
+                                     fields.size()));
       }
       const std::string_view word = layout.fields[k];
       mapped.push_back(columns[k] > 0  ? fields[columns[k] - 1]
@@ -104,36 +108,41 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
                                        : word);
     }
     // A spreadsheet pads short rows.
-    while (columns.empty() && !mapped.empty() && mapped.back().empty() && layout.separator != ' ') mapped.pop_back();
+    while (columns.empty() && !mapped.empty() && mapped.back().empty() && layout.separator != ' ')
+      mapped.pop_back();
     sink(line, mapped);
   };
-  return layout.dbase ? read_dbase(path, progress, map) : read_text_rows(path, layout, progress, map);
+  return layout.dbase ? read_dbase(path, progress, map)
+                      : read_text_rows(path, layout, progress, map);
 }
 
 Table read_satscan_file(const std::filesystem::path& path, int least_fields,
                         const FileProgress& progress, const SatscanLayout& layout) {
   Table table;
-  table.checksum = read_satscan_rows(path, layout, progress, [&](std::int64_t line, std::span<const std::string_view> fields) {
-    const auto fail = [&](const std::string& cause) { throw InputError(path, line, cause); };
-    if (std::ssize(fields) < least_fields || fields.size() > most_fields) {
-      fail(fmt::format("expected {} to {} fields{}, with no title, but found {}", least_fields, most_fields,
-                       layout.separator == ' ' && !layout.dbase ? " between spaces or tabs" : "",
-                       excerpt(fmt::to_string(fmt::join(fields, " ")))));
-    }
-    if (table.lines.empty()) table.columns.resize(fields.size(), {.found = true});
-    if (fields.size() != table.columns.size()) {
-      fail(fmt::format(
-          "this row has {} fields, but line {} has {}; the file takes no title or comments, and "
-          "an id with spaces needs double quotes",
-          fields.size(), table.lines[0], table.columns.size()));
-    }
-    for (std::size_t c = 0; c < fields.size(); ++c) {
-      TableColumn& column = table.columns[c];
-      column.characters += fields[c];
-      column.ends.push_back(std::ssize(column.characters));
-    }
-    table.lines.push_back(line);
-  });
+  table.checksum = read_satscan_rows(
+      path, layout, progress, [&](std::int64_t line, std::span<const std::string_view> fields) {
+        const auto fail = [&](const std::string& cause) { throw InputError(path, line, cause); };
+        if (std::ssize(fields) < least_fields || fields.size() > most_fields) {
+          fail(fmt::format(
+              "expected {} to {} fields{}, with no title, but found {}", least_fields, most_fields,
+              layout.separator == ' ' && !layout.dbase ? " between spaces or tabs" : "",
+              excerpt(fmt::to_string(fmt::join(fields, " ")))));
+        }
+        if (table.lines.empty()) table.columns.resize(fields.size(), {.found = true});
+        if (fields.size() != table.columns.size()) {
+          fail(
+              fmt::format("this row has {} fields, but line {} has {}; the file takes no title or "
+                          "comments, and "
+                          "an id with spaces needs double quotes",
+                          fields.size(), table.lines[0], table.columns.size()));
+        }
+        for (std::size_t c = 0; c < fields.size(); ++c) {
+          TableColumn& column = table.columns[c];
+          column.characters += fields[c];
+          column.ends.push_back(std::ssize(column.characters));
+        }
+        table.lines.push_back(line);
+      });
   return table;
 }
 

@@ -137,7 +137,8 @@ int ScanInput::min_duration(std::string_view text) const {
   return detail::intervals_in(seasonal ? seasons_of(period) : period, text, true);
 }
 
-std::array<std::int64_t, 2> ScanInput::times_of(const ScanPlan& plan, const ScanCluster& cluster) const {
+std::array<std::int64_t, 2> ScanInput::times_of(const ScanPlan& plan,
+                                                const ScanCluster& cluster) const {
   if (plan.intervals == 1) return {data.boundaries.front(), data.boundaries.back() - 1};
   const auto within = [&](const std::vector<std::int64_t>& starts) {
     return std::array{starts.at(cluster.first_interval), starts.at(cluster.last_interval + 1) - 1};

@@ -17,7 +17,8 @@ double number_at(const JoinedTable& file, std::size_t field, std::int64_t row) {
             not_a_number(text) + (row == 0 ? "; SaTScan's files have no header or title" : ""));
 }
 
-JoinedTable load(const InputFile& file, const std::string& what, int least_fields, const SatscanLayouts& layouts) {
+JoinedTable load(const InputFile& file, const std::string& what, int least_fields,
+                 const SatscanLayouts& layouts) {
   Table table = read_satscan_file(file.path, least_fields, file.progress, layout_of(layouts, what));
   file.on_read(table.checksum);
   if (table.rows() == 0) throw InputError(file.path, 0, "the file has no " + what);
@@ -38,7 +39,8 @@ ScanPoint point_at(const JoinedTable& file, int first_field, std::int64_t row) {
 JoinedTable ScanReader::load_file(const std::optional<InputFile>& file, const std::string& key,
                                   Part part, int least_fields) {
   if (!file) {
-    throw DataError(set_ == 0 ? "data" : "data.further_sets", fmt::format("the key '{}' is missing; it takes a path", key));
+    throw DataError(set_ == 0 ? "data" : "data.further_sets",
+                    fmt::format("the key '{}' is missing; it takes a path", key));
   }
   JoinedTable loaded = load(*file, key, least_fields, *layouts_);
   keep_origin(part, loaded);
@@ -48,7 +50,8 @@ JoinedTable ScanReader::load_file(const std::optional<InputFile>& file, const st
 void ScanReader::read_coordinates_file() {
   const JoinedTable file = load_file(files_->coordinates, "coordinates", Part::locations, 2);
   // The continuous model's points need no ids.
-  const int named = options_.model == ScanModel::continuous_poisson && file.columns.size() == 2 ? 0 : 1;
+  const int named =
+      options_.model == ScanModel::continuous_poisson && file.columns.size() == 2 ? 0 : 1;
   study_.dimensions = static_cast<int>(file.columns.size()) - named;
   if (study_.data.geographic && study_.dimensions != 2)
     file.fail(0, "expected an id, a latitude and a longitude");
@@ -92,8 +95,9 @@ void ScanReader::settle_short_dates(Part part, const JoinedTable& file, const Ta
   const auto fit = [&](DateOrder order) {
     try {
       for (const std::string_view text : texts) {
-        static_cast<void>(part == Part::population || options_.skip_outside_period ? period.span(text, order).first
-                                                   : period.case_time(text, order));
+        static_cast<void>(part == Part::population || options_.skip_outside_period
+                              ? period.span(text, order).first
+                              : period.case_time(text, order));
       }
       return true;
     } catch (const std::invalid_argument&) {
@@ -120,11 +124,13 @@ void ScanReader::read_counts(Part part, const JoinedTable& file, bool dated) {
   const std::size_t first_further = dated ? 3 : 2;
   const Columns further = valued ? Columns() : Columns(file.columns).subspan(first_further);
   const bool timed = options_.model == ScanModel::exponential;
-  if (valued && (file.columns.size() <= first_further || file.columns.size() > first_further + (timed ? 2 : 1))) {
+  if (valued && (file.columns.size() <= first_further ||
+                 file.columns.size() > first_further + (timed ? 2 : 1))) {
     file.fail(0, fmt::format("expected an id, a count{} and {}", dated ? ", a date" : "",
                              timed ? "a survival time, and perhaps 1 for censored or 0"
-                             : options_.model == ScanModel::normal ? "a value; sheaf lacks weights and covariates for this model"
-                                                                   : "a category"));
+                             : options_.model == ScanModel::normal
+                                 ? "a value; sheaf lacks weights and covariates for this model"
+                                 : "a category"));
   }
   const std::size_t used = options_.all_covariates ? further.size() : options_.covariates.size();
   if (used > further.size())
@@ -138,7 +144,8 @@ void ScanReader::read_counts(Part part, const JoinedTable& file, bool dated) {
     const auto location = ids_.find(std::string(id));
     if (location == ids_.end()) {
       if (!options_.skip_unknown_locations)
-        file.fail(row, fmt::format("the location {} is not in {}", excerpt(id), list_of_locations()));
+        file.fail(row,
+                  fmt::format("the location {} is not in {}", excerpt(id), list_of_locations()));
       ++unknown_;
       continue;
     }
@@ -160,7 +167,8 @@ void ScanReader::read_counts(Part part, const JoinedTable& file, bool dated) {
   }
 }
 
-void ScanReader::read_outcome(const JoinedTable& file, std::size_t field, std::int64_t row, ScanCount& count) const {
+void ScanReader::read_outcome(const JoinedTable& file, std::size_t field, std::int64_t row,
+                              ScanCount& count) const {
   count.value = number_at(file, field, row);
   if (options_.model != ScanModel::exponential || field + 1 == file.columns.size()) return;
   const double censored = number_at(file, field + 1, row);
@@ -191,11 +199,13 @@ void ScanReader::read_with_population(const JoinedTable& cases, const SatscanSet
 void ScanReader::read_set(const SatscanSet& files) {
   layouts_ = &files.layouts;
   const JoinedTable cases = load_file(files.cases, "cases", Part::cases, 2);
-  if (options_.model == ScanModel::poisson && (files.population || !is_purely_temporal(options_.analysis))) {
+  if (options_.model == ScanModel::poisson &&
+      (files.population || !is_purely_temporal(options_.analysis))) {
     read_with_population(cases, files);
   } else {
     const std::size_t values = options_.model == ScanModel::exponential ? 2 : 1;
-    read_counts(Part::cases, cases, is_dated(cases, has_values() ? std::optional(values) : std::nullopt));
+    read_counts(Part::cases, cases,
+                is_dated(cases, has_values() ? std::optional(values) : std::nullopt));
   }
   if (options_.model == ScanModel::bernoulli) {
     const JoinedTable controls = load_file(files.controls, "controls", Part::controls, 2);
@@ -231,7 +241,9 @@ ScanPolygon parse_scan_polygon(std::string_view inequalities) {
   return make_scan_polygon(sides);
 }
 
-void read_scan_centers(const InputFile& file, ScanInput& input) { read_scan_centers(file, {}, input); }
+void read_scan_centers(const InputFile& file, ScanInput& input) {
+  read_scan_centers(file, {}, input);
+}
 
 void read_scan_centers(const InputFile& file, const ScanReadOptions& options, ScanInput& input) {
   const JoinedTable table = detail::load(file, "centers", 1, options.layouts);
@@ -243,11 +255,14 @@ void read_scan_centers(const InputFile& file, const ScanReadOptions& options, Sc
   input.data.centers.clear();
   for (std::int64_t row = 0; row < table.rows; ++row) {
     const ScanPoint point = detail::point_at(table, 0, row);
-    if (options.skip_unknown_locations && !options.region.empty() && !region_holds(options.region, point)) continue;
+    if (options.skip_unknown_locations && !options.region.empty() &&
+        !region_holds(options.region, point))
+      continue;
     input.data.centers.push_back(point);
     origin.rows.push_back(row);
   }
-  if (input.data.centers.empty()) throw InputError(file.path, 0, "all its centres are outside the region");
+  if (input.data.centers.empty())
+    throw InputError(file.path, 0, "all its centres are outside the region");
 }
 
 }  // namespace sheaf::formats

@@ -24,13 +24,16 @@ struct ScanReader::Roles {
   }
 };
 
-ScanReader::Roles ScanReader::ask_for_columns(const ColumnNames& names, std::vector<ColumnRequest>& requests) const {
+ScanReader::Roles ScanReader::ask_for_columns(const ColumnNames& names,
+                                              std::vector<ColumnRequest>& requests) const {
   using Kind = ColumnRequest::Kind;
   const bool geographic = study_.data.geographic;
   if (geographic) {
-    require_roles(names, {"latitude", "longitude", "cases", "population", "controls", "id", "date", "value", "censored", "data_set"});
+    require_roles(names, {"latitude", "longitude", "cases", "population", "controls", "id", "date",
+                          "value", "censored", "data_set"});
   } else {
-    require_roles(names, {"x", "y", "z", "cases", "population", "controls", "id", "date", "value", "censored", "data_set"});
+    require_roles(names, {"x", "y", "z", "cases", "population", "controls", "id", "date", "value",
+                          "censored", "data_set"});
   }
   if (options_.all_covariates)
     throw DataError("data.covariates", "list the table's columns, such as [age, sex]");
@@ -42,10 +45,12 @@ ScanReader::Roles ScanReader::ask_for_columns(const ColumnNames& names, std::vec
   const bool temporal = is_purely_temporal(options_.analysis);
   Roles roles;
   ask(geographic ? "latitude" : "x", Kind::number, needs_no_places());
-  ask(geographic ? "longitude" : "y", Kind::number, needs_no_places() || (!geographic && !names.contains("z")));
+  ask(geographic ? "longitude" : "y", Kind::number,
+      needs_no_places() || (!geographic && !names.contains("z")));
   if (names.contains("z")) ask("z", Kind::number);
   roles.coordinates = static_cast<int>(requests.size());
-  if (model != ScanModel::continuous_poisson) roles.cases = ask("cases", Kind::number, has_values());
+  if (model != ScanModel::continuous_poisson)
+    roles.cases = ask("cases", Kind::number, has_values());
   if (model == ScanModel::poisson) roles.others = ask("population", Kind::number, temporal);
   if (model == ScanModel::bernoulli) roles.others = ask("controls", Kind::number);
   roles.id = ask("id", Kind::text, temporal || !needs_no_places());
@@ -63,22 +68,31 @@ void ScanReader::add_rows(const JoinedTable& table, const Roles& roles) {
   const TableColumn* ids = column(roles.id);
   const bool poisson = options_.model == ScanModel::poisson;
   const bool as_one = ids == nullptr && is_purely_temporal(options_.analysis);
-  const bool long_form = column(roles.date) != nullptr || !options_.covariates.empty() || has_values() || roles.data_set >= 0;
+  const bool long_form = column(roles.date) != nullptr || !options_.covariates.empty() ||
+                         has_values() || roles.data_set >= 0;
   if (poisson && long_form && ids == nullptr && !as_one)
-    throw DataError("data", "with dates or covariates, the key 'id' must name the column of locations");
+    throw DataError("data",
+                    "with dates or covariates, the key 'id' must name the column of locations");
   const std::vector<std::int64_t> numbers = table.row_numbers();
   for (std::int64_t row = 0; row < table.rows; ++row) {
     ScanPoint point{};
-    for (int d = 0; d < study_.dimensions && study_.data.has_coordinates; ++d) point[d] = table.columns[d].numbers[row];
+    for (int d = 0; d < study_.dimensions && study_.data.has_coordinates; ++d)
+      point[d] = table.columns[d].numbers[row];
     if (skips(point)) continue;
-    const std::string name = ids != nullptr ? with_plain_spaces(ids->text(row)) : as_one ? "all" : std::to_string(numbers[row]);
+    const std::string name = ids != nullptr ? with_plain_spaces(ids->text(row))
+                             : as_one       ? "all"
+                                            : std::to_string(numbers[row]);
     // Rows' numbers never repeat, and need no search.
     const auto next = static_cast<int>(study_.data.locations.size());
-    const int location = ids != nullptr || as_one || options_.known_risks ? ids_.try_emplace(name, next).first->second : next;
+    const int location = ids != nullptr || as_one || options_.known_risks
+                             ? ids_.try_emplace(name, next).first->second
+                             : next;
     if (location == next) {
       add_location(row, name, point);
     } else if (!long_form || point != study_.data.locations[location].point) {
-      table.fail(row, fmt::format("the location {} is repeated{}", excerpt(name),
+      table.fail(
+          row, fmt::format(
+                   "the location {} is repeated{}", excerpt(name),
                    long_form ? " with other coordinates"
                              : ", and neither data.date nor data.covariates tells its rows apart"));
     }
@@ -87,8 +101,12 @@ void ScanReader::add_rows(const JoinedTable& table, const Roles& roles) {
       return column(role) != nullptr ? column(role)->numbers[row] : otherwise;
     };
     const double censored = number(roles.censored, 0);
-    if (censored != 0 && censored != 1) table.fail(row, "the column of censored cases takes 1 or 0");
-    ScanCount count{.location = location, .count = number(roles.cases, 1), .censored = censored == 1, .value = number(roles.value, 0)};
+    if (censored != 0 && censored != 1)
+      table.fail(row, "the column of censored cases takes 1 or 0");
+    ScanCount count{.location = location,
+                    .count = number(roles.cases, 1),
+                    .censored = censored == 1,
+                    .value = number(roles.value, 0)};
     if (!date(Part::cases, table, column(roles.date), row, count)) continue;
     count.stratum = stratum(Columns(table.columns).last(options_.covariates.size()), row);
     if (roles.data_set >= 0) {
@@ -115,17 +133,21 @@ ScanInput ScanReader::read_table(const TableSource& source, const ColumnNames& n
                                 !is_purely_temporal(options_.analysis);
   if (study_.data.has_coordinates) study_.dimensions = columns[1].found ? roles.coordinates : 1;
   if (study_.dimensions == 1)
-    study_.notes.push_back({"one_dimension", "the table has no column y, so the locations lie on a line"});
+    study_.notes.push_back(
+        {"one_dimension", "the table has no column y, so the locations lie on a line"});
   const TableColumn* dates = Roles::in(table, roles.date);
-  for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown; ++row)
+  for (std::int64_t row = 0; dates != nullptr && row < table.rows && order_ == DateOrder::unknown;
+       ++row)
     order_ = order_shown(dates->text(row));
   if (dates != nullptr && !timed_) take_period_from(table, *dates);
   for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population})
     keep_origin(part, table);
   add_rows(table, roles);
 
-  const Columns counts = Roles::in(table, roles.cases) == nullptr ? Columns()
-      : columns.subspan(roles.cases, Roles::in(table, roles.others) != nullptr ? 2 : 1);
+  const Columns counts =
+      Roles::in(table, roles.cases) == nullptr
+          ? Columns()
+          : columns.subspan(roles.cases, Roles::in(table, roles.others) != nullptr ? 2 : 1);
   if (columns[roles.id].found) note_labels("locations", columns[roles.id], counts);
   for (const TableColumn& covariate : columns.last(options_.covariates.size()))
     note_labels("values of " + covariate.name, covariate, counts);

@@ -35,7 +35,9 @@ ScanReader::ScanReader(const ScanReadOptions& options)
   if (options.period) calendar_ = ScanCalendar(*options.period, temporal_, order_);
   if (!sheaf::detail::rules_of(options.model).covariates &&
       (options.all_covariates || !options.covariates.empty()))
-    throw DataError("data.covariates", fmt::format("the {} model takes no covariates", lowered(sheaf::detail::rules_of(options.model).name)));
+    throw DataError("data.covariates",
+                    fmt::format("the {} model takes no covariates",
+                                lowered(sheaf::detail::rules_of(options.model).name)));
   study_.seasonal = options.analysis == ScanAnalysis::seasonal;
   try {
     if (study_.seasonal) static_cast<void>(seasons_of(calendar_.period()));
@@ -57,11 +59,14 @@ bool ScanReader::needs_no_places() const {
 std::string ScanReader::list_of_locations() const {
   if (files_ == nullptr) return "the table";
   if (files_->coordinates) return files_->coordinates->name;
-  return options_.network ? options_.network->name : options_.neighbors ? options_.neighbors->name : "the data";
+  return options_.network     ? options_.network->name
+         : options_.neighbors ? options_.neighbors->name
+                              : "the data";
 }
 
 bool ScanReader::skips(const ScanPoint& point) {
-  const bool outside = options_.skip_unknown_locations && !options_.region.empty() && !region_holds(options_.region, point);
+  const bool outside = options_.skip_unknown_locations && !options_.region.empty() &&
+                       !region_holds(options_.region, point);
   unknown_ += outside ? 1 : 0;
   return outside;
 }
@@ -69,10 +74,14 @@ bool ScanReader::skips(const ScanPoint& point) {
 ScanInput ScanReader::finish() {
   read_known_risks();
   if (outside_ > 0)
-    study_.notes.push_back({"outside_period", fmt::format("{} rows are left out, since they are outside the period", outside_)});
+    study_.notes.push_back(
+        {"outside_period",
+         fmt::format("{} rows are left out, since they are outside the period", outside_)});
   if (unknown_ > 0) {
-    study_.notes.push_back({"unknown_locations", fmt::format("{} rows are left out, since their locations are not in {}", unknown_,
-                                                             options_.region.empty() ? list_of_locations() : "the region")});
+    study_.notes.push_back(
+        {"unknown_locations",
+         fmt::format("{} rows are left out, since their locations are not in {}", unknown_,
+                     options_.region.empty() ? list_of_locations() : "the region")});
   }
   study_.timed = timed_;
   study_.data.step = calendar_.period().step();
@@ -85,7 +94,8 @@ ScanInput ScanReader::finish() {
          fmt::format("the period is not a whole number of steps, so the first is longer: {} to {}",
                      calendar_.format(boundaries[0]), calendar_.format(boundaries[1] - 1))});
   }
-  for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population, Part::network, Part::neighbors, Part::known_risks})
+  for (const Part part : {Part::locations, Part::cases, Part::controls, Part::population,
+                          Part::network, Part::neighbors, Part::known_risks})
     study_.origins[ScanDataError(part, -1, "").subject()] = std::move(origin(part));
   return std::move(study_);
 }
@@ -97,7 +107,8 @@ ScanInput::Origin& ScanReader::origin(Part part) {
 void ScanReader::keep_origin(Part part, const JoinedTable& table) {
   JoinedTable& kept = origin(part).table;
   if (set_ == 0) kept = {.place = table.place, .skipped = table.skipped};
-  earlier_rows_.at(static_cast<std::size_t>(part)) = std::exchange(kept.rows, kept.rows + table.rows);
+  earlier_rows_.at(static_cast<std::size_t>(part)) =
+      std::exchange(kept.rows, kept.rows + table.rows);
   kept.sources.insert(kept.sources.end(), table.sources.begin(), table.sources.end());
 }
 

@@ -23,8 +23,10 @@ std::string list_of(const Items& items, const Show& show) {
 
 std::string trend_text(const ScanTrend& trend) {
   if (std::isnan(trend.percent)) return "undefined";
-  if (std::isinf(trend.percent)) return trend.percent > 0 ? "positive infinity" : "negative infinity";
-  return fmt::format("{:.3f}% annual {}", std::abs(trend.percent), trend.percent < 0 ? "decrease" : "increase");
+  if (std::isinf(trend.percent))
+    return trend.percent > 0 ? "positive infinity" : "negative infinity";
+  return fmt::format("{:.3f}% annual {}", std::abs(trend.percent),
+                     trend.percent < 0 ? "decrease" : "increase");
 }
 
 class Report {
@@ -32,13 +34,18 @@ class Report {
   explicit Report(const SatscanRun& run) : run_(run) {}
 
   std::string write() && {
-    static constexpr std::array analyses{"Purely Spatial", "Retrospective Space-Time", "Prospective Space-Time",
-                                         "Retrospective Purely Temporal", "Prospective Purely Temporal",
-                                         "Seasonal Temporal", "Spatial Variation in Temporal Trends"};
+    static constexpr std::array analyses{"Purely Spatial",
+                                         "Retrospective Space-Time",
+                                         "Prospective Space-Time",
+                                         "Retrospective Purely Temporal",
+                                         "Prospective Purely Temporal",
+                                         "Seasonal Temporal",
+                                         "Spatial Variation in Temporal Trends"};
     static constexpr std::array rates{"high", "low", "high or low"};
     text_ = fmt::format("\n{} analysis, by the {} model, for {} rates.\n",
                         analyses.at(static_cast<std::size_t>(options_.analysis)),
-                        sheaf::detail::rules_of(options_.model).name, rates.at(static_cast<std::size_t>(options_.rates)));
+                        sheaf::detail::rules_of(options_.model).name,
+                        rates.at(static_cast<std::size_t>(options_.rates)));
     section("SUMMARY OF DATA");
     summarise();
     section(result_.clusters.empty() ? "No clusters were found." : "CLUSTERS DETECTED");
@@ -57,10 +64,13 @@ class Report {
   }
 
  private:
-  void section(const char* title) { text_ += fmt::format("{:_<{}}\n\n{}\n\n", "", page_width, title); }
+  void section(const char* title) {
+    text_ += fmt::format("{:_<{}}\n\n{}\n\n", "", page_width, title);
+  }
 
   /// A long value goes on after a comma, under its start.
-  void line(const std::string& lead, const std::string& label, std::string value, std::size_t width = 35) {
+  void line(const std::string& lead, const std::string& label, std::string value,
+            std::size_t width = 35) {
     std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
     std::string start = fmt::format("{}{:.<{}}: ", lead, label, width);
     const std::size_t room = page_width - start.size();
@@ -79,34 +89,42 @@ class Report {
   }
 
   [[nodiscard]] bool has_annual_rates() const {
-    return options_.model == ScanModel::poisson && !data_.population.empty() && !run_.input.generic_times &&
-           data_.boundaries.back() - data_.boundaries.front() > 1;
+    return options_.model == ScanModel::poisson && !data_.population.empty() &&
+           !run_.input.generic_times && data_.boundaries.back() - data_.boundaries.front() > 1;
   }
 
   [[nodiscard]] double annual_rate(const ScanTally& total) const {
-    const auto years = static_cast<double>(data_.boundaries.back() - data_.boundaries.front()) / 365.2425;
+    const auto years =
+        static_cast<double>(data_.boundaries.back() - data_.boundaries.front()) / 365.2425;
     return 1e5 * static_cast<double>(total.observed) / total.population / years;
   }
 
   void summarise() {
     const ScanModel model = options_.model;
-    const auto each_set = [&](const char* label, const auto& show) { line("", label, list_of(result_.totals, show)); };
+    const auto each_set = [&](const char* label, const auto& show) {
+      line("", label, list_of(result_.totals, show));
+    };
     const auto people = [](const ScanTally& t) { return fmt::format("{:.0f}", t.population); };
     if (model != ScanModel::continuous_poisson && run_.input.timed) {
-      line("", "Study period", run_.date(data_.boundaries.front()) + " to " + run_.date(data_.boundaries.back() - 1));
+      line("", "Study period",
+           run_.date(data_.boundaries.front()) + " to " + run_.date(data_.boundaries.back() - 1));
     }
-    if (!is_purely_temporal(options_.analysis)) line("", "Number of locations", std::to_string(data_.locations.size()));
+    if (!is_purely_temporal(options_.analysis))
+      line("", "Number of locations", std::to_string(data_.locations.size()));
     if (!data_.population.empty()) each_set("Population, averaged over time", people);
     if (model == ScanModel::bernoulli) each_set("Total population", people);
     if (model == ScanModel::exponential) each_set("Total individuals", people);
-    each_set("Total number of cases", [](const ScanTally& t) { return std::to_string(t.observed); });
+    each_set("Total number of cases",
+             [](const ScanTally& t) { return std::to_string(t.observed); });
     if (has_annual_rates())
-      each_set("Annual cases / 100000", [&](const ScanTally& t) { return satscan_number(annual_rate(t), 1); });
+      each_set("Annual cases / 100000",
+               [&](const ScanTally& t) { return satscan_number(annual_rate(t), 1); });
     if (model == ScanModel::normal) {
       each_set("Mean", [](const ScanTally& t) { return two(t.mean_inside); });
       each_set("Variance", [](const ScanTally& t) { return two(t.variance); });
     }
-    if (options_.analysis == ScanAnalysis::trends) line("", "Time trend", trend_text(result_.totals[0].trend_inside));
+    if (options_.analysis == ScanAnalysis::trends)
+      line("", "Time trend", trend_text(result_.totals[0].trend_inside));
   }
 
   void describe(const ScanCluster& cluster, std::size_t rank) {
@@ -135,8 +153,10 @@ class Report {
     const ScanPoint& at = run_.input.center(cluster);
     const double east = at[1] > 180 ? at[1] - 360 : at[1];
     const std::string center =
-        data_.geographic ? fmt::format("({:.6f} {}, {:.6f} {})", std::abs(at[0]), at[0] < 0 ? 'S' : 'N', std::abs(east), east < 0 ? 'W' : 'E')
-                         : fmt::format("({})", fmt::join(at.begin(), at.begin() + run_.input.dimensions, ","));
+        data_.geographic
+            ? fmt::format("({:.6f} {}, {:.6f} {})", std::abs(at[0]), at[0] < 0 ? 'S' : 'N',
+                          std::abs(east), east < 0 ? 'W' : 'E')
+            : fmt::format("({})", fmt::join(at.begin(), at.begin() + run_.input.dimensions, ","));
     if (options_.ellipses.empty() && data_.network.empty()) {
       field("Coordinates / radius", center + " / " + length(cluster.radius));
     } else {
@@ -162,7 +182,8 @@ class Report {
     if (!own.categories.empty()) return list_categories(own);
     if (model == ScanModel::bernoulli || (run_.has_population() && !cluster.everywhere))
       field("Population", fmt::format("{:.0f}", own.population));
-    if (model == ScanModel::exponential) field("Total individuals", fmt::format("{:.0f}", own.population));
+    if (model == ScanModel::exponential)
+      field("Total individuals", fmt::format("{:.0f}", own.population));
     field("Number of cases", std::to_string(own.observed));
     if (model == ScanModel::normal) {
       field("Mean inside", two(own.mean_inside));
@@ -173,10 +194,12 @@ class Report {
     }
     field("Expected cases", two(own.expected));
     if (has_annual_rates())
-      field("Annual cases / 100000", satscan_number(annual_rate(result_.totals[set]) * observed / own.expected, 1));
+      field("Annual cases / 100000",
+            satscan_number(annual_rate(result_.totals[set]) * observed / own.expected, 1));
     field("Observed / expected", two(observed / own.expected));
     if (run_.has_relative_risk()) field("Relative risk", two(own.relative_risk));
-    if (model == ScanModel::bernoulli) field("Percent cases in area", satscan_number(100 * observed / own.population, 1));
+    if (model == ScanModel::bernoulli)
+      field("Percent cases in area", satscan_number(100 * observed / own.population, 1));
     if (options_.analysis != ScanAnalysis::trends) return;
     field("Inside time trend", trend_text(own.trend_inside));
     field("Outside time trend", trend_text(own.trend_outside));
@@ -196,33 +219,44 @@ class Report {
     field("Category", names + "]");
     field("Number of cases", list_of(groups, [](auto& g) { return std::to_string(g.observed); }));
     field("Expected cases", list_of(groups, [](auto& g) { return two(g.expected); }));
-    field("Observed / expected", list_of(groups, [](auto& g) { return two(g.group_observed_over_expected); }));
+    field("Observed / expected",
+          list_of(groups, [](auto& g) { return two(g.group_observed_over_expected); }));
     field("Relative risk", list_of(groups, [](auto& g) { return two(g.group_relative_risk); }));
     field("Percent cases in area", list_of(groups, [&](auto& g) {
-            return satscan_number(100 * static_cast<double>(g.observed) / static_cast<double>(own.observed), 1);
+            return satscan_number(
+                100 * static_cast<double>(g.observed) / static_cast<double>(own.observed), 1);
           }));
   }
 
   void list_steps(const std::vector<ScanStep>& steps) {
     field("Steps in risk function", std::to_string(steps.size()));
     field("Radius for each step", list_of(steps, [&](auto& s) { return length(s.radius); }));
-    field("Number of cases by step", list_of(steps, [](auto& s) { return std::to_string(s.observed); }));
+    field("Number of cases by step",
+          list_of(steps, [](auto& s) { return std::to_string(s.observed); }));
     field("Expected cases by step", list_of(steps, [](auto& s) { return two(s.expected); }));
     field("Relative risk by step", list_of(steps, [](auto& s) { return two(s.relative_risk); }));
   }
 
   void judge(const ScanCluster& cluster) {
     if (!cluster.p_value) return;
-    const auto gumbel = [](double p) { return p < 1e-15 ? fmt::format("{:.17f}", p) : satscan_number(p, 2); };
+    const auto gumbel = [](double p) {
+      return p < 1e-15 ? fmt::format("{:.17f}", p) : satscan_number(p, 2);
+    };
     field("P-value", cluster.gumbel ? gumbel(*cluster.p_value)
-                                    : fmt::format("{:.{}f}", *cluster.p_value, std::to_string(options_.replicates).size()));
-    if (run_.output.gumbel && cluster.gumbel_p_value) field("Gumbel P-value", gumbel(*cluster.gumbel_p_value));
+                                    : fmt::format("{:.{}f}", *cluster.p_value,
+                                                  std::to_string(options_.replicates).size()));
+    if (run_.output.gumbel && cluster.gumbel_p_value)
+      field("Gumbel P-value", gumbel(*cluster.gumbel_p_value));
     if (!cluster.recurrence_interval) return;
     const bool generic = run_.input.generic_times;
     const bool years = !generic && *cluster.recurrence_interval >= 365.25;
     const double time = *cluster.recurrence_interval / (years ? 365.25 : 1);
-    const std::string number = fmt::format("{:.{}f}", time, (years || generic) && time <= 10 ? 1 : 0);
-    field("Recurrence interval", fmt::format("{} {}{}", number, generic ? "unit" : years ? "year" : "day",
+    const std::string number =
+        fmt::format("{:.{}f}", time, (years || generic) && time <= 10 ? 1 : 0);
+    field("Recurrence interval", fmt::format("{} {}{}", number,
+                                             generic ? "unit"
+                                             : years ? "year"
+                                                     : "day",
                                              number == "1" || number == "1.0" ? "" : "s"));
   }
 

@@ -23,7 +23,8 @@ std::string entry_of(const std::string& name, std::string_view content) {
 
 std::string content_of(const fs::path& path) {
   std::error_code error;
-  if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > (std::uintmax_t{1} << 32U)) return {};
+  if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > (std::uintmax_t{1} << 32U))
+    return {};
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
@@ -35,12 +36,16 @@ namespace detail {
 bool SatscanRun::shows_coordinates() const {
   const ScanData& data = input.data;
   const bool measured = !data.network.empty() && !output.shapefile &&
-                        std::ranges::all_of(data.network, [](const ScanLink& link) { return link.length.has_value(); });
-  return data.has_coordinates && !is_purely_temporal(options.analysis) && data.neighbors.empty() && !measured;
+                        std::ranges::all_of(data.network, [](const ScanLink& link) {
+                          return link.length.has_value();
+                        });
+  return data.has_coordinates && !is_purely_temporal(options.analysis) && data.neighbors.empty() &&
+         !measured;
 }
 
 bool SatscanRun::has_no_llr() const {
-  return options.model == ScanModel::permutation || options.adjust.trend == ScanTrendAdjustment::stratified;
+  return options.model == ScanModel::permutation ||
+         options.adjust.trend == ScanTrendAdjustment::stratified;
 }
 
 bool SatscanRun::has_relative_risk() const {
@@ -56,14 +61,17 @@ std::string SatscanRun::date(std::int64_t time, ScanDuration::Unit precision) co
   if (input.generic_times) return std::to_string(time);
   const std::chrono::year_month_day day = std::chrono::sys_days(std::chrono::days(time));
   std::string text = std::to_string(static_cast<int>(day.year()));
-  if (precision != ScanDuration::Unit::year) text += fmt::format("/{}", static_cast<unsigned>(day.month()));
-  if (precision == ScanDuration::Unit::day) text += fmt::format("/{}", static_cast<unsigned>(day.day()));
+  if (precision != ScanDuration::Unit::year)
+    text += fmt::format("/{}", static_cast<unsigned>(day.month()));
+  if (precision == ScanDuration::Unit::day)
+    text += fmt::format("/{}", static_cast<unsigned>(day.day()));
   return text;
 }
 
 std::array<std::string, 2> SatscanRun::dates(const ScanCluster& cluster) const {
   const auto [first, last] = input.times_of(result.plan, cluster);
-  const ScanDuration::Unit precision = cluster.everywhere ? output.precision : ScanDuration::Unit::day;
+  const ScanDuration::Unit precision =
+      cluster.everywhere ? output.precision : ScanDuration::Unit::day;
   std::array texts{date(first, precision), date(last, precision)};
   if (options.analysis != ScanAnalysis::seasonal) return texts;
   for (std::string& text : texts) text.erase(0, text.find('/') + 1);  // the year
@@ -80,15 +88,17 @@ std::string satscan_number(double value, int digits) {
 }  // namespace detail
 
 bool SatscanOutput::needs_locations() const {
-  return std::ranges::any_of(std::array{SatscanTable::members, SatscanTable::risks},
-                             [&](SatscanTable table) { return text.contains(table) || dbase.contains(table); });
+  return std::ranges::any_of(
+      std::array{SatscanTable::members, SatscanTable::risks},
+      [&](SatscanTable table) { return text.contains(table) || dbase.contains(table); });
 }
 
 std::vector<ResultFile> satscan_results(const std::string& name, const ScanInput& input,
                                         const ScanOptions& options, const ScanResult& result,
                                         const SatscanOutput& output) {
   detail::require_same_study(input, result);
-  if (options.model != result.plan.model || options.analysis != result.plan.analysis || result.totals.empty())
+  if (options.model != result.plan.model || options.analysis != result.plan.analysis ||
+      result.totals.empty())
     throw std::invalid_argument("the result is not that of a scan with these options");
   if (output.needs_locations() && result.location_tallies.empty())
     throw std::invalid_argument("these tables need a scan with ScanListing::by_location");
@@ -108,8 +118,9 @@ Notes move_others_aside(const fs::path& folder, const std::vector<ResultFile>& f
   for (const ResultFile& file : files) {
     const fs::path path = folder / file.name;
     if (!fs::exists(fs::symlink_status(path))) continue;
-    if (!report.empty() && (&file == &files.back() ||
-                            report.find('\n' + entry_of(file.name, content_of(path))) != std::string::npos))
+    if (!report.empty() &&
+        (&file == &files.back() ||
+         report.find('\n' + entry_of(file.name, content_of(path))) != std::string::npos))
       continue;
     std::string aside = file.name + ".before-sheaf";
     for (int k = 2; fs::exists(fs::symlink_status(folder / aside)); ++k)
@@ -118,19 +129,25 @@ Notes move_others_aside(const fs::path& folder, const std::vector<ResultFile>& f
     moved.push_back(aside);
   }
   if (moved.empty()) return {};
-  return {{"moved_aside", fmt::format("files that sheaf did not write were in the way, and are now {}{}",
-                                      (folder / moved.back()).string(),
-                                      moved.size() > 1 ? fmt::format(" and {} more like it", moved.size() - 1) : "")}};
+  return {
+      {"moved_aside",
+       fmt::format("files that sheaf did not write were in the way, and are now {}{}",
+                   (folder / moved.back()).string(),
+                   moved.size() > 1 ? fmt::format(" and {} more like it", moved.size() - 1) : "")}};
 }
 
 Notes write_satscan_results(const fs::path& folder, const std::vector<ResultFile>& files) {
-  const auto hidden = [&](const ResultFile& file) { return folder / fmt::format(".{}.{}", file.name, getpid()); };
+  const auto hidden = [&](const ResultFile& file) {
+    return folder / fmt::format(".{}.{}", file.name, getpid());
+  };
   try {
     for (const ResultFile& file : files) {
       std::ofstream out(hidden(file), std::ios::binary);
       out << file.content;
       out.close();
-      if (!out) throw std::system_error(errno, std::generic_category(), "cannot write " + (folder / file.name).string());
+      if (!out)
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot write " + (folder / file.name).string());
     }
     Notes notes = move_others_aside(folder, files);
     for (const ResultFile& file : files) fs::rename(hidden(file), folder / file.name);

@@ -20,7 +20,9 @@ class Sheet {
     if (naming_) return fields_.push_back({name, 'N', number_width, decimals});
     const bool known = std::isfinite(value);
     if (as_text_) {
-      std::string text = !known ? "n/a" : digits < 0 ? fmt::to_string(value) : satscan_number(value, digits);
+      std::string text = !known       ? "n/a"
+                         : digits < 0 ? fmt::to_string(value)
+                                      : satscan_number(value, digits);
       if (text.size() > number_width) text = fmt::format("{:.{}g}", value, digits < 0 ? 12 : 6);
       fmt::format_to(std::back_inserter(text_), "{:<19} ", text);
     }
@@ -36,7 +38,9 @@ class Sheet {
     if (naming_) return fields_.push_back({name, 'C', width});
     // A character is not cut in two.
     std::size_t end = std::min<std::size_t>(value.size(), width);
-    while (end > 0 && end < value.size() && (static_cast<unsigned char>(value[end]) & 0xC0U) == 0x80) --end;
+    while (end > 0 && end < value.size() &&
+           (static_cast<unsigned char>(value[end]) & 0xC0U) == 0x80)
+      --end;
     value.resize(end);
     std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
     value.resize(width, ' ');
@@ -87,7 +91,8 @@ class Tables {
  public:
   explicit Tables(const SatscanRun& run) : run_(run) {
     for (const ScanLocation& location : data_.locations)
-      id_width_ = std::max(id_width_, static_cast<int>(std::min<std::size_t>(location.id.size(), 254)));
+      id_width_ =
+          std::max(id_width_, static_cast<int>(std::min<std::size_t>(location.id.size(), 254)));
     blank_.tallies.resize(1);
   }
 
@@ -102,7 +107,8 @@ class Tables {
         sheet.words("START_DATE", start, 16);
         sheet.words("END_DATE", end, 16);
       }
-      sheet.count("NUMBER_LOC", static_cast<double>(cluster.everywhere ? run_.result.plan.locations : std::ssize(members)));
+      sheet.count("NUMBER_LOC", static_cast<double>(cluster.everywhere ? run_.result.plan.locations
+                                                                       : std::ssize(members)));
       if (!run_.has_no_llr()) sheet.number("LLR", cluster.llr, 6);
       if (run_.has_no_llr() || ellipses_) sheet.number("TEST_STAT", cluster.test_statistic, 6);
       put_p_values(sheet, cluster);
@@ -121,7 +127,8 @@ class Tables {
     for (std::size_t k = 0; k < run_.result.clusters.size(); ++k) {
       const ScanCluster& cluster = run_.result.clusters[k];
       for (std::size_t m = 0; m < cluster.members.size(); ++m)
-        put_member(sheet, cluster, static_cast<double>(k + 1), cluster.members[m], cluster.member_tallies[m]);
+        put_member(sheet, cluster, static_cast<double>(k + 1), cluster.members[m],
+                   cluster.member_tallies[m]);
     }
   }
 
@@ -133,7 +140,8 @@ class Tables {
       if (places[i].merged_into == i) listed.push_back(i);
       if (places[i].merged_into != i) joined[places[i].merged_into] = true;
     }
-    std::ranges::sort(listed, {}, [&](int i) -> const std::string& { return data_.locations[i].id; });
+    std::ranges::sort(listed, {},
+                      [&](int i) -> const std::string& { return data_.locations[i].id; });
     put_risk(sheet, "", 0, {});
     for (int set = 0; set < sets_; ++set) {
       for (const int i : listed) {
@@ -158,7 +166,8 @@ class Tables {
           put_cases(sheet, tally, population_of(cluster, set));
           continue;
         }
-        const std::vector<ScanCategory> categories = rank == 0 ? std::vector<ScanCategory>(1) : tally.categories;
+        const std::vector<ScanCategory> categories =
+            rank == 0 ? std::vector<ScanCategory>(1) : tally.categories;
         for (std::size_t k = 0; k < categories.size() && tally.counts; ++k) {
           start_row(static_cast<double>(k + 1));
           put_category(sheet, categories[k], tally);
@@ -190,22 +199,26 @@ class Tables {
   }
 
   [[nodiscard]] double population_of(const ScanCluster& cluster, int set) const {
-    return cluster.everywhere && model_ == ScanModel::poisson ? NAN : cluster.tallies[set].population;
+    return cluster.everywhere && model_ == ScanModel::poisson ? NAN
+                                                              : cluster.tallies[set].population;
   }
 
-  void put_point(Sheet& sheet, const ScanPoint& point, const std::array<const char*, 5>& names) const {
+  void put_point(Sheet& sheet, const ScanPoint& point,
+                 const std::array<const char*, 5>& names) const {
     if (data_.geographic) {
       sheet.number(names[0], point[0], 6);
       sheet.number(names[1], point[1] > 180 ? point[1] - 360 : point[1], 6);
       return;
     }
-    for (int d = 0; d < std::max(run_.input.dimensions, 2); ++d) sheet.number(names.at(2 + d), point[d], -1);
+    for (int d = 0; d < std::max(run_.input.dimensions, 2); ++d)
+      sheet.number(names.at(2 + d), point[d], -1);
   }
 
   void put_window(Sheet& sheet, const ScanCluster& cluster) const {
     const auto own = [&](double value) { return cluster.everywhere ? NAN : value; };
     const ScanPoint& center = run_.input.center(cluster);
-    put_point(sheet, {own(center[0]), own(center[1]), own(center[2])}, {"LATITUDE", "LONGITUDE", "X", "Y", "Z1"});
+    put_point(sheet, {own(center[0]), own(center[1]), own(center[2])},
+              {"LATITUDE", "LONGITUDE", "X", "Y", "Z1"});
     if (ellipses_) {
       sheet.number("E_MINOR", own(cluster.radius));
       sheet.number("E_MAJOR", own(cluster.radius * cluster.shape));
@@ -220,7 +233,8 @@ class Tables {
   void put_p_values(Sheet& sheet, const ScanCluster& cluster) const {
     const auto digits = static_cast<int>(std::to_string(run_.options.replicates).size());
     sheet.number("P_VALUE", cluster.p_value.value_or(NAN), digits, 17);
-    if (is_prospective(run_.options.analysis)) sheet.count("RECURR_INT", cluster.recurrence_interval.value_or(NAN));
+    if (is_prospective(run_.options.analysis))
+      sheet.count("RECURR_INT", cluster.recurrence_interval.value_or(NAN));
     if (run_.output.gumbel) sheet.number("GBL_PVALUE", cluster.gumbel_p_value.value_or(NAN), 2, 17);
   }
 
@@ -235,7 +249,8 @@ class Tables {
     }
     sheet.number("EXPECTED", tally.expected);
     sheet.number("ODE", tally.expected == 0 ? 0 : ratio_of(tally));
-    if (run_.has_relative_risk()) sheet.number("REL_RISK", tally.expected == 0 ? 0 : tally.relative_risk);
+    if (run_.has_relative_risk())
+      sheet.number("REL_RISK", tally.expected == 0 ? 0 : tally.relative_risk);
   }
 
   static void put_trends(Sheet& sheet, const ScanTally& tally) {
@@ -268,13 +283,15 @@ class Tables {
     sheet.end_row();
   }
 
-  void put_member(Sheet& sheet, const ScanCluster& cluster, double rank, int location, const ScanTally& own) const {
+  void put_member(Sheet& sheet, const ScanCluster& cluster, double rank, int location,
+                  const ScanTally& own) const {
     sheet.words("LOC_ID", data_.locations[location].id, id_width_);
     sheet.count("CLUSTER", rank);
     put_p_values(sheet, cluster);
     if (one_tally_) put_member_tallies(sheet, cluster.tallies[0], own);
     if (run_.shows_coordinates())
-      put_point(sheet, data_.locations[location].point, {"LOC_LAT", "LOC_LONG", "LOC_X", "LOC_Y", "LOC_Z1"});
+      put_point(sheet, data_.locations[location].point,
+                {"LOC_LAT", "LOC_LONG", "LOC_X", "LOC_Y", "LOC_Z1"});
     sheet.flag("GINI_CLUST", cluster.gini);
     sheet.end_row();
   }
@@ -338,13 +355,15 @@ Shape shape_of(const ScanInput& input, const ScanCluster& cluster) {
   if (cluster.shape != 1 && cluster.radius > 0) return {outline_of(input, cluster)};
   const double least = input.data.geographic ? 100 : 1e-6;
   Shape rings;
-  for (const GeoPolygon& polygon : circle_polygons(input.on_map(input.center(cluster)),
-                                                   cluster.radius > 0 ? cluster.radius : least, input.sphere_radius()))
+  for (const GeoPolygon& polygon :
+       circle_polygons(input.on_map(input.center(cluster)),
+                       cluster.radius > 0 ? cluster.radius : least, input.sphere_radius()))
     rings.insert(rings.end(), polygon.begin(), polygon.end());
   return rings;
 }
 
-void add_shapefile(const SatscanRun& run, bool of_members, const std::string& stem, std::vector<ResultFile>& files) {
+void add_shapefile(const SatscanRun& run, bool of_members, const std::string& stem,
+                   std::vector<ResultFile>& files) {
   std::vector<Shape> shapes;
   for (const ScanCluster& cluster : run.result.clusters) {
     if (!of_members) shapes.push_back(shape_of(run.input, cluster));
@@ -355,9 +374,10 @@ void add_shapefile(const SatscanRun& run, bool of_members, const std::string& st
   files.push_back({stem + ".shp", std::move(main)});
   files.push_back({stem + ".shx", std::move(index)});
   if (!run.input.data.geographic) return;
-  files.push_back({stem + ".prj",
-                   R"(GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137.0,298.257223563]],)"
-                   R"(PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]])"});
+  files.push_back(
+      {stem + ".prj",
+       R"(GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137.0,298.257223563]],)"
+       R"(PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]])"});
 }
 
 }  // namespace
@@ -380,7 +400,8 @@ std::vector<ResultFile> satscan_tables(const SatscanRun& run, const std::string&
                                             Kind{SatscanTable::cases, ".sci", &Tables::cases},
                                             Kind{SatscanTable::maxima, ".llr", &Tables::maxima}}) {
     const bool text = run.output.text.contains(table);
-    const bool dbase = run.output.dbase.contains(table) || (mapped && table == SatscanTable::clusters);
+    const bool dbase =
+        run.output.dbase.contains(table) || (mapped && table == SatscanTable::clusters);
     if (!(text || dbase) || (table == SatscanTable::risks && !has_risks)) continue;
     Sheet sheet(text, dbase);
     (tables.*fill)(sheet);

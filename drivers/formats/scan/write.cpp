@@ -19,7 +19,9 @@ void require_same_study(const ScanInput& input, const ScanResult& result) {
            within(cluster.first_interval, intervals) && within(cluster.last_interval, intervals);
   };
   if (data.locations.empty() || result.locations.size() != data.locations.size() ||
-      result.plan.centers != (!data.neighbors.empty() ? std::ssize(data.neighbors) : centers == 0 ? result.plan.locations : centers) ||
+      result.plan.centers != (!data.neighbors.empty() ? std::ssize(data.neighbors)
+                              : centers == 0          ? result.plan.locations
+                                                      : centers) ||
       (intervals != 1 && !input.seasonal && intervals != std::ssize(data.boundaries) - 1) ||
       !std::ranges::all_of(result.locations, is_location, &ScanLocationRisk::merged_into) ||
       !std::ranges::all_of(result.clusters, fits))
@@ -27,7 +29,8 @@ void require_same_study(const ScanInput& input, const ScanResult& result) {
 }
 
 std::vector<std::array<double, 2>> outline_of(const ScanInput& input, const ScanCluster& cluster) {
-  return ellipse_ring(input.on_map(input.center(cluster)), cluster.radius, cluster.shape, cluster.angle);
+  return ellipse_ring(input.on_map(input.center(cluster)), cluster.radius, cluster.shape,
+                      cluster.angle);
 }
 
 }  // namespace detail
@@ -60,33 +63,46 @@ Json or_null(const std::optional<double>& value) { return value ? Json(*value) :
 /// What only some models have.
 void add_model_figures(const ScanPlan& plan, const ScanTally& tally, Json& json) {
   if (plan.model == ScanModel::normal) {
-    json.update({{"mean_inside", tally.mean_inside}, {"mean_outside", tally.mean_outside}, {"variance", tally.variance}});
+    json.update({{"mean_inside", tally.mean_inside},
+                 {"mean_outside", tally.mean_outside},
+                 {"variance", tally.variance}});
   }
   if (plan.analysis == ScanAnalysis::trends)
-    json.update({{"trend_inside", tally.trend_inside.percent}, {"trend_outside", tally.trend_outside.percent}});
+    json.update({{"trend_inside", tally.trend_inside.percent},
+                 {"trend_outside", tally.trend_outside.percent}});
   for (const ScanCategory& category : tally.categories) {
-    json["categories"].push_back({{"value", category.value}, {"observed", category.observed},
-                                  {"expected", category.expected}, {"group", category.group + 1},
+    json["categories"].push_back({{"value", category.value},
+                                  {"observed", category.observed},
+                                  {"expected", category.expected},
+                                  {"group", category.group + 1},
                                   {"relative_risk", category.group_relative_risk}});
   }
 }
 
-void add_details(const ScanInput& input, const ScanResult& result, const ScanCluster& cluster, Json& json) {
+void add_details(const ScanInput& input, const ScanResult& result, const ScanCluster& cluster,
+                 Json& json) {
   const ScanPlan& plan = result.plan;
   json["test_statistic"] = cluster.test_statistic;
-  if (is_prospective(plan.analysis)) json["recurrence_interval"] = or_null(cluster.recurrence_interval);
+  if (is_prospective(plan.analysis))
+    json["recurrence_interval"] = or_null(cluster.recurrence_interval);
   if (plan.shapes > 1) json.update({{"shape", cluster.shape}, {"angle", cluster.angle}});
   if (!result.gini_coefficients.empty()) json["gini"] = cluster.gini;
   for (const ScanStep& step : cluster.steps) {
-    json["steps"].push_back({{"members", step.members}, {"radius", step.radius}, {"observed", step.observed},
-                             {"expected", step.expected}, {"relative_risk", step.relative_risk}});
+    json["steps"].push_back({{"members", step.members},
+                             {"radius", step.radius},
+                             {"observed", step.observed},
+                             {"expected", step.expected},
+                             {"relative_risk", step.relative_risk}});
   }
   if (result.totals.size() <= 1)
-    return add_model_figures(plan, cluster.tallies.empty() ? ScanTally{} : cluster.tallies[0], json);
+    return add_model_figures(plan, cluster.tallies.empty() ? ScanTally{} : cluster.tallies[0],
+                             json);
   for (std::size_t k = 0; k < cluster.tallies.size(); ++k) {
     const ScanTally& tally = cluster.tallies[k];
     Json set{{"name", k < input.set_names.size() ? input.set_names[k] : std::to_string(k + 1)},
-             {"counts", tally.counts}, {"observed", tally.observed}, {"expected", tally.expected},
+             {"counts", tally.counts},
+             {"observed", tally.observed},
+             {"expected", tally.expected},
              {"relative_risk", tally.relative_risk}};
     add_model_figures(plan, tally, set);
     json["data_sets"].push_back(std::move(set));
@@ -244,8 +260,9 @@ void write_clusters_geojson(const std::filesystem::path& path, const ScanInput& 
     const ScanCluster& cluster = result.clusters[k];
     if (cluster.everywhere) continue;
     // A distance along a network is no radius.
-    features.push_back({input.on_map(input.center(cluster)), input.data.network.empty() ? cluster.radius : 0,
-                        to_line(describe(input, result, cluster, k + 1)), cluster.shape, cluster.angle});
+    features.push_back(
+        {input.on_map(input.center(cluster)), input.data.network.empty() ? cluster.radius : 0,
+         to_line(describe(input, result, cluster, k + 1)), cluster.shape, cluster.angle});
   }
   detail::write_geojson(path, features, input.sphere_radius());
 }

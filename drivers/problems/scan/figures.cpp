@@ -12,7 +12,8 @@ void draw_map(run::Job& job, const Study& study, const ScanResult& result) {
   if (!study.data.has_coordinates || is_purely_temporal(result.plan.analysis)) return;
   report::PointMap map{study.sphere_radius()};
   // Over the whole period, the permutation model expects just what each location has.
-  const bool by_risk = result.plan.model != ScanModel::permutation && !std::isnan(result.locations[0].expected);
+  const bool by_risk =
+      result.plan.model != ScanModel::permutation && !std::isnan(result.locations[0].expected);
   std::vector<double> finite;
   for (std::size_t i = 0; i < result.locations.size(); ++i) {
     const auto [x, y] = study.on_map(study.data.locations[i].point);
@@ -35,14 +36,16 @@ void draw_map(run::Job& job, const Study& study, const ScanResult& result) {
     const bool significant = cluster.p_value.value_or(1) <= 0.05;
     if (map.circles.size() >= (significant ? 50 : 5)) break;
     const auto [x, y] = study.on_map(study.center(cluster));
-    map.circles.push_back(
-        {x, y, by_paths ? 0 : cluster.radius, std::to_string(k + 1), !significant, cluster.shape, cluster.angle});
+    map.circles.push_back({x, y, by_paths ? 0 : cluster.radius, std::to_string(k + 1), !significant,
+                           cluster.shape, cluster.angle});
   }
   job.report.add_figure("Map", report::draw(map),
                         fmt::format("Colour is each location's {}, up to {:.3g}. {} the "
                                     "best clusters: solid if p ≤ 0.05, and dashed otherwise.",
                                     by_risk ? "relative risk" : "number of cases", cap,
- by_paths ? "Rings mark the centres of" : result.plan.shapes > 1 ? "Ellipses are" : "Circles are"));
+                                    by_paths                 ? "Rings mark the centres of"
+                                    : result.plan.shapes > 1 ? "Ellipses are"
+                                                             : "Circles are"));
 }
 
 void draw_series(run::Job& job, const Study& study, const ScanResult& result) {
@@ -58,9 +61,12 @@ void draw_series(run::Job& job, const Study& study, const ScanResult& result) {
       within.y.push_back(cluster.observed_series[(cluster.first_interval + t) % count]);
     }
     const report::Chart chart{
-        .x_label = study.seasonal ? "step of the year" : "step, from " + study.format(study.data.boundaries[0]),
+        .x_label = study.seasonal ? "step of the year"
+                                  : "step, from " + study.format(study.data.boundaries[0]),
         .y_label = "cases",
-        .series = {{"observed", steps, cluster.observed_series}, {"expected", steps, cluster.expected_series, true}, within},
+        .series = {{"observed", steps, cluster.observed_series},
+                   {"expected", steps, cluster.expected_series, true},
+                   within},
         .from_zero = true};
     job.report.add_figure(fmt::format("Cluster {} over time", k + 1), report::draw(chart),
                           "The cases of its locations in each step of the period.");

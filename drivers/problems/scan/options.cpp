@@ -60,8 +60,10 @@ std::array<int, 2> read_version(const Value& value) {
 }
 
 void read_shape(const Value& window, ScanOptions& options) {
-  const bool elliptic = window.has("shape") ? window["shape"].text() == "ellipse" : window.has("ellipses");
-  if (!elliptic) return window.refuse({"ellipses", "non_compactness_penalty"}, "this needs 'shape: ellipse'");
+  const bool elliptic =
+      window.has("shape") ? window["shape"].text() == "ellipse" : window.has("ellipses");
+  if (!elliptic)
+    return window.refuse({"ellipses", "non_compactness_penalty"}, "this needs 'shape: ellipse'");
   read_if_given(window, "non_compactness_penalty", options.non_compactness_penalty);
   if (!window.has("ellipses")) {
     options.ellipses = usual_scan_ellipses();
@@ -83,7 +85,8 @@ void read_adjustments(const Value& given, ScanAdjustments& adjust) {
 
 /// Of a key that is true, false or a section.
 bool is_on(const Value& parent, const char* key) {
-  return parent.has(key) && (parent[key].type() != input::Key::Type::boolean || parent[key].boolean());
+  return parent.has(key) &&
+         (parent[key].type() != input::Key::Type::boolean || parent[key].boolean());
 }
 
 void read_listing(const Value& given, ScanListing& listing) {
@@ -97,7 +100,8 @@ void read_listing(const Value& given, ScanListing& listing) {
   read_if_given(given["gini"], "all", gini.all);
   if (!given["gini"].has("fractions")) return;
   gini.fractions.clear();
-  for (const Value& fraction : given["gini"]["fractions"].items()) gini.fractions.push_back(fraction.real());
+  for (const Value& fraction : given["gini"]["fractions"].items())
+    gini.fractions.push_back(fraction.real());
 }
 
 }  // namespace
@@ -119,14 +123,16 @@ ScanOptions read_options(run::Job& job, const Study& study) {
   read_if_given(test, "gumbel_only", options.gumbel_only);
   read_if_given(test, "days_between_analyses", options.days_between_analyses);
   read_if_given(input, "satscan_quirks", options.satscan_quirks);
-  if (input.has("data_sets")) options.combination = combination_names().value(input["data_sets"].text());
+  if (input.has("data_sets"))
+    options.combination = combination_names().value(input["data_sets"].text());
   if (input.has("adjust")) read_adjustments(input["adjust"], options.adjust);
   if (input.has("clusters")) read_listing(input["clusters"], options.listing);
   if (is_on(input, "iterations")) {
     ScanIterations& iterations = options.iterations.emplace();
     read_if_given(input["iterations"], "most", iterations.most);
     read_if_given(input["iterations"], "max_p_value", iterations.max_p_value);
-    read_if_given(input["iterations"], "min_recurrence_interval", iterations.min_recurrence_interval);
+    read_if_given(input["iterations"], "min_recurrence_interval",
+                  iterations.min_recurrence_interval);
   }
   const std::optional<formats::SatscanOutput> output = satscan_output(input);
   options.listing.by_location = output && output->needs_locations();

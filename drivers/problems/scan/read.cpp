@@ -28,7 +28,8 @@ bool is_geographic(const Value& data, bool placeless) {
 char one_character(const Value& value) {
   const std::string& text = value.text();
   if (text == "tab" || text == "space") return text == "tab" ? '\t' : ' ';
-  if (text.size() != 1) value.fail("expected one character, tab or space, but found " + input::excerpt(text));
+  if (text.size() != 1)
+    value.fail("expected one character, tab or space, but found " + input::excerpt(text));
   return text[0];
 }
 
@@ -37,8 +38,11 @@ formats::SatscanLayouts read_layouts(const Value& files) {
   if (!files.has("layouts")) return layouts;
   for (const Value& given : files["layouts"].items()) {
     const std::string& role = given.name();
-    if (!files.has(role) || files[role].type() == input::Key::Type::section || files[role].type() == input::Key::Type::list ||
-        !std::set<std::string>{"coordinates", "cases", "controls", "population", "centers", "network", "neighbors", "known_risks"}.contains(role))
+    if (!files.has(role) || files[role].type() == input::Key::Type::section ||
+        files[role].type() == input::Key::Type::list ||
+        !std::set<std::string>{"coordinates", "cases", "controls", "population", "centers",
+                               "network", "neighbors", "known_risks"}
+             .contains(role))
       given.fail("no key beside 'layouts' names such a file");
     formats::SatscanLayout& layout = layouts[role];
     layout.dbase = given.has("format") && given["format"].text() == "dbase";
@@ -55,7 +59,8 @@ ScanPolygon read_polygon(const Value& given) {
   if (given.type() != input::Key::Type::list)
     return blaming(given, [&] { return formats::parse_scan_polygon(given.text()); });
   ScanPolygon polygon;
-  for (const Value& corner : given.items()) polygon.push_back({corner.items()[0].real(), corner.items()[1].real()});
+  for (const Value& corner : given.items())
+    polygon.push_back({corner.items()[0].real(), corner.items()[1].real()});
   return polygon;
 }
 
@@ -68,14 +73,17 @@ formats::ScanReadOptions how_to_read(run::Job& job) {
   const Value& data = input["data"];
   formats::ScanReadOptions options{model_names().value(input["model"].text()),
                                    analysis_names().value(input["analysis"].text())};
-  options.geographic = is_geographic(data, is_purely_temporal(options.analysis) || data.has("network") || data.has("neighbors"));
+  options.geographic = is_geographic(
+      data, is_purely_temporal(options.analysis) || data.has("network") || data.has("neighbors"));
   read_if_given(data, "skip_outside_period", options.skip_outside_period);
   read_if_given(data, "skip_unknown_locations", options.skip_unknown_locations);
   options.network = file_at(job, data, "network");
   options.neighbors = file_at(job, data, "neighbors");
   options.known_risks = file_at(job, data, "known_risks");
   options.layouts = read_layouts(data);
-  if (data.has("region")) std::ranges::transform(data["region"].items(), std::back_inserter(options.region), read_polygon);
+  if (data.has("region"))
+    std::ranges::transform(data["region"].items(), std::back_inserter(options.region),
+                           read_polygon);
   if (input.has("period")) {
     const Value& period = input["period"];
     options.period = {period["from"].text(), period["to"].text(),
@@ -98,8 +106,10 @@ bool is_table(const Value& data) { return data.has("file") || data.has("values")
 
 Study read_counts(run::Job& job, const Value& data, const formats::ScanReadOptions& options) {
   if (data.has("file") + data.has("values") + data.has("coordinates") != 1 &&
-      (is_table(data) || !(options.network || options.neighbors || is_purely_temporal(options.analysis))))
-    data.fail(fmt::format("give {} one of the keys file, values, coordinates", is_table(data) ? "only" : "exactly"));
+      (is_table(data) ||
+       !(options.network || options.neighbors || is_purely_temporal(options.analysis))))
+    data.fail(fmt::format("give {} one of the keys file, values, coordinates",
+                          is_table(data) ? "only" : "exactly"));
   if (is_table(data)) {
     data.refuse({"dated"}, "this is for SaTScan's files; a table takes 'date'");
     data.refuse({"further_sets"}, "this is for SaTScan's files; a table takes 'data_set'");
@@ -109,15 +119,18 @@ Study read_counts(run::Job& job, const Value& data, const formats::ScanReadOptio
                             "controls", "id", "date", "value", "censored", "data_set"}),
         options);
   }
-  refuse_table_keys(data, {"id", "x", "y", "z", "latitude", "longitude", "date", "value", "censored", "data_set"},
-                    "this is for a table, not for SaTScan's files");
+  refuse_table_keys(
+      data, {"id", "x", "y", "z", "latitude", "longitude", "date", "value", "censored", "data_set"},
+      "this is for a table, not for SaTScan's files");
   const auto file = [&](const char* key) { return file_at(job, data, key); };
   formats::SatscanFiles files{file("coordinates"), file("cases"), file("controls"),
                               file("population")};
   if (data.has("dated")) files.dated = data["dated"].boolean();
-  for (std::size_t k = 0; data.has("further_sets") && k < data["further_sets"].items().size(); ++k) {
+  for (std::size_t k = 0; data.has("further_sets") && k < data["further_sets"].items().size();
+       ++k) {
     const Value& set = data["further_sets"].items()[k];
-    files.further_sets.push_back({file_at(job, set, "cases"), file_at(job, set, "controls"), file_at(job, set, "population"), read_layouts(set)});
+    files.further_sets.push_back({file_at(job, set, "cases"), file_at(job, set, "controls"),
+                                  file_at(job, set, "population"), read_layouts(set)});
   }
   return formats::read_satscan_files(files, options);
 }
@@ -140,7 +153,8 @@ Study read_study(run::Job& job) {
     if (data.has(key) && options.model != model)
       job.note(fmt::format("data.{} is not used by the {} model", key, job.input["model"].text()));
   }
-  if (options.model != ScanModel::exponential) data.refuse({"censored"}, "only the exponential model has censored cases");
+  if (options.model != ScanModel::exponential)
+    data.refuse({"censored"}, "only the exponential model has censored cases");
   Study study = blaming(job.input, [&] { return read_counts(job, data, options); });
   job.note_all(study.notes);
   if (is_table(data)) job.results["dropped_rows"] = study.dropped_rows;

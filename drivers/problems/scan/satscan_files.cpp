@@ -14,7 +14,8 @@ using input::Value;
 /// Empty if the files can go to this folder.
 std::string why_unusable(const run::Job& job, const std::string& given, const fs::path& folder,
                          const std::vector<formats::ResultFile>& files) {
-  if ((given.size() > 1 && given[1] == ':') || given.starts_with("\\\\")) return "is a Windows path";
+  if ((given.size() > 1 && given[1] == ':') || given.starts_with("\\\\"))
+    return "is a Windows path";
   std::error_code error;
   if (!fs::is_directory(folder, error)) return "is in no folder that exists";
   if (access(folder.c_str(), W_OK | X_OK) != 0) return "is in a folder that cannot be written";
@@ -40,7 +41,8 @@ std::optional<formats::SatscanOutput> satscan_output(const Value& input) {
   read_if_given(wanted, "shapefile", output.shapefile);
   read_if_given(wanted, "headers", output.headers);
   read_if_given(wanted, "gumbel", output.gumbel);
-  if (wanted.has("precision")) output.precision = precision_names().value(wanted["precision"].text());
+  if (wanted.has("precision"))
+    output.precision = precision_names().value(wanted["precision"].text());
   return output;
 }
 
@@ -53,10 +55,12 @@ void write_satscan_files(run::Job& job, run::Outputs& outputs, const Study& stud
   std::string text = file.path().string();
   std::ranges::replace(text, '\\', '/');
   fs::path path = text;
-  if (path.filename().empty() || path.stem().string().starts_with('.')) path.replace_filename("results");
+  if (path.filename().empty() || path.stem().string().starts_with('.'))
+    path.replace_filename("results");
   if (!path.has_extension()) path += ".txt";
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  std::vector<formats::ResultFile> files = formats::satscan_results(path.filename(), study, options, result, *output);
+  std::vector<formats::ResultFile> files =
+      formats::satscan_results(path.filename(), study, options, result, *output);
 
   std::error_code unknown;
   if (!job.input["output"].given("directory") && !fs::equivalent(folder, directory, unknown)) {
@@ -66,12 +70,16 @@ void write_satscan_files(run::Job& job, run::Outputs& outputs, const Study& stud
       job.results["satscan_report"] = path.string();
       return;
     }
-    job.note(fmt::format("{} {}, so SaTScan's files are in {}", input::excerpt(file.text()), cause, directory.string()),
+    job.note(fmt::format("{} {}, so SaTScan's files are in {}", input::excerpt(file.text()), cause,
+                         directory.string()),
              "results_file");
   }
-  const auto is_read = [&](const fs::path& read) { return fs::equivalent(read, directory / files.back().name, unknown); };
-  if (std::ranges::count(outputs.names(), files.back().name) > 0 || files.back().name == "report.html" ||
-      files.back().name == "summary.json" || std::ranges::any_of(job.files_read, is_read))
+  const auto is_read = [&](const fs::path& read) {
+    return fs::equivalent(read, directory / files.back().name, unknown);
+  };
+  if (std::ranges::count(outputs.names(), files.back().name) > 0 ||
+      files.back().name == "report.html" || files.back().name == "summary.json" ||
+      std::ranges::any_of(job.files_read, is_read))
     files.back().name += ".txt";
   job.note_all(formats::move_others_aside(directory, files));
   for (const formats::ResultFile& own : files) outputs.write(own.name, own.content);

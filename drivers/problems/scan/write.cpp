@@ -44,18 +44,18 @@ report::Table tabulate(const ScanData& data, const ScanResult& result, const Jso
     const Json& words = described[k];
     const double radius = words["radius"].is_null() ? NAN : cluster.radius;
     rows.push_back({std::to_string(k + 1), printable(words["center"]),
-                    data.geographic ? shown(radius / 1000, "{:.2f} km")
-                                    : shown(radius, "{:.5g}"),
+                    data.geographic ? shown(radius / 1000, "{:.2f} km") : shown(radius, "{:.5g}"),
                     std::to_string(cluster.observed), shown(cluster.expected, "{:.2f}"),
-                    shown(cluster.relative_risk, "{:.2f}"),
-                    fmt::format("{:.6f}", cluster.llr),
+                    shown(cluster.relative_risk, "{:.2f}"), fmt::format("{:.6f}", cluster.llr),
                     cluster.p_value ? fmt::format("{:.3g}", *cluster.p_value) : "-",
                     list_members(words["members"])});
     if (prospective) {
       const double interval = cluster.recurrence_interval.value_or(NAN);
       const bool days = data.step.unit != ScanDuration::Unit::generic;
       rows.back().insert(rows.back().end() - 1, !days ? shown(interval, "{:.3g}")
-                         : interval < 365.25 ? shown(interval, "{:.0f} days") : shown(interval / 365.25, "{:.3g} years"));
+                                                : interval < 365.25
+                                                    ? shown(interval, "{:.0f} days")
+                                                    : shown(interval / 365.25, "{:.3g} years"));
     }
     if (temporal)
       rows.back().insert(rows.back().begin() + 3,

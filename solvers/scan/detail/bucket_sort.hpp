@@ -32,7 +32,8 @@ struct SiteDistances {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION DistancesFrom from(std::int64_t list) const {
     const auto row = static_cast<int>(first + list);
     const int shape = row % (static_cast<int>(points.columns) / 3);
-    return {&points(0, 3 * shape), points.stride, {centers(row, 0), centers(row, 1), centers(row, 2)}};
+    return {
+        &points(0, 3 * shape), points.stride, {centers(row, 0), centers(row, 1), centers(row, 2)}};
   }
 
   KOKKOS_FORCEINLINE_FUNCTION double operator()(std::int64_t list, std::int64_t site) const {

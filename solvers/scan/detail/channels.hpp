@@ -13,9 +13,11 @@ template <class Body>
 auto with_score(const ScanStudy& study, const Body& body) {
   const Likelihood likelihood = study.model().likelihood;
   const bool quirks = study.options.satscan_quirks;
-  if (study.options.analysis == ScanAnalysis::trends) return body(TrendScore{quirks, study.intervals});
+  if (study.options.analysis == ScanAnalysis::trends)
+    return body(TrendScore{quirks, study.intervals});
   if (study.model().has_categories())
-    return body(CategoryScore{likelihood == Likelihood::ordinal, static_cast<int>(study.categories.size())});
+    return body(CategoryScore{likelihood == Likelihood::ordinal,
+                              static_cast<int>(study.categories.size())});
   if (likelihood == Likelihood::exponential) return body(ExponentialScore{});
   if (likelihood == Likelihood::normal) return body(NormalScore{quirks});
   return body(CountScore{likelihood == Likelihood::binomial});
@@ -33,9 +35,9 @@ struct Channels {
   int rows;
   int varying;  ///< Of each set.
   int fixed;
-  int parts;                 ///< Of WindowSums::parts, for each set.
-  std::int64_t row_size;     ///< Of the varying channels.
-  std::int64_t table_size;   ///< Of a replicate, whose WindowSums::overall follow the rows.
+  int parts;                ///< Of WindowSums::parts, for each set.
+  std::int64_t row_size;    ///< Of the varying channels.
+  std::int64_t table_size;  ///< Of a replicate, whose WindowSums::overall follow the rows.
 };
 
 /// Adds a cell's channels to these.

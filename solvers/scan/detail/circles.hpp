@@ -152,8 +152,8 @@ struct MakeReplicateLayers {
 };
 
 /// Raises the maxima of Lanes replicates by the circles of one centre in one layer. A block of
-/// neighbours is only added up, unless its extreme counts may beat a maximum. It is then held against
-/// the limits site by site, and only if it passes those too is it scored.
+/// neighbours is only added up, unless its extreme counts may beat a maximum. It is then held
+/// against the limits site by site, and only if it passes those too is it scored.
 template <class Count, int Lanes, int Group>
 struct ScanReplicates {
   /// A device adds narrow counts eight bytes at a time. The host's SIMD does that by itself.
@@ -211,7 +211,8 @@ struct ScanReplicates {
       std::memcpy(added, packed, sizeof(added));
       const double least_size = state.size + measure[list[first]];
       const int real = replicates - replicate;
-      if ((score.rules.high && may_be_high(list + first, counts, measure, added, least_size, state)) ||
+      if ((score.rules.high &&
+           may_be_high(list + first, counts, measure, added, least_size, state)) ||
           (score.rules.low && may_be_low(list + first, counts, measure, grown, real, state))) {
         for (int l = 0; l < Lanes; ++l) refresh(state, replicate, l);
         bound.set(least_size, grown);
@@ -238,7 +239,8 @@ struct ScanReplicates {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void refresh(State& state, int replicate, int l) const {
-    state.bars[l] = ScoreBound::threshold_for(Kokkos::atomic_load(maxima + replicate + l) * state.per_penalty);
+    state.bars[l] =
+        ScoreBound::threshold_for(Kokkos::atomic_load(maxima + replicate + l) * state.per_penalty);
   }
 
   static constexpr int widest = sizeof(Count) == 1 ? 255 : sizeof(Count) == 2 ? 65535 : 2147483647;
@@ -251,7 +253,8 @@ struct ScanReplicates {
     /// The most by which a lane's cases so far are over the rise, or else under it. Written out, as
     /// add_rows is.
     template <bool Over, std::size_t... K>
-    [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Count most_beyond(int lane, std::index_sequence<K...> /*each*/) const {
+    [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Count
+    most_beyond(int lane, std::index_sequence<K...> /*each*/) const {
       Count so_far = 0;
       Count most = 0;
       (step<Over>(rows[K][lane], rises[K], so_far, most), ...);
@@ -259,7 +262,8 @@ struct ScanReplicates {
     }
 
     template <bool Over>
-    KOKKOS_FORCEINLINE_FUNCTION static void step(Count count, Count rise, Count& so_far, Count& most) {
+    KOKKOS_FORCEINLINE_FUNCTION static void step(Count count, Count rise, Count& so_far,
+                                                 Count& most) {
       so_far = static_cast<Count>(so_far + count);
       const Count larger = so_far > rise ? so_far : rise;
       const auto beyond = static_cast<Count>(larger - (Over ? rise : so_far));
@@ -315,7 +319,9 @@ struct ScanReplicates {
     const auto high = [&](int l) {
       return bound.high(static_cast<float>(state.inside[l] + added[l]), state.bars[l]);
     };
-    const auto low = [&](int l) { return bound.low(static_cast<float>(state.inside[l]), state.bars[l]); };
+    const auto low = [&](int l) {
+      return bound.low(static_cast<float>(state.inside[l]), state.bars[l]);
+    };
     return (score.rules.high && any_lane<Lanes>(high)) || (score.rules.low && any_lane<Lanes>(low));
   }
 

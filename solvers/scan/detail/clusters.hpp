@@ -16,7 +16,8 @@ struct Candidate {
 /// From version 10.2, retrospective clusters may share sites if an interval lies between them.
 inline bool time_separates(const ScanStudy& study) {
   const ScanOptions& options = study.options;
-  return (options.analysis == ScanAnalysis::retrospective || options.analysis == ScanAnalysis::temporal) &&
+  return (options.analysis == ScanAnalysis::retrospective ||
+          options.analysis == ScanAnalysis::temporal) &&
          options.satscan_version >= std::array{10, 2} && !options.iterations;
 }
 

@@ -24,7 +24,8 @@ struct ChoosePeople {
   std::int64_t table_size;
 
   KOKKOS_FUNCTION void operator()(std::int64_t replicate) const {
-    int* own = cases + replicate / replicate_run * replicate_run * table_size + replicate % replicate_run;
+    int* own =
+        cases + replicate / replicate_run * replicate_run * table_size + replicate % replicate_run;
     std::uint32_t state = states[replicate];
     std::uint32_t still = wanted;
     std::uint32_t left = people;

@@ -18,8 +18,10 @@ SHEAF_PORTABLE_FUNCTION std::uint32_t next_state(std::uint32_t state) {
   return reduced < folded ? reduced : folded;
 }
 
-/// Selection sampling: whether the draw is at most wanted / left. In whole numbers, all spaces agree.
-SHEAF_PORTABLE_FUNCTION bool is_chosen(std::uint32_t state, std::uint32_t wanted, std::uint32_t left) {
+/// Selection sampling: whether the draw is at most wanted / left. In whole numbers, all spaces
+/// agree.
+SHEAF_PORTABLE_FUNCTION bool is_chosen(std::uint32_t state, std::uint32_t wanted,
+                                       std::uint32_t left) {
   return std::uint64_t{state} * left <= std::uint64_t{wanted} * 2147483647U;
 }
 

@@ -86,7 +86,8 @@ struct MakeLimits {
                                              double bar) const {
     // Bernstein's inequality says that the bar is reached within this.
     const double within = Kokkos::sqrt(2 * expected * bar) + bar;
-    double far = end > expected ? Kokkos::min(end, expected + within) : Kokkos::max(end, expected - within);
+    double far =
+        end > expected ? Kokkos::min(end, expected + within) : Kokkos::max(end, expected - within);
     if (score.unrestricted(far, measure) <= bar) return far;
     double near = expected;
     for (int halving = 0; halving < 8; ++halving) {

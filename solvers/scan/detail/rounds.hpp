@@ -9,8 +9,8 @@ inline constexpr int fewest_replicates = 99;
 struct ScanFindings {
   /// Of this rank's centres, under each limit of the listing.
   std::vector<std::vector<Candidate>> candidates;
-  double best = 0;                    ///< The data's highest score.
-  std::vector<double> maxima;         ///< Of the replicates that count.
+  double best = 0;             ///< The data's highest score.
+  std::vector<double> maxima;  ///< Of the replicates that count.
   bool stopped_early = false;
 };
 

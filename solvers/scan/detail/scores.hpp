@@ -1,7 +1,7 @@
 #pragma once
 
-// Each model's score of a window, from sums over its cells. The same code runs in kernels and on the
-// host. A data set has `varying` sums, which differ between replicates, and `fixed` ones.
+// Each model's score of a window, from sums over its cells. The same code runs in kernels and on
+// the host. A data set has `varying` sums, which differ between replicates, and `fixed` ones.
 //
 // sides() gives the log likelihood ratio. add_bound() adds a cheap bound on it for replicates side
 // by side: mostly Pearson's chi-square, which no Kullback-Leibler divergence exceeds.
@@ -26,8 +26,8 @@ struct WindowSums {
   int stride;
   const double* fixed;
   SetTotals totals;
-  const double* parts;     ///< The set's cases in each category, or its measure in each interval.
-  const double* overall;   ///< Trends: the replicate's sum of intervals, and its slope.
+  const double* parts;    ///< The set's cases in each category, or its measure in each interval.
+  const double* overall;  ///< Trends: the replicate's sum of intervals, and its slope.
 
   SHEAF_PORTABLE_FUNCTION double operator[](int k) const { return varying[k * stride]; }
 };
@@ -98,7 +98,8 @@ struct ExponentialScore {
     for (int l = 0; l < Lanes; ++l) {
       const double time = w.varying[Lanes + l];
       const double excess = w.varying[l] - time;
-      bound[l] += excess * excess * w.totals.cases / (fabs(time * (w.totals.cases - time)) + 1e-100);
+      bound[l] +=
+          excess * excess * w.totals.cases / (fabs(time * (w.totals.cases - time)) + 1e-100);
     }
   }
 };
@@ -258,22 +259,28 @@ struct WindowRules {
     }
   };
 
-  SHEAF_PORTABLE_FUNCTION void add(const Sides& sides, double total, Side& above, Side& below) const {
+  SHEAF_PORTABLE_FUNCTION void add(const Sides& sides, double total, Side& above,
+                                   Side& below) const {
     above.add(adjusts ? sides.high - sides.low : sides.high, sides, total);
     below.add(adjusts ? sides.low - sides.high : sides.low, sides, total);
   }
 
-  [[nodiscard]] SHEAF_PORTABLE_FUNCTION double risk(double cases, double expected, double total) const {
+  [[nodiscard]] SHEAF_PORTABLE_FUNCTION double risk(double cases, double expected,
+                                                    double total) const {
     if (risk_is_ratio) return cases / expected;
     return cases < total ? cases / expected / ((total - cases) / (total - expected)) : 1e300;
   }
 
-  [[nodiscard]] SHEAF_PORTABLE_FUNCTION bool admits_high(double cases, double expected, double total) const {
-    return high && cases >= fewest_high && (least_risk == 0 || risk(cases, expected, total) >= least_risk);
+  [[nodiscard]] SHEAF_PORTABLE_FUNCTION bool admits_high(double cases, double expected,
+                                                         double total) const {
+    return high && cases >= fewest_high &&
+           (least_risk == 0 || risk(cases, expected, total) >= least_risk);
   }
 
-  [[nodiscard]] SHEAF_PORTABLE_FUNCTION bool admits_low(double cases, double expected, double total) const {
-    return low && cases >= fewest_low && (most_risk < 0 || risk(cases, expected, total) <= most_risk);
+  [[nodiscard]] SHEAF_PORTABLE_FUNCTION bool admits_low(double cases, double expected,
+                                                        double total) const {
+    return low && cases >= fewest_low &&
+           (most_risk < 0 || risk(cases, expected, total) <= most_risk);
   }
 
   /// 0 for a window that does not qualify.
@@ -325,7 +332,8 @@ struct Rings {
       const double measure = stack[3 * k + 1];
       const double expected = measure * (totals.cases / totals.measure);
       if (cases > 0) sum += cases * log(cases / expected);
-      if (binomial && cases < measure) sum += (measure - cases) * log((measure - cases) / (measure - expected));
+      if (binomial && cases < measure)
+        sum += (measure - cases) * log((measure - cases) / (measure - expected));
     }
     return sum;
   }

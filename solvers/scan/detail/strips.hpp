@@ -18,7 +18,9 @@ class SiteStrips {
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   /// No centre has more sites than this near it.
   [[nodiscard]] std::int64_t most_near() const { return most_near_; }
-  [[nodiscard]] double bytes() const { return static_cast<double>(sizeof(Entry) * entries_.size()); }
+  [[nodiscard]] double bytes() const {
+    return static_cast<double>(sizeof(Entry) * entries_.size());
+  }
 
   /// Calls body(site) for those within the reach, and for some beyond it.
   template <class Body>
@@ -35,7 +37,8 @@ class SiteStrips {
   };
 
   [[nodiscard]] std::int64_t strip_of(const ScanPoint& point) const;
-  [[nodiscard]] std::array<std::array<std::int64_t, 2>, 3> ranges_near(const ScanPoint& center) const;
+  [[nodiscard]] std::array<std::array<std::int64_t, 2>, 3> ranges_near(
+      const ScanPoint& center) const;
 
   int across_ = 0;
   int along_ = 1;

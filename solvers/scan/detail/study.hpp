@@ -49,8 +49,8 @@ struct StudySet {
   /// their squares about the mean.
   std::vector<TimeTable<double>> further;
   std::vector<bool> has_category;  ///< Or had it, before an iterative scan's removals.
-  std::vector<double> shares;  ///< Each site's measure over the whole period.
-  std::vector<double> people;  ///< Poisson: each site's mean population.
+  std::vector<double> shares;      ///< Each site's measure over the whole period.
+  std::vector<double> people;      ///< Poisson: each site's mean population.
   double total_cases = 0;
   double total_measure = 0;
   /// The measure from each interval to the end, and in all, as SaTScan rounds them. Empty unless
@@ -78,8 +78,8 @@ using SitePlace = std::pair<double, int>;
 
 /// Validated data, as the scan sees them; it is also their first data set. A site is the locations
 /// at one point. Sites are numbered by their coordinates, which is how ties in distance are broken;
-/// with a network or given neighbours, by id. A list is the sites about one centre in one shape, and
-/// the lists of a centre are numbered together.
+/// with a network or given neighbours, by id. A list is the sites about one centre in one shape,
+/// and the lists of a centre are numbered together.
 struct ScanStudy : StudySet {
   ScanStudy(const ScanData& data, const ScanOptions& given);
 
@@ -139,7 +139,7 @@ struct ScanStudy : StudySet {
   double max_size = 0;
   /// Rising. There are several for Gini clusters, and the last is that of the others.
   std::vector<ListingLimit> listing_limits;
-  std::vector<bool> removed;  ///< The sites of an iterative scan's earlier clusters.
+  std::vector<bool> removed;       ///< The sites of an iterative scan's earlier clusters.
   bool drops_known_risks = false;  ///< As SaTScan does, of those within one interval.
   bool redraws = false;   ///< The state to resume from has replicates that these rules do not draw.
   double data_bytes = 0;  ///< Of the caller's ScanData.
@@ -166,8 +166,8 @@ struct Timeline {
   std::vector<std::int64_t> boundaries;
   std::vector<int> intervals;  ///< -1 for a span that is left out.
 };
-/// Fills in a set's expected cases under the Poisson model, after known risks, and its people. Returns
-/// whether SaTScan's way left out any of those risks.
+/// Fills in a set's expected cases under the Poisson model, after known risks, and its people.
+/// Returns whether SaTScan's way left out any of those risks.
 bool expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
                           StudySet& set);
 /// For trends, space and the day of the week. Returns whether there was any.

@@ -124,10 +124,8 @@ struct SumWalk {
   }
 
   template <int Lanes>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION WindowSums sums(const SumTables& tables,
-                                                            const WalkItem& item,
-                                                            const double* room, int set,
-                                                            int lane) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION WindowSums
+  sums(const SumTables& tables, const WalkItem& item, const double* room, int set, int lane) const {
     return {room + set * model.varying * Lanes + lane,
             Lanes,
             room + tables.sets * model.varying * Lanes + set * model.fixed,
@@ -174,7 +172,8 @@ struct IsotonicWalk {
       rings.add(rest.cases, rest.measure, tables.sites);
       if (rings.count < 2) continue;
       const auto sites = static_cast<int>(room[3 * (rings.count - 2) + 2]);
-      record.offer(0, {rings.llr(item.totals[0], binomial), sites, item.list[sites - 1], item.list[0]});
+      record.offer(
+          0, {rings.llr(item.totals[0], binomial), sites, item.list[sites - 1], item.list[0]});
     }
   }
 };
@@ -195,7 +194,8 @@ struct PointWalk {
     const std::int64_t center = first_center + item.index;
     const std::int64_t lanes = tables.lanes;
     const double x = centers != nullptr ? centers[2 * center] : item.varying[2 * center * lanes];
-    const double y = centers != nullptr ? centers[2 * center + 1] : item.varying[(2 * center + 1) * lanes];
+    const double y =
+        centers != nullptr ? centers[2 * center + 1] : item.varying[(2 * center + 1) * lanes];
     int count = 0;
     for (std::int64_t site = 0; site < tables.sites; ++site) {
       const double across = item.varying[2 * site * lanes] - x;
@@ -210,8 +210,11 @@ struct PointWalk {
       room[0] = room[--count];
       sift(room, 0, count);
       const double excess = inside - expected;
-      if (!(expected > 0) || excess * excess * total < record.bar(0) * expected * (total - expected)) continue;
-      const Sides sides = one_side(excess > 0, split_llr(inside, expected, total), inside, expected);
+      if (!(expected > 0) ||
+          excess * excess * total < record.bar(0) * expected * (total - expected))
+        continue;
+      const Sides sides =
+          one_side(excess > 0, split_llr(inside, expected, total), inside, expected);
       record.offer(0, {rules.of_one(sides, total), inside, 0, 0});
     }
   }
@@ -250,7 +253,8 @@ struct WalkWork {
             list,
             windows[window],
             tables.totals + window * tables.totals_stride,
-            tables.varying + replicate / tables.lanes * tables.lanes * tables.table_size + replicate % tables.lanes};
+            tables.varying + replicate / tables.lanes * tables.lanes * tables.table_size +
+                replicate % tables.lanes};
   }
 };
 

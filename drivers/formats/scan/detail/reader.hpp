@@ -50,7 +50,8 @@ class ScanReader {
   [[nodiscard]] bool is_dated(const JoinedTable& file, std::optional<std::size_t> further) const;
   void settle_short_dates(Part part, const JoinedTable& file, const TableColumn& dates);
   void read_counts(Part part, const JoinedTable& file, bool dated);
-  void read_outcome(const JoinedTable& file, std::size_t field, std::int64_t row, ScanCount& count) const;
+  void read_outcome(const JoinedTable& file, std::size_t field, std::int64_t row,
+                    ScanCount& count) const;
   void read_with_population(const JoinedTable& cases, const SatscanSet& files);
   void read_set(const SatscanSet& files);
 
@@ -76,7 +77,7 @@ class ScanReader {
   ScanCalendar calendar_;
   std::unordered_map<std::string, int> ids_;
   std::unordered_map<std::string, int> strata_;
-  std::array<ScanInput::Origin, 8> origins_;  ///< By Part.
+  std::array<ScanInput::Origin, 8> origins_;    ///< By Part.
   std::array<std::int64_t, 8> earlier_rows_{};  ///< In the files of the data sets before this.
   const SatscanLayouts* layouts_ = &options_.layouts;
   int set_ = 0;

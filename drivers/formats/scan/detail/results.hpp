@@ -27,8 +27,11 @@ struct SatscanRun {
   [[nodiscard]] bool has_relative_risk() const;
   [[nodiscard]] bool has_population() const;
   /// In kilometres, on the Earth.
-  [[nodiscard]] double length(double given) const { return input.data.geographic ? given / 1000 : given; }
-  [[nodiscard]] std::string date(std::int64_t time, ScanDuration::Unit precision = ScanDuration::Unit::day) const;
+  [[nodiscard]] double length(double given) const {
+    return input.data.geographic ? given / 1000 : given;
+  }
+  [[nodiscard]] std::string date(std::int64_t time,
+                                 ScanDuration::Unit precision = ScanDuration::Unit::day) const;
   [[nodiscard]] std::array<std::string, 2> dates(const ScanCluster& cluster) const;
 };
 
