@@ -25,6 +25,7 @@ add_executable(
   solvers/kde_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
+  solvers/scan_models_test.cpp
   solvers/scan_test.cpp
   solvers/tracks_test.cpp
   drivers/agreement_test.cpp
@@ -54,6 +55,7 @@ add_executable(
   drivers/ranks_test.cpp
   drivers/replicate_ranks_test.cpp
   drivers/scan_driver_test.cpp
+  drivers/scan_files_test.cpp
   drivers/scan_reference_test.cpp
   drivers/scan_satscan_test.cpp
   drivers/stored_test.cpp

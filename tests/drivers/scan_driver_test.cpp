@@ -265,10 +265,10 @@ TEST_F(ScanDriver, BadKeysExitTwo) {
 
 TEST_F(ScanDriver, AParameterFileIsRefusedBySettingAndLine) {
   for (const auto& [line, message] :
-       Pairs{{"SpatialWindowShapeType=1", "'SpatialWindowShapeType': sheaf lacks"},
-             {"IncludePurelyTemporal=y", "'IncludePurelyTemporal': sheaf lacks"},
-             {"PValueReportType=3", "'PValueReportType': sheaf lacks '3'"},
-             {"CaseFile2=b.cas", "'CaseFile2': sheaf does not know"},
+       Pairs{{"UseMetaLocationsFile=y", "'UseMetaLocationsFile': sheaf lacks"},
+             {"IncludeClusters=2", "'IncludeClusters': sheaf lacks"},
+             {"TimeTrendAdjustmentType=5", "'TimeTrendAdjustmentType': sheaf lacks '5'"},
+             {"CaseFile3=b.cas", "'CaseFile3': sheaf does not know"},
              {"ModelType=1", "the setting 'ModelType' is repeated"},
              {"MonteCarloReps=many", "'MonteCarloReps': significance.replicates: expected"}}) {
     folder.write("s.prm", parameters + line);

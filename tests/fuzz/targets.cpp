@@ -19,6 +19,7 @@
 #include "sheaf/formats/matrix_market.hpp"
 #include "sheaf/formats/netcdf/detail/cf_time.hpp"
 #include "sheaf/formats/netcdf/detail/netcdf_file.hpp"
+#include "sheaf/formats/satscan/detail/inequalities.hpp"
 #include "sheaf/formats/satscan/detail/satscan.hpp"
 #include "sheaf/formats/time/detail/date.hpp"
 #include "sheaf/formats/tracks/detail/track_columns.hpp"
@@ -166,15 +167,19 @@ bool tracks(std::string_view bytes) {
   });
 }
 
-/// A parameter file, or a data file whose last column is tried as dates.
+/// Inequalities, a parameter file, or a data file whose last column is tried as dates. That may be
+/// dBase, or have commas.
 bool satscan(std::string_view bytes) {
+  if (bytes.starts_with('y')) return accepted<std::invalid_argument>([&] { parse_inequalities(bytes); });
   bool read = false;
+  SatscanLayout layout{.dbase = bytes.starts_with('\3')};
+  if (!layout.dbase && bytes.find(',') != std::string_view::npos) layout = {false, ',', '"', 1, {"row", "2", "one", "1"}};
   accepted<InputError>([&] {
-    if (bytes.find('=') != std::string_view::npos) {
+    if (!layout.dbase && bytes.find('=') != std::string_view::npos) {
       read = accepted<input::Error>([&] { input::load_satscan_parameters(as_file(bytes)); });
       return;
     }
-    const Table rows = read_satscan_file(as_file(bytes), 2);
+    const Table rows = read_satscan_file(as_file(bytes), 2, {}, layout);
     check_table(rows);
     for (std::int64_t row = 0; row < rows.rows(); ++row) {
       const DateRules rules{static_cast<DateOrder>(row % 4), {{1990, 2010}}};

@@ -2,6 +2,7 @@
 
 #include "../support/spaces.hpp"
 #include "sheaf/kernels/detail/allocate.hpp"
+#include "sheaf/solvers/scan/detail/device_draws.hpp"
 #include "sheaf/solvers/scan/detail/neighbours.hpp"
 
 namespace sheaf::detail {
@@ -40,6 +41,24 @@ SHEAF_SPACE_TEST(ScanNeighbours, TheSortOfKeysAgreesWithTheBuckets) {
     const Neighbours<Instance> keys(Instance{}, study, sizes);
     EXPECT_EQ(fetch<Instance>(keys.find_by_keys(Instance{}, 3, 101)),
               fetch<Host>(buckets.find(Host{}, 3)));
+  }
+}
+
+SHEAF_SPACE_TEST(ScanKernels, DrawThePeopleThatTheHostDraws) {
+  for (const double controls : {7.0, 1.0}) {  // the fewer are chosen
+    ScanData data;
+    data.boundaries = {0, 1, 2, 3, 4, 5};
+    for (int i = 0; i < 37; ++i) {
+      data.locations.push_back({std::to_string(i), {1.0 * i}});
+      data.cases.push_back({i, 1.0 * (i % 4), i % 5});
+      data.controls.push_back({i, controls, i % 3 + 2});
+    }
+    const ScanStudy study(data, {ScanModel::bernoulli, ScanAnalysis::prospective});
+    std::vector<int> wanted(std::size_t{3} * replicate_run * 2 * 37);
+    draw_replicates(study, 5, 35, wanted, {});
+    const Vector<Instance, int> drawn = allocate<int>(Instance{}, "sheaf::test::drawn", wanted.size());
+    draw_people(Instance{}, study, 5, 35, drawn.data());
+    EXPECT_EQ(download(Instance{}, drawn), wanted);
   }
 }
 
