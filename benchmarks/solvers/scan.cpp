@@ -53,7 +53,8 @@ ScanData measurements(int count) {
   ScanData data = scatter(count, 0);
   std::mt19937 random(2);
   std::normal_distribution normal;
-  for (int i = 0; i < 3 * count; ++i) data.cases.push_back({.location = i % count, .count = 1, .value = normal(random)});
+  for (int i = 0; i < 3 * count; ++i)
+    data.cases.push_back({.location = i % count, .count = 1, .value = normal(random)});
   return data;
 }
 
@@ -125,13 +126,16 @@ const bool registered = [] {
     add_scan(space, "prospective/locations:2000/days:365/longest:30",
              {.analysis = ScanAnalysis::prospective, .max_duration = 30},
              [] { return districts(2000, 365, 10); });
-    add_scan(space, "retrospective/locations:200/days:40", {.analysis = ScanAnalysis::retrospective},
-             [] { return districts(200, 40, 10); });
-    add_scan(space, "ellipses/locations:1000", {.ellipses = usual_scan_ellipses()}, [] { return districts(1000, 1, 10); });
-    add_scan(space, "normal/locations:1000", {ScanModel::normal}, [] { return measurements(1000); });
+    add_scan(space, "retrospective/locations:200/days:40",
+             {.analysis = ScanAnalysis::retrospective}, [] { return districts(200, 40, 10); });
+    add_scan(space, "ellipses/locations:1000", {.ellipses = usual_scan_ellipses()},
+             [] { return districts(1000, 1, 10); });
+    add_scan(space, "normal/locations:1000", {ScanModel::normal},
+             [] { return measurements(1000); });
     for (const int count : {10000, 100000}) {
       add_scan(space, "nearest_20/locations:" + std::to_string(count),
-               {.max_radius = std::sqrt(20 / std::numbers::pi / count)}, [=] { return districts(count, 1, 1); });
+               {.max_radius = std::sqrt(20 / std::numbers::pi / count)},
+               [=] { return districts(count, 1, 1); });
     }
     if (space == Space::openmp) continue;
     add_scan(space, "retrospective/locations:2000/days:365/longest:7",

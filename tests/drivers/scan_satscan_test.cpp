@@ -87,11 +87,14 @@ void expect_same_rows(const std::vector<Row>& found, const std::vector<Row>& wan
     for (const auto& [name, text] : wanted[k]) {
       const std::string& own = found[k].at(name);
       if (own == text) continue;
-      ASSERT_TRUE(formats::detail::to_real(own) && formats::detail::to_real(text)) << name << ": " << own << ", not " << text;
+      ASSERT_TRUE(formats::detail::to_real(own) && formats::detail::to_real(text))
+          << name << ": " << own << ", not " << text;
       // A last digit may round the other way, and SaTScan's trends converge only so far.
-      const auto decimals = static_cast<double>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
+      const auto decimals =
+          static_cast<double>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
       ASSERT_GT(decimals, 0) << name << ": " << own << ", not " << text;
-      ASSERT_NEAR(std::stod(own), std::stod(text), 1.001 * std::pow(0.1, std::min(decimals, 8.0))) << name << " in row " << k;
+      ASSERT_NEAR(std::stod(own), std::stod(text), 1.001 * std::pow(0.1, std::min(decimals, 8.0)))
+          << name << " in row " << k;
     }
   }
 }
@@ -99,10 +102,12 @@ void expect_same_rows(const std::vector<Row>& found, const std::vector<Row>& wan
 std::vector<Row> read_dbase_rows(const fs::path& file) {
   const std::string bytes = read_file(file);
   std::vector<Row> rows;
-  formats::detail::read_dbase(file, {}, [&](std::int64_t /*line*/, std::span<const std::string_view> fields) {
-    Row& row = rows.emplace_back();
-    for (std::size_t k = 0; k < fields.size(); ++k) row[bytes.substr(32 * (k + 1), 11).c_str()] = fields[k];
-  });
+  formats::detail::read_dbase(file, {},
+                              [&](std::int64_t /*line*/, std::span<const std::string_view> fields) {
+                                Row& row = rows.emplace_back();
+                                for (std::size_t k = 0; k < fields.size(); ++k)
+                                  row[bytes.substr(32 * (k + 1), 11).c_str()] = fields[k];
+                              });
   return rows;
 }
 
@@ -138,8 +143,10 @@ void expect_same_report(const fs::path& found_file, const fs::path& wanted_file)
         EXPECT_LE(std::stod(found[k].at(label)), std::stod(text.substr(1)));
       } else if (label == "P-value") {
         expect_digits(std::stod(found[k].at(label)), wanted[k], label);
-      } else if (label != "Overlap with clusters" && !(label.starts_with("Coordinates") && text.find(" km") == std::string::npos)) {
-        EXPECT_EQ(found[k].contains(label) ? found[k].at(label) : "nothing", text) << label << " of cluster " << k + 1;
+      } else if (label != "Overlap with clusters" &&
+                 !(label.starts_with("Coordinates") && text.find(" km") == std::string::npos)) {
+        EXPECT_EQ(found[k].contains(label) ? found[k].at(label) : "nothing", text)
+            << label << " of cluster " << k + 1;
       }
     }
   }
@@ -184,7 +191,8 @@ class ScanSatscan : public ScanRuns, public OnEachSpace {
   }
 
   void run_as_satscan(const std::string& parameters) {
-    const Finished done = run_sheaf(folder, parameters + " --threads 1 --space " + to_string(GetParam()));
+    const Finished done =
+        run_sheaf(folder, parameters + " --threads 1 --space " + to_string(GetParam()));
     ASSERT_EQ(done.status, 0) << done.err;
   }
 
@@ -226,7 +234,8 @@ TEST_P(ScanSatscan, EachFeatureWritesSatscansTables) {
     const std::string name = file.stem();
     SCOPED_TRACE(name);
     run_as_satscan(file.filename());
-    ASSERT_EQ(read_file(folder / (name + ".txt.before-sheaf")), read_file(wanted / (name + ".txt")));
+    ASSERT_EQ(read_file(folder / (name + ".txt.before-sheaf")),
+              read_file(wanted / (name + ".txt")));
     for (const char* ending : {".col.txt", ".gis.txt", ".rr.txt", ".sci.txt", ".llr.txt"}) {
       SCOPED_TRACE(ending);
       const std::string table = name + ending;
@@ -251,10 +260,12 @@ TEST_P(ScanSatscan, EachFeatureWritesSatscansTables) {
     read_file(file).copy(reinterpret_cast<char*>(sides.data()), sizeof(sides), 36);
     return sides;
   };
-  for (const auto& [stem, degrees] : {std::pair{"permutation_prospective.gis", 1e-9}, {"permutation_prospective.col", 2e-3}}) {
+  for (const auto& [stem, degrees] :
+       {std::pair{"permutation_prospective.gis", 1e-9}, {"permutation_prospective.col", 2e-3}}) {
     const std::string shapes = stem + std::string(".shp");
     const std::string index = stem + std::string(".shx");
-    EXPECT_THAT(box(folder / shapes), testing::Pointwise(testing::DoubleNear(degrees), box(wanted / shapes)));
+    EXPECT_THAT(box(folder / shapes),
+                testing::Pointwise(testing::DoubleNear(degrees), box(wanted / shapes)));
     EXPECT_EQ(read_file(folder / index).substr(0, 36), read_file(wanted / index).substr(0, 36));
   }
 }
@@ -263,13 +274,19 @@ TEST_P(ScanSatscan, PublishedEllipses) {
   SHEAF_NEEDS_REFERENCE_DATA();
   for (const auto& [name, penalty] : {std::pair{"none", 0.0}, {"medium", 0.5}, {"strong", 1.0}}) {
     SCOPED_TRACE(name);
-    clusters(fmt::format("model: poisson\ndata: {{cases: '{0}.cas', population: '{0}.pop', coordinates: '{0}.geo', "
-                         "coordinate_system: cartesian}}\nperiod: {{from: 2000, to: 2000}}\noutput: {{satscan: {{file: r.txt}}}}\n"
-                         "window: {{max_population_fraction: 0.1, shape: ellipse, non_compactness_penalty: {1}}}",
+    clusters(fmt::format("model: poisson\ndata: {{cases: '{0}.cas', population: '{0}.pop', "
+                         "coordinates: '{0}.geo', "
+                         "coordinate_system: cartesian}}\nperiod: {{from: 2000, to: "
+                         "2000}}\noutput: {{satscan: {{file: r.txt}}}}\n"
+                         "window: {{max_population_fraction: 0.1, shape: ellipse, "
+                         "non_compactness_penalty: {1}}}",
                          reference_file("scan/ny").string(), penalty),
              "--output out --space " + to_string(GetParam()));
-    expect_same_report(folder / "out/r.txt",
-                       reference_file(fmt::format("scan/published/smerc_elliptic/scan_test_ny_poisson_elliptical_ubpop_10percent_penalty_{}.txt", name)));
+    expect_same_report(
+        folder / "out/r.txt",
+        reference_file(fmt::format("scan/published/smerc_elliptic/"
+                                   "scan_test_ny_poisson_elliptical_ubpop_10percent_penalty_{}.txt",
+                                   name)));
   }
 }
 
@@ -277,11 +294,13 @@ TEST_P(ScanSatscan, PublishedGiniClusters) {
   SHEAF_NEEDS_REFERENCE_DATA();
   copy_here("published/satscanMapper_gini");
   std::string parameters = read_file(folder / "stateLung.prm");
-  for (std::size_t at = 0; (at = parameters.find("%EXTDATA%/")) != std::string::npos;) parameters.erase(at, 10);
+  for (std::size_t at = 0; (at = parameters.find("%EXTDATA%/")) != std::string::npos;)
+    parameters.erase(at, 10);
   folder.write("stateLung.prm", parameters);
   run_as_satscan("stateLung.prm");
   expect_same_report(folder / "stateLung_output.txt", folder / "stateLung_output.txt.before-sheaf");
-  expect_same_rows(read_dbase_rows(folder / "stateLung_output.llr.dbf"), read_dbase_rows(folder / "stateLung_output.llr.dbf.before-sheaf"));
+  expect_same_rows(read_dbase_rows(folder / "stateLung_output.llr.dbf"),
+                   read_dbase_rows(folder / "stateLung_output.llr.dbf.before-sheaf"));
 }
 
 }  // namespace

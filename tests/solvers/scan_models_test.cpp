@@ -102,7 +102,8 @@ double best_slope(double cases, double times, const Numbers& expected) {
 
 class BruteForce {
  public:
-  BruteForce(const ScanStudy& study, int replicate) : study_(study), options_(study.options), cells_(study, replicate) {}
+  BruteForce(const ScanStudy& study, int replicate)
+      : study_(study), options_(study.options), cells_(study, replicate) {}
 
   [[nodiscard]] double maximum() const {
     double most = 0;
@@ -115,7 +116,8 @@ class BruteForce {
     for (std::size_t center = 0; center < study_.centers.size(); ++center) {
       for (const detail::WindowShape& shape : study_.shapes) {
         const std::vector<int> list = neighbours(study_.centers[center], shape);
-        const double penalty = std::pow(4 * shape.ratio / std::pow(shape.ratio + 1, 2), options_.non_compactness_penalty);
+        const double penalty = std::pow(4 * shape.ratio / std::pow(shape.ratio + 1, 2),
+                                        options_.non_compactness_penalty);
         if (options_.isotonic) most = std::max(most, isotonic(list));
         for (auto end = list.begin(); end != list.end() && !options_.isotonic;)
           try_all({list.begin(), ++end}, penalty, true);
@@ -134,13 +136,15 @@ class BruteForce {
     double total = 0;
   };
 
-  [[nodiscard]] std::vector<int> neighbours(const ScanPoint& center, const detail::WindowShape& shape) const {
+  [[nodiscard]] std::vector<int> neighbours(const ScanPoint& center,
+                                            const detail::WindowShape& shape) const {
     std::vector<std::pair<double, int>> order;
     for (int site = 0; site < study_.sites(); ++site) {
       const double x = study_.points[site][0] - center[0];
       const double y = study_.points[site][1] - center[1];
       const double angle = std::atan2(y, x) - shape.angle;
-      order.emplace_back(std::hypot(x, y) * std::hypot(std::cos(angle) / shape.ratio, std::sin(angle)), site);
+      order.emplace_back(
+          std::hypot(x, y) * std::hypot(std::cos(angle) / shape.ratio, std::sin(angle)), site);
     }
     std::ranges::sort(order);
     std::vector<int> list;
@@ -154,7 +158,8 @@ class BruteForce {
 
   /// Over a window's cells.
   template <class Value>
-  static double add_up(const ScanStudy& study, const std::vector<int>& sites, detail::TimeWindow window, const Value& value) {
+  static double add_up(const ScanStudy& study, const std::vector<int>& sites,
+                       detail::TimeWindow window, const Value& value) {
     double sum = 0;
     for (int t = window.first; t <= window.last; ++t) {
       for (const int site : sites) sum += value(t % study.intervals, site);
@@ -162,12 +167,18 @@ class BruteForce {
     return sum;
   }
 
-  [[nodiscard]] Verdict judge(int k, const std::vector<int>& sites, detail::TimeWindow window) const {
+  [[nodiscard]] Verdict judge(int k, const std::vector<int>& sites,
+                              detail::TimeWindow window) const {
     const detail::StudySet& set = study_.set(k);
     const auto inside = [&](const auto& table) { return add_up(study_, sites, window, table); };
-    const auto drawn = [&](int channel) { return inside([&](int t, int s) { return cells_.at(k, t, s, channel); }); };
+    const auto drawn = [&](int channel) {
+      return inside([&](int t, int s) { return cells_.at(k, t, s, channel); });
+    };
     const auto overall = [&](const auto& table) {
-      return add_up(study_, study_.draw_order, study_.stratified_in_time() ? window : detail::TimeWindow{0, study_.intervals - 1}, table);
+      return add_up(
+          study_, study_.draw_order,
+          study_.stratified_in_time() ? window : detail::TimeWindow{0, study_.intervals - 1},
+          table);
     };
     const double total = overall(set.cases);
     const double whole = overall(set.measure);
@@ -180,7 +191,8 @@ class BruteForce {
       for (const auto& category : set.further) {
         own.push_back(drawn(static_cast<int>(own.size())));
         all.push_back(overall(category));
-        free += x_log(own.back(), size) + x_log(all.back() - own.back(), whole - size) - x_log(all.back(), whole);
+        free += x_log(own.back(), size) + x_log(all.back() - own.back(), whole - size) -
+                x_log(all.back(), whole);
       }
       if (options_.model == ScanModel::multinomial) return {free, free, size};
       return {ordered_llr(own, all, 1), ordered_llr(own, all, -1), size};
@@ -189,13 +201,16 @@ class BruteForce {
     if (options_.model == ScanModel::normal) {
       const double mean = overall(set.further[0]) / whole;
       const double squares = overall(set.further[1]);
-      const double between = size * std::pow(c / size - mean, 2) + (whole - size) * std::pow((mean * whole - c) / (whole - size) - mean, 2);
+      const double between =
+          size * std::pow(c / size - mean, 2) +
+          (whole - size) * std::pow((mean * whole - c) / (whole - size) - mean, 2);
       const double llr = whole / 2 * std::log(squares / (squares - between));
       return {c > size * mean ? llr : 0, c < size * mean ? llr : 0, size};
     }
     double llr = x_log(c, size) + x_log(total - c, whole - size) - x_log(total, whole);
     if (options_.model == ScanModel::bernoulli) {
-      llr += x_log(size - c, size) + x_log(whole - size - total + c, whole - size) - x_log(whole - total, whole);
+      llr += x_log(size - c, size) + x_log(whole - size - total + c, whole - size) -
+             x_log(whole - total, whole);
     }
     const double expected = size * total / whole;
     return {c > expected + 1e-9 ? llr : 0, c < expected - 1e-9 ? llr : 0, c, expected, total};
@@ -215,7 +230,8 @@ class BruteForce {
     }
     if (cases[0] < 2 || cases[1] < 2) return 0;
     std::array<double, 3> slopes{};
-    for (const int p : {0, 1, 2}) slopes.at(p) = best_slope(cases.at(p), times.at(p), expected.at(p));
+    for (const int p : {0, 1, 2})
+      slopes.at(p) = best_slope(cases.at(p), times.at(p), expected.at(p));
     if (options_.rates == (slopes[0] > slopes[2] ? ScanRates::low : ScanRates::high)) return 0;
     double llr = 0;
     for (const int p : {0, 1}) {
@@ -240,7 +256,8 @@ class BruteForce {
       const auto out_of_order = [&](const auto& a, const auto& b) {
         return a[1] == 0 || (sign > 0 && a[0] < 2) || sign * (a[0] * b[1] - b[0] * a[1]) <= 0;
       };
-      for (auto at = rings.begin(); (at = std::ranges::adjacent_find(rings, out_of_order)) != rings.end();) {
+      for (auto at = rings.begin();
+           (at = std::ranges::adjacent_find(rings, out_of_order)) != rings.end();) {
         *at = {at[0][0] + at[1][0], at[0][1] + at[1][1]};
         rings.erase(at + 1);
       }
@@ -256,24 +273,31 @@ class BruteForce {
 
   [[nodiscard]] double score(const std::vector<int>& sites, detail::TimeWindow window) const {
     if (options_.analysis == ScanAnalysis::trends) return trends(sites);
-    const bool adjusts = options_.combination == ScanCombination::adjust && !study_.model().has_categories();
+    const bool adjusts =
+        options_.combination == ScanCombination::adjust && !study_.model().has_categories();
     std::array<Verdict, 2> sides;  // each has its sum in `high`
     for (int k = 0; k < study_.sets(); ++k) {
       const Verdict own = judge(k, sites, window);
       for (const int side : {0, 1}) {
-        const double llr = side == 0 ? own.high - (adjusts ? own.low : 0) : own.low - (adjusts ? own.high : 0);
+        const double llr =
+            side == 0 ? own.high - (adjusts ? own.low : 0) : own.low - (adjusts ? own.high : 0);
         if (llr == 0) continue;
         const Verdict sum = sides.at(side);
-        sides.at(side) = {sum.high + llr, 0, sum.cases + own.cases, sum.expected + own.expected, sum.total + own.total};
+        sides.at(side) = {sum.high + llr, 0, sum.cases + own.cases, sum.expected + own.expected,
+                          sum.total + own.total};
       }
     }
-    const bool high = options_.rates == ScanRates::high || (options_.rates == ScanRates::both && sides[0].high >= sides[1].high);
+    const bool high = options_.rates == ScanRates::high ||
+                      (options_.rates == ScanRates::both && sides[0].high >= sides[1].high);
     const auto [llr, unused, c, e, total] = sides.at(high ? 0 : 1);
     if (study_.model().has_categories()) return llr;
     if (c < (high || options_.model == ScanModel::normal ? 2 : 0)) return 0;
-    const bool ratio = options_.model == ScanModel::permutation || options_.model == ScanModel::exponential;
+    const bool ratio =
+        options_.model == ScanModel::permutation || options_.model == ScanModel::exponential;
     const double risk = c / e * (ratio ? 1 : (total - e) / (total - c));
-    if (high ? risk < options_.min_risk_high.value_or(-1) : options_.max_risk_low && risk > *options_.max_risk_low) return 0;
+    if (high ? risk < options_.min_risk_high.value_or(-1)
+             : options_.max_risk_low && risk > *options_.max_risk_low)
+      return 0;
     return llr;
   }
 
@@ -293,18 +317,25 @@ std::pair<ScanData, ScanOptions> random_study(unsigned seed) {
   for (int i = 0; i < 9 + static_cast<int>(seed % 11); ++i) {
     data.locations.push_back({std::to_string(i), {below(100000) * 1e-4, below(100000) * 1e-4}});
     for (int set = 0; set < sets; ++set) {
-      if (model == ScanModel::poisson) data.population.push_back({.location = i, .count = 1.0 + below(9), .data_set = set});
+      if (model == ScanModel::poisson)
+        data.population.push_back({.location = i, .count = 1.0 + below(9), .data_set = set});
       for (int k = below(7); k-- > 0 || i + k == -1;) {
-        data.cases.push_back({.location = i, .count = 1.0 + below(2), .time = below(5),
-                              .censored = model == ScanModel::exponential && i > 1 && below(4) == 0, .data_set = set,
-                              .value = model < ScanModel::exponential ? 1.0 + below(4) : 0.1 + below(1000) * 0.013});
+        data.cases.push_back(
+            {.location = i,
+             .count = 1.0 + below(2),
+             .time = below(5),
+             .censored = model == ScanModel::exponential && i > 1 && below(4) == 0,
+             .data_set = set,
+             .value = model < ScanModel::exponential ? 1.0 + below(4) : 0.1 + below(1000) * 0.013});
         if (model == ScanModel::bernoulli)
-          data.controls.push_back({.location = i, .count = 1.0 + below(5), .time = below(5), .data_set = set});
+          data.controls.push_back(
+              {.location = i, .count = 1.0 + below(5), .time = below(5), .data_set = set});
       }
     }
   }
   for (;;) {
-    ScanOptions options{model, static_cast<ScanAnalysis>(below(2) == 0 ? below(3) : below(7)), static_cast<ScanRates>(below(3))};
+    ScanOptions options{model, static_cast<ScanAnalysis>(below(2) == 0 ? below(3) : below(7)),
+                        static_cast<ScanRates>(below(3))};
     options.replicates = 17 + below(20);
     options.early_stop = false;
     options.seed = seed;
@@ -319,7 +350,8 @@ std::pair<ScanData, ScanOptions> random_study(unsigned seed) {
     options.isotonic = below(2) == 0;
     options.include_temporal = below(4) == 0;
     options.include_spatial = below(4) == 0;
-    if (thrown_by([&] { return ScanStudy(data, options); }) == thrown_by([] { return 0; })) return {data, options};
+    if (thrown_by([&] { return ScanStudy(data, options); }) == thrown_by([] { return 0; }))
+      return {data, options};
   }
 }
 
@@ -330,8 +362,10 @@ TEST_P(ScanModels, MatchBruteForceOnTheDataAndTheReplicates) {
     const auto [data, options] = random_study(seed);
     const ScanStudy study(data, options);
     // In pieces, so that lists and replicates come in several batches.
-    const ScanResult result = detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study, seed % 2 == 0 ? 1 : 4e-6), {});
-    EXPECT_NEAR(result.clusters.empty() ? 0 : result.clusters[0].test_statistic, BruteForce(study, -1).maximum(), 1e-7);
+    const ScanResult result = detail::solve_scan_in(
+        GetParam(), study, detail::scan_sizes(GetParam(), study, seed % 2 == 0 ? 1 : 4e-6), {});
+    EXPECT_NEAR(result.clusters.empty() ? 0 : result.clusters[0].test_statistic,
+                BruteForce(study, -1).maximum(), 1e-7);
     for (const int r : {0, options.replicates - 1})
       EXPECT_NEAR(result.null_maxima.at(r), BruteForce(study, r).maximum(), 1e-7) << r;
     seen.insert("analysis " + std::to_string(static_cast<int>(options.analysis)));
@@ -348,37 +382,48 @@ TEST_P(ScanModels, ContinuousPoissonMatchesBruteForce) {
   data.region = {make_scan_polygon({{-1, 0, 0}, {0, -1, 0}, {1, 1, 4}}), {{4, 0}, {0, 4}, {4, 4}}};
   for (int i = 0; i < 61; ++i) {
     const double scale = i < 12 ? 1e-5 : 4e-5;
-    data.locations.push_back({std::to_string(i), {scale * (random() % 100000), scale * (random() % 100000)}});
+    data.locations.push_back(
+        {std::to_string(i), {scale * (random() % 100000), scale * (random() % 100000)}});
   }
   for (const bool grid : {false, true}) {
     if (grid) data.centers = {{0.5, 0.5}, {2, 3}, {3.5, 1}};
-    ScanOptions options{.model = ScanModel::continuous_poisson, .rates = ScanRates::both, .replicates = 19};
+    ScanOptions options{
+        .model = ScanModel::continuous_poisson, .rates = ScanRates::both, .replicates = 19};
     const ScanStudy study(data, options);
     const auto maximum = [&](int replicate) {
       const Cells cells(study, replicate);
-      const auto point = [&](int i) { return ScanPoint{cells.at(0, 0, i, 0), cells.at(0, 0, i, 1)}; };
+      const auto point = [&](int i) {
+        return ScanPoint{cells.at(0, 0, i, 0), cells.at(0, 0, i, 1)};
+      };
       double most = 0;
       for (int c = 0; c < (grid ? 3 : 61); ++c) {
         const ScanPoint center = grid ? data.centers[c] : point(c);
         Numbers areas;
         for (int i = 0; i < 61; ++i)
-          areas.push_back(std::numbers::pi * std::pow(std::hypot(point(i)[0] - center[0], point(i)[1] - center[1]), 2));
+          areas.push_back(
+              std::numbers::pi *
+              std::pow(std::hypot(point(i)[0] - center[0], point(i)[1] - center[1]), 2));
         std::ranges::sort(areas);
         for (int k = 1; areas[k - 1] <= 16 * 0.25; ++k) {
           const double expected = 61 * areas[k - 1] / 16;
-          if (expected > 0 && (k > 1 || expected > 1)) most = std::max(most, x_log(k, expected) + x_log(61 - k, 61 - expected));
+          if (expected > 0 && (k > 1 || expected > 1))
+            most = std::max(most, x_log(k, expected) + x_log(61 - k, 61 - expected));
         }
       }
       return most;
     };
     const ScanResult result = solve_scan(GetParam(), data, options);
     EXPECT_NEAR(result.clusters.at(0).llr, maximum(-1), 1e-9);
-    EXPECT_NEAR(result.clusters[0].expected, 61 * std::numbers::pi * std::pow(result.clusters[0].radius, 2) / 16, 1e-9);
+    EXPECT_NEAR(result.clusters[0].expected,
+                61 * std::numbers::pi * std::pow(result.clusters[0].radius, 2) / 16, 1e-9);
     for (int r = 0; r < 19; r += 6) EXPECT_NEAR(result.null_maxima.at(r), maximum(r), 1e-9);
   }
   data.region[1] = {{3, 0}, {0, 4}, {4, 4}};
-  EXPECT_THAT(thrown_by([&] { return plan_scan(GetParam(), data, {ScanModel::continuous_poisson}); }), HasSubstr("overlaps"));
-  EXPECT_THAT(thrown_by([] { return make_scan_polygon({{-1, 0, 0}, {0, -1, 0}, {0, 1, 4}}); }), HasSubstr("do not close"));
+  EXPECT_THAT(
+      thrown_by([&] { return plan_scan(GetParam(), data, {ScanModel::continuous_poisson}); }),
+      HasSubstr("overlaps"));
+  EXPECT_THAT(thrown_by([] { return make_scan_polygon({{-1, 0, 0}, {0, -1, 0}, {0, 1, 4}}); }),
+              HasSubstr("do not close"));
 }
 
 ScanData equal_places(const Numbers& cases) {
@@ -394,7 +439,8 @@ ScanData equal_places(const Numbers& cases) {
 TEST_P(ScanModels, WindowsGrowAlongTheShortestPaths) {
   ScanData data = equal_places({9, 1, 1, 1, 1, 1, 9, 9});
   // H is first found from A at 5, and then by way of G at 2.
-  data.network = {{0, 7, 5}, {0, 6, 1}, {6, 7, 1}, {0, 1, 3}, {6, 2, 1.5}, {7, 3, 0.5}, {3, 4, 1}, {4, 5, 1}};
+  data.network = {{0, 7, 5},   {0, 6, 1},   {6, 7, 1}, {0, 1, 3},
+                  {6, 2, 1.5}, {7, 3, 0.5}, {3, 4, 1}, {4, 5, 1}};
   data.has_coordinates = false;
   ScanOptions options{.replicates = 0};
   const ScanCluster best = solve_scan(GetParam(), data, options).clusters.at(0);
@@ -406,7 +452,8 @@ TEST_P(ScanModels, WindowsGrowAlongTheShortestPaths) {
 
   data.network.clear();
   data.neighbors = {{1, 0}, {7, 0, 2, 6}};
-  EXPECT_THAT(solve_scan(GetParam(), data, options).clusters.at(0).members, ElementsAre(7, 0, 2, 6));
+  EXPECT_THAT(solve_scan(GetParam(), data, options).clusters.at(0).members,
+              ElementsAre(7, 0, 2, 6));
 }
 
 TEST_P(ScanModels, ASmallRadiusFindsWhatASortOfAllFinds) {
@@ -422,15 +469,18 @@ TEST_P(ScanModels, ASmallRadiusFindsWhatASortOfAllFinds) {
   ASSERT_FALSE(study.strips.empty());
   const ScanResult local = solve_scan(GetParam(), data, options);
   study.strips = {};
-  const ScanResult sorted = detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study), {});
+  const ScanResult sorted =
+      detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study), {});
   EXPECT_EQ(local.null_maxima, sorted.null_maxima);
   ASSERT_EQ(local.clusters.size(), sorted.clusters.size());
-  for (std::size_t k = 0; k < local.clusters.size(); ++k) EXPECT_EQ(local.clusters[k].members, sorted.clusters[k].members);
+  for (std::size_t k = 0; k < local.clusters.size(); ++k)
+    EXPECT_EQ(local.clusters[k].members, sorted.clusters[k].members);
 }
 
 TEST_P(ScanModels, AnIterationIsAScanOfWhatIsLeft) {
   const Numbers cases{40, 3, 4, 2, 15, 3, 4, 5};
-  const ScanResult result = solve_scan(GetParam(), equal_places(cases), {.iterations = ScanIterations{}});
+  const ScanResult result =
+      solve_scan(GetParam(), equal_places(cases), {.iterations = ScanIterations{}});
   ScanData rest = equal_places(cases);
   rest.cases[0].count = rest.population[0].count = 0;
   const ScanResult second = solve_scan(GetParam(), rest, {});
@@ -461,7 +511,8 @@ TEST(ScanAdjustments, ExpectWhatTheyAdjustFor) {
   const auto excess = [&](const auto& weight) {
     const ScanStudy study(data, options);
     double sum = 0;
-    for (int i = 0; i < 84; ++i) sum += weight(i / 4, i % 4) * (study.cases(i / 4, i % 4) - study.measure(i / 4, i % 4));
+    for (int i = 0; i < 84; ++i)
+      sum += weight(i / 4, i % 4) * (study.cases(i / 4, i % 4) - study.measure(i / 4, i % 4));
     return sum;
   };
   options.adjust = {.day_of_week = true};
@@ -483,8 +534,11 @@ TEST(ScanAdjustments, ExpectWhatTheyAdjustFor) {
 }
 
 TEST(ScanAdjustments, ReplicatesKeepTheStrata) {
-  const auto expect_kept = [](ScanModel model, const ScanAdjustments& adjust, const auto& in_stratum) {
-    const ScanStudy study(three_weeks(model), {.model = model, .analysis = ScanAnalysis::retrospective, .adjust = adjust});
+  const auto expect_kept = [](ScanModel model, const ScanAdjustments& adjust,
+                              const auto& in_stratum) {
+    const ScanStudy study(
+        three_weeks(model),
+        {.model = model, .analysis = ScanAnalysis::retrospective, .adjust = adjust});
     const Cells data(study, -1);
     const Cells drawn(study, 3);
     double inside = 0;
@@ -500,8 +554,10 @@ TEST(ScanAdjustments, ReplicatesKeepTheStrata) {
   for (const ScanModel model : {ScanModel::bernoulli, ScanModel::permutation})
     expect_kept(model, {.day_of_week = true}, [](int t, int /*site*/) { return t % 7 == 2; });
   for (const ScanModel model : {ScanModel::poisson, ScanModel::bernoulli})
-    expect_kept(model, {ScanTrendAdjustment::stratified}, [](int t, int /*site*/) { return t == 9; });
-  expect_kept(ScanModel::poisson, {.space = ScanSpatialAdjustment::stratified}, [](int /*t*/, int site) { return site == 2; });
+    expect_kept(model, {ScanTrendAdjustment::stratified},
+                [](int t, int /*site*/) { return t == 9; });
+  expect_kept(ScanModel::poisson, {.space = ScanSpatialAdjustment::stratified},
+              [](int /*t*/, int site) { return site == 2; });
 }
 
 // SaTScan's stream cannot be followed here, so the p-values are tested as p-values.
@@ -513,9 +569,15 @@ TEST_P(ScanModels, BernoulliByWeekdayHasEvenPValuesUnderTheNull) {
     data.cases.clear();
     data.controls.clear();
     for (int i = 0; i < 84 * 8; ++i)
-      (random() % 10 < (i % 84 / 4 % 7 == 2 ? 8 : 2) ? data.cases : data.controls).push_back({i % 4, 1, i % 84 / 4});
-    const ScanOptions options{.model = ScanModel::bernoulli, .analysis = ScanAnalysis::prospective, .replicates = 99,
-                              .seed = round, .early_stop = false, .gumbel = false, .adjust = {.day_of_week = true}};
+      (random() % 10 < (i % 84 / 4 % 7 == 2 ? 8 : 2) ? data.cases : data.controls)
+          .push_back({i % 4, 1, i % 84 / 4});
+    const ScanOptions options{.model = ScanModel::bernoulli,
+                              .analysis = ScanAnalysis::prospective,
+                              .replicates = 99,
+                              .seed = round,
+                              .early_stop = false,
+                              .gumbel = false,
+                              .adjust = {.day_of_week = true}};
     const ScanResult result = solve_scan(GetParam(), data, options);
     p_values.push_back(result.clusters.empty() ? 1 : *result.clusters[0].p_value);
     if (!result.clusters.empty()) {

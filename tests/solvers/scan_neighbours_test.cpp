@@ -56,7 +56,8 @@ SHEAF_SPACE_TEST(ScanKernels, DrawThePeopleThatTheHostDraws) {
     const ScanStudy study(data, {ScanModel::bernoulli, ScanAnalysis::prospective});
     std::vector<int> wanted(std::size_t{3} * replicate_run * 2 * 37);
     draw_replicates(study, 5, 35, wanted, {});
-    const Vector<Instance, int> drawn = allocate<int>(Instance{}, "sheaf::test::drawn", wanted.size());
+    const Vector<Instance, int> drawn =
+        allocate<int>(Instance{}, "sheaf::test::drawn", wanted.size());
     draw_people(Instance{}, study, 5, 35, drawn.data());
     EXPECT_EQ(download(Instance{}, drawn), wanted);
   }
