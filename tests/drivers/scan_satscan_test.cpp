@@ -90,10 +90,11 @@ void expect_same_rows(const std::vector<Row>& found, const std::vector<Row>& wan
       ASSERT_TRUE(formats::detail::to_real(own) && formats::detail::to_real(text))
           << name << ": " << own << ", not " << text;
       // A last digit may round the other way, and SaTScan's trends converge only so far.
+      const bool fitted = name.ends_with("_ITRCPT") || name.ends_with("_LINEAR");
       const auto decimals =
           static_cast<double>(text.size() - std::min(text.find('.'), text.size() - 1) - 1);
       ASSERT_GT(decimals, 0) << name << ": " << own << ", not " << text;
-      ASSERT_NEAR(std::stod(own), std::stod(text), 1.001 * std::pow(0.1, std::min(decimals, 8.0)))
+      ASSERT_NEAR(std::stod(own), std::stod(text), fitted ? 1e-7 : 1.001 * std::pow(0.1, decimals))
           << name << " in row " << k;
     }
   }
@@ -119,7 +120,7 @@ std::vector<Row> read_report(const fs::path& file) {
   for (std::string line; std::getline(lines, line);) {
     if (line.find("Location IDs included") < 5) clusters.emplace_back();
     if (clusters.empty()) continue;
-    if (line.starts_with("____")) break;
+    if (line.starts_with("____") || line.starts_with("NOTE")) break;
     const std::string text(formats::detail::trimmed(line));
     if (line.starts_with("      ") && value != nullptr) *value += " " + text;
     const std::size_t colon = text.find(": ");
@@ -297,6 +298,9 @@ TEST_P(ScanSatscan, PublishedGiniClusters) {
   for (std::size_t at = 0; (at = parameters.find("%EXTDATA%/")) != std::string::npos;)
     parameters.erase(at, 10);
   folder.write("stateLung.prm", parameters);
+  // The package that holds the run has since put a header on this file.
+  const std::string places = read_file(folder / "stateLung.geo");
+  folder.write("stateLung.geo", places.substr(places.find('\n') + 1));
   run_as_satscan("stateLung.prm");
   expect_same_report(folder / "stateLung_output.txt", folder / "stateLung_output.txt.before-sheaf");
   expect_same_rows(read_dbase_rows(folder / "stateLung_output.llr.dbf"),

@@ -205,7 +205,7 @@ void ScanReader::read_set(const SatscanSet& files) {
   } else {
     const std::size_t values = options_.model == ScanModel::exponential ? 2 : 1;
     read_counts(Part::cases, cases,
-                is_dated(cases, has_values() ? std::optional(values) : std::nullopt));
+                is_dated(cases, has_values() && timed_ ? std::optional(values) : std::nullopt));
   }
   if (options_.model == ScanModel::bernoulli) {
     const JoinedTable controls = load_file(files.controls, "controls", Part::controls, 2);

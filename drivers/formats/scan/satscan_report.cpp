@@ -29,6 +29,20 @@ std::string trend_text(const ScanTrend& trend) {
                      trend.percent < 0 ? "decrease" : "increase");
 }
 
+/// Such as 4 days, 2.8 years or 27.4 thousand years.
+std::string recurrence_text(double time, bool generic) {
+  static constexpr std::array scales{"",          " thousand",    " million",    " billion",
+                                     " trillion", " quadrillion", " quintillion"};
+  if (!generic && time < 365.25) return fmt::format("{:.0f} day{}", time, time < 1.5 ? "" : "s");
+  if (!generic) time /= 365.25;
+  const bool one = time < 1.05;
+  const bool few = time <= 10;
+  std::size_t scale = 0;
+  for (; time >= (scale == 0 ? 1e4 : 1e3) && scale + 1 < scales.size(); ++scale) time /= 1e3;
+  return fmt::format("{:.{}f}{} {}{}", time, !few && time == std::floor(time) ? 0 : 1,
+                     scales.at(scale), generic ? "unit" : "year", one ? "" : "s");
+}
+
 class Report {
  public:
   explicit Report(const SatscanRun& run) : run_(run) {}
@@ -247,17 +261,9 @@ class Report {
                                                   std::to_string(options_.replicates).size()));
     if (run_.output.gumbel && cluster.gumbel_p_value)
       field("Gumbel P-value", gumbel(*cluster.gumbel_p_value));
-    if (!cluster.recurrence_interval) return;
-    const bool generic = run_.input.generic_times;
-    const bool years = !generic && *cluster.recurrence_interval >= 365.25;
-    const double time = *cluster.recurrence_interval / (years ? 365.25 : 1);
-    const std::string number =
-        fmt::format("{:.{}f}", time, (years || generic) && time <= 10 ? 1 : 0);
-    field("Recurrence interval", fmt::format("{} {}{}", number,
-                                             generic ? "unit"
-                                             : years ? "year"
-                                                     : "day",
-                                             number == "1" || number == "1.0" ? "" : "s"));
+    if (cluster.recurrence_interval)
+      field("Recurrence interval",
+            recurrence_text(*cluster.recurrence_interval, run_.input.generic_times));
   }
 
   const SatscanRun& run_;
