@@ -182,7 +182,7 @@ TEST(ScanOnRanks, EveryKindIsThatOfOneRank) {
     return fmt::format("{}/inputs/scan/{} ", SHEAF_SOURCE_DIR, name);
   };
   for (const std::string& arguments :
-       {example("survival.yaml") + "--set window.shape=ellipse --set clusters.gini=true",
+       {example("ellipses.yaml"),
         example("survival.yaml") + "--set iterations=true", example("points.yaml"),
         example("roads.yaml"),
         example("outbreak.yaml") + "--set analysis=retrospective --set window.shape=ellipse",

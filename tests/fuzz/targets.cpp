@@ -168,13 +168,13 @@ bool tracks(std::string_view bytes) {
 }
 
 /// Inequalities, a parameter file, or a data file whose last column is tried as dates. That may be
-/// dBase, or have commas.
+/// dBase, or have commas from its first line.
 bool satscan(std::string_view bytes) {
   if (bytes.starts_with('y'))
     return accepted<std::invalid_argument>([&] { parse_inequalities(bytes); });
   bool read = false;
   SatscanLayout layout{.dbase = bytes.starts_with('\3')};
-  if (!layout.dbase && bytes.find(',') != std::string_view::npos)
+  if (!layout.dbase && bytes.substr(0, bytes.find('\n')).find(',') != std::string_view::npos)
     layout = {false, ',', '"', 1, {"row", "2", "one", "1"}};
   accepted<InputError>([&] {
     if (!layout.dbase && bytes.find('=') != std::string_view::npos) {

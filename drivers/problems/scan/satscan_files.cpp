@@ -67,7 +67,6 @@ void write_satscan_files(run::Job& job, run::Outputs& outputs, const Study& stud
     const std::string cause = why_unusable(job, file.text(), folder, files);
     if (cause.empty()) {
       job.note_all(formats::write_satscan_results(folder, files));
-      job.results["satscan_report"] = path.string();
       return;
     }
     job.note(fmt::format("{} {}, so SaTScan's files are in {}", input::excerpt(file.text()), cause,
@@ -83,7 +82,6 @@ void write_satscan_files(run::Job& job, run::Outputs& outputs, const Study& stud
     files.back().name += ".txt";
   job.note_all(formats::move_others_aside(directory, files));
   for (const formats::ResultFile& own : files) outputs.write(own.name, own.content);
-  job.results["satscan_report"] = (directory / files.back().name).string();
 }
 
 }  // namespace sheaf::drivers::scan
