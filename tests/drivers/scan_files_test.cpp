@@ -182,9 +182,8 @@ TEST(ScanOnRanks, EveryKindIsThatOfOneRank) {
     return fmt::format("{}/inputs/scan/{} ", SHEAF_SOURCE_DIR, name);
   };
   for (const std::string& arguments :
-       {example("ellipses.yaml"),
-        example("survival.yaml") + "--set iterations=true", example("points.yaml"),
-        example("roads.yaml"),
+       {example("ellipses.yaml"), example("survival.yaml") + "--set iterations=true",
+        example("points.yaml"), example("roads.yaml"),
         example("outbreak.yaml") + "--set analysis=retrospective --set window.shape=ellipse",
         example("districts.yaml") + "--set window.isotonic=true"})
     EXPECT_FALSE(expect_same_on_ranks(folder, arguments, {3})["results"]["clusters"].empty());
