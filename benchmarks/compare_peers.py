@@ -13,7 +13,8 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "methods", "eigenvalues", "fem", "calculix", "meshes", "gp", "vecchia", "kde", "scan", "tracks", "python"]
+PROBLEMS = ["linear", "methods", "eigenvalues", "fem", "calculix", "meshes"]
+PROBLEMS += ["gp", "vecchia", "kde", "scan", "tracks", "python"]
 
 
 def main() -> None:
