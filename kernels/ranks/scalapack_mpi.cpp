@@ -17,8 +17,6 @@ void Cblacs_gridinit(int* context, const char* order, int rows, int columns);
 void Cblacs_gridexit(int context);
 void pdpotrf_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
               const int* desca, int* info, std::size_t uplo_length);
-void pdpotri_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
-              const int* desca, int* info, std::size_t uplo_length);
 void pdtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* ia,
               const int* ja, const int* desca, int* info, std::size_t uplo_length,
               std::size_t diag_length);
@@ -114,7 +112,6 @@ void invert(CyclicMatrix& l) {
   const Described d(l);
   double* a = d.data;
   const int* fields = d.fields.data();
-  if (getenv("OLD")) { int info = 0; pdpotri_("L", &d.height, d.data, &first, &first, d.fields.data(), &info, 1); return; }
   for (int done = 0; done < d.height; done += CyclicAxis::block) {
     const int size = std::min(CyclicAxis::block, d.height - done);
     const int at = first + done;
