@@ -54,6 +54,7 @@ add_library(
   gp/places.cpp
   gp/quasi_newton.cpp
   gp/rank_engine.cpp
+  gp/repeats.cpp
   gp/scaled_data.cpp
   gp/scores.cpp
   gp/scoring.cpp

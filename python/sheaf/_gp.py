@@ -212,7 +212,11 @@ class GaussianProcessRegressor(Regressor):
         self
         """
         vars(self).pop("_processes", None)  # frees their matrices first
-        self._stored_names = None
+        # A loaded model's arguments give its columns by their places in the model.
+        if self._stored_names and _tables.is_table(X) and set(self._stored_names) <= set(_tables.names_of(X)):
+            X = X.select(self._stored_names) if hasattr(type(X), "select") else X[self._stored_names]
+        else:
+            self._stored_names = None
         self._literal = library_of(self.kernel) == "sklearn"
         X, y, layout, columns = self._training_columns(X, y)
         targets = y.reshape(len(y), -1).T

@@ -16,7 +16,12 @@ from ._frames import Times, make_frame
 Column = int | str
 Columns = Column | Sequence[Column] | None
 
-_LIKE_A_DATE = re.compile(r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}([T ].*)?|\d{4}-\d\d")
+_LIKE_A_DATE = re.compile(
+    r"\d{1,4}([-/. ])(\d{1,2}|[A-Z]{3,9})\1\d{1,4}([T ].*)?|\d{4}[-/]\d\d"
+    r"|(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*\.? (\d{1,2},? )?\d{4}( .*)?",
+    re.IGNORECASE,
+)
+_LIKE_A_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def default_names(count: int) -> list[str]:
@@ -44,21 +49,22 @@ def split(X: Any) -> tuple[list[str] | None, list[Any]]:
 def _kind_of(column: Any) -> str:
     """A key of the YAML's `data`, or nothing for numbers."""
     dtype = getattr(column, "dtype", None)
-    if getattr(dtype, "kind", None) == "M":
+    if getattr(dtype, "kind", None) == "M" or str(dtype).startswith("period["):
         return "dates"
+    if getattr(dtype, "kind", None) == "m":
+        raise ValueError(f"the column {getattr(column, 'name', '')} holds durations; give them as numbers, such as days")
     if str(dtype) == "category":
         return "categories"
     values = to_host(column[:1000] if library_of(column) != "pandas" else column.iloc[:1000])
     if values.dtype.kind not in "OSUT":
         return "dates" if values.dtype.kind == "M" else ""
     present = [value for value in values.tolist() if isinstance(value, str | datetime.date) and value != ""]
-    if present and all(isinstance(value, datetime.date) or _LIKE_A_DATE.fullmatch(value) for value in present):
+    # A few spoiled cells must not turn numbers or dates into labels; the reader then names them.
+    dates = sum(not isinstance(value, str) or bool(_LIKE_A_DATE.fullmatch(value.strip())) for value in present)
+    if 2 * dates > len(present):
         return "dates"
-    try:
-        np.array(present, dtype=float)
-    except (TypeError, ValueError):
-        return "categories"
-    return ""
+    figures = sum(isinstance(value, str) and bool(_LIKE_A_NUMBER.fullmatch(value.strip())) for value in present)
+    return "categories" if 2 * figures < len(present) else ""
 
 
 @dataclasses.dataclass

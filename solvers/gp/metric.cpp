@@ -39,8 +39,12 @@ Curvature curvature_of(const FlatKernel& kernel, int first, const ScaledData& da
   for (int child = first + 1; child < step.end - 1; child = kernel.steps[child].end) {
     const Curvature part = curvature_of(kernel, child, data);
     for (auto& [axis, fall] : whole.falls) fall *= sum ? 1 : part.variance;
-    for (const auto& [axis, fall] : part.falls)
-      whole.falls[axis] += fall * (sum ? 1 : whole.variance);
+    for (const auto& [axis, fall] : part.falls) {
+      // Another label can cost a term of a sum no more than its variance, however short its length.
+      const bool bounded = sum && data.kind(axis.first) == GpInputKind::category;
+      whole.falls[axis] +=
+          bounded ? std::min(fall, part.variance) : fall * (sum ? 1 : whole.variance);
+    }
     whole.variance = sum ? whole.variance + part.variance : whole.variance * part.variance;
   }
   return whole;

@@ -284,8 +284,9 @@ class Engine final : public VecchiaEngine {
 
   [[nodiscard]] VecchiaPoints data_points(double noise) const {
     const double* columns = values_.data() + std::ssize(used_) * rows_;
-    return {rows_, values_.data(), data_.noise.empty() ? nullptr : columns + column_count_ * rows_,
-            columns, noise};
+    return {
+        rows_,   values_.data(), data_.noise.empty() ? nullptr : columns + column_count_ * rows_,
+        columns, noise,          data_.noise_scales};
   }
 
   [[nodiscard]] std::vector<std::span<const double>> used_of(const GpPoints& points,

@@ -10,7 +10,7 @@
 #include "sheaf/solvers/gp/detail/chain.hpp"
 #include "sheaf/solvers/gp/detail/jitter.hpp"
 #include "sheaf/solvers/gp/detail/posterior.hpp"
-#include "sheaf/solvers/gp/detail/vecchia_engine.hpp"
+#include "sheaf/solvers/gp/detail/repeats.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -52,9 +52,11 @@ class VecchiaPosterior final : public GpPosterior {
       for (std::int64_t i = 0; i < n; ++i) rest[i] -= share * column[i];
     }
     const GpApproximation& asked = parameters_.model().approximation;
-    engine_ = make_vecchia_engine(
-        setting.space, {data_.inputs, data_.has_noise ? data_.noise : std::span<const double>(),
-                        columns_, vecchia_counts(asked, n), asked.ordering, setting.options});
+    engine_ = make_pooling_engine(
+        setting.space,
+        {data_.inputs, data_.has_noise ? data_.noise : std::span<const double>(), columns_,
+         vecchia_counts(asked, n), asked.ordering, setting.options},
+        parameters_.kernel());
   }
 
   void forget() override {

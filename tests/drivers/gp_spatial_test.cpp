@@ -113,6 +113,8 @@ TEST_F(GpSpatial, AGridOfPlacesCrossesTheDateLineInCsvAndNetcdf) {
   const std::vector<double> mean = numbers("mean");
   EXPECT_EQ(numbers("lon").front(), 174);
   EXPECT_EQ(numbers("lon").back(), 186);
+  results({"predict={grid: [{count: 3}, {from: 186, to: 174, count: 5}]}"});
+  EXPECT_THAT(read_file(folder / "out/summary.json"), HasSubstr("over 348 degrees"));
   results({"predict={grid: [{from: 10, to: 20, count: 3}, {from: 174, to: -174, count: 5}]}"});
   EXPECT_EQ(numbers("mean"), mean);
   EXPECT_THAT(

@@ -75,12 +75,31 @@ def test_dates_and_labels_may_come_in_any_type():
         X.assign(date=zoned, cover=pd.Categorical(X["cover"], ["town", "meadow", "forest"])),
         X.assign(date=X["date"].dt.date),
         X.assign(date=X["date"].dt.strftime("%d/%m/%Y")),
+        X.assign(date=X["date"].dt.strftime("%b %d, %Y")),
+        X.assign(date=X["date"].dt.to_period("D")),
         pl.read_csv(STATIONS, try_parse_dates=True).drop("temperature"),
     ):
         assert_allclose(clone(gp).fit(other, y).predict(X), gp.predict(X))
         assert_allclose(gp.predict(other), gp.predict(X))
     by_position = {"latitude": 1, "longitude": 2, "inputs": 5, "mean": {"linear": [3, 4]}, "dates": -1, "categories": 4}
     assert_allclose(clone(gp).set_params(**by_position).fit(X.to_numpy(), y).predict(X.to_numpy()), gp.predict(X))
+
+
+@pytest.mark.parametrize("column", ["height", "date"])
+def test_a_spoiled_cell_does_not_turn_a_column_into_labels(column):
+    X, y = weather()
+    X[column] = X[column].astype(str).mask(X.index == 7, "unknown")
+    with pytest.raises(ValueError, match="unknown"):
+        regressor(optimizer=None).fit(X, y)
+
+
+def test_a_loaded_model_is_fitted_again_by_name(tmp_path):
+    X, y = weather()
+    gp = regressor(optimizer=None).fit(X, y)
+    gp.save(tmp_path / "model.json")
+    loaded = GaussianProcessRegressor.load(tmp_path / "model.json").set_params(optimizer=None, noise_variance=0.1)
+    for frame in (X, X[X.columns[::-1]], pl.read_csv(STATIONS, try_parse_dates=True)):
+        assert_allclose(loaded.fit(frame, y).predict(X), gp.predict(X))
 
 
 def test_an_array_keeps_its_order_of_columns_through_a_saved_model(tmp_path):

@@ -251,6 +251,47 @@ TEST_P(Vecchia, RepeatedPlacesWorkWithNoiseAndGetJitterWithout) {
       0);
 }
 
+TEST_P(Vecchia, AFewStationsWithManyRowsGiveTheExactProcess) {
+  GpData data = random_data(403, 3);
+  for (const int d : {0, 1}) {
+    for (int row = 21; row < 403; ++row) data.inputs[d][row] = data.inputs[d][row * row % 21];
+  }
+  GpModel model = plain_model(term(Type::matern32));
+  model.kernel.inputs = {0, 1};
+  model.mean = GpMean::linear;
+  GaussianProcess exact(Space::openmp, data, model);
+  GaussianProcess found(GetParam(), data, with_neighbors(model, 20));
+  EXPECT_NEAR(found.log_marginal_likelihood(), exact.log_marginal_likelihood(), 1e-9);
+  EXPECT_THAT(found.log_gradient(), Pointwise(DoubleNear(1e-8), exact.log_gradient()));
+  const GpPoints points = random_data(9, 3, 5).inputs;
+  expect_same(found.predict(points), exact.predict(points), 1e-10);
+  expect_same(found.leave_one_out(), exact.leave_one_out(), 1e-9);
+}
+
+TEST_P(Vecchia, AStationsOwnEffectLeavesRoomForOtherStationsAmongTheNeighbors) {
+  constexpr int stations = 25;
+  const GpPoints sites = scattered(stations, 1);
+  GpPoints points(4);
+  for (int row = 0; row < stations * 40; ++row) {
+    for (const int d : {0, 1}) points[d].push_back(sites[d][row % stations]);
+    points[2].push_back(std::floor(1.0 * row / stations) / 4);
+    points[3].push_back(row % stations);
+  }
+  GpKernel weather = term(Type::matern32, 9, 0.6);
+  weather.inputs = {0, 1, 2};
+  GpKernel effect = term(Type::matern12, 1, 0.01);
+  effect.inputs = {3};
+  const GpModel model = plain_model({.type = Type::sum, .terms = {weather, effect}}, 0.25);
+  GpData data{points, std::vector<double>(points[0].size())};
+  data.input_kinds.assign(4, GpInputKind::number);
+  data.input_kinds[3] = GpInputKind::category;
+  const auto error_bar = [&](const GpModel& of) {
+    const std::vector<double> each = GaussianProcess(GetParam(), data, of).leave_one_out().std;
+    return std::accumulate(each.begin(), each.end(), 0.0);
+  };
+  EXPECT_NEAR(error_bar(with_neighbors(model, 30)) / error_bar(model), 1, 0.1);
+}
+
 TEST_P(Vecchia, AnInterruptedTrainingEndsAsAnUnbrokenOne) {
   const GpData data = random_data(400, 3);
   const GpModel model = with_neighbors({{.type = Type::matern52, .ard = true}}, 8);

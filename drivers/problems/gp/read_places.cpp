@@ -78,6 +78,12 @@ Range read_range(run::Job& job, const Value& axis, const Study& study, std::size
   // Eastwards, and at most once round.
   const double span = range[1] - range[0] - 360 * std::floor((range[1] - range[0]) / 360);
   const double west = range[0] + span > 360 ? range[0] - 360 : range[0];
+  if (range[0] > range[1] && span > 180) {
+    job.note(
+        fmt::format("the grid's longitudes run eastwards from {} to {}, over {} degrees; swap them "
+                    "for the short way",
+                    range[0], range[1], span));
+  }
   return {west, west + span};
 }
 

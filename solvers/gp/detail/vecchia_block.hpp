@@ -22,6 +22,7 @@ struct VecchiaPoints {
   const double* noise;    ///< Each one's own; may be null.
   const double* columns;  ///< May be null, for zeros.
   double shared_noise;
+  bool noise_scales = false;  ///< As in VecchiaData.
 };
 
 /// What the blocks of a launch are made of. Points are numbered through the data and then `others`.
@@ -141,9 +142,13 @@ class VecchiaBlock {
         weights[s] = block[at_.weights + k + s];
         all_present = all_present * block[at_.present + k + s];
       });
+      if (rows_.data.noise_scales && noise > 0) {
+        const Real inverse = Real::all(1 / rows_.data.shared_noise);
+        unrolled([&](int s) { weights[s] = weights[s] * block[at_.noise + k + s] * inverse; });
+      }
       unrolled([&](int s) { side(last, k + s) = Real::all(noise) * weights[s]; });
       if (!any_lane<width>([&](int w) { return all_present.lane[w] == 0; })) continue;
-      for (int which = at_.columns; which < last; ++which) {
+      for (int which = at_.columns; which <= last; ++which) {
         unrolled([&](int s) { weights[s] = side(which, k + s) * block[at_.present + k + s]; });
         unrolled([&](int s) { side(which, k + s) = weights[s]; });
       }
@@ -242,7 +247,10 @@ class VecchiaBlock {
     take(at_.present + k, 1,
          [](const VecchiaPoints&, std::int64_t, bool present) { return present ? 1.0 : 0.0; });
     take(at_.noise + k, 1, [](const VecchiaPoints& from, std::int64_t i, bool present) {
-      return present ? from.shared_noise + (from.noise == nullptr ? 0 : from.noise[i]) : 1.0;
+      if (!present) return 1.0;
+      if (from.noise == nullptr) return from.shared_noise;
+      return from.noise_scales ? from.shared_noise * from.noise[i]
+                               : from.shared_noise + from.noise[i];
     });
     for (int c = 0; c < at_.columns; ++c) {
       take(side_panel(c / tile) + k * tile + c % tile, tile,

@@ -28,6 +28,7 @@ struct VecchiaData {
   VecchiaCounts counts;
   GpApproximation::Ordering ordering;
   GpOptions options;
+  bool noise_scales = false;  ///< `noise` multiplies the shared noise, and is not added to it.
 };
 
 /// The work of Vecchia's approximation in the execution space. Each rank does a share of the rows
