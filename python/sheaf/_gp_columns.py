@@ -52,7 +52,7 @@ def _kind_of(column: Any) -> str:
     if getattr(dtype, "kind", None) == "M" or str(dtype).startswith("period["):
         return "dates"
     if getattr(dtype, "kind", None) == "m":
-        raise ValueError(f"the column {getattr(column, 'name', '')} holds durations; give them as numbers, such as days")
+        raise ValueError(f"the column {getattr(column, 'name', '')} holds durations; give them as numbers of days")
     if str(dtype) == "category":
         return "categories"
     values = to_host(column[:1000] if library_of(column) != "pandas" else column.iloc[:1000])

@@ -11,7 +11,9 @@ def patients() -> pd.DataFrame:
     random = np.random.default_rng(1)
     place = np.repeat(np.arange(12), 15)
     weight = random.normal(70, 5, place.size) + 9 * (place == 4)
-    return pd.DataFrame({"id": place * 10, "x": place**1.5, "y": place % 3, "weight": weight, "sex": np.arange(180) % 2})
+    return pd.DataFrame(
+        {"id": place * 10, "x": place**1.5, "y": place % 3, "weight": weight, "sex": np.arange(180) % 2}
+    )
 
 
 def test_a_normal_scan_has_the_means_of_the_rows(space):

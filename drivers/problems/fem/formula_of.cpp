@@ -117,7 +117,9 @@ Formula from_bytecode(const mu::Parser& parser, const double* variables) {
 
 Formula formula_of(const input::Expression& expression) {
   Formula made;
-  expression.translate([&](const mu::Parser& parser, const double* variables) { made = from_bytecode(parser, variables); });
+  expression.translate([&](const mu::Parser& parser, const double* variables) {
+    made = from_bytecode(parser, variables);
+  });
   return made;
 }
 
