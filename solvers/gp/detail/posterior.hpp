@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 
 #include "sheaf/solvers/gp/detail/mean_basis.hpp"
