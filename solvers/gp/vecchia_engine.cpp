@@ -63,6 +63,7 @@ class Engine final : public VecchiaEngine {
     metric_ = metric;
     tree_.emplace(exec_, metric.embed(data_.inputs, {0, rows_}), metric.caps());
     std::vector<std::span<const double>> all;
+    all.reserve(used_.size() + column_count_ + 1);
     for (const int input : used_) all.emplace_back(data_.inputs[input]);
     for (int c = 0; c < column_count_; ++c) all.push_back(data_.columns.subspan(c * rows_, rows_));
     if (!data_.noise.empty()) all.push_back(data_.noise);

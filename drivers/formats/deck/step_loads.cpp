@@ -206,6 +206,7 @@ std::vector<NodalField> StepProblem::nodal(const std::map<Freedom, double>& give
 double StepProblem::time_to_settle(const Carried& carried) const {
   if (carried.eigenvalues.empty()) return step.increment;
   std::vector<Mode> modes;
+  modes.reserve(carried.eigenvalues.size());
   for (const double eigenvalue : carried.eigenvalues) modes.push_back({eigenvalue});
   double slowest = HUGE_VAL;
   for (std::size_t j = 0; j < modes.size(); ++j) {
