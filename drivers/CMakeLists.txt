@@ -78,6 +78,7 @@ add_library(
   formats/gp/gp_inputs.cpp
   formats/gp/gp_results.cpp
   formats/gp/gp_table.cpp
+  formats/kde/features.cpp
   formats/kde/read.cpp
   formats/kde/write.cpp
   formats/matrix_market/linear_files.cpp
@@ -132,7 +133,9 @@ add_library(
   report/globe_map.cpp
   report/heat_map.cpp
   report/image.cpp
+  report/map_layers.cpp
   report/mollweide.cpp
+  report/part_maps.cpp
   report/point_map.cpp
   report/report.cpp
   run/checkpoint_file.cpp)
@@ -186,6 +189,7 @@ add_library(
   problems/gp/read.cpp
   problems/gp/read_places.cpp
   problems/gp/training.cpp
+  problems/kde/features.cpp
   problems/kde/figures.cpp
   problems/kde/kde.cpp
   problems/kde/kernel.cpp

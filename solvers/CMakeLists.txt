@@ -64,13 +64,21 @@ add_library(
   gp/vecchia_posterior.cpp
   kde/checks.cpp
   kde/choice.cpp
+  kde/climb.cpp
+  kde/comparison.cpp
   kde/components.cpp
+  kde/contours.cpp
   kde/cross_validation.cpp
   kde/kde.cpp
   kde/log_density.cpp
   kde/modes.cpp
   kde/moments.cpp
+  kde/orientations.cpp
+  kde/refined_modes.cpp
+  kde/regions.cpp
   kde/replicates.cpp
+  kde/series.cpp
+  kde/summation.cpp
   linear/costs.cpp
   linear/fronts.cpp
   linear/method_choice.cpp

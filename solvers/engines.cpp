@@ -8,6 +8,7 @@
 #include "sheaf/solvers/gp/detail/tiles.hpp"
 #include "sheaf/solvers/gp/detail/vecchia_engine.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/profiles.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
 
@@ -40,8 +41,14 @@ std::unique_ptr<GpTiles> make_gp_tiles(Space space, const GpSizes& sizes) {
   return dispatch(space, [&](const auto& exec) { return make_gp_tiles_on(exec, sizes); });
 }
 
-std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeData& data) {
+std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeColumns& data) {
   return dispatch(space, [&](const auto& exec) { return make_kde_engine_on(exec, data); });
+}
+
+double kernel_height(const KdeKernel& kernel) {
+  return kernel.type == KdeKernel::Type::von_mises_fisher
+             ? fisher_height(kernel.kappa)
+             : epanechnikov_height(kernel.bandwidth * radians_per_degree);
 }
 
 double sphere_tree_bytes(Space space, std::int64_t size, std::int64_t sets) {

@@ -22,6 +22,8 @@ add_executable(
   solvers/gp_test.cpp
   solvers/gp_training_test.cpp
   solvers/gp_vecchia_test.cpp
+  solvers/kde_features_test.cpp
+  solvers/kde_sums_test.cpp
   solvers/kde_test.cpp
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp

@@ -88,6 +88,8 @@ def compare(harness: Harness) -> None:
                         versus(peer, whole) if count == POINTS else "",
                     ]
                 )
+            resident = ours[f"resident/points:{POINTS}"]
+            rows.append([label, "the first, from arrays in the space", duration(resident), "", "", versus(peer, resident)])
             test = ours[f"test/replicates:{replicates}"]
             rows.append(
                 [

@@ -1,10 +1,9 @@
 // Densities of uniform directions on the default grid.
 
-#include "sheaf/solvers/kde/kde.hpp"
-
 #include <cmath>
 #include <random>
 
+#include "sheaf/solvers/kde/comparison.hpp"
 #include "timing.hpp"
 
 namespace sheaf::benchmarks {
@@ -67,11 +66,38 @@ void add_cases(Space space, const std::string& name, const KdeKernel& kernel) {
       ->Arg(space == Space::openmp ? 100 : 10000);
 }
 
+/// Of 10,000 directions, half in a cluster.
+void add_feature_cases(Space space, const std::string& name, const KdeKernel& kernel) {
+  const auto add_case = [&](const std::string& what, auto work) {
+    add("kde/" + to_string(space) + "/" + name + "/" + what, [=](benchmark::State& state) {
+      const Sample sample(10000, true);
+      measure(state, [&] {
+        benchmark::DoNotOptimize(work(sample.data()));
+        return 1;
+      });
+    });
+  };
+  add_case("modes", [=](const KdeData& data) { return SphericalKde(space, data).modes(kernel); });
+  add_case("regions", [=](const KdeData& data) {
+    return SphericalKde(space, data).regions(kernel, std::array{0.5, 0.95});
+  });
+  add_case("adaptive", [=](const KdeData& data) {
+    return SphericalKde(space, data).estimate({{kernel.type, kernel.bandwidth, kernel.kappa, 0.5}});
+  });
+  add_case("compare", [=](const KdeData& data) {
+    const KdeOptions options{.kernel = kernel,
+                             .significance = {{space == Space::openmp ? 20 : 1000}}};
+    return KdeComparison(space, data, data).test(options);
+  });
+}
+
 const bool registered = [] {
   for (const Space space : built_spaces()) {
     add_cases(space, "epanechnikov_30", {Type::epanechnikov, 30});
     add_cases(space, "epanechnikov_3", {Type::epanechnikov, 3});
     add_cases(space, "fisher_25", {Type::von_mises_fisher, 0, 25});
+    add_feature_cases(space, "epanechnikov_30", {Type::epanechnikov, 30});
+    add_feature_cases(space, "fisher_25", {Type::von_mises_fisher, 0, 25});
     for (const Type type : {Type::epanechnikov, Type::von_mises_fisher}) {
       add("kde/" + to_string(space) + "/cross_validation/" +
               (type == Type::epanechnikov ? "epanechnikov" : "fisher"),

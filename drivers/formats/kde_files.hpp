@@ -5,7 +5,8 @@
 #include "sheaf/formats/joined_table.hpp"
 #include "sheaf/formats/netcdf.hpp"
 #include "sheaf/formats/result_table.hpp"
-#include "sheaf/solvers/kde/kde.hpp"
+#include "sheaf/solvers/kde/comparison.hpp"
+#include "sheaf/solvers/kde/orientations.hpp"
 
 namespace sheaf::formats {
 
@@ -22,6 +23,10 @@ struct KdeInput {
   std::int64_t dropped_cells = 0;
   double reading_bytes = 0;  ///< What finding them held for a time.
 
+  std::optional<KdeOrientation>
+      orientation;                        ///< What the directions were given as, if not as such.
+  std::vector<std::int64_t> row_numbers;  ///< In the table, from 1; empty if none is left out.
+
   [[nodiscard]] KdeDirections directions() const { return {columns.begin(), columns.end()}; }
   [[nodiscard]] std::int64_t rows() const { return columns.empty() ? 0 : std::ssize(columns[0]); }
   [[nodiscard]] double bytes() const;
@@ -29,8 +34,8 @@ struct KdeInput {
 
 // The readers throw InputError, or std::invalid_argument for a fault that is in no one line.
 
-/// The roles are latitude and longitude or, if one of them is named, x, y and z; and weight, if it
-/// is named.
+/// The roles are latitude and longitude or, if one of them is named: x, y and z; trend and plunge;
+/// strike and dip; or dip_direction and dip. There is also weight, if it is named.
 [[nodiscard]] KdeInput read_direction_table(const TableSource& source,
                                             const ColumnNames& names = {});
 
@@ -65,5 +70,18 @@ void show_modes_table(const KdeOptions& options, const KdeResult& result, const 
 /// Only for a grid.
 void write_density_netcdf(const std::filesystem::path& path, const KdeData& data,
                           const KdeOptions& options, const KdeResult& result);
+
+/// With the angles of the orientation too, if there is one.
+void show_refined_modes_table(const KdeModes& modes, std::optional<KdeOrientation> orientation,
+                              const TableSink& sink);
+/// Each row's number and angles, with one of `values`.
+void show_rows_table(const KdeInput& data, const OutputColumn& values, const TableSink& sink);
+void show_difference_table(const KdeOptions& options, const KdeDifference& difference,
+                           const TableSink& sink);
+/// A MultiPolygon for each, with its mass, level and area.
+[[nodiscard]] std::string regions_geojson(std::span<const KdeRegion> regions);
+
+/// The roles of its azimuth and its angle.
+[[nodiscard]] std::array<std::string, 2> angle_names(KdeOrientation kind);
 
 }  // namespace sheaf::formats

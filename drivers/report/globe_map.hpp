@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,13 @@ struct GlobeMap {
     bool dashed = false;
   };
 
+  struct Contour {
+    using Position = std::array<double, 2>;  ///< Longitude and latitude.
+
+    std::string name;
+    std::vector<std::array<Position, 2>> segments;  ///< Short ones.
+  };
+
   struct Mark {
     double latitude = 0;
     double longitude = 0;
@@ -29,6 +37,7 @@ struct GlobeMap {
   std::vector<Mark> marks;
   std::span<const double> dots_latitude;  ///< Where the samples are; thinned if there are many.
   std::span<const double> dots_longitude;
+  std::vector<Contour> contours;  ///< Named in the legend too.
 };
 
 /// An equal-area map with a graticule and a scale. A pixel that covers several cells shows the

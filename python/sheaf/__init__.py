@@ -24,13 +24,15 @@ from ._tracks import TrackResult, Tracks
 
 if TYPE_CHECKING:
     from ._gp import GaussianProcessRegressor
-    from ._kde import DensityTest, SphericalKDE
+    from ._kde import DensityComparison, DensityRegion, DensityTest, SphericalKDE
 
 __version__: str = _core.version
 spaces: tuple[str, ...] = _core.spaces
 """The execution spaces of this build, the fastest last."""
 
 __all__ = [
+    "DensityComparison",
+    "DensityRegion",
     "DensityTest",
     "GaussianProcessRegressor",
     "NumericsError",
@@ -48,7 +50,8 @@ __all__ = [
 ]
 
 # These derive from scikit-learn's classes where it is installed, and it takes a second to import.
-_ESTIMATORS = {"GaussianProcessRegressor": "._gp", "SphericalKDE": "._kde", "DensityTest": "._kde"}
+_ESTIMATORS = {"GaussianProcessRegressor": "._gp"}
+_ESTIMATORS |= dict.fromkeys(("SphericalKDE", "DensityComparison", "DensityRegion", "DensityTest"), "._kde")
 
 _program.use_carried_time_zones()
 

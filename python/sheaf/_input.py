@@ -13,7 +13,7 @@ from . import _core, _meshes, _sparse, _tables
 from ._arrays import Floats, host_floats, library_of, to_host
 
 _DEEPEST = 100
-_TABLES = {"data", "test", "predict", "evaluate", "targets"}
+_TABLES = {"data", "test", "predict", "evaluate", "compare", "targets"}
 _SOURCES = _TABLES | {"matrix", "mass", "near_null_vectors", "rhs", "initial_guess", "mesh", "deck"}
 _VECTOR_FIELDS = {
     "displacement",

@@ -1,74 +1,82 @@
 """The density of directions on the sphere, and whether its peaks are chance."""
 
+import contextlib
+import dataclasses
 import functools
-import itertools
 import json
-import sys
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from . import _core, _input, _ranks, _tables
+from . import _core, _input, _ranks
 from ._arrays import Floats, host_floats, kind_of, library_of, whole_number
+from ._directions import Names, directions, is_plain_array, names_of, table_section
 from ._estimator import DensityEstimator, require_fitted
 from ._feedback import NumericsError, framed
 from ._frames import make_frame
+from ._run import Result, run
 
-_NAMES = {2: ("latitude", "longitude"), 3: ("x", "y", "z")}
-_SPELLINGS = [*itertools.product(("latitude", "lat"), ("longitude", "lon", "lng", "long")), ("x", "y", "z")]
+Bounds = Mapping[str, float]
+_EDGES = ("south", "north", "west", "east")
 
 
 class _Density:
     """The module's index of the directions. It pickles as those, with the chosen width."""
 
-    def __init__(self, data: dict[str, Any], keys: dict[str, Any], comm: Any = None) -> None:
-        self._keys, self._axial = keys, data["axial"]
+    def __init__(self, data: dict[str, Any], names: Names, keys: dict[str, Any], comm: Any = None) -> None:
+        self.keys, self.names, self.axial = keys, names, data["axial"]
         document = {"problem": "spherical_kde", "data": data, **keys}
         self.core = _core.SphericalKde(_input.to_document(document), _ranks.handle_of(comm))
         if self.core.failure:
             raise NumericsError(self.core.failure)
         self.results = json.loads(self.core.results)
+        self.modes: dict[bool, Any] = {}
+        self.array: Any = None
+
+    @classmethod
+    def of_array(cls, X: Any, axial: bool | None, keys: dict[str, Any]) -> "_Density | None":
+        """Reads it where it lies, as on a GPU. Faults are left to the reader of tables, which mends or explains them."""
+        with contextlib.suppress(ValueError):
+            rows = kind_of(X).floats(X, "X") + 0.0  # a copy, which the caller cannot change
+            made = cls({"file": _core.Object.vectors("the directions", rows), "axial": axial}, names_of(X), keys)
+            made.array = rows
+            return made
+        return None
+
+    def section(self) -> dict[str, Any]:
+        *columns, weights = self.core.data()
+        return table_section(columns, self.names, weights if len(weights) else None) | {"axial": self.axial}
 
     def __reduce__(self) -> tuple[Any, ...]:
         *columns, weights = self.core.data()
         width = "kappa" if "kappa" in self.results else "bandwidth"
         # The key takes no kappa of 0, the flat density, from which this cannot be told.
         kernel = {"type": self.results["kernel"], width: max(self.results[width], 1e-300)}
-        return _restored, (columns, weights if len(weights) else None, self._axial, {**self._keys, "kernel": kernel})
+        keys = {**self.keys, "kernel": kernel | {"adaptive": self.results.get("adaptive")}}
+        return _restored, (columns, weights if len(weights) else None, self.axial, keys, self.names, self.keys)
 
 
-def _restored(columns: list[Floats], weights: Floats | None, axial: bool, keys: dict[str, Any]) -> _Density:
-    return _Density(_data(columns, weights) | {"axial": axial}, keys)
+def _restored(
+    columns: list[Floats],
+    weights: Floats | None,
+    axial: bool | None,
+    keys: dict[str, Any],
+    names: Names | None = None,
+    given_keys: dict[str, Any] | None = None,
+) -> _Density:
+    names = names or names_of(np.empty((0, len(columns))))
+    made = _Density(table_section(columns, names, weights) | {"axial": axial}, names, keys)
+    made.keys = given_keys or keys
+    return made
 
 
-def _data(columns: list[Floats], weights: Any) -> dict[str, Any]:
-    table = dict(zip(_NAMES[len(columns)], columns, strict=True))
-    keys: dict[str, Any] = {"xyz": _NAMES[3] if len(columns) == 3 else None}
-    if weights is not None:
-        table["weight"], keys["weight"] = host_floats(weights, "sample_weight"), "weight"
-    return keys | {"file": _tables.Source(table, label="the directions").as_object()}
-
-
-def _directions(X: Any, lat: Any, lon: Any) -> tuple[Floats, tuple[int, ...]]:
-    """A row for each, and the shape in which they came."""
-    if (X is None) == (lat is None) or (lat is None) != (lon is None):
-        raise ValueError("give X, or both lat and lon")
-    if X is None:
-        if library_of(lat) == library_of(lon) == "xarray":
-            lat, lon = sys.modules["xarray"].broadcast(lat, lon)
-        pair = np.broadcast_arrays(host_floats(lat, "lat"), host_floats(lon, "lon"))
-        return np.stack([angles.reshape(-1) for angles in pair]).T, pair[0].shape
-    if _tables.is_table(X) or isinstance(X, Mapping):
-        given = _tables.named_columns(X)
-        names = next((names for names in _SPELLINGS if all(name in given for name in names)), None)
-        if names is None and not all(name.isdigit() for name in given):
-            raise ValueError(f"X needs columns called latitude and longitude, or x, y and z; it has {', '.join(given)}")
-        X = np.stack([host_floats(given[name], name) for name in names or given]).T
-    rows = np.atleast_2d(host_floats(X, "X"))
-    if rows.ndim != 2 or rows.shape[1] not in _NAMES:
-        raise ValueError(f"X needs rows of latitude and longitude, or of x, y and z; its shape is {rows.shape}")
-    return rows, (len(rows),)
+def _edges(bounds: Bounds | None) -> list[float] | None:
+    if bounds is None:
+        return None
+    if not isinstance(bounds, Mapping) or set(bounds) != set(_EDGES):
+        raise ValueError(f"the bounds must be a dict of {', '.join(_EDGES)}, not {bounds!r}")
+    return [float(bounds[edge]) for edge in _EDGES]
 
 
 class SphericalKDE(DensityEstimator):
@@ -82,13 +90,15 @@ class SphericalKDE(DensityEstimator):
         The first, unless `kappa` is given.
     kappa : float, "rule_of_thumb" or "cross_validation", optional
         Von Mises-Fisher's concentration, in place of the bandwidth.
-    axial : bool
-        Each direction stands equally for its opposite.
+    adaptive : float, optional
+        From 0 to 1. Scales each row's width by the density there, to minus this power; 0.5 is usual.
+    axial : bool, optional
+        Each direction stands equally for its opposite. By default, only lines and planes do.
     components : three ints, optional
         For a series of maps: the principal components, from 1, that are x, y and z.
     space : {"auto", "openmp", "cuda"}
     comm : mpi4py communicator, optional
-        Its ranks share the replicates of `test`.
+        Its ranks share the replicates of `test` and `compare`.
 
     Attributes
     ----------
@@ -96,6 +106,8 @@ class SphericalKDE(DensityEstimator):
     kappa_ : float or None
     directions_ : ndarray
         The rows that were fitted. For maps, their components.
+    width_factors_ : ndarray
+        What each of those rows' widths is scaled by.
     explained_variance_ : ndarray or None
         For maps: each component's share.
 
@@ -108,6 +120,8 @@ class SphericalKDE(DensityEstimator):
     array([  2., -inf])
     >>> kde.grid().shape, kde.test(replicates=99).pvalue
     ((72, 144), 0.01)
+    >>> len(kde.modes()), round(kde.regions([0.5])[0].area, 1)
+    (1, 0.1)
     """
 
     def __init__(
@@ -116,7 +130,8 @@ class SphericalKDE(DensityEstimator):
         *,
         kernel: str | None = None,
         kappa: float | str | None = None,
-        axial: bool = False,
+        adaptive: float | None = None,
+        axial: bool | None = None,
         components: Any = None,
         space: str = "auto",
         comm: Any = None,
@@ -124,12 +139,15 @@ class SphericalKDE(DensityEstimator):
         self.bandwidth = bandwidth
         self.kernel = kernel
         self.kappa = kappa
+        self.adaptive = adaptive
         self.axial = axial
         self.components = components
         self.space = space
         self.comm = comm
 
-    def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None, *, lat: Any = None, lon: Any = None) -> Self:
+    def fit(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, lat: Any = None, lon: Any = None, **angles: Any
+    ) -> Self:
         """Index the directions, and choose the width.
 
         Parameters
@@ -142,23 +160,30 @@ class SphericalKDE(DensityEstimator):
         sample_weight : array of shape (n,), optional
         lat, lon : arrays, optional
             In place of `X`.
+        **angles : arrays
+            In place of those, or as columns of `X`: ``trend`` and ``plunge`` of lines, or ``dip`` of planes with their
+            ``strike``, by the right-hand rule, or ``dip_direction``.
 
         Returns
         -------
         self
         """
-        if library_of(X) == "xarray" and len(X.sizes) > 2:
-            if sample_weight is not None:
-                raise ValueError("a series of maps takes no sample_weight")
-            data = {"file": _input.maps_object(X)}
-        else:
-            rows, _ = _directions(X, lat, lon)
-            data = _data(
-                list(rows.T), None if sample_weight is None else host_floats(sample_weight, "sample_weight").ravel()
-            )
-        data |= {"axial": self.axial, "components": self.components}
-        kernel = _input.given_only(type=self.kernel, bandwidth=self.bandwidth, kappa=self.kappa)
-        self._density = _Density(data, {"kernel": kernel, "execution": {"space": self.space}}, self.comm)
+        kernel = _input.given_only(type=self.kernel, bandwidth=self.bandwidth, kappa=self.kappa, adaptive=self.adaptive)
+        keys = {"kernel": kernel, "execution": {"space": self.space}}
+        others = (lat, lon, sample_weight, self.components, self.comm)
+        plain = is_plain_array(X) and not angles and all(other is None for other in others)
+        density = _Density.of_array(X, self.axial, keys) if plain else None
+        if density is None:
+            if library_of(X) == "xarray" and len(X.sizes) > 2:
+                if sample_weight is not None:
+                    raise ValueError("a series of maps takes no sample_weight")
+                names: Names = ("x", "y", "z")
+                data = {"file": _input.maps_object(X)}
+            else:
+                rows, names, _ = directions(X, lat=lat, lon=lon, **angles)
+                data = table_section(list(rows.T), names, sample_weight)
+            density = _Density(data | {"axial": self.axial, "components": self.components}, names, keys, self.comm)
+        self._density = density
         results = self._density.results
         self.bandwidth_: float = np.inf if results["bandwidth"] is None else results["bandwidth"]
         self.kappa_: float | None = results.get("kappa")
@@ -169,19 +194,29 @@ class SphericalKDE(DensityEstimator):
     def directions_(self) -> Floats:
         return np.transpose(self._core().data()[:-1])
 
-    def score_samples(self, X: Any = None, *, lat: Any = None, lon: Any = None) -> Any:
-        """The logarithm of the density at each row of `X`, or in the shape of `lat` and `lon`."""
+    @property
+    def width_factors_(self) -> Floats:
+        return self._core().width_factors()
+
+    def score_samples(self, X: Any = None, *, lat: Any = None, lon: Any = None, **angles: Any) -> Any:
+        """The logarithm of the density at each row of `X`, or in the shape of `lat` and `lon`, or of other angles."""
         core = self._core()
-        rows, shape = _directions(X, lat, lon)
-        values = core.log_density(rows) if len(rows) > 0 else np.empty(0)
-        return kind_of(lat if X is None else X).own(values.reshape(shape))
+        rows, names, shape = directions(X, lat=lat, lon=lon, **angles)
+        values = core.log_density(rows, names[0]) if len(rows) > 0 else np.empty(0)
+        first = next(given for given in (X, lat, *angles.values()) if given is not None)
+        return kind_of(first).own(values.reshape(shape))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The sum of `score_samples`."""
         return float(self.score_samples(X).sum())
 
     def grid(
-        self, latitudes: int | None = None, longitudes: int | None = None, *, normalization: str = "analytic"
+        self,
+        latitudes: int | None = None,
+        longitudes: int | None = None,
+        *,
+        bounds: Bounds | None = None,
+        normalization: str = "analytic",
     ) -> Any:
         """The density at the centres of a grid's cells.
 
@@ -189,6 +224,8 @@ class SphericalKDE(DensityEstimator):
         ----------
         latitudes, longitudes : int, optional
             72 rows from the north, and 144 columns from longitude 0, by default.
+        bounds : dict, optional
+            The ``south``, ``north``, ``west`` and ``east`` of a box that the cells tile, instead of the whole sphere.
         normalization : {"analytic", "grid"}
             By the kernel's integral, or so that the grid's cells sum to 1.
 
@@ -196,7 +233,34 @@ class SphericalKDE(DensityEstimator):
         -------
         xarray.DataArray
         """
-        return _field(self._estimate(latitudes, longitudes, normalization, False, None, None, None), "density")
+        return _field(self._estimate(latitudes, longitudes, bounds, normalization, False, None, None, None), "density")
+
+    def modes(self, *, exact: bool = False) -> Any:
+        """The maxima to which the rows climb, highest first. They depend on no grid.
+
+        Parameters
+        ----------
+        exact : bool
+            Otherwise, close rows of large data climb as one.
+
+        Returns
+        -------
+        data frame
+            ``latitude``, ``longitude``, ``density``, and the number of ``points``; and the angles of lines or planes.
+        """
+        columns = {name: values.copy() for name, values in self._modes(exact)[0].items() if name != "mode"}
+        return make_frame(columns | {"points": columns["points"].astype(np.int64)})
+
+    def labels(self, *, exact: bool = False) -> Any:
+        """For each row of `directions_`, its position in `modes`; or -1 where the density is flat."""
+        return self._modes(exact)[1].copy()
+
+    def regions(self, masses: Any = (0.5, 0.95)) -> list["DensityRegion"]:
+        """The smallest regions that hold these shares of the density."""
+        text, failure = self._core().regions(np.ascontiguousarray(host_floats(masses, "masses")).ravel())
+        if failure:
+            raise NumericsError(failure)
+        return [DensityRegion(**each["properties"], geometry=each["geometry"]) for each in json.loads(text)["features"]]
 
     def test(
         self,
@@ -206,6 +270,7 @@ class SphericalKDE(DensityEstimator):
         effective_size: float | None = None,
         latitudes: int | None = None,
         longitudes: int | None = None,
+        bounds: Bounds | None = None,
         normalization: str = "analytic",
     ) -> "DensityTest":
         """Compare the density on a grid with those of uniform directions.
@@ -217,7 +282,7 @@ class SphericalKDE(DensityEstimator):
         seed : int, optional
         effective_size : float, optional
             How many independent rows the data are worth, as in a time series; all of them by default.
-        latitudes, longitudes, normalization
+        latitudes, longitudes, bounds, normalization
             As for `grid`.
 
         Returns
@@ -226,18 +291,67 @@ class SphericalKDE(DensityEstimator):
         """
         size = None if effective_size is None else int(effective_size + 0.5)
         replicates, seed = whole_number(replicates, "replicates"), whole_number(seed, "seed", 2**63 - 1)
-        estimate = self._estimate(latitudes, longitudes, normalization, True, replicates, seed, size)
+        estimate = self._estimate(latitudes, longitudes, bounds, normalization, True, replicates, seed, size)
         return DensityTest(self._core(), estimate)
+
+    def compare(
+        self,
+        X: Any = None,
+        sample_weight: Any = None,
+        *,
+        replicates: int | None = None,
+        seed: int | None = None,
+        latitudes: int | None = None,
+        longitudes: int | None = None,
+        bounds: Bounds | None = None,
+        **angles: Any,
+    ) -> "DensityComparison":
+        """Test whether a second sample has another density than the fitted one, by permutation.
+
+        A width that is not given as a number is chosen again, from both samples together.
+
+        Parameters
+        ----------
+        X, sample_weight, **angles
+            The second sample, as for `fit`; ``lat`` and ``lon`` are among the angles.
+        replicates, seed
+            As for `test`.
+        latitudes, longitudes, bounds
+            As for `grid`.
+
+        Returns
+        -------
+        DensityComparison
+        """
+        self._core()
+        rows, names, _ = directions(X, **angles)
+        document = {
+            "problem": "spherical_kde",
+            "data": self._density.section(),
+            "compare": table_section(list(rows.T), names, sample_weight),
+            "grid": _input.given_only(latitudes=latitudes, longitudes=longitudes, bounds=bounds),
+            "significance": _input.given_only(replicates=replicates, seed=seed),
+            "refine_modes": "off",
+        }
+        return DensityComparison(run(document | self._density.keys, comm=self.comm))
+
+    def _modes(self, exact: bool) -> Any:
+        core, found = self._core(), self._density.modes
+        if exact not in found:
+            found[exact] = core.modes(bool(exact))
+        return found[exact]
 
     def _core(self) -> Any:
         require_fitted(self, "_density")
         return self._density.core
 
-    def _estimate(self, latitudes: int | None, longitudes: int | None, normalization: str, *test: Any) -> Any:
+    def _estimate(
+        self, latitudes: int | None, longitudes: int | None, bounds: Bounds | None, normalization: str, *test: Any
+    ) -> Any:
         if normalization not in ("analytic", "grid"):
             raise ValueError(f"the normalization must be analytic or grid, not {normalization!r}")
         latitudes, longitudes = whole_number(latitudes, "latitudes"), whole_number(longitudes, "longitudes")
-        estimate = self._core().estimate(latitudes, longitudes, normalization == "grid", *test)
+        estimate = self._core().estimate(latitudes, longitudes, _edges(bounds), normalization == "grid", *test)
         if estimate.failure:
             raise NumericsError(estimate.failure)
         return estimate
@@ -245,17 +359,20 @@ class SphericalKDE(DensityEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Once it is fitted, a notebook shows the map."""
         if "_density" in vars(self):
-            page = self._core().page(self._estimate(None, None, "analytic", False, None, None, None))
+            page = self._core().page(self._estimate(None, None, None, "analytic", False, None, None, None))
             return {"text/plain": repr(self), "text/html": framed(page)}
         return getattr(super(), "_repr_mimebundle_", lambda **_: {"text/plain": repr(self)})(**options)
 
 
 def _field(estimate: Any, name: str) -> Any:
+    return _on_grid(getattr(estimate, name)(), name, *estimate.axes())
+
+
+def _on_grid(values: Floats, name: str, north: Floats, east: Floats) -> Any:
     import xarray
 
-    north, east = estimate.axes()
     blank = _blank_grid(xarray, north.tobytes(), east.tobytes())
-    field = blank.copy(deep=False, data=getattr(estimate, name)().reshape(blank.shape))
+    field = blank.copy(deep=False, data=values.reshape(blank.shape))
     field.name = name
     field.attrs = {"units": "1" if name.startswith("p_") else "sr-1"}
     return field
@@ -319,3 +436,71 @@ class DensityTest:
 
     def _repr_html_(self) -> str | None:
         return None if self._core is None else framed(self._core.page(self._estimate))
+
+
+@dataclasses.dataclass(frozen=True)
+class DensityRegion:
+    """A highest-density region. ``shapely.geometry.shape`` takes it as it is.
+
+    Attributes
+    ----------
+    mass : float
+        The share of the density that it holds.
+    level : float
+        The density on its edge.
+    area : float
+        In steradians.
+    geometry : dict
+        A GeoJSON MultiPolygon, cut at longitude 180.
+    """
+
+    mass: float
+    level: float
+    area: float
+    geometry: dict[str, Any] = dataclasses.field(repr=False)
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        return self.geometry
+
+
+class DensityComparison:
+    """The outcome of `SphericalKDE.compare`. In a notebook it shows the map.
+
+    Attributes
+    ----------
+    statistic : float
+        The greatest absolute difference between the densities on the grid.
+    pvalue : float
+        How often a permutation reaches it anywhere: (1 + k) / (1 + replicates).
+    null_distribution : ndarray
+        The greatest absolute difference of each permutation.
+    bandwidth : float
+        Of the kernel that both densities have.
+    grid : xarray.Dataset
+        ``first``, ``second``, their ``difference``, ``p_cell`` and ``p_global``.
+    """
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        found = result.results
+        self.statistic: float = abs(found["comparison"]["difference"])
+        self.pvalue: float = found["comparison"]["p_global"]
+        self.null_distribution: Floats = np.asarray(result.null_maxima["difference"])
+        self.bandwidth: float = np.inf if found["bandwidth"] is None else found["bandwidth"]
+
+    @functools.cached_property
+    def grid(self) -> Any:
+        import xarray
+
+        table, width = self._result.difference, self._result.summary["input"]["grid"]["longitudes"]
+        north = np.asarray(table["latitude"])[::width]
+        east = np.unwrap(np.asarray(table["longitude"])[:width], period=360)
+        names = ("first", "second", "difference", "p_cell", "p_global")
+        return xarray.Dataset({name: _on_grid(np.array(table[name]), name, north, east) for name in names})
+
+    def __repr__(self) -> str:
+        return f"DensityComparison(statistic={self.statistic}, pvalue={self.pvalue})"
+
+    def _repr_html_(self) -> str | None:
+        return self._result._repr_html_()

@@ -16,6 +16,10 @@ from ._frames import make_frame, plain_columns
 _WHOLE_NUMBERS: dict[str, tuple[str, ...]] = {
     "density": ("row", "column"),
     "modes": ("row", "column", "mode"),
+    "refined_modes": ("mode", "points"),
+    "labels": ("row", "mode"),
+    "widths": ("row",),
+    "difference": ("row", "column"),
     "clusters": ("cluster", "observed"),
 }
 _WHOLE_NUMBERS |= dict.fromkeys(

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/series.hpp"
 
 namespace sheaf {
 namespace {
@@ -74,6 +75,8 @@ void detail::check_kernel(const KdeKernel& kernel) {
     require(kernel.kappa >= 0 && std::isfinite(kernel.kappa), "kappa must be finite and at least 0",
             kernel.kappa);
   }
+  require(kernel.adaptive >= 0 && kernel.adaptive <= 1, "adaptive must be from 0 to 1",
+          kernel.adaptive);
 }
 
 namespace {
@@ -86,6 +89,22 @@ struct Need {
   double on_host = 0;
 };
 
+void check_bounds(const KdeBounds& bounds) {
+  const auto refuse = [](const std::string& cause) { throw DataError("grid.bounds", cause); };
+  if (!detail::is_place(bounds.south, bounds.west))
+    refuse(detail::why_no_place(bounds.south, bounds.west));
+  if (!detail::is_place(bounds.north, bounds.east))
+    refuse(detail::why_no_place(bounds.north, bounds.east));
+  if (bounds.south >= bounds.north) {
+    refuse("south, " + detail::shortest(bounds.south) + ", must be below north, " +
+           detail::shortest(bounds.north));
+  }
+  if (bounds.width() <= 0 || bounds.width() > 360) {
+    refuse("from west to east must be more than 0 degrees and at most 360, not " +
+           detail::shortest(bounds.width()));
+  }
+}
+
 /// Returns the number of places to estimate at.
 std::int64_t check_options(std::int64_t rows, const KdeOptions& options) {
   detail::check_kernel(options.kernel);
@@ -95,7 +114,8 @@ std::int64_t check_options(std::int64_t rows, const KdeOptions& options) {
   require(on_grid || options.normalization == KdeNormalization::analytic,
           "grid normalisation needs a grid, not points");
   if (!on_grid) check_kde_data({options.points});
-  const std::int64_t targets = on_grid ? options.grid.cells() : std::ssize(options.points[0]);
+  if (on_grid && options.grid.bounds) check_bounds(*options.grid.bounds);
+  const std::int64_t targets = detail::count_places(options);
   if (rows > most_points || targets > most_points) {
     throw std::length_error("more than 2,147,483,647 directions or cells are beyond the limit");
   }
@@ -118,14 +138,27 @@ std::int64_t check_options(std::int64_t rows, const KdeOptions& options) {
 
 Need estimate_need(Space space, std::int64_t rows, std::int64_t targets,
                    const KdeOptions& options) {
+  const bool series =
+      detail::choose_summation(space, options, rows, false) == detail::Summation::series;
+  const auto sums = [&](std::int64_t size, std::int64_t sets) {
+    // An adaptive kernel has a pilot density, a width and a share of a ball for each sample.
+    if (options.kernel.adaptive > 0) return doubles(4 * size * sets);
+    if (!series) return 0.0;
+    return doubles(detail::SeriesLayout(space, options.kernel.kappa, size, sets, sets,
+                                        options.points.empty() ? options.grid.latitudes : 0)
+                       .doubles());
+  };
   // Of the density's two copies in the space, one takes the room that the sort has left.
-  Need need{detail::sphere_tree_bytes(space, targets, 1) + doubles(targets), doubles(targets)};
+  Need need{doubles(targets) + sums(rows, 1), doubles(targets)};
+  if (!series || !options.points.empty())
+    need.in_space += detail::sphere_tree_bytes(space, targets, 1);
   if (const std::optional<KdeSignificance>& test = options.significance) {
     const std::int64_t size = test->effective_size.value_or(rows);
     const std::int64_t batch =
         detail::null_batch(space, size, targets, test->replicates, options.communicator.size());
     need.in_space +=
-        detail::sphere_tree_bytes(space, size, batch) + doubles((batch + 3) * targets + size);
+        (series ? doubles(4 * size * batch) : detail::sphere_tree_bytes(space, size, batch)) +
+        sums(size, batch) + doubles((batch + 4) * targets + size);
     need.on_host += doubles(8 * targets + 2 * std::int64_t{test->replicates});
     need.on_host +=
         doubles(detail::null_sums * targets + (options.save ? test->replicates : 0));  // the state
@@ -162,14 +195,34 @@ KdePlan plan_kde_run(Space space, std::int64_t rows, const KdeOptions& options,
                      const KdeDemands& demands) {
   require(rows > 0, "there are no directions");
   const std::int64_t targets = check_options(rows, options);
-  const Need held{detail::sphere_tree_bytes(space, rows, 1),
-                  demands.caller_bytes + (demands.weights ? doubles(rows) : 0)};
+  Need held{detail::sphere_tree_bytes(space, rows, 1),
+            demands.caller_bytes + (demands.weights ? doubles(rows) : 0)};
+  const std::int64_t pooled = rows + demands.compared_rows;
+  if (demands.compared_rows > 0) {
+    held.in_space += detail::sphere_tree_bytes(space, pooled, 1);
+    held.on_host += doubles(pooled + 5 * targets);
+  }
   std::vector<Need> steps{
-      estimate_need(space, rows, targets, options),
+      estimate_need(space, pooled, targets, options),
       {0, doubles((options.significance ? 5 : 1) * targets) + demands.bytes_with_result}};
+  // Until the rows are indexed, only their own part of the index is in use.
+  const double unused = doubles(4 * rows) - detail::sphere_tree_bytes(space, rows, 1);
   // Two copies of the directions; and each row's weight, nearest neighbour and two sums.
-  if (demands.moments) steps.push_back({0, doubles(8 * rows)});
-  if (demands.scores) steps.push_back({doubles(3 * rows), doubles(6 * rows)});
+  if (demands.moments) steps.push_back({options.significance ? 0 : unused, doubles(8 * pooled)});
+  if (demands.scores) steps.push_back({doubles(3 * pooled), doubles(6 * pooled)});
+  // At most, each row is a climber with a place, a step and its sums.
+  if (demands.modes &&
+      (demands.modes != KdeModeSearch::if_quick || rows <= detail::most_quick_rows)) {
+    steps.push_back(
+        {detail::sphere_tree_bytes(space, rows, 1) + doubles(detail::Slope::sums * rows),
+         doubles(36 * rows + targets)});
+  }
+  if (demands.regions) {
+    // A narrow kernel may need more than this grid of half a degree, and then asks for it.
+    constexpr std::int64_t nodes = 360 * 720;
+    steps.push_back({detail::sphere_tree_bytes(space, nodes, 1) + doubles(nodes),
+                     doubles(8 * rows + 4 * nodes + targets)});
+  }
   return require_steps(space, rows, targets, held, steps, options.communicator);
 }
 

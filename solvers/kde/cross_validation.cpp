@@ -145,6 +145,8 @@ class Scorer {
 
 double SphericalKde::score(const KdeKernel& kernel, const Monitor& monitor) const {
   detail::check_kernel(kernel);
+  if (kernel.adaptive > 0)
+    throw std::invalid_argument("only a kernel of one width has a score, not an adaptive one");
   const Scorer scorer(*engine_, monitor);
   return kernel.type == Type::epanechnikov ? scorer.epanechnikov(kernel.bandwidth, 1)[0]
                                            : scorer.fisher(kernel.kappa).score;

@@ -2,48 +2,61 @@
 
 #include <algorithm>
 
-#include "sheaf/kernels/detail/allocate.hpp"
 #include "sheaf/kernels/detail/staging.hpp"
-#include "sheaf/solvers/detail/dispatch.hpp"
+#include "sheaf/solvers/detail/arrays.hpp"
+#include "sheaf/solvers/kde/detail/adaptive_widths.hpp"
 #include "sheaf/solvers/kde/detail/null_kernels.hpp"
-#include "sheaf/solvers/kde/detail/pair_sums.hpp"
+#include "sheaf/solvers/kde/detail/slope_sums.hpp"
 
 namespace sheaf::detail {
 namespace {
 
+struct Column {
+  const double* values = nullptr;
+  std::int64_t stride = 1;
+
+  KOKKOS_FUNCTION double operator[](std::int64_t i) const { return values[i * stride]; }
+};
+
 struct ReadColumns {
+  static constexpr int no_direction = 1;
+  static constexpr int from_zero = 2;
+
   SpherePoint* points;
-  const double* first;
-  const double* second;
-  const double* third;    ///< Null for latitudes and longitudes.
-  const double* weights;  ///< Null if all are `weight`.
+  Column first;
+  Column second;
+  Column third;    ///< Null for latitudes and longitudes.
+  Column weights;  ///< Null if all are `weight`.
   double weight;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
-    const double w = weights == nullptr ? weight : weights[i];
-    points[i] = third == nullptr ? from_degrees(first[i], second[i], w)
-                                 : from_vector(first[i], second[i], third[i], w);
+  KOKKOS_FUNCTION void operator()(std::int64_t i, int& found) const {
+    const double w = weights.values == nullptr ? weight : weights[i];
+    const double a = first[i];
+    const double b = second[i];
+    if (third.values != nullptr) {
+      const SpherePoint p = from_vector(a, b, third[i], w);
+      points[i] = p;
+      found |= squared_length(p.x, p.y, p.z) < 2 ? from_zero : no_direction;
+    } else if (Kokkos::abs(a) <= 90 && Kokkos::abs(b) <= 360) {
+      points[i] = from_degrees(a, b, w);
+      found |= b > 180 ? from_zero : 0;
+    } else {
+      found |= no_direction;
+    }
   }
 };
 
-/// The centres of a grid's cells, with their areas by the midpoint rule.
 struct PlaceCells {
   SpherePoint* points;
-  int latitudes;
-  int longitudes;
+  GridCells grid;
 
   KOKKOS_FUNCTION void operator()(std::int64_t cell) const {
-    const int row = static_cast<int>(cell) / longitudes;
-    const int column = static_cast<int>(cell) % longitudes;
-    const double latitude = 90 - (row + 0.5) * 180 / latitudes;
-    const double area = 2 * std::numbers::pi * std::numbers::pi / latitudes / longitudes *
-                        of_degrees(latitude).cosine;
-    points[cell] = from_degrees(latitude, column * 360.0 / longitudes, area);
+    points[cell] = grid[static_cast<int>(cell)];
   }
 };
 
 struct Unsort {
-  SphereSets targets;
+  Targets targets;
   const double* sorted;
   double* given;
 
@@ -60,43 +73,136 @@ struct CopyWeights {
 template <class Exec>
 class Engine final : public KdeEngine {
  public:
-  Engine(const Exec& exec, const KdeData& data)
-      : KdeEngine(space_of<Exec>, std::ssize(data.directions[0]), data.axial),
-        exec_(exec),
-        samples_(read(data.directions, data.weights)) {
-    samples_.bound(exec, 1);
-    exec.fence();
+  Engine(const Exec& exec, const KdeColumns& data)
+      : KdeEngine(space_of<Exec>, data.directions[0].rows(), data.axial), exec_(exec) {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::read");
+    // A few points may never be indexed, and the index of many should not have to copy them.
+    if (rows > 1 << 16) tree_.emplace(exec, rows, 1);
+    given_ = tree_ ? tree_->given() : allocate<SpherePoint>(exec, "sheaf::Kde::directions", rows);
+    const int found = read(data, given_, tree_ ? tree_->sets().points : nullptr);
+    all_directions_ = (found & ReadColumns::no_direction) == 0;
+    longitudes_from_zero = (found & ReadColumns::from_zero) != 0;
   }
+
+  [[nodiscard]] bool all_directions() const { return all_directions_; }
 
   [[nodiscard]] std::vector<std::array<double, 4>> directions() const override {
     std::vector<std::array<double, 4>> all;
     all.reserve(rows);
-    for (const SpherePoint& p : download(exec_, samples_.given()))
-      all.push_back({p.x, p.y, p.z, p.w});
+    for (const SpherePoint& p : download(exec_, given_)) all.push_back({p.x, p.y, p.z, p.w});
     return all;
   }
 
-  [[nodiscard]] KdeResult estimate(const KdeOptions& options, std::span<const double> null_weights,
-                                   const Monitor& monitor) const override {
+  [[nodiscard]] std::vector<double> density(const KdeOptions& options, Summation summation,
+                                            const Monitor& monitor) const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::estimate");
-    const Tree targets = options.points.empty() ? place(options.grid) : read(options.points, {});
-    const std::int64_t count = targets.sets().size;
-    const Densities observed = room_for(targets, 1);
-    evaluate(options, samples_, 1, level_for(samples_, 1, targets), targets, observed,
-             [&](double done) { report(monitor, "density", done); });
-    const Vector<Exec> in_order = allocate<double>(exec_, "sheaf::Kde::density", count);
-    Kokkos::parallel_for("sheaf::Kde::unsort", Range<Exec>(exec_, 0, count),
-                         Unsort{targets.sets(), observed.values.data(), in_order.data()});
-    KdeResult result;
-    result.density = download(exec_, in_order);
-    if (options.points.empty()) result.grid_integral = download(exec_, observed.integrals)[0];
-    if (options.significance) test(options, null_weights, targets, observed, result, monitor);
+    const Samples samples = samples_for(options.kernel, summation, monitor);
+    const Places places = place(options, summation);
+    const KernelSums<Exec> sums(exec_, options.kernel, axial, summation, rows, places.targets, {});
+    sums.run(samples, 1, [&](double done) { report(monitor, "density", done); });
+    return in_given_order(places.targets, sums.values());
+  }
+
+  [[nodiscard]] std::array<std::vector<double>, 2> split_density(
+      const KdeOptions& options, std::int64_t split, Summation summation,
+      const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::estimate");
+    const Samples pooled = samples_for(options.kernel, summation, monitor);
+    const Places places = place(options, summation);
+    const KernelSums<Exec> sums(exec_, options.kernel, axial, summation, rows, places.targets, {});
+    const auto dealt = allocate<SpherePoint>(exec_, "sheaf::Kde::dealt", pooled.tree.padded);
+    std::array<std::vector<double>, 2> both;
+    for (int k = 0; k < 2; ++k) {
+      sums.run(deal(pooled, {pooled.tree, dealt.data(), split, -1, 0}, 1, 1 - k, k), 1,
+               [&](double done) { report(monitor, "density", (k + done) / 2); });
+      both[k] = in_given_order(places.targets, sums.values());
+    }
+    return both;
+  }
+
+  [[nodiscard]] KdeState test_uniformity(const KdeOptions& options,
+                                         std::span<const double> null_weights,
+                                         std::span<const double> thresholds, Summation summation,
+                                         const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::significance");
+    const std::int64_t size = std::ssize(null_weights);
+    const Batch batch = batch_for(options, size);
+    const Vector<Exec, const double> weights = borrow(exec_, "sheaf::Kde::weights", null_weights);
+    std::optional<Tree> tree;
+    std::optional<AdaptiveWidths<Exec>> widths;
+    if (summation == Summation::tree) tree.emplace(exec_, size, batch.most);
+    if (options.kernel.adaptive > 0)
+      widths.emplace(exec_, options.kernel, axial, tree->sets(), batch);
+    const Vector<Exec, SpherePoint> drawn =
+        tree ? tree->given() : allocate<SpherePoint>(exec_, "sheaf::Kde::draws", batch.most * size);
+    const auto draw = [&](std::int64_t first, std::int64_t sets, const Reporter& progress) {
+      Kokkos::parallel_for(
+          "sheaf::Kde::draw", Range<Exec>(exec_, 0, sets * size),
+          DrawUniform{drawn.data(), weights.data(), size, first, options.significance->seed});
+      if (!tree) return Samples::unsorted(drawn.data(), size);
+      tree->sort(exec_, sets, true);
+      tree->bound(exec_, sets);
+      if (!widths) return Samples{tree->sets()};
+      widths->find(sets, [&](double) { progress(0); });
+      return widths->samples();
+    };
+    return test(options, size, thresholds, summation, draw, monitor);
+  }
+
+  [[nodiscard]] KdeState test_split(const KdeOptions& options, std::int64_t split,
+                                    std::span<const double> thresholds, Summation summation,
+                                    const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::significance");
+    const Samples pooled = samples_for(options.kernel, summation, monitor);
+    const auto dealt = allocate<SpherePoint>(exec_, "sheaf::Kde::dealt",
+                                             batch_for(options, rows).most * pooled.tree.padded);
+    const auto draw = [&](std::int64_t first, std::int64_t sets, const Reporter& /*progress*/) {
+      return deal(pooled, {pooled.tree, dealt.data(), split, first, options.significance->seed},
+                  sets, 1, -1);
+    };
+    return test(options, rows, thresholds, summation, draw, monitor);
+  }
+
+  [[nodiscard]] std::vector<double> width_factors(const KdeKernel& kernel,
+                                                  const Monitor& monitor) const override {
+    const double* factors = widths_of(kernel, monitor).factors();
+    return in_given_order(Targets::sorted(index()), factors);
+  }
+
+  [[nodiscard]] std::vector<Slope> slopes(const KdeKernel& kernel, const KdeDirections& at,
+                                          const Monitor& monitor) const override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::modes");
+    const Samples samples = samples_for(kernel, Summation::tree, monitor);
+    const Places places = place(at);
+    const Targets& targets = places.targets;
+    const Vector<Exec> sums =
+        zeros<double>(exec_, "sheaf::Kde::slopes", Slope::sums * targets.size);
+    const int level = level_for(exec_, samples.tree, targets.padded);
+    const double reach = samples.widths == nullptr ? reach_of(kernel) : 0;
+    const auto run = [&](const auto& sum) {
+      launch_places<1>(exec_, "sheaf::Kde::slopes", targets.padded << (2 * level),
+                       std::ldexp(4 * pairs_within(reach_of(kernel), rows, axial), -2 * level), sum,
+                       [&](double done) { report(monitor, "modes", done); });
+    };
+    static const SquaredAngle squared_angle;
+    if (kernel.type == KdeKernel::Type::von_mises_fisher) {
+      run(SlopeSums<Exec, true>{squared_angle, samples, targets, axial, level, kernel.kappa / 2,
+                                reach, sums.data()});
+    } else {
+      run(SlopeSums<Exec, false>{squared_angle, samples, targets, axial, level,
+                                 std::pow(kernel.bandwidth * radians_per_degree, -2), reach,
+                                 sums.data()});
+    }
+    static_assert(sizeof(Slope) == Slope::sums * sizeof(double));
+    std::vector<Slope> result(targets.size);
+    Kokkos::deep_copy(exec_, as_view(std::span(&result[0].value, sums.size())), sums);
+    exec_.fence();
     return result;
   }
 
   [[nodiscard]] Neighbours neighbours() const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::neighbours");
-    const SphereSets& all = samples_.sets();
+    const SphereSets& all = index();
     const Vector<Exec> found = allocate<double>(exec_, "sheaf::Kde::neighbours", all.padded);
     const Vector<Exec> real(found.data(), rows);
     Kokkos::parallel_for("sheaf::Kde::weights", Range<Exec>(exec_, 0, rows),
@@ -110,10 +216,11 @@ class Engine final : public KdeEngine {
   [[nodiscard]] std::vector<std::array<double, 2>> fisher_sums(
       double kappa, std::span<const double> nearest, const Monitor& monitor) const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::cross_validate");
-    const SphereSets& all = samples_.sets();
+    const SphereSets& all = index();
     const Vector<Exec, const double> least = borrow(exec_, "sheaf::Kde::nearest", nearest);
     const Vector<Exec> sums = allocate<double>(exec_, "sheaf::Kde::sums", 2 * all.padded);
-    launch("sheaf::Kde::fisher_sums", all.padded, pairs(all, VonMisesFisher(kappa).reach),
+    launch("sheaf::Kde::fisher_sums", all.padded,
+           pairs_within(VonMisesFisher(kappa).reach, rows, axial),
            FisherSums<Exec>{all, axial, kappa / 2, least.data(), sums.data()},
            [&](double done) { report(monitor, "bandwidth", done); });
     const std::vector<double> flat = download(exec_, sums);
@@ -126,9 +233,10 @@ class Engine final : public KdeEngine {
   [[nodiscard]] std::vector<double> epanechnikov_scores(double step, int steps,
                                                         const Monitor& monitor) const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::cross_validate");
-    const SphereSets& all = samples_.sets();
+    const SphereSets& all = index();
     const Vector<Exec> scores = zeros<double>(exec_, "sheaf::Kde::scores", steps);
-    launch("sheaf::Kde::epanechnikov_scores", all.padded, 4 * pairs(all, step * steps),
+    launch("sheaf::Kde::epanechnikov_scores", all.padded,
+           4 * pairs_within(step * steps, rows, axial),
            EpanechnikovScores<Exec>{{}, all, axial, step, steps, scores.data()},
            [&](double done) { report(monitor, "bandwidth", done); });
     std::vector<double> result = download(exec_, scores);
@@ -139,173 +247,186 @@ class Engine final : public KdeEngine {
  private:
   using Tree = SphereTree<Exec>;
 
-  /// For each set of samples, in the order of the targets' index.
-  struct Densities {
-    Vector<Exec> values;
-    Vector<Exec> integrals;
-    Vector<Exec> maxima;
+  struct Places {
+    std::optional<Tree> tree;
+    Targets targets;
   };
+
+  /// Makes the samples of some replicates, from a first one.
+  using Draw = std::function<Samples(std::int64_t, std::int64_t, const Reporter&)>;
 
   [[nodiscard]] double sides() const { return axial ? 2 : 1; }
 
-  /// About how many samples lie within a chord of one place.
-  [[nodiscard]] double pairs(const SphereSets& samples, double chord) const {
-    return sides() * static_cast<double>(samples.size) * std::min(chord * chord / 4, 1.0);
+  /// Returns the flags of ReadColumns. The host's columns reach a device through `spare`, which has
+  /// room for as many points, if it is given.
+  [[nodiscard]] int read(const KdeColumns& data, const Vector<Exec, SpherePoint>& points,
+                         SpherePoint* spare) const {
+    const std::int64_t count = data.directions[0].rows();
+    std::array<Array<const double>, 4> arrays;
+    std::ranges::copy(data.directions, arrays.begin());
+    arrays[3] = data.weights;
+    const auto is_elsewhere = [](const Array<const double>& array) {
+      return !array.empty() && array.memory() != memory_of<Exec>;
+    };
+    const auto sent = std::ranges::count_if(arrays, is_elsewhere);
+    Vector<Exec> room;
+    if (sent > 0 && spare == nullptr) room = allocate<double>(exec_, "sheaf::Kde::sent", 4 * count);
+    double* staging = spare == nullptr ? room.data() : reinterpret_cast<double*>(spare);
+    Staging<Exec> sender(exec_, sent * count * sizeof(double));
+    if (data.directions[0].memory() == Memory::device) Kokkos::fence("sheaf::Kde::caller");
+    std::array<Column, 4> columns;
+    for (int c = 0; c < 4; ++c) {
+      if (is_elsewhere(arrays[c])) {
+        sender.send(staging + c * count, std::span(arrays[c].data(), count));
+        columns[c] = {staging + c * count, 1};
+      } else if (!arrays[c].empty()) {
+        columns[c] = {arrays[c].data(), arrays[c].strides()[0]};
+      }
+    }
+    int found = 0;
+    Kokkos::parallel_reduce("sheaf::Kde::read", Range<Exec>(exec_, 0, count),
+                            ReadColumns{points.data(), columns[0], columns[1], columns[2],
+                                        columns[3], 1 / static_cast<double>(count)},
+                            Kokkos::BOr<int>(found));
+    return found;
   }
 
-  [[nodiscard]] Densities room_for(const Tree& targets, std::int64_t sets) const {
-    return {allocate<double>(exec_, "sheaf::Kde::densities", sets * targets.sets().padded),
-            allocate<double>(exec_, "sheaf::Kde::integrals", sets),
-            allocate<double>(exec_, "sheaf::Kde::maxima", sets)};
-  }
-
-  [[nodiscard]] Tree read(const KdeDirections& columns, std::span<const double> weights) const {
+  [[nodiscard]] const SphereSets& index() const {
+    if (indexed_) return tree_->sets();
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::index");
-    const std::int64_t count = std::ssize(columns[0]);
-    Tree tree(exec_, count, 1);
-    // The columns pass through the array that the sort fills afterwards.
-    auto* staging = reinterpret_cast<double*>(tree.sets().points);
-    Staging<Exec> sender(exec_, columns.size() * columns[0].size_bytes() + weights.size_bytes());
-    const auto send = [&](std::span<const double> column, int slot) -> const double* {
-      if (column.empty()) return nullptr;
-      if constexpr (is_host<Exec>) return column.data();
-      sender.send(staging + slot * count, column);
-      return staging + slot * count;
-    };
-    Kokkos::parallel_for("sheaf::Kde::read", Range<Exec>(exec_, 0, count),
-                         ReadColumns{tree.given().data(), send(columns[0], 0), send(columns[1], 1),
-                                     columns.size() == 3 ? send(columns[2], 2) : nullptr,
-                                     send(weights, 3), 1 / static_cast<double>(count)});
+    if (!tree_) {
+      tree_.emplace(exec_, rows, 1);
+      Kokkos::deep_copy(exec_, tree_->given(), given_);
+    }
+    tree_->sort(exec_, 1, false);
+    tree_->bound(exec_, 1);
+    indexed_ = true;
+    return tree_->sets();
+  }
+
+  /// The last kernel's are kept, since a run needs them again and again.
+  [[nodiscard]] const AdaptiveWidths<Exec>& widths_of(const KdeKernel& kernel,
+                                                      const Monitor& monitor) const {
+    if (!widths_ || widths_->kernel() != kernel) {
+      widths_.reset();
+      auto made = std::make_unique<AdaptiveWidths<Exec>>(exec_, kernel, axial, index(), Batch{});
+      made->find(1, [&](double done) { report(monitor, "widths", done); });
+      widths_ = std::move(made);
+    }
+    return *widths_;
+  }
+
+  [[nodiscard]] Samples samples_for(const KdeKernel& kernel, Summation summation,
+                                    const Monitor& monitor) const {
+    if (summation != Summation::tree) return Samples::unsorted(given_.data(), rows);
+    return kernel.adaptive > 0 ? widths_of(kernel, monitor).samples() : Samples{index()};
+  }
+
+  [[nodiscard]] Places place(const KdeDirections& points) const {
+    const Tree tree(exec_, std::ssize(points[0]), 1);
+    KdeColumns columns;
+    columns.directions.assign(points.begin(), points.end());
+    static_cast<void>(read(columns, tree.given(), tree.sets().points));
     tree.sort(exec_, 1, false);
-    return tree;
+    return {tree, Targets::sorted(tree.sets())};
   }
 
-  [[nodiscard]] Tree place(const KdeGrid& grid) const {
-    Tree tree(exec_, grid.cells(), 1);
+  [[nodiscard]] Places place(const KdeOptions& options, Summation summation) const {
+    if (!options.points.empty()) return place(options.points);
+    const KdeGrid& grid = options.grid;
+    if (summation != Summation::tree) return {std::nullopt, Targets::cells(grid)};
+    const Tree tree(exec_, grid.cells(), 1);
     Kokkos::parallel_for("sheaf::Kde::grid", Range<Exec>(exec_, 0, grid.cells()),
-                         PlaceCells{tree.given().data(), grid.latitudes, grid.longitudes});
-    tree.sort(exec_, 1, true);
-    return tree;
+                         PlaceCells{tree.given().data(), GridCells::of(grid)});
+    tree.sort(exec_, 1, !grid.bounds);
+    return {tree, Targets::sorted(tree.sets())};
   }
 
-  /// Runs the packets of `places` places, in launches short enough to report progress between.
-  template <class Kernel, class Report>
+  [[nodiscard]] std::vector<double> in_given_order(const Targets& targets,
+                                                   const double* values) const {
+    if (targets.order.keys == nullptr)
+      return download(exec_, Vector<Exec, const double>(values, targets.size));
+    const Vector<Exec> in_order = allocate<double>(exec_, "sheaf::Kde::density", targets.size);
+    Kokkos::parallel_for("sheaf::Kde::unsort", Range<Exec>(exec_, 0, targets.size),
+                         Unsort{targets, values, in_order.data()});
+    return download(exec_, in_order);
+  }
+
+  template <class Kernel>
   void launch(const std::string& label, std::int64_t places, double pairs_each,
-              const Kernel& kernel, const Report& progress) const {
-    constexpr int lanes = PacketOn<Exec>::lanes;
-    const double affordable = (is_host<Exec> ? 1e8 * exec_.concurrency() : 1e11) / (pairs_each + 1);
-    const auto at_once =
-        32 * std::max<std::int64_t>(std::llround(affordable / 32),
-                                    exec_.concurrency() / (is_host<Exec> ? 1 : 32));
-    for (std::int64_t first = 0; first < places; first += at_once) {
-      if (first > 0) exec_.fence();
-      progress(static_cast<double>(first) / static_cast<double>(places));
-      DynamicRange<Exec> policy(exec_, first / lanes, std::min(first + at_once, places) / lanes);
-      Kokkos::parallel_for(label, policy.set_chunk_size(pairs_each > 1e4 ? 1 : 8), kernel);
-    }
+              const Kernel& kernel, const Reporter& progress) const {
+    launch_places<PacketOn<Exec>::lanes>(exec_, label, places, pairs_each, kernel, progress);
   }
 
-  /// The level of the samples' tree whose nodes are searched apart. It sets the order of the sums.
-  [[nodiscard]] int level_for(const Tree& samples, std::int64_t sets, const Tree& targets) const {
-    std::int64_t places = sets * targets.sets().padded;
-    int level = 0;
-    // Items should fill the space, and many times over if they are long, since most end at once.
-    const auto too_few = [&] {
-      const int height = samples.sets().depth - level;
-      const std::int64_t threads = exec_.concurrency() * (is_host<Exec> ? 32 : 1);
-      return height > 3 && places < threads * (height > 5 ? 64 : 1);
+  /// Sets of the pooled rows, with weights that sum to `first` and `second` in the two samples.
+  [[nodiscard]] Samples deal(Samples pooled, const DealRows& dealer, std::int64_t sets,
+                             double first, double second) const {
+    Kokkos::parallel_for("sheaf::Kde::deal", Range<Exec>(exec_, 0, sets * pooled.tree.padded),
+                         dealer);
+    Kokkos::parallel_for("sheaf::Kde::balance", Teams<Exec>(exec_, sets, is_host<Exec> ? 1 : 256),
+                         BalanceSamples<Exec>{dealer.points, pooled.tree.padded, first, second});
+    pooled.tree.points = dealer.points;
+    pooled.shared = true;
+    return pooled;
+  }
+
+  /// Sums are ordered as on one rank, so that a maximum does not depend on how they are shared.
+  [[nodiscard]] Batch batch_for(const KdeOptions& options, std::int64_t size) const {
+    const auto on = [&](int ranks) {
+      return null_batch(space, size, count_places(options), options.significance->replicates,
+                        ranks);
     };
-    for (; too_few(); places *= 4) ++level;
-    return level;
+    return {on(1), on(options.communicator.size())};
   }
 
-  template <class Report>
-  void evaluate(const KdeOptions& options, const Tree& samples, std::int64_t sets, int level,
-                const Tree& targets, const Densities& out, const Report& progress) const {
-    const KdeKernel& kernel = options.kernel;
-    const std::int64_t places = (sets * targets.sets().padded) << (2 * level);
-    if (level > 0) fill(exec_, out.values, 0);
-    const auto sum = [&]<class Profile>(const Profile& profile) {
-      launch("sheaf::Kde::sum", places,
-             std::ldexp(pairs(samples.sets(), profile.reach), -2 * level),
-             SumKernel<Exec, Profile>{profile, samples.sets(), targets.sets(), axial, level,
-                                      kernel_height(kernel) / sides(), out.values.data()},
-             progress);
-    };
-    const double angle = kernel.bandwidth * radians_per_degree;
-    if (kernel.type == KdeKernel::Type::von_mises_fisher) {
-      sum(VonMisesFisher(kernel.kappa));
-    } else if (angle <= NarrowEpanechnikov<true>::widest) {
-      sum(NarrowEpanechnikov<true>(angle));
-    } else if (angle <= NarrowEpanechnikov<false>::widest) {
-      sum(NarrowEpanechnikov<false>(angle));
-    } else {
-      sum(WideEpanechnikov(angle));
-    }
-    Kokkos::parallel_for(
-        "sheaf::Kde::summarize", Teams<Exec>(exec_, sets, is_host<Exec> ? 1 : 256),
-        Summarize<Exec>{targets.sets(), options.normalization == KdeNormalization::grid,
-                        out.values.data(), out.integrals.data(), out.maxima.data()});
-  }
-
-  void test(const KdeOptions& options, std::span<const double> null_weights, const Tree& targets,
-            const Densities& observed, KdeResult& result, const Monitor& monitor) const {
-    const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::significance");
-    const std::int64_t replicates = options.significance->replicates;
-    const std::int64_t size = std::ssize(null_weights);
-    const std::int64_t count = targets.sets().size;
-    const Communicator& comm = options.communicator;
-    const std::int64_t batch = null_batch(space, size, count, replicates, comm.size());
-    const Tree draws(exec_, size, batch);
-    // As for a whole batch on one rank, so that a maximum does not depend on how they are shared.
-    const int level = level_for(draws, null_batch(space, size, count, replicates, 1), targets);
-    const Densities null = room_for(targets, batch);
-    const Vector<Exec, const double> weights = borrow(exec_, "sheaf::Kde::weights", null_weights);
+  [[nodiscard]] KdeState test(const KdeOptions& options, std::int64_t size,
+                              std::span<const double> thresholds, Summation summation,
+                              const Draw& draw, const Monitor& monitor) const {
+    const Places places = place(options, summation);
+    const Targets& targets = places.targets;
+    const Batch batch = batch_for(options, size);
+    const KernelSums<Exec> sums(exec_, options.kernel, axial, summation, size, targets, batch);
+    const Vector<Exec> highest = allocate<double>(exec_, "sheaf::Kde::maxima", batch.most);
+    const Vector<Exec, const double> least = borrow(exec_, "sheaf::Kde::thresholds", thresholds);
     const Vector<Exec> tallies =
-        comm.rank() == 0 && !options.resume.sums.empty()
+        options.communicator.rank() == 0 && !options.resume.sums.empty()
             ? upload(exec_, "sheaf::Kde::tallies", options.resume.sums)
-            : zeros<double>(exec_, "sheaf::Kde::tallies", Tally::columns * count);
-    const auto run = [&](std::int64_t first, std::span<double> maxima,
-                         const std::function<void(double)>& progress) {
+            : zeros<double>(exec_, "sheaf::Kde::tallies", Tally::columns * targets.size);
+    const auto run = [&](std::int64_t first, std::span<double> maxima, const Reporter& progress) {
       const auto sets = static_cast<std::int64_t>(maxima.size());
-      Kokkos::parallel_for("sheaf::Kde::draw", Range<Exec>(exec_, 0, sets * size),
-                           DrawUniform{draws.given().data(), weights.data(), size, first,
-                                       options.significance->seed});
-      draws.sort(exec_, sets, true);
-      draws.bound(exec_, sets);
-      evaluate(options, draws, sets, level, targets, null, progress);
-      Kokkos::parallel_for(
-          "sheaf::Kde::tally", Range<Exec>(exec_, 0, count * ceil_div(sets, Tally::run)),
-          Tally{targets.sets(), observed.values.data(), null.values.data(), sets, tallies.data()});
-      Kokkos::deep_copy(exec_, as_view(maxima), Vector<Exec>(null.maxima.data(), sets));
+      sums.run(draw(first, sets, progress), sets, progress);
+      Kokkos::parallel_for("sheaf::Kde::summarize",
+                           Teams<Exec>(exec_, sets, is_host<Exec> ? 1 : 256),
+                           Summarize<Exec>{targets, options.normalization == KdeNormalization::grid,
+                                           sums.values(), highest.data()});
+      Kokkos::parallel_for("sheaf::Kde::tally",
+                           Range<Exec>(exec_, 0, targets.size * ceil_div(sets, Tally::run)),
+                           Tally{targets, least.data(), sums.values(), sets, tallies.data()});
+      Kokkos::deep_copy(exec_, as_view(maxima), Vector<Exec>(highest.data(), sets));
     };
-    KdeState state = run_replicates(
-        options, replicates,
-        {batch, run, [&] { exec_.fence(); }, [&] { return download(exec_, tallies); }}, monitor);
-    result.null_size = size;
-    result.null_maxima = std::move(state.maxima);
-    const std::vector<double>& sums = state.sums;
-    const auto total = static_cast<double>(replicates);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const double shift = sums[count + i] / total;
-      result.p_cell.push_back((1 + sums[i]) / (1 + total));
-      result.null_mean.push_back(uniform_density + shift);
-      result.null_std.push_back(
-          std::sqrt(positive_part(sums[2 * count + i] / total - shift * shift)));
-    }
+    return run_replicates(
+        options, options.significance->replicates,
+        {batch.most, run, [&] { exec_.fence(); }, [&] { return download(exec_, tallies); }},
+        monitor);
   }
 
   Exec exec_;
-  Tree samples_;
+  Vector<Exec, SpherePoint> given_;
+  bool all_directions_ = false;
+  mutable std::optional<Tree> tree_;
+  mutable bool indexed_ = false;
+  mutable std::unique_ptr<AdaptiveWidths<Exec>> widths_;
 };
 
 }  // namespace
 
 template <class Exec>
-std::unique_ptr<KdeEngine> make_kde_engine_on(const Exec& exec, const KdeData& data) {
-  return std::make_unique<Engine<Exec>>(exec, data);
+std::unique_ptr<KdeEngine> make_kde_engine_on(const Exec& exec, const KdeColumns& data) {
+  auto engine = std::make_unique<Engine<Exec>>(exec, data);
+  if (!engine->all_directions()) return nullptr;
+  return engine;
 }
 
-template std::unique_ptr<KdeEngine> make_kde_engine_on(const Instance&, const KdeData&);
+template std::unique_ptr<KdeEngine> make_kde_engine_on(const Instance&, const KdeColumns&);
 
 }  // namespace sheaf::detail

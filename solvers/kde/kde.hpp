@@ -54,20 +54,44 @@ struct KdeKernel {
   Type type = Type::epanechnikov;
   double bandwidth = 30;  ///< Epanechnikov: its radius, from 1e-6 to 180.
   double kappa = 25;      ///< Von Mises-Fisher: from 0, which is flat.
+  /// From 0 to 1. Each row's width is scaled by (f / g) to minus this power, where f is the density
+  /// at that row with the one width, and g the geometric mean of f. Abramson's rule is 0.5.
+  double adaptive = 0;
+
+  bool operator==(const KdeKernel&) const = default;
 };
 
 /// A von Mises-Fisher kernel's bandwidth is the standard deviation of the normal one that it nears.
 [[nodiscard]] KdeKernel kernel_of_bandwidth(KdeKernel::Type type, double degrees);
 [[nodiscard]] double bandwidth_of(const KdeKernel& kernel);
 
-/// Row 0 is northernmost, and column 0 is centred on longitude 0.
+/// It runs eastward from `west` to `east`, so 170 to -170 is 20 degrees wide.
+struct KdeBounds {
+  double south = -90;
+  double north = 90;
+  double west = -180;
+  double east = 180;
+
+  [[nodiscard]] double width() const { return east - west + (east < west ? 360 : 0); }
+};
+
+/// Row 0 is northernmost. Column 0 is centred on longitude 0, unless the cells tile `bounds`.
 struct KdeGrid {
   int latitudes = 72;
   int longitudes = 144;
+  std::optional<KdeBounds> bounds;
 
   [[nodiscard]] std::int64_t cells() const { return std::int64_t{latitudes} * longitudes; }
-  [[nodiscard]] double latitude(int row) const { return 90 - (row + 0.5) * 180 / latitudes; }
-  [[nodiscard]] double longitude(int column) const { return column * 360.0 / longitudes; }
+  [[nodiscard]] double height() const { return bounds ? bounds->north - bounds->south : 180; }
+  [[nodiscard]] double width() const { return bounds ? bounds->width() : 360; }
+  [[nodiscard]] double latitude(int row) const {
+    return (bounds ? bounds->north : 90) - (row + 0.5) * height() / latitudes;
+  }
+  /// It rises with the column, past 180 or 360 if need be. `degrees_of` wraps it.
+  [[nodiscard]] double longitude(int column) const {
+    return bounds ? bounds->west + (column + 0.5) * width() / longitudes
+                  : column * 360.0 / longitudes;
+  }
 };
 
 /// By the kernel's exact integral, or so that the grid's cells sum to 1.
@@ -106,7 +130,8 @@ struct KdeOptions {
 /// Arrays have an entry for each cell, row after row, or for each point.
 struct KdeResult {
   std::vector<double> density;
-  double grid_integral = 0;  ///< Of the analytic density; far from 1 if the grid is too coarse.
+  /// Of the analytic density. Over the whole sphere, it is far from 1 if the grid is too coarse.
+  double grid_integral = 0;
   /// The cells that are peaks, highest first; one of each axial pair. For given
   /// points, the highest.
   std::vector<std::int64_t> modes;
@@ -149,6 +174,45 @@ struct KdeChoice {
   Notes notes;
 };
 
+/// A local maximum of the analytic density.
+struct KdeMode {
+  double latitude = 0;   ///< Of an axial pair, the northern one.
+  double longitude = 0;  ///< From 0 if the data are vectors or pass 180, and otherwise from -180.
+  double density = 0;
+  std::int64_t points = 0;  ///< The rows that climb to it.
+};
+
+enum class KdeModeSearch {
+  automatic,  ///< Where many pairs of rows are within reach, close rows climb as one.
+  if_quick,   ///< The same, but gives up with a note if it would still take long.
+  exact,      ///< Each row climbs for itself.
+};
+
+struct KdeModes {
+  std::vector<KdeMode> modes;  ///< Highest first.
+  /// Each row's mode, or -1 if the density there is flat. Empty if the search gave up.
+  std::vector<std::int64_t> labels;
+  double bin_width = 0;  ///< Of the bins whose rows climbed as one; 0 if there were none.
+  Notes notes;
+};
+
+/// The smallest region that holds a share of the analytic density.
+struct KdeRegion {
+  using Ring = std::vector<std::array<double, 2>>;  ///< Longitudes and latitudes, not closed.
+  using Polygon = std::vector<Ring>;                ///< The outline, anticlockwise; then holes.
+
+  double mass = 0;
+  double level = 0;               ///< The density on its edge.
+  double area = 0;                ///< In steradians.
+  std::vector<Polygon> polygons;  ///< Cut at longitude 180, as in RFC 7946.
+};
+
+struct KdeRegions {
+  std::vector<KdeRegion> regions;
+  std::string failure;  ///< Why there are none; empty if there are.
+  Notes notes;
+};
+
 /// The bytes that the data and an estimate need in the space's memory. Throws
 /// std::invalid_argument for bad options, and std::length_error if they do not fit.
 [[nodiscard]] double plan_kde(Space space, std::int64_t rows, const KdeOptions& options);
@@ -160,6 +224,9 @@ struct KdeDemands {
   bool scores = false;           ///< `score` or `cross_validate`.
   double caller_bytes = 0;       ///< On the host throughout, such as the data's columns.
   double bytes_with_result = 0;  ///< On the host, once the estimate is made.
+  std::optional<KdeModeSearch> modes;
+  bool regions = false;
+  std::int64_t compared_rows = 0;  ///< Of the second sample of a KdeComparison.
 };
 
 struct KdePlan {
@@ -171,13 +238,14 @@ struct KdePlan {
 [[nodiscard]] KdePlan plan_kde_run(Space space, std::int64_t rows, const KdeOptions& options,
                                    const KdeDemands& demands);
 
-/// Directions, indexed once in the space's memory. Destroy it before Kokkos is finalised.
+/// Directions in the space's memory, indexed when that is first needed. Destroy it before Kokkos is
+/// finalised.
 class SphericalKde {
  public:
   /// Copies the data. Throws as check_kde_data does.
   SphericalKde(Space space, const KdeData& data);
-  /// `directions` has the columns of KdeDirections. As a template, it leaves braced lists to
-  /// KdeData.
+  /// `directions` has the columns of KdeDirections, and is read where it lies if that is in the
+  /// space's memory. As a template, it leaves braced lists to KdeData.
   template <std::convertible_to<Array<const double>> Directions>
   SphericalKde(Space space, const Directions& directions, Array<const double> weights = {},
                bool axial = false)
@@ -195,6 +263,21 @@ class SphericalKde {
                                                 const KdeDirections& points,
                                                 const Monitor& monitor = {}) const;
 
+  /// The maxima to which the rows climb, by mean shift and then Newton's method. No grid is used.
+  [[nodiscard]] KdeModes modes(const KdeKernel& kernel,
+                               KdeModeSearch search = KdeModeSearch::automatic,
+                               const Monitor& monitor = {}) const;
+
+  /// A highest-density region for each of `masses`, which lie between 0 and 1. They are found on a
+  /// grid that suits the kernel and the data.
+  [[nodiscard]] KdeRegions regions(const KdeKernel& kernel, std::span<const double> masses,
+                                   const Monitor& monitor = {}) const;
+
+  /// What each row's width is scaled by, if the kernel is adaptive. It is 1 for a row without
+  /// weight.
+  [[nodiscard]] std::vector<double> width_factors(const KdeKernel& kernel,
+                                                  const Monitor& monitor = {}) const;
+
   /// The width that the program takes. Throws as rule_of_thumb and cross_validate do.
   [[nodiscard]] KdeChoice choose(KdeKernel::Type type = KdeKernel::Type::epanechnikov,
                                  KdeRule rule = KdeRule::automatic,
@@ -205,7 +288,7 @@ class SphericalKde {
   [[nodiscard]] KdeKernel rule_of_thumb(KdeKernel::Type type) const;
 
   /// The weighted mean of the log density at each direction, estimated from the others. It may be
-  /// minus infinity. This and cross_validate need two directions with weight.
+  /// minus infinity. This and cross_validate need two directions with weight, and one width.
   [[nodiscard]] double score(const KdeKernel& kernel, const Monitor& monitor = {}) const;
   [[nodiscard]] KdeCrossValidation cross_validate(KdeKernel::Type type,
                                                   const Monitor& monitor = {}) const;
@@ -214,6 +297,9 @@ class SphericalKde {
   [[nodiscard]] double serial_correlation() const;
 
  private:
+  friend class KdeComparison;
+
+  explicit SphericalKde(std::unique_ptr<detail::KdeEngine> engine);
   static SphericalKde from_arrays(Space space, Array<const double> directions,
                                   Array<const double> weights, bool axial);
 

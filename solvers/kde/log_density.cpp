@@ -20,32 +20,44 @@ Direction direction_of(const KdeDirections& points, std::int64_t row) {
   return {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north), 0};
 }
 
-/// The logarithm of the sum of weight exp(-kappa chord² / 2), taken about its largest exponent.
-double log_sum(const std::vector<Direction>& samples, const Direction& at, double kappa) {
-  const auto exponent = [&](const Direction& sample) {
+/// One term of the density.
+struct Sample {
+  Direction direction;
+  double kappa;
+  double log_height;  ///< With its weight.
+};
+
+/// The logarithm of the sum of height exp(-kappa chord² / 2), taken about its largest term.
+double log_sum(const std::vector<Sample>& samples, const Direction& at) {
+  const auto exponent = [&](const Sample& sample) {
     double square = 0;
-    for (int d = 0; d < 3; ++d) square += (sample[d] - at[d]) * (sample[d] - at[d]);
-    return -kappa * square / 2;
+    for (int d = 0; d < 3; ++d) square += std::pow(sample.direction[d] - at[d], 2);
+    return sample.log_height - sample.kappa * square / 2;
   };
   double largest = -HUGE_VAL;
-  for (const Direction& sample : samples) largest = std::max(largest, exponent(sample));
+  for (const Sample& sample : samples) largest = std::max(largest, exponent(sample));
   double sum = 0;
-  for (const Direction& sample : samples) {
-    if (const double below = exponent(sample) - largest; below > -700)
-      sum += sample[3] * std::exp(below);
+  for (const Sample& sample : samples) {
+    if (const double below = exponent(sample) - largest; below > -700) sum += std::exp(below);
   }
   return largest + std::log(sum);
 }
 
-/// Those with weight, and for axial data their opposites. The weights sum to 1.
-std::vector<Direction> samples_of(const detail::KdeEngine& engine) {
-  std::vector<Direction> samples = engine.directions();
-  std::erase_if(samples, [](const Direction& sample) { return sample[3] == 0; });
-  for (std::size_t i = 0, given = samples.size(); engine.axial && i < given; ++i)
-    samples.push_back({-samples[i][0], -samples[i][1], -samples[i][2], samples[i][3]});
-  double total = 0;
-  for (const Direction& sample : samples) total += sample[3];
-  for (Direction& sample : samples) sample[3] /= total;
+/// Those with weight, and for axial data their opposites.
+std::vector<Sample> samples_of(const detail::KdeEngine& engine, const KdeKernel& kernel,
+                               const std::vector<double>& factors) {
+  const std::vector<Direction> rows = engine.directions();
+  std::vector<Sample> samples;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto [x, y, z, weight] = rows[i];
+    if (weight == 0) continue;
+    const double kappa = kernel.kappa / (factors[i] * factors[i]);
+    const double log_height =
+        std::log(detail::kernel_height({kernel.type, 0, kappa}) / (engine.axial ? 2 : 1)) +
+        std::log(weight);
+    samples.push_back({rows[i], kappa, log_height});
+    if (engine.axial) samples.push_back({{-x, -y, -z}, kappa, log_height});
+  }
   return samples;
 }
 
@@ -57,7 +69,8 @@ std::vector<double> SphericalKde::log_density(const KdeKernel& kernel, const Kde
   KdeOptions options;
   options.kernel = kernel;
   options.points = points;
-  std::vector<double> values = estimate(options, monitor).density;
+  detail::require_estimate_memory(engine_->space, engine_->rows, options);
+  std::vector<double> values = detail::analytic_density(*engine_, options, true, monitor);
   const double height = detail::kernel_height(kernel);
   std::vector<std::int64_t> remote;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
@@ -67,17 +80,15 @@ std::vector<double> SphericalKde::log_density(const KdeKernel& kernel, const Kde
   }
   if (remote.empty()) return values;
 
-  const std::vector<Direction> samples = samples_of(*engine_);
+  const std::vector<Sample> samples = samples_of(*engine_, kernel, width_factors(kernel, monitor));
   const std::int64_t count = std::ssize(remote);
   const std::int64_t batch = 64 + 20'000'000 / std::ssize(samples);
   for (std::int64_t first = 0; first < count; first += batch) {
     detail::report(monitor, "tails", static_cast<double>(first) / static_cast<double>(count));
     const std::int64_t end = std::min(count, first + batch);
 #pragma omp parallel for
-    for (std::int64_t k = first; k < end; ++k) {
-      values[remote[k]] =
-          std::log(height) + log_sum(samples, direction_of(points, remote[k]), kernel.kappa);
-    }
+    for (std::int64_t k = first; k < end; ++k)
+      values[remote[k]] = log_sum(samples, direction_of(points, remote[k]));
   }
   return values;
 }

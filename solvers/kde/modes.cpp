@@ -11,15 +11,27 @@ namespace {
 class Landscape {
  public:
   Landscape(std::span<const double> density, const KdeGrid& grid)
-      : density_(density), rows_(grid.latitudes), width_(grid.longitudes) {}
+      : density_(density),
+        rows_(grid.latitudes),
+        width_(grid.longitudes),
+        wraps_(grid.width() == 360),
+        has_pole_{wraps_ && (!grid.bounds || grid.bounds->north == 90),
+                  wraps_ && (!grid.bounds || grid.bounds->south == -90)} {}
 
   /// The cells that no neighbour tops, highest first. Equals go in the grid's order.
   [[nodiscard]] std::vector<std::int64_t> summits() const {
     std::vector<std::int64_t> found;
     for (std::int64_t row = 0; row < rows_; ++row) {
+      const double* own = &density_[row * width_];
+      const double* above = row > 0 ? own - width_ : own;
+      const double* below = row < rows_ - 1 ? own + width_ : own;
       for (std::int64_t column = 0; column < width_; ++column) {
         const std::int64_t cell = row * width_ + column;
-        const double threshold = density_[cell] * (1 + density_tie);
+        const double threshold = own[column] * (1 + density_tie);
+        // One branch, which is easy to predict, rules out nearly all.
+        const double beside = std::max(own[std::max<std::int64_t>(column - 1, 0)],
+                                       own[std::min(column + 1, width_ - 1)]);
+        if (std::max(beside, std::max(above[column], below[column])) > threshold) continue;
         if (threshold > 0 && !any_around(row, column, [&](std::int64_t other) {
               return density_[other] > threshold;
             })) {
@@ -59,8 +71,9 @@ class Landscape {
       open.pop_back();
       any_around(row, column, enter);
       // All the cells of a polar row meet at the pole.
-      if ((row != 0 && row != rows_ - 1) || std::exchange(pole_passed[row == 0 ? 0 : 1], true))
-        continue;
+      const bool north = row == 0 && has_pole_[0];
+      const bool south = row == rows_ - 1 && has_pole_[1];
+      if (!(north || south) || std::exchange(pole_passed[north ? 0 : 1], true)) continue;
       for (std::int64_t other = 0; other < width_; ++other) enter(row * width_ + other);
     }
     return alone;
@@ -77,8 +90,8 @@ class Landscape {
  private:
   template <class Test>
   bool any_around(std::int64_t row, std::int64_t column, const Test& test) const {
-    const std::int64_t west = column == 0 ? width_ - 1 : column - 1;
-    const std::int64_t east = column == width_ - 1 ? 0 : column + 1;
+    const std::int64_t west = column > 0 ? column - 1 : wraps_ ? width_ - 1 : column;
+    const std::int64_t east = column < width_ - 1 ? column + 1 : wraps_ ? 0 : column;
     for (std::int64_t r = std::max<std::int64_t>(row - 1, 0); r <= std::min(row + 1, rows_ - 1);
          ++r) {
       if (test(r * width_ + west) || test(r * width_ + column) || test(r * width_ + east))
@@ -90,12 +103,15 @@ class Landscape {
   std::span<const double> density_;
   std::int64_t rows_;
   std::int64_t width_;
+  bool wraps_;
+  std::array<bool, 2> has_pole_;                                 ///< North and south.
   std::vector<int> owners_ = std::vector<int>(density_.size());  ///< A summit's cell, plus 1.
 };
 
 /// How much lower a ridge can look where it passes between the cells' centres.
 double sampling_dip(const KdeOptions& options) {
-  const double miss = std::max(90.0 / options.grid.latitudes, 180.0 / options.grid.longitudes);
+  const KdeGrid& grid = options.grid;
+  const double miss = std::max(grid.height() / grid.latitudes, grid.width() / grid.longitudes) / 2;
   const KdeKernel& kernel = options.kernel;
   const double dip =
       kernel.type == KdeKernel::Type::epanechnikov
@@ -116,9 +132,10 @@ std::vector<std::int64_t> find_modes(std::span<const double> density, const KdeO
                                      bool axial) {
   Landscape landscape(density, options.grid);
   const double dip = sampling_dip(options);
+  const bool mirrored = axial && options.grid.width() == 360 && options.grid.height() == 180;
   std::vector<std::int64_t> modes;
   for (const std::int64_t summit : landscape.summits()) {
-    if (landscape.claim(summit, dip) && !(axial && landscape.mirrors_a_claim(summit)))
+    if (landscape.claim(summit, dip) && !(mirrored && landscape.mirrors_a_claim(summit)))
       modes.push_back(summit);
   }
   return modes;

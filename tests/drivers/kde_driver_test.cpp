@@ -36,6 +36,63 @@ TEST_F(KdeDriver, WritesTheGridTheModesAndAMap) {
             numbers("density.csv", "density"));
 }
 
+TEST_F(KdeDriver, LabelsEachRowWithItsModeAndWritesRegions) {
+  const std::string input = data + "kernel: {kappa: 100, adaptive: 0.5}\n";
+  const auto results = run(input + "regions: [0.5, 0.9]").results();
+  EXPECT_EQ(results["refined_modes"][0]["points"], 2);
+  EXPECT_NEAR(results["refined_modes"][0]["longitude"], -22, 0.01);
+  EXPECT_NEAR(results["refined_modes"][1]["latitude"], -50, 1e-9);
+  EXPECT_THAT(numbers("labels.csv", "row"), testing::ElementsAre(1, 2, 4));
+  EXPECT_THAT(numbers("labels.csv", "mode"), testing::ElementsAre(0, 0, 1));
+  EXPECT_EQ(numbers("widths.csv", "factor")[2], results["width_factors"]["greatest"]);
+  const auto features =
+      nlohmann::json::parse(read_file(folder / "out/regions.geojson"))["features"];
+  EXPECT_EQ(features[1]["properties"], results["regions"][1]);
+  EXPECT_EQ(features[1]["geometry"]["coordinates"].size(), 2U);
+  EXPECT_THAT(read_file(folder / "out/report.html"), HasSubstr("90% of the density"));
+  EXPECT_FALSE(run(input + "refine_modes: off").results().contains("refined_modes"));
+}
+
+TEST_F(KdeDriver, ARegionalGridMayCrossLongitude180) {
+  const auto results =
+      run("data: {values: {latitude: [1], longitude: [-178]}}\nkernel: {bandwidth: 9}\ngrid: "
+          "{latitudes: 5, longitudes: 5, bounds: {south: -4, north: 6, west: 173, east: -177}}")
+          .results();
+  EXPECT_EQ(results["peak"]["longitude"], -178);
+  EXPECT_EQ(results["peak"]["latitude"], 1);
+  EXPECT_EQ(numbers("density.csv", "longitude")[0], 174);
+  EXPECT_NEAR(results["peak"]["density"], results["refined_modes"][0]["density"], 1e-9);
+}
+
+TEST_F(KdeDriver, PlanesAndLinesAreAxesOnAStereonet) {
+  const std::string kernel = "\nkernel: {kappa: 30}";
+  const Finished planes =
+      run("data: {values: {s: [30, 210, 300], dip: [86, 88, 20]}, strike: s}" + kernel);
+  EXPECT_EQ(planes.json()["input"]["data"]["axial"], true);
+  const auto mode = planes.results()["refined_modes"][0];
+  EXPECT_NEAR(mode["strike"], 30, 1e-6);
+  EXPECT_NEAR(mode["dip"], 89, 1e-6);
+  EXPECT_THAT(read_file(folder / "out/report.html"), HasSubstr("Stereonet"));
+  const std::vector<double> wanted = numbers("density.csv", "density");
+  for (const char* same : {"{values: {d: [120, 300, 30], dip: [86, 88, 20]}, dip_direction: d}",
+                           "{values: {trend: [300, 120, 210], p: [4, 2, 70]}, plunge: p}"}) {
+    run(std::string("data: ") + same + kernel);
+    EXPECT_EQ(numbers("density.csv", "density"), wanted) << same;
+  }
+}
+
+TEST_F(KdeDriver, ComparesTwoSamplesWithOneWidth) {
+  folder.write("e.csv", "latitude,longitude\n14,-21\n9,-25\n-40,90\n");
+  const std::string rest = "\nkernel: {kappa: cross_validation}\nsignificance: {replicates: 50}";
+  const auto one = run(data + "compare: {file: e.csv}" + rest).results();
+  EXPECT_EQ(numbers("difference.csv", "first").size(), 72U * 144);
+  const auto other = run("data: {file: e.csv}\ncompare: {file: d.csv}" + rest).results();
+  EXPECT_NEAR(one["kappa"], other["kappa"], 1e-8);
+  EXPECT_NEAR(one["comparison"]["difference"], -other["comparison"]["difference"].get<double>(),
+              1e-9);
+  EXPECT_FALSE(one.contains("significance"));
+}
+
 TEST_F(KdeDriver, EveryWayOfWritingTheSameThingAgrees) {
   const std::string at = "\nevaluate: {values: {latitude: [11, 0], longitude: [338, 0]}}";
   run("data: {file: d.csv, weight: w}\nkernel: {kappa: 4}" + at);
@@ -124,6 +181,15 @@ TEST_F(KdeDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {data + "evaluate: {file: bad.csv, xyz: [a, b, c]}", "bad.csv:5: the vector is zero"},
       {data + "kernel: {bandwidth: 181}",
        "in.yaml:3: kernel.bandwidth: expected a number from 1e-06 to 180, or rule_of_thumb"},
+      {"data: {file: bad.csv, strike: b, dip: a}",
+       "bad.csv:4: the dip 120 is not from 0 to 90; are the two columns swapped?"},
+      {"data: {file: bad.csv, latitude: a, dip: b}", "give latitude or dip, but not both"},
+      {data + "regions: [0.5, 95]", "a share below 1"},
+      {data + "grid: {bounds: {south: 9, north: 1, west: 0, east: 9}}",
+       "in.yaml:3: grid.bounds: south, 9, must be below north, 1"},
+      {data + "kernel: {kappa: 3, adaptive: 1, score: true}", "not an adaptive one"},
+      {data + "compare: {file: d.csv}\nnormalization: grid", "takes the analytic densities"},
+      {data + "compare: {file: d.csv}\nsignificance: {effective_size: 2}", "must be independent"},
       {data + "kernel: {kappa: 0}", "kernel.kappa: expected a number above 0"},
       {data + "kernel: {type: epanechnikov, kappa: 3}", "takes a bandwidth, not kappa"},
       {data + "significance: {effective_size: 4}", "more than the 3 rows"},

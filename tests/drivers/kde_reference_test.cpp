@@ -155,5 +155,23 @@ TEST_P(KdeReference, Earthquakes) {
          {0.384793710101, -1.63626754038, 23, -1.36489958118}});
 }
 
+TEST_P(KdeReference, EarthquakesHaveModesThatNoGridChanges) {
+  SHEAF_NEEDS_REFERENCE_DATA();
+  const std::string kernel = "kernel: {kappa: 1210.67248896}\n";
+  const auto modes = results("usgs_2020_aug_sep.csv", kernel)["refined_modes"];
+  EXPECT_NEAR(modes.size(), 128, 2);
+  EXPECT_NEAR(modes[0]["density"], 25.79, 0.005);
+  EXPECT_NEAR(modes[0]["latitude"], 18.05, 0.005);
+  EXPECT_NEAR(modes[0]["longitude"], -66.83, 0.005);
+  EXPECT_EQ(std::ranges::count(numbers("labels.csv", "mode"), 0), modes[0]["points"]);
+  const auto coarse = results("usgs_2020_aug_sep.csv",
+                              kernel + "grid: {latitudes: 5, longitudes: 7}")["refined_modes"];
+  ASSERT_EQ(coarse.size(), modes.size());
+  for (std::size_t k = 0; k < modes.size(); ++k) {
+    EXPECT_NEAR(coarse[k]["longitude"], modes[k]["longitude"], 1e-8);
+    EXPECT_EQ(coarse[k]["points"], modes[k]["points"]);
+  }
+}
+
 }  // namespace
 }  // namespace sheaf::test

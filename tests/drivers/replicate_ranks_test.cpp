@@ -43,6 +43,16 @@ TEST(ReplicatesOnRanks, DensityIsThatOfOneRank) {
   expect_same_on_ranks(folder, poles + "--set significance.replicates=2", {3});
 }
 
+TEST(ReplicatesOnRanks, DensitiesOfEveryKindAreThoseOfOneRank) {
+  SHEAF_NEEDS_MPI();
+  const Folder folder;
+  const std::string inputs = SHEAF_SOURCE_DIR "/inputs/spherical_kde/";
+  const std::string flags = " --space openmp --set significance.replicates=40";
+  expect_same_on_ranks(folder, inputs + "two_sites.yaml" + flags, {3});
+  expect_same_on_ranks(folder, inputs + "regional.yaml" + flags, {3});
+  expect_same_on_ranks(folder, poles + "--set 'kernel={kappa: 20}'", {3});
+}
+
 TEST(ReplicatesOnRanks, ScanIsThatOfOneRank) {
   SHEAF_NEEDS_MPI();
   const Folder folder;
@@ -126,6 +136,15 @@ TEST(Checkpoints, DensityResumesOnAnyRanks) {
 
   folder.write("poles.csv", read_file(folder / "poles.csv") + "1,2\n");
   EXPECT_THAT(run_sheaf(folder, "run in.yaml --output cut").err, HasSubstr("starting afresh"));
+}
+
+TEST(Checkpoints, DensityComparisonResumesOnAnyRanks) {
+  const Folder folder;
+  expect_to_resume(folder,
+                   SHEAF_SOURCE_DIR
+                   "/inputs/spherical_kde/two_sites.yaml "
+                   "--set significance.replicates=1500",
+                   "spherical_kde.checkpoint");
 }
 
 TEST(Checkpoints, ScanResumesOnAnyRanks) {

@@ -109,3 +109,62 @@ def test_maps_give_numpys_principal_components():
     assert_allclose(abs(kde.directions_), 7 * abs(series[:, [0, 1, 3]]), atol=1e-8)
     assert_allclose(kde.explained_variance_, (sizes**2 / (sizes**2).sum())[[0, 1, 3]])
     assert_allclose(sheaf.run({"problem": "spherical_kde", "data": maps}).components["x"], kde.directions_[:, 0])
+
+
+def test_modes_labels_and_regions_are_the_programs(space, program):
+    X = np.vstack([directions(40), directions(25, 1) - [70, 200]])
+    table = {"latitude": list(X[:, 0]), "longitude": list(X[:, 1])}
+    keys = {"problem": "spherical_kde", "data": {"values": table}, "kernel": {"kappa": 30, "adaptive": 0.5}}
+    box = {"south": 0, "north": 60, "west": 150, "east": -150}
+    summary, folder = program({**keys, "regions": [0.9], "grid": {"bounds": box}}, space)
+    kde = pickle.loads(pickle.dumps(SphericalKDE(kappa=30, adaptive=0.5, space=space).fit(X)))
+    pd.testing.assert_frame_equal(kde.modes(), pd.DataFrame(summary["results"]["refined_modes"]))
+    assert list(kde.labels()) == list(pd.read_csv(folder / "labels.csv")["mode"]) == [0] * 40 + [1] * 25
+    assert_allclose(kde.width_factors_, pd.read_csv(folder / "widths.csv").factor)
+    assert_allclose(kde.grid(bounds=box).values.ravel(), pd.read_csv(folder / "density.csv").density, atol=1e-12)
+    (region,) = kde.regions(0.9)
+    assert region.area == pytest.approx(summary["results"]["regions"][0]["area"])
+    assert len(region.__geo_interface__["coordinates"]) == 3  # one is cut in two
+    edge = np.array(region.geometry["coordinates"][0][0])
+    edge = edge[abs(edge[:, 0]) < 180]
+    assert_allclose(np.exp(kde.score_samples(lat=edge[:, 1], lon=edge[:, 0])), region.level, rtol=0.01)
+
+
+def test_regions_are_valid_polygons():
+    geometry = pytest.importorskip("shapely.geometry")
+    X = scipy.stats.uniform_direction(3).rvs(300, random_state=4)
+    small, large = (geometry.shape(region) for region in SphericalKDE(12).fit(X).regions([0.4, 0.97]))
+    assert small.is_valid and large.is_valid and large.covers(small)
+    assert any(part.interiors for part in large.geoms)
+
+
+def test_a_comparison_is_the_programs(space, program):
+    a, b = directions(60), directions(45, 1) + [9, 0]
+    data, compare = ({"values": {"latitude": list(X[:, 0]), "longitude": list(X[:, 1])}} for X in (a, b))
+    keys = {"problem": "spherical_kde", "data": data, "compare": compare, "significance": {"replicates": 99}}
+    summary, folder = program(keys, space)
+    found = SphericalKDE(space=space).fit(a).compare(lat=b[:, 0], lon=b[:, 1], replicates=99)
+    assert found.pvalue == summary["results"]["comparison"]["p_global"] == 0.01
+    assert found.statistic > found.null_distribution.max()
+    table = found.grid.to_dataframe().reset_index()
+    assert_allclose(table, pd.read_csv(folder / "difference.csv")[list(table)], atol=1e-12)
+    assert_allclose(found.grid["second"], SphericalKDE(found.bandwidth).fit(b).grid(), atol=1e-10)
+
+
+def test_planes_are_axes_and_keep_their_angles():
+    planes = pd.DataFrame({"Strike": [30, 210, 300], "Dip": [86, 88, 20]})
+    kde = pickle.loads(pickle.dumps(SphericalKDE(kappa=30).fit(planes)))
+    assert_allclose(kde.directions_, planes)
+    assert_allclose(kde.modes()[["strike", "dip", "points"]], [[30, 89, 2], [300, 20, 1]], atol=1e-6)
+    assert_allclose(kde.score_samples(strike=30, dip=86), kde.score_samples(trend=120, plunge=-4))
+    assert "Stereonet" in kde._repr_mimebundle_()["text/html"]
+    assert kde.compare(dip_direction=[120, 300, 30], dip=planes.Dip, replicates=9).pvalue == 1
+    with pytest.raises(ValueError, match="not strike, plunge"):
+        kde.fit(strike=[1], plunge=[2])
+
+
+def test_a_fitted_array_is_a_copy():
+    X = directions(30)
+    kde = SphericalKDE(20).fit(X)
+    X += 1
+    assert_allclose(kde.directions_, X - 1)

@@ -1,16 +1,13 @@
-#include <cmath>
-#include <numbers>
-#include <random>
-
 #include <gmock/gmock.h>
 
-#include "sheaf/solvers/kde/kde.hpp"
+#include "support/directions.hpp"
 #include "support/files.hpp"
 #include "support/spaces.hpp"
 
 namespace sheaf::test {
 namespace {
 
+using namespace sphere;
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
@@ -18,71 +15,6 @@ using Optimum = KdeCrossValidation::Optimum;
 using Type = KdeKernel::Type;
 
 SHEAF_SUITE_ON_EACH_SPACE(Kde);
-
-constexpr double pi = std::numbers::pi;
-constexpr double radians = pi / 180;
-
-KdeKernel epanechnikov(double bandwidth) { return {Type::epanechnikov, bandwidth}; }
-KdeKernel fisher(double kappa) { return {Type::von_mises_fisher, 0, kappa}; }
-
-struct Sample {
-  std::vector<std::vector<double>> columns;
-  std::vector<double> weights;
-  bool axial = false;
-
-  [[nodiscard]] KdeDirections spans() const { return {columns.begin(), columns.end()}; }
-  [[nodiscard]] KdeData data() const { return {spans(), weights, axial}; }
-  [[nodiscard]] int size() const { return static_cast<int>(columns[0].size()); }
-  [[nodiscard]] double weight(int i) const { return weights.empty() ? 1 : weights[i]; }
-};
-
-/// Vectors about (1, -2, 2), or uniform ones if `spread` is 0.
-Sample scatter(int count, unsigned seed, double spread = 0) {
-  std::mt19937 random(seed);
-  std::normal_distribution normal;
-  Sample sample;
-  for (const double centre : {1, -2, 2}) {
-    std::vector<double>& column = sample.columns.emplace_back(count);
-    for (double& value : column)
-      value = spread == 0 ? normal(random) : centre + 3 * spread * normal(random);
-  }
-  return sample;
-}
-
-double angle_between(const Sample& a, int i, const Sample& b, int j) {
-  const std::array<long double, 3> u{a.columns[0][i], a.columns[1][i], a.columns[2][i]};
-  const std::array<long double, 3> v{b.columns[0][j], b.columns[1][j], b.columns[2][j]};
-  return static_cast<double>(std::atan2(
-      std::hypot(u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]),
-      u[0] * v[0] + u[1] * v[1] + u[2] * v[2]));
-}
-
-double plain_kernel(const KdeKernel& kernel, double angle) {
-  if (kernel.type == Type::von_mises_fisher) {
-    return kernel.kappa / (2 * pi * -std::expm1(-2 * kernel.kappa)) *
-           std::exp(-2 * kernel.kappa * std::pow(std::sin(angle / 2), 2));
-  }
-  const long double h = kernel.bandwidth * radians;
-  const long double integral =
-      h < 1e-3 ? pi * h * h / 2 * (1 - h * h / 18)
-               : 2 * pi * (1 - 2 * std::sin(h) / h + std::pow(2 * std::sin(h / 2) / h, 2));
-  return static_cast<double>(std::max(0.0L, 1 - angle * angle / (h * h)) / integral);
-}
-
-/// Over all pairs, leaving out the sample `skip`.
-double plain_density(const Sample& data, const KdeKernel& kernel, const Sample& at, int place,
-                     int skip = -1) {
-  double sum = 0;
-  double total = 0;
-  for (int j = 0; j < data.size(); ++j) {
-    if (j == skip) continue;
-    const double angle = angle_between(at, place, data, j);
-    const double other = data.axial ? pi - angle : angle;
-    sum += data.weight(j) * (plain_kernel(kernel, angle) + plain_kernel(kernel, other)) / 2;
-    total += data.weight(j);
-  }
-  return sum / total;
-}
 
 double plain_score(const Sample& data, const KdeKernel& kernel) {
   double sum = 0;
@@ -93,13 +25,6 @@ double plain_score(const Sample& data, const KdeKernel& kernel) {
     total += data.weight(i);
   }
   return sum / total;
-}
-
-Sample varied(int count, unsigned seed, double spread) {
-  Sample data = scatter(count, seed, spread);
-  data.axial = seed % 3 == 0;
-  for (int i = 0; i < count && seed % 2 == 0; ++i) data.weights.push_back((i + 1) % 4);
-  return data;
 }
 
 TEST_P(Kde, MatchesAllPairsAtAwkwardSizesAndEveryWidth) {

@@ -87,10 +87,17 @@ void add_components(GriddedSeries series, const MapOptions& options, const Monit
   }
 }
 
+std::optional<KdeOrientation> orientation_in(const ColumnNames& names) {
+  if (names.contains("trend") || names.contains("plunge")) return KdeOrientation::trend_plunge;
+  if (names.contains("dip_direction")) return KdeOrientation::dip_direction_dip;
+  if (names.contains("strike") || names.contains("dip")) return KdeOrientation::strike_dip;
+  return {};
+}
+
 }  // namespace
 
 double KdeInput::bytes() const {
-  std::size_t count = weights.size() + times.size();
+  std::size_t count = weights.size() + times.size() + row_numbers.size();
   for (const std::vector<double>& column : columns) count += column.size();
   return sizeof(double) * static_cast<double>(count);
 }
@@ -98,7 +105,13 @@ double KdeInput::bytes() const {
 KdeInput read_direction_table(const TableSource& source, const ColumnNames& names) {
   const auto column = [&](const char* role) { return detail::column_for(names, role); };
   std::vector<ColumnRequest> requests;
-  if (names.contains("x") || names.contains("y") || names.contains("z")) {
+  KdeInput read;
+  read.orientation = orientation_in(names);
+  if (read.orientation) {
+    const auto [azimuth, angle] = angle_names(*read.orientation);
+    detail::require_roles(names, {azimuth, angle, "weight"});
+    requests = {column(azimuth.c_str()), column(angle.c_str())};
+  } else if (names.contains("x") || names.contains("y") || names.contains("z")) {
     detail::require_roles(names, {"x", "y", "z", "weight"});
     requests = {column("x"), column("y"), column("z")};
   } else {
@@ -107,13 +120,18 @@ KdeInput read_direction_table(const TableSource& source, const ColumnNames& name
   }
   const std::size_t coordinates = requests.size();
   if (names.contains("weight")) requests.push_back(column("weight"));
-  KdeInput read;
   JoinedTable table = detail::load_table(source, requests, read.notes);
   read.dropped_rows = table.dropped;
+  const auto starts_late = [](const JoinedTable::Source& file) { return file.first_row > 1; };
+  if (table.dropped > 0 || !table.skipped.empty() ||
+      std::ranges::any_of(table.sources, starts_late))
+    read.row_numbers = table.row_numbers();
   for (std::size_t c = 0; c < coordinates; ++c)
     read.columns.push_back(std::move(table.columns[c].numbers));
   if (names.contains("weight")) read.weights = std::move(table.columns.back().numbers);
   try {
+    if (read.orientation)
+      read.columns = to_directions(*read.orientation, read.columns[0], read.columns[1]);
     check_kde_data({read.directions(), read.weights});
   } catch (const KdeRowError& error) {
     table.fail(error.row(), error.what());

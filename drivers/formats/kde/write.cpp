@@ -94,6 +94,8 @@ void write_density_netcdf(const std::filesystem::path& path, const KdeData& data
       {"points", static_cast<double>(data.directions[0].size())},
       {"bandwidth", bandwidth_of(options.kernel)}};
   if (fisher) file.attributes.emplace_back("kappa", options.kernel.kappa);
+  if (options.kernel.adaptive > 0)
+    file.attributes.emplace_back("adaptive", options.kernel.adaptive);
   file.attributes.emplace_back("axial", data.axial ? "true" : "false");
   if (const auto& test = options.significance) {
     file.attributes.insert(file.attributes.end(),

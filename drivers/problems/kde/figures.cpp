@@ -5,7 +5,7 @@
 
 #include "problems/kde/kde.hpp"
 #include "report/chart.hpp"
-#include "report/globe_map.hpp"
+#include "report/part_maps.hpp"
 
 namespace sheaf::drivers::kde {
 namespace {
@@ -16,35 +16,119 @@ std::vector<bool> significant(const std::vector<double>& p_values) {
   return cells;
 }
 
+/// Returns a sentence for the caption.
+std::string outline_significant(report::GlobeMap& map, const std::vector<double>& p_cell,
+                                const std::vector<double>& p_global) {
+  if (p_cell.empty()) return "";
+  map.regions = {{"p_global ≤ 0.05", significant(p_global), false},
+                 {"p_cell ≤ 0.05", significant(p_cell), true}};
+  return " By chance alone, 5% of the cells have p_cell ≤ 0.05.";
+}
+
+/// Without the edges that only cut a region, along longitude 180 or a pole.
+report::GlobeMap::Contour contour_of(const KdeRegion& region) {
+  report::GlobeMap::Contour contour{fmt::format("{:.6g}% of the density", 100 * region.mass)};
+  for (const KdeRegion::Polygon& polygon : region.polygons) {
+    for (const KdeRegion::Ring& ring : polygon) {
+      for (std::size_t k = 0; k < ring.size(); ++k) {
+        const auto& a = ring[k];
+        const auto& b = ring[(k + 1) % ring.size()];
+        if ((std::abs(a[0]) != 180 || b[0] != a[0]) && (std::abs(a[1]) != 90 || b[1] != a[1]))
+          contour.segments.push_back({a, b});
+      }
+    }
+  }
+  return contour;
+}
+
+constexpr std::size_t most_marks = 10;
+
+void add_features(report::GlobeMap& map, const Features& features) {
+  const std::vector<KdeMode>& modes = features.modes.modes;
+  for (std::size_t k = 0; k < std::min(modes.size(), most_marks); ++k)
+    map.marks.push_back({modes[k].latitude, modes[k].longitude, std::to_string(k)});
+  for (const KdeRegion& region : features.regions) map.contours.push_back(contour_of(region));
+}
+
+/// The latitudes and longitudes of some rows. If `folded`, none has a negative latitude.
+std::array<std::vector<double>, 2> some_rows(const KdeData& data, bool folded) {
+  std::array<std::vector<double>, 2> dots;
+  const std::int64_t rows = std::ssize(data.directions[0]);
+  for (std::int64_t row = 0; row < rows; row += rows / 2000 + 1) {
+    const auto [latitude, longitude] = degrees_of(data.directions, row);
+    const bool turn = folded && latitude < 0;
+    dots[0].push_back(turn ? -latitude : latitude);
+    dots[1].push_back(turn ? longitude + 180 : longitude);
+  }
+  return dots;
+}
+
+report::Html draw_on(const KdeGrid& grid, const report::GlobeMap& map) {
+  if (!grid.bounds) return report::draw(map);
+  const KdeBounds& box = *grid.bounds;
+  return report::draw_box(map, {box.south, box.north, box.west, box.west + box.width()});
+}
+
 }  // namespace
 
-void draw_map(run::Job& job, const Estimate& estimate) {
+void draw_map(run::Job& job, const Estimate& estimate, const Features& features) {
   const KdeResult& result = estimate.result;
-  report::GlobeMap map{estimate.options.grid.latitudes, estimate.options.grid.longitudes,
-                       result.density};
-  std::string caption =
-      "Per steradian, on an equal-area map. Numbers mark the highest modes, from 0, and dots the "
-      "data.";
-  if (!result.p_cell.empty()) {
-    map.regions = {{"p_global ≤ 0.05", significant(result.p_global), false},
-                   {"p_cell ≤ 0.05", significant(result.p_cell), true}};
-    caption += " By chance alone, 5% of the cells have p_cell ≤ 0.05.";
-  }
-  for (std::size_t k = 0; k < std::min<std::size_t>(result.modes.size(), 10); ++k) {
+  const KdeGrid& grid = estimate.options.grid;
+  report::GlobeMap map{grid.latitudes, grid.longitudes, result.density};
+  const std::string caption =
+      fmt::format("Per steradian{}. Numbers mark the highest modes, from 0, and dots the data.{}",
+                  grid.bounds ? "" : ", on an equal-area map",
+                  outline_significant(map, result.p_cell, result.p_global));
+  add_features(map, features);
+  for (std::size_t k = 0;
+       features.modes.modes.empty() && k < std::min(result.modes.size(), most_marks); ++k) {
     const auto [latitude, longitude] = degrees_of(estimate.options, result.modes[k]);
     map.marks.push_back({latitude, longitude, std::to_string(k)});
   }
-  std::vector<double> latitudes;
-  std::vector<double> longitudes;
-  const std::int64_t rows = std::ssize(estimate.data.directions[0]);
-  for (std::int64_t row = 0; row < rows; row += rows / 2000 + 1) {
-    const auto [latitude, longitude] = degrees_of(estimate.data.directions, row);
-    latitudes.push_back(latitude);
-    longitudes.push_back(longitude);
+  const auto dots = some_rows(estimate.data, false);
+  map.dots_latitude = dots[0];
+  map.dots_longitude = dots[1];
+  job.report.add_figure("Density", draw_on(grid, map), caption);
+}
+
+void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data,
+                     const KdeKernel& kernel, const Features& features) {
+  const auto dots = some_rows(data, data.axial);
+  for (const bool lower : {true, false}) {
+    if (!lower && (data.axial || std::ranges::min(data.directions[0]) >= 0)) return;
+    const KdeGrid grid{120, 480, KdeBounds{lower ? 0.0 : -90, lower ? 90.0 : 0, 0, 360}};
+    const KdeResult result = kde.estimate({kernel, grid}, job.monitor());
+    report::GlobeMap map{grid.latitudes, grid.longitudes, result.density};
+    add_features(map, features);
+    map.dots_latitude = dots[0];
+    map.dots_longitude = dots[1];
+    job.report.add_figure(
+        lower ? "Stereonet" : "Stereonet of the upward directions",
+        report::draw_stereonet(map, lower ? report::Hemisphere::lower : report::Hemisphere::upper),
+        fmt::format(
+            "The density per steradian, on an equal-area net of the {} hemisphere. Dots are "
+            "the lines, or the planes' poles.",
+            lower ? "lower" : "upper"));
   }
-  map.dots_latitude = latitudes;
-  map.dots_longitude = longitudes;
-  job.report.add_figure("Density", report::draw(map), caption);
+}
+
+void draw_comparison(run::Job& job, const KdeOptions& options, const KdeDifference& difference) {
+  std::vector<double> values(difference.first.size());
+  std::ranges::transform(difference.first, difference.second, values.begin(), std::minus());
+  if (options.points.empty()) {
+    report::GlobeMap map{options.grid.latitudes, options.grid.longitudes, values};
+    const std::string caption =
+        "The data's density less that of the second sample, per steradian." +
+        outline_significant(map, difference.p_cell, difference.p_global);
+    job.report.add_figure("Difference", draw_on(options.grid, map), caption);
+  }
+  const double greatest = std::abs(values[difference.greatest]);
+  job.report.add_figure(
+      "The greatest difference by chance",
+      report::draw(report::null_distribution("greatest difference", difference.null_maxima,
+                                             "the samples", greatest)),
+      fmt::format("The samples' is {:.4g}. p_global is the share of permutations that reach it.",
+                  greatest));
 }
 
 void draw_null(run::Job& job, const KdeResult& result) {

@@ -15,8 +15,20 @@ using formats::KdeInput;
 using input::Value;
 using kde::read_kernel;
 
-KdeDemands demands_of(const Value& input, const KdeInput& data, const KdeInput& points,
-                      const KdeOptions& options) {
+/// The tables of a run.
+struct Inputs {
+  explicit Inputs(run::Job& job)
+      : data(kde::read_data(job)),
+        compared(kde::read_compared(job, data)),
+        points(kde::read_points(job)) {}
+
+  KdeInput data;
+  KdeInput compared;
+  KdeInput points;
+};
+
+KdeDemands demands_of(const Value& input, const Inputs& inputs, const KdeOptions& options) {
+  const auto& [data, compared, points] = inputs;
   const Value& kernel = input["kernel"];
   const std::string rule = read_kernel(kernel).rule;
   const bool on_grid = points.columns.empty();
@@ -26,15 +38,29 @@ KdeDemands demands_of(const Value& input, const KdeInput& data, const KdeInput& 
           options.significance || (!rule.empty() && rule != "cross_validation"),
           rule == "cross_validation" ||
               (rule.empty() && kernel.has("score") && kernel["score"].boolean()),
-          data.bytes() + points.bytes(), sizeof(double) * where};
+          data.bytes() + compared.bytes() + points.bytes(),
+          sizeof(double) * where,
+          kde::mode_search(input),
+          !kde::region_masses(input).empty(),
+          compared.rows()};
+}
+
+KdeGrid read_grid(const Value& section) {
+  KdeGrid grid{static_cast<int>(section["latitudes"].integer()),
+               static_cast<int>(section["longitudes"].integer())};
+  if (section.has("bounds")) {
+    const Value& box = section["bounds"];
+    grid.bounds = {box["south"].real(), box["north"].real(), box["west"].real(),
+                   box["east"].real()};
+  }
+  return grid;
 }
 
 /// With a stand-in for a width that is still to be chosen.
-KdeOptions plan(run::Job& job, const KdeInput& data, const KdeInput& points) {
+KdeOptions plan(run::Job& job, const Inputs& inputs) {
+  const auto& [data, compared, points] = inputs;
   const Value& input = job.input;
-  KdeOptions options{read_kernel(input["kernel"]).kernel,
-                     {static_cast<int>(input["grid"]["latitudes"].integer()),
-                      static_cast<int>(input["grid"]["longitudes"].integer())},
+  KdeOptions options{read_kernel(input["kernel"]).kernel, read_grid(input["grid"]),
                      points.directions(),
                      input["normalization"].text() == "grid" ? KdeNormalization::grid
                                                              : KdeNormalization::analytic};
@@ -46,12 +72,15 @@ KdeOptions plan(run::Job& job, const KdeInput& data, const KdeInput& points) {
     if (test.has("effective_size"))
       options.significance->effective_size =
           std::llround(std::min(test["effective_size"].real(), 1e18));
+  } else if (compared.rows() > 0) {
+    options.significance.emplace();
   }
   const std::int64_t weighted = data.rows() - std::ranges::count(data.weights, 0);
-  if (weighted < 2 && read_kernel(input["kernel"]).rule == "cross_validation")
+  if (weighted + compared.rows() < 2 && read_kernel(input["kernel"]).rule == "cross_validation")
     input["kernel"].fail("cross-validation needs two directions with weight, but there is one");
   const KdePlan made = blaming(input, [&] {
-    return plan_kde_run(job.space, data.rows(), options, demands_of(input, data, points, options));
+    if (input.has("compare")) check_comparison(options);
+    return plan_kde_run(job.space, inputs.data.rows(), options, demands_of(input, inputs, options));
   });
   const bool apart = made.host_bytes > 0;
   const double on_host = std::max(apart ? made.host_bytes : made.bytes, data.reading_bytes);
@@ -73,30 +102,49 @@ void connect(run::Checkpoint& checkpoint, KdeOptions& options) {
   };
 }
 
-void check(run::Job& job) {
-  const KdeInput data = kde::read_data(job);
-  plan(job, data, kde::read_points(job));
+void check(run::Job& job) { plan(job, Inputs(job)); }
+
+void draw(run::Job& job, const SphericalKde& kde, const kde::Estimate& estimate,
+          const kde::Features& features, bool oriented) {
+  const KdeKernel& kernel = estimate.options.kernel;
+  if (oriented) kde::draw_stereonets(job, kde, estimate.data, kernel, features);
+  if (estimate.on_grid()) {
+    // Beside a stereonet, a map only adds a test's outlines.
+    if (!oriented || estimate.options.significance) kde::draw_map(job, estimate, features);
+  } else if (!oriented) {
+    kde::draw_map(job, {estimate.data, {kernel}, kde.estimate({kernel}, job.monitor())}, features);
+  }
+  kde::draw_null(job, estimate.result);
 }
 
 void solve(run::Job& job, run::Outputs& outputs) {
   run::Stopwatch watch;
-  const KdeInput data = kde::read_data(job);
-  const KdeInput points = kde::read_points(job);
-  KdeOptions options = plan(job, data, points);
+  const Inputs inputs(job);
+  const KdeInput& data = inputs.data;
+  KdeOptions options = plan(job, inputs);
   run::Checkpoint checkpoint(job);
   connect(checkpoint, options);
   job.timings.read = watch.lap();
 
-  const KdeData directions{data.directions(), data.weights, job.input["data"]["axial"].boolean()};
+  const KdeData directions{data.directions(), data.weights, kde::is_axial(job.input, data)};
   const SphericalKde kde(job.space, directions);
+  std::optional<KdeComparison> comparison;
+  if (const KdeInput& other = inputs.compared; other.rows() > 0) {
+    comparison.emplace(job.space, directions,
+                       KdeData{other.directions(), other.weights, directions.axial});
+  }
   job.timings.parts["index"] = watch.seconds();
-  const KdeKernel& kernel = options.kernel = kde::choose_kernel(job, outputs, kde);
+  options.kernel = kde::choose_kernel(job, outputs, comparison ? comparison->pooled() : kde);
   job.timings.setup = watch.lap();
   job.timings.parts["bandwidth"] = job.timings.setup - job.timings.parts["index"];
   if (!job.failure.empty()) return;
 
+  KdeDifference difference;
+  if (comparison) {
+    difference = comparison->test(options, job.monitor());
+    options.significance.reset();
+  }
   const KdeResult result = kde.estimate(options, job.monitor());
-  job.timings.solve = watch.lap();
   if (options.significance) {
     job.results["significance"] = {{"replicates", options.significance->replicates},
                                    {"effective_size", result.null_size},
@@ -104,40 +152,43 @@ void solve(run::Job& job, run::Outputs& outputs) {
   }
   job.note_all(result.notes);
   job.failure = result.failure;
+  kde::Features features;
+  if (job.failure.empty() && job.leads()) features = kde::find_features(job, kde, options.kernel);
+  job.timings.solve = watch.lap();
   if (!job.failure.empty() || !job.leads()) return;
+
   const kde::Estimate estimate{directions, options, result};
   kde::record_results(job, estimate);
   kde::write_files(job, outputs, estimate);
+  kde::write_features(job, outputs, data, features);
+  if (comparison) kde::write_comparison(job, outputs, options, difference);
   if (!data.times.empty()) {
     outputs.table("components")({{"time", data.times},
                                  {"x", data.columns[0]},
                                  {"y", data.columns[1]},
                                  {"z", data.columns[2]}});
   }
-  if (job.draws && estimate.on_grid()) {
-    kde::draw_map(job, estimate);
-  } else if (job.draws) {
-    kde::draw_map(job, {directions, {kernel}, kde.estimate({kernel}, job.monitor())});
-  }
-  if (job.draws) kde::draw_null(job, result);
+  if (job.draws) draw(job, kde, estimate, features, data.orientation.has_value());
+  if (job.draws && comparison) kde::draw_comparison(job, options, difference);
   job.timings.write = watch.lap();
 }
 
 run::Answers answers(const run::Json& /*input*/, const run::Json& results) {
   return {
       "points dropped_rows kernel bandwidth kappa significance peak grid_integral mode_count "
-      "modes explained_variance",
+      "modes explained_variance regions comparison",
       results.contains("cross_validation") ? 1e-6 : 1e-9};
 }
 
 /// Only for uniform replicates is the number of pairs within the kernel's reach known.
 run::Work work(const run::Json& input, const run::Json& results) {
-  if (input.contains("evaluate")) return {};
-  const bool fisher = results.value("kernel", "") == "von_mises_fisher";
+  // A von Mises-Fisher kernel may be summed as a series instead.
+  if (input.contains("evaluate") || input.at("grid").contains("bounds") ||
+      results.contains("adaptive") || results.value("kernel", "") == "von_mises_fisher")
+    return {};
   const double degrees = run::number_at(results, "/bandwidth");
-  const double share = fisher ? std::min(1.0, 26 / run::number_at(results, "/kappa"))
-                              : (1 - std::cos(degrees * std::numbers::pi / 180)) / 2;
-  const double each = fisher ? 45 : degrees <= 3 ? 18 : degrees <= 31 ? 20 : 60;
+  const double share = (1 - std::cos(degrees * std::numbers::pi / 180)) / 2;
+  const double each = degrees <= 3 ? 18 : degrees <= 31 ? 20 : 60;
   const double sides = input.at("data").value("axial", false) ? 2 : 1;
   return {NAN, run::number_at(results, "/significance/replicates") *
                    run::number_at(results, "/significance/effective_size") *

@@ -24,6 +24,23 @@ KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde
 formats::KdeInput read_data(run::Job& job);
 /// Without columns, if there is a grid.
 formats::KdeInput read_points(run::Job& job);
+/// Without columns, if there is no second sample.
+formats::KdeInput read_compared(run::Job& job, const formats::KdeInput& data);
+bool is_axial(const input::Value& input, const formats::KdeInput& data);
+
+/// What does not depend on the grid.
+struct Features {
+  KdeModes modes;
+  std::vector<KdeRegion> regions;
+  std::vector<double> width_factors;
+};
+
+std::optional<KdeModeSearch> mode_search(const input::Value& input);
+std::vector<double> region_masses(const input::Value& input);
+/// May set the job's failure.
+Features find_features(run::Job& job, const SphericalKde& kde, const KdeKernel& kernel);
+void write_features(run::Job& job, run::Outputs& outputs, const formats::KdeInput& data,
+                    const Features& features);
 
 /// What was asked for, and what came of it.
 struct Estimate {
@@ -36,9 +53,15 @@ struct Estimate {
 
 void record_results(run::Job& job, const Estimate& estimate);
 void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate);
+void write_comparison(run::Job& job, run::Outputs& outputs, const KdeOptions& options,
+                      const KdeDifference& difference);
+
 /// `estimate` is on a grid.
-void draw_map(run::Job& job, const Estimate& estimate);
+void draw_map(run::Job& job, const Estimate& estimate, const Features& features = {});
+void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data,
+                     const KdeKernel& kernel, const Features& features = {});
 void draw_null(run::Job& job, const KdeResult& result);
+void draw_comparison(run::Job& job, const KdeOptions& options, const KdeDifference& difference);
 void draw_scores(run::Job& job, const KdeCrossValidation& search);
 
 }  // namespace kde

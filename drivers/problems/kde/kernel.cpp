@@ -24,11 +24,10 @@ void record_kernel(run::Job& job, const KdeKernel& kernel) {
   job.results["kernel"] = kernel_names().name(kernel.type);
   if (kernel.type == Type::von_mises_fisher) job.results["kappa"] = kernel.kappa;
   job.results["bandwidth"] = bandwidth_of(kernel);
+  if (kernel.adaptive > 0) job.results["adaptive"] = kernel.adaptive;
 }
 
-}  // namespace
-
-KernelChoice read_kernel(const Value& kernel) {
+KernelChoice read_width(const Value& kernel) {
   if (kernel.type() != input::Key::Type::section) return {{}, kernel.text()};
   KernelChoice choice{{kernel.has("kappa") ? Type::von_mises_fisher : Type::epanechnikov}};
   if (kernel.has("type")) choice.kernel.type = kernel_names().value(kernel["type"].text());
@@ -46,17 +45,28 @@ KernelChoice read_kernel(const Value& kernel) {
   return choice;
 }
 
+}  // namespace
+
+KernelChoice read_kernel(const Value& kernel) {
+  KernelChoice choice = read_width(kernel);
+  if (kernel.has("adaptive")) choice.kernel.adaptive = kernel["adaptive"].real();
+  if (choice.kernel.adaptive > 0 && kernel.has("score") && kernel["score"].boolean())
+    kernel["score"].fail("only a kernel of one width has a score, not an adaptive one");
+  return choice;
+}
+
 KdeKernel choose_kernel(run::Job& job, run::Outputs& outputs, const SphericalKde& kde) {
   const Value& section = job.input["kernel"];
   return blaming(section, [&] {
     const auto [given, rule] = read_kernel(section);
-    const KdeChoice choice =
-        rule.empty() ? KdeChoice{given}
-                     : kde.choose(given.type,
-                                  rule == "default"            ? KdeRule::automatic
-                                  : rule == "cross_validation" ? KdeRule::cross_validation
-                                                               : KdeRule::rule_of_thumb,
-                                  job.monitor());
+    KdeChoice choice = rule.empty()
+                           ? KdeChoice{given}
+                           : kde.choose(given.type,
+                                        rule == "default"            ? KdeRule::automatic
+                                        : rule == "cross_validation" ? KdeRule::cross_validation
+                                                                     : KdeRule::rule_of_thumb,
+                                        job.monitor());
+    choice.kernel.adaptive = given.adaptive;
     job.note_all(choice.notes);
     job.failure = choice.failure;
     if (choice.search) {

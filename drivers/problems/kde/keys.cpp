@@ -15,7 +15,15 @@ std::vector<Key> direction_keys(std::vector<Key> more) {
        list("xyz", "Instead: three columns of vectors, which are normalised", text("", ""))
            .at_least(3)
            .at_most(3)
-           .example("[x, y, z]")});
+           .example("[x, y, z]"),
+       text("trend", "Instead, for lines: the column of degrees clockwise from north")
+           .example("trend"),
+       text("plunge", "With it, the column of degrees below the horizontal").example("plunge"),
+       text("strike",
+            "Instead, for the poles of planes: the column of strikes, by the right-hand rule")
+           .example("strike"),
+       text("dip_direction", "Instead of the strike").example("dip_direction"),
+       text("dip", "With either, the column of dips").example("dip")});
   return more;
 }
 
@@ -25,7 +33,9 @@ Key data() {
              table_keys(
                  direction_keys(
                      {text("weight", "The column of weights").example("magnitude"),
-                      boolean("axial", "Each direction stands equally for its opposite")
+                      boolean("axial",
+                              "Each direction stands equally for its opposite; true for lines and "
+                              "planes, if left out")
                           .defaults_to("false"),
                       text("variable",
                            "NetCDF: the variable, or its path in groups, if there are several")
@@ -60,11 +70,34 @@ Key kernel() {
                               .above(0)
                               .or_words(rules)
                               .example("25"),
+                          real("adaptive",
+                               "Scales each row's width by the density there, to minus this power; "
+                               "0.5 is usual, and 0 keeps one width")
+                              .at_least(0)
+                              .at_most(1)
+                              .example("0.5"),
                           boolean("score", "Give the cross-validation score of this width")
                               .example("true")}),
                  choice("", "", rules)})
       .defaults_to("{}")
       .example("{type: epanechnikov, bandwidth: 30}");
+}
+
+Key bounds() {
+  const auto edge = [](const char* name, const char* help, double limit, const char* example) {
+    return real(name, help).at_least(-limit).at_most(limit).required().example(example);
+  };
+  return section("bounds", "The box that the cells tile, instead of the whole sphere",
+                 {edge("south", "Degrees north", 90, "30"), edge("north", "Above that", 90, "50"),
+                  edge("west", "Degrees east", 360, "-125"),
+                  edge("east", "Below west for a box across longitude 180", 360, "-95")});
+}
+
+Key regions() {
+  const Key mass = real("", "").above(0);
+  return either("regions", "The shares of the density that highest-density regions are to hold",
+                {mass, list("", "", mass).at_least(1).at_most(100)})
+      .starter("[0.5, 0.95]");
 }
 
 }  // namespace
@@ -77,27 +110,38 @@ const Names<KdeKernel::Type>& kernel_names() {
 }
 
 std::vector<Key> keys() {
-  return {data(),
-          kernel(),
-          section("grid", "Row 0 is northernmost, and column 0 is centred on longitude 0",
-                  {integer("latitudes", "Rows").at_least(1).at_most(1e6).defaults_to("72"),
-                   integer("longitudes", "Columns").at_least(1).at_most(1e6).defaults_to("144")})
-              .defaults_to("{}"),
-          section("evaluate", "Instead of the grid: a table of places to estimate at",
-                  table_keys(direction_keys({}))),
-          choice("normalization", "By the kernel's integral, or so that the grid sums to 1",
-                 {"analytic", "grid"})
-              .defaults_to("analytic"),
-          section("significance", "Test against uniform directions",
-                  {integer("replicates", "Uniform samples to compare with")
-                       .at_least(1)
-                       .at_most(1e9)
-                       .defaults_to("10000"),
-                   integer("seed", "Chooses them").at_least(0).defaults_to("1"),
-                   real("effective_size",
-                        "How many independent rows the data are worth; all if left out")
-                       .at_least(1)
-                       .example("500")})};
+  return {
+      data(),
+      kernel(),
+      section(
+          "grid", "Row 0 is northernmost; without bounds, column 0 is centred on longitude 0",
+          {integer("latitudes", "Rows").at_least(1).at_most(1e6).defaults_to("72"),
+           integer("longitudes", "Columns").at_least(1).at_most(1e6).defaults_to("144"), bounds()})
+          .defaults_to("{}"),
+      section("evaluate", "Instead of the grid: a table of places to estimate at",
+              table_keys(direction_keys({}))),
+      choice("normalization", "By the kernel's integral, or so that the grid sums to 1",
+             {"analytic", "grid"})
+          .defaults_to("analytic"),
+      choice("refine_modes",
+             "Climb from each row to its mode. Close rows of large data climb as one, unless "
+             "this is exact; if_quick if left out",
+             {"if_quick", "auto", "exact", "off"})
+          .starter("auto"),
+      regions(),
+      section("compare", "A second table of directions, to test the data against",
+              table_keys(
+                  direction_keys({text("weight", "The column of weights").example("magnitude")}))),
+      section(
+          "significance", "Test against uniform directions, or against those of 'compare'",
+          {integer("replicates", "Uniform samples, or permutations, to compare with")
+               .at_least(1)
+               .at_most(1e9)
+               .defaults_to("10000"),
+           integer("seed", "Chooses them").at_least(0).defaults_to("1"),
+           real("effective_size", "How many independent rows the data are worth; all if left out")
+               .at_least(1)
+               .example("500")})};
 }
 
 }  // namespace sheaf::drivers::kde

@@ -7,13 +7,31 @@ namespace {
 using formats::KdeInput;
 using input::Value;
 
+/// Only the keys of one way to give a direction may be present.
+void require_one_way(const Value& section) {
+  const std::vector<std::vector<std::string>> ways{
+      {"latitude", "longitude"}, {"trend", "plunge"}, {"strike", "dip_direction", "dip"}, {"xyz"}};
+  std::string earlier;
+  for (const std::vector<std::string>& way : ways) {
+    const auto key = std::ranges::find_if(way, [&](const auto& name) { return section.has(name); });
+    if (key == way.end()) continue;
+    if (!earlier.empty())
+      section[earlier].fail("give " + earlier + " or " + *key + ", but not both");
+    earlier = *key;
+  }
+  if (section.has("strike"))
+    section.refuse({"dip_direction"}, "give strike or dip_direction, but not both");
+}
+
 KdeInput read_table(run::Job& job, const Value& section, const std::string& dropped_key) {
-  formats::ColumnNames names = column_names(section, {"latitude", "longitude", "weight"});
+  formats::ColumnNames names = column_names(section, {"latitude", "longitude", "trend", "plunge",
+                                                      "strike", "dip_direction", "dip", "weight"});
   if (section.has("xyz")) {
     section.refuse({"latitude", "longitude"}, "give latitude and longitude, or xyz, but not both");
     const std::vector<std::string> xyz = section["xyz"].texts();
     names.insert({{"x", xyz[0]}, {"y", xyz[1]}, {"z", xyz[2]}});
   }
+  require_one_way(section);
   KdeInput read = blaming(
       section, [&] { return formats::read_direction_table(table_source(job, section), names); });
   job.results[dropped_key] = read.dropped_rows;
@@ -21,7 +39,9 @@ KdeInput read_table(run::Job& job, const Value& section, const std::string& drop
 }
 
 KdeInput read_maps(run::Job& job, const Value& data, const std::vector<formats::InputFile>& files) {
-  refuse_table_keys(data, {"latitude", "longitude", "xyz", "weight", "values"},
+  refuse_table_keys(data,
+                    {"latitude", "longitude", "xyz", "trend", "plunge", "strike", "dip_direction",
+                     "dip", "weight", "values"},
                     "this is for tables, not for NetCDF");
   formats::MapOptions options{.communicator = job.communicator};
   if (data.has("variable")) options.series.variable = data["variable"].text();
@@ -66,6 +86,26 @@ KdeInput read_data(run::Job& job) {
     data.refuse({"variable", "level", "components"}, "this is for a NetCDF file, not for a table");
   KdeInput read = gridded ? read_maps(job, data, files) : read_table(job, data, "dropped_rows");
   job.results["points"] = read.rows();
+  job.implied["data"]["axial"] = is_axial(job.input, read);
+  if (read.orientation.value_or(KdeOrientation::trend_plunge) != KdeOrientation::trend_plunge &&
+      !is_axial(job.input, read)) {
+    job.note("axial is false, so steep planes that dip opposite ways count as far apart",
+             "planes_not_axial");
+  }
+  return read;
+}
+
+bool is_axial(const Value& input, const KdeInput& data) {
+  return input["data"].given("axial") ? input["data"]["axial"].boolean()
+                                      : data.orientation.has_value();
+}
+
+KdeInput read_compared(run::Job& job, const KdeInput& data) {
+  if (!job.input.has("compare")) return {};
+  KdeInput read = read_table(job, job.input["compare"], "dropped_compared_rows");
+  if (read.orientation.has_value() != data.orientation.has_value())
+    job.input["compare"].fail("give both samples as lines or planes, or neither");
+  job.results["compared_points"] = read.rows();
   return read;
 }
 

@@ -50,4 +50,19 @@ void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate)
   }
 }
 
+void write_comparison(run::Job& job, run::Outputs& outputs, const KdeOptions& options,
+                      const KdeDifference& difference) {
+  const std::int64_t place = difference.greatest;
+  const auto [latitude, longitude] = degrees_of(options, place);
+  job.results["comparison"] = {{"difference", difference.first[place] - difference.second[place]},
+                               {"latitude", latitude},
+                               {"longitude", longitude},
+                               {"p_cell", difference.p_cell[place]},
+                               {"p_global", difference.p_global[place]},
+                               {"replicates", difference.null_maxima.size()}};
+  formats::show_difference_table(options, difference,
+                                 outputs.table("difference", job.file_progress("write")));
+  outputs.table("null_maxima")({{"difference", difference.null_maxima}});
+}
+
 }  // namespace sheaf::drivers::kde

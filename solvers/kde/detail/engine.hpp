@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <numbers>
 
 #include "sheaf/solvers/kde/kde.hpp"
 
@@ -10,6 +11,36 @@ namespace sheaf::detail {
 inline constexpr double density_tie = 1e-12;
 
 inline constexpr double least_bandwidth = 1e-6;
+
+/// How the kernels of all samples are added up at a place.
+enum class Summation {
+  tree,       ///< Over the samples that a search of their index finds.
+  all_pairs,  ///< Without an index, which costs a device more than a small sum does.
+  series,     ///< Through the spherical harmonics of a von Mises-Fisher kernel.
+};
+
+/// The cheapest, for one set of samples at the options' places.
+Summation choose_summation(Space space, const KdeOptions& options, std::int64_t rows, bool axial);
+/// The same for replicates, whose weights are worth `effective_rows` equal ones.
+Summation choose_null_summation(const KdeOptions& options, std::int64_t rows, double effective_rows,
+                                bool axial);
+/// The same for the density at the samples themselves.
+Summation choose_pilot_summation(const KdeKernel& kernel, std::int64_t rows, bool axial);
+
+/// The cells or points of the options.
+std::int64_t count_places(const KdeOptions& options);
+
+/// What the density's first two derivatives at a place x follow from. With d = sample - x, they are
+/// sums over the samples of e, c, c d and k d d'. Here e is the sample's term of the density, as a
+/// share of the kernel's height. SlopeSums gives c and k.
+struct Slope {
+  static constexpr int sums = 11;
+
+  double value;
+  double pull;
+  std::array<double, 3> shift;
+  std::array<double, 6> spread;  ///< xx, xy, xz, yy, yz and zz
+};
 
 /// The work of a density estimate that runs over pairs of points. Weights sum to 1.
 class KdeEngine {
@@ -21,10 +52,33 @@ class KdeEngine {
   /// x, y, z and the weight of each row.
   [[nodiscard]] virtual std::vector<std::array<double, 4>> directions() const = 0;
 
-  /// All but the modes and p_global. `null_weights` has one for each direction of a replicate.
-  [[nodiscard]] virtual KdeResult estimate(const KdeOptions& options,
-                                           std::span<const double> null_weights,
-                                           const Monitor& monitor) const = 0;
+  /// The analytic density at the options' places. A series leaves rounding errors in the tails.
+  [[nodiscard]] virtual std::vector<double> density(const KdeOptions& options, Summation summation,
+                                                    const Monitor& monitor) const = 0;
+  /// The same for the rows before `split`, and for the rest, each as a sample by itself.
+  [[nodiscard]] virtual std::array<std::vector<double>, 2> split_density(
+      const KdeOptions& options, std::int64_t split, Summation summation,
+      const Monitor& monitor) const = 0;
+
+  /// Counts the uniform replicates whose density reaches each place's threshold. `weights` has one
+  /// for each direction of a replicate.
+  [[nodiscard]] virtual KdeState test_uniformity(const KdeOptions& options,
+                                                 std::span<const double> weights,
+                                                 std::span<const double> thresholds,
+                                                 Summation summation,
+                                                 const Monitor& monitor) const = 0;
+  /// The same for the absolute difference of two samples, to which the rows are dealt at random.
+  [[nodiscard]] virtual KdeState test_split(const KdeOptions& options, std::int64_t split,
+                                            std::span<const double> thresholds, Summation summation,
+                                            const Monitor& monitor) const = 0;
+
+  /// Of an adaptive kernel, for each row.
+  [[nodiscard]] virtual std::vector<double> width_factors(const KdeKernel& kernel,
+                                                          const Monitor& monitor) const = 0;
+
+  [[nodiscard]] virtual std::vector<Slope> slopes(const KdeKernel& kernel,
+                                                  const KdeDirections& places,
+                                                  const Monitor& monitor) const = 0;
 
   /// In the order of the index: each row's weight, and the squared chord to its nearest neighbour.
   struct Neighbours {
@@ -47,19 +101,29 @@ class KdeEngine {
   std::int64_t rows;
   bool axial;
   std::vector<double> row_weights;  ///< Empty if all are equal.
+  bool longitudes_from_zero = false;
 };
 
-/// `weights` sum to 1, or are empty.
-std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeData& data);
+/// Columns of directions, which are either on the host and packed, or in the space's memory.
+struct KdeColumns {
+  std::vector<Array<const double>> directions;
+  std::span<const double> weights;  ///< They sum to 1, or are empty.
+  bool axial = false;
+};
+
+/// Null if a row is no direction.
+std::unique_ptr<KdeEngine> make_kde_engine(Space space, const KdeColumns& data);
 /// The bytes of `sets` indexed sets of points.
 double sphere_tree_bytes(Space space, std::int64_t size, std::int64_t sets);
 
 template <class Exec>
-std::unique_ptr<KdeEngine> make_kde_engine_on(const Exec& exec, const KdeData& data);
+std::unique_ptr<KdeEngine> make_kde_engine_on(const Exec& exec, const KdeColumns& data);
 
 /// How many replicates each of the ranks draws and evaluates together.
 std::int64_t null_batch(Space space, std::int64_t sample_size, std::int64_t targets,
                         std::int64_t replicates, int ranks);
+
+inline constexpr double uniform_density = 0.25 / std::numbers::pi;
 
 /// The sums of a test for each target: the replicates that reach the data, and two moments.
 inline constexpr int null_sums = 3;
@@ -84,6 +148,20 @@ void require_estimate_memory(Space space, std::int64_t rows, const KdeOptions& o
 void check_kernel(const KdeKernel& kernel);
 /// The kernel's height at its centre, if its integral is 1.
 double kernel_height(const KdeKernel& kernel);
+
+/// The deviation in radians of the normal kernel that smooths as much, up to 1.
+double deviation_in_radians(const KdeKernel& kernel);
+
+/// The analytic density at the options' places. If the tails need not be `exact`, and pairs would
+/// take long, a series gives 0 where it is no more than its error.
+std::vector<double> analytic_density(const KdeEngine& engine, const KdeOptions& options, bool exact,
+                                     const Monitor& monitor);
+
+/// (1 + the maxima that reach each threshold) / (1 + the maxima).
+std::vector<double> global_p_values(std::span<const double> thresholds, std::vector<double> maxima);
+
+/// Beyond this, KdeModeSearch::if_quick gives up.
+inline constexpr std::int64_t most_quick_rows = 200'000;
 
 /// The first of the highest.
 std::int64_t highest(std::span<const double> density);

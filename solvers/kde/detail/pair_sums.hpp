@@ -2,9 +2,7 @@
 
 // The kernels that run over pairs of points. A work item is a packet of neighbouring targets.
 
-#include "sheaf/kernels/sphere/detail/sphere_tree.hpp"
-#include "sheaf/solvers/kde/detail/engine.hpp"
-#include "sheaf/solvers/kde/detail/profiles.hpp"
+#include "sheaf/solvers/kde/detail/operands.hpp"
 
 namespace sheaf::detail {
 
@@ -30,8 +28,8 @@ struct SumKernel {
   using Places = PacketOn<Exec>;
 
   Profile profile;
-  SphereSets samples;
-  SphereSets targets;
+  Samples samples;
+  Targets targets;  ///< Sorted.
   bool axial;
   int level;
   double scale;
@@ -42,18 +40,78 @@ struct SumKernel {
     const std::int64_t tree = item * Places::lanes / targets.padded;
     const std::int64_t set = tree >> (2 * level);
     const int root = SphereSets::first_node(level) + static_cast<int>(tree - (set << (2 * level)));
-    Places places(targets.points + first, profile.reach);
+    Places places(targets.points + set * targets.stride + first, profile.reach);
+    const Samples own = samples.set(set);
     double sum[Places::lanes] = {};
-    for_samples<8>(samples.set(set), axial, root, places, [&](std::int64_t, const SpherePoint& p) {
-      for_lanes<Places::lanes>([&](int l) { sum[l] += profile(places[l], p); });
+    for_samples<8>(own.tree, axial, root, places, [&](std::int64_t index, const SpherePoint& p) {
+      add(places, p, own.widths, index, sum);
     });
     double* out = sums + set * targets.padded + first;
     for (int l = 0; l < Places::lanes; ++l) {
       if (level == 0) {
         out[l] = scale * sum[l];
-      } else if (sum[l] > 0) {
+      } else if (sum[l] != 0) {
         Kokkos::atomic_add(out + l, scale * sum[l]);
       }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add(const Places& places, const SpherePoint& p,
+                                       [[maybe_unused]] const Width* widths,
+                                       [[maybe_unused]] std::int64_t index,
+                                       double (&sum)[Places::lanes]) const {
+    if constexpr (has_widths<Profile>) {
+      const Width width = widths[index];
+      for_lanes<Places::lanes>([&](int l) { sum[l] += profile(places[l], p, width); });
+    } else {
+      for_lanes<Places::lanes>([&](int l) { sum[l] += profile(places[l], p); });
+    }
+  }
+};
+
+/// The same for one set, without an index. An item takes a run of samples to a few targets, so that
+/// a sample is loaded once for all of them. Those of neighbouring items are neighbours, and so tend
+/// to skip the same samples.
+template <class Profile>
+struct AllPairsKernel {
+  static constexpr int each = 4;
+  static constexpr int run = 128;
+
+  Profile profile;
+  const SpherePoint* samples;
+  int size;
+  Targets targets;
+  bool axial;
+  double scale;
+  double* sums;
+
+  [[nodiscard]] std::int64_t items() const { return targets.padded / each * ceil_div(size, run); }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    const auto across = static_cast<int>(targets.padded / each);
+    const int place = static_cast<int>(item) % across;
+    const int first = static_cast<int>(item) / across * run;
+    const int end = first + run < size ? first + run : size;
+    const double least_dot = 1 - profile.reach * profile.reach / 2 - 1e-14;
+    SpherePoint at[each];
+    double sum[each] = {};
+    SHEAF_UNROLL_ON_DEVICE
+    for (int k = 0; k < each; ++k) at[k] = targets.at(0, place + k * across);
+    for (int side = 0; side < (axial ? 2 : 1); ++side) {
+      for (int j = first; j < end; ++j) {
+        const SpherePoint p = samples[j];
+        SHEAF_UNROLL_ON_DEVICE
+        for (int k = 0; k < each; ++k) {
+          if (at[k].x * p.x + at[k].y * p.y + at[k].z * p.z > least_dot)
+            sum[k] += profile(at[k], p);
+        }
+      }
+      SHEAF_UNROLL_ON_DEVICE
+      for (int k = 0; k < each; ++k) at[k] = {-at[k].x, -at[k].y, -at[k].z, 0};
+    }
+    SHEAF_UNROLL_ON_DEVICE
+    for (int k = 0; k < each; ++k) {
+      if (sum[k] != 0) Kokkos::atomic_add(sums + place + k * across, scale * sum[k]);
     }
   }
 };

@@ -10,6 +10,23 @@
 
 namespace sheaf::detail {
 
+/// The kernels' heights at the centre, if their integrals are 1.
+KOKKOS_INLINE_FUNCTION double fisher_height(double kappa) {
+  constexpr double turn = 2 * std::numbers::pi;
+  return kappa < 1e-100 ? 0.5 / turn : kappa / (-turn * Kokkos::expm1(-2 * kappa));
+}
+
+KOKKOS_INLINE_FUNCTION double epanechnikov_height(double angle) {
+  // The integral of (1 - a^2 / h^2) sin a, term by term, since its closed form cancels for small h.
+  double integral = 0;
+  double power = angle * angle;
+  for (int k = 2; k < 40; k += 2) {
+    integral += power * 2 / (k * (k + 2));
+    power *= -angle * angle / (k * (k + 1));
+  }
+  return 1 / (2 * std::numbers::pi * integral);
+}
+
 template <int Degree>
 struct Polynomial {
   double coefficients[Degree + 1];
@@ -59,9 +76,12 @@ struct SquaredAngle {
   Polynomial<18> ratio{[](long double q) { return exact_squared_angle(q) / q; }, 2};
 
   KOKKOS_FORCEINLINE_FUNCTION double operator()(const SpherePoint& a, const SpherePoint& b) const {
+    return of_chords(squared_chord(a, b), squared_length(a.x + b.x, a.y + b.y, a.z + b.z));
+  }
+
+  /// From the squared chords to a point and to its antipode.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double of_chords(double direct, double opposite) const {
     constexpr double pi = std::numbers::pi;
-    const double direct = squared_chord(a, b);
-    const double opposite = squared_length(a.x + b.x, a.y + b.y, a.z + b.z);
     const double q = direct < opposite ? direct : opposite;
     const double square = q * ratio.at(q);
     const double beyond = 0.5 - Kokkos::copysign(0.5, opposite - direct);
@@ -124,5 +144,36 @@ struct VonMisesFisher {
     return b.w * exp_minus(rate * squared_chord(a, b), cutoff);
   }
 };
+
+/// One sample's kernel.
+struct alignas(16) Width {
+  double rate;    ///< Half of kappa, or 1 / h^2.
+  double height;  ///< As a share of that of the kernel's own width.
+};
+
+// Kernels whose samples each have a Width. The samples' balls then hold all that they reach.
+
+struct VaryingEpanechnikov {
+  double reach = 0;
+  SquaredAngle squared_angle;
+
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(const SpherePoint& a, const SpherePoint& b,
+                                                const Width& width) const {
+    return b.w * width.height * positive_part(1 - width.rate * squared_angle(a, b));
+  }
+};
+
+struct VaryingFisher {
+  double reach = 0;
+
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(const SpherePoint& a, const SpherePoint& b,
+                                                const Width& width) const {
+    return b.w * width.height * exp_minus(width.rate * squared_chord(a, b), VonMisesFisher::cutoff);
+  }
+};
+
+template <class Profile>
+inline constexpr bool has_widths =
+    std::is_same_v<Profile, VaryingEpanechnikov> || std::is_same_v<Profile, VaryingFisher>;
 
 }  // namespace sheaf::detail

@@ -1,0 +1,71 @@
+"""The ways in which a caller gives directions."""
+
+import itertools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _tables
+from ._arrays import Floats, host_floats, library_of
+
+Names = tuple[str, ...]
+"""Of the columns, as the keys of an input have them."""
+
+_PLACES: Names = ("latitude", "longitude")
+_VECTORS: Names = ("x", "y", "z")
+_ORIENTATIONS: list[Names] = [("trend", "plunge"), ("strike", "dip"), ("dip_direction", "dip")]
+_SPELLINGS: dict[Names, Names] = dict.fromkeys(
+    itertools.product(("latitude", "lat"), ("longitude", "lon", "lng", "long")), _PLACES
+)
+_SPELLINGS |= {names: names for names in (_VECTORS, *_ORIENTATIONS)}
+
+
+def is_plain_array(X: Any) -> bool:
+    """Whether it is rows of directions that the module can read as they lie."""
+    return (type(X) is np.ndarray or library_of(X) in ("cupy", "torch")) and X.ndim == 2 and X.shape[1] in (2, 3)
+
+
+def names_of(rows: Any) -> Names:
+    return _PLACES if rows.shape[1] == 2 else _VECTORS
+
+
+def directions(X: Any, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
+    """A row for each, what the columns are, and the shape in which they came."""
+    angles = {name: values for name, values in angles.items() if values is not None}
+    pair = next((names for names in (("lat", "lon"), *_ORIENTATIONS) if set(names) == set(angles)), None)
+    if X is None and pair is not None:
+        first, second = (angles[name] for name in pair)
+        if library_of(first) == library_of(second) == "xarray":
+            first, second = sys.modules["xarray"].broadcast(first, second)
+        both = np.broadcast_arrays(host_floats(first, pair[0]), host_floats(second, pair[1]))
+        return np.stack([each.reshape(-1) for each in both]).T, _SPELLINGS[pair], both[0].shape
+    if X is None or angles:
+        given = ", ".join([*([] if X is None else ["X"]), *angles]) or "nothing"
+        raise ValueError(
+            f"give X, or both lat and lon, or trend and plunge, or dip with strike or dip_direction; not {given}"
+        )
+    found = None
+    if _tables.is_table(X) or isinstance(X, Mapping):
+        columns = _tables.named_columns(X)
+        found = next((names for names in _SPELLINGS if all(name in columns for name in names)), None)
+        if found is None and not all(name.isdigit() for name in columns):
+            raise ValueError(
+                "X needs columns called latitude and longitude, or x, y and z, or the angles of lines or planes; "
+                f"it has {', '.join(columns)}"
+            )
+        X = np.stack([host_floats(columns[name], name) for name in found or columns]).T
+    rows = np.atleast_2d(host_floats(X, "X"))
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+        raise ValueError(f"X needs rows of latitude and longitude, or of x, y and z; its shape is {rows.shape}")
+    return rows, names_of(rows) if found is None else _SPELLINGS[found], (len(rows),)
+
+
+def table_section(columns: list[Floats], names: Names, weights: Any) -> dict[str, Any]:
+    """The keys of an input's `data`."""
+    table = dict(zip(names, columns, strict=True))
+    keys: dict[str, Any] = {"xyz": names} if names == _VECTORS else {name: name for name in names}
+    if weights is not None:
+        table["weight"], keys["weight"] = host_floats(weights, "sample_weight").ravel(), "weight"
+    return keys | {"file": _tables.Source(table, label="the directions").as_object()}

@@ -1,0 +1,97 @@
+#include "sheaf/solvers/kde/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/kde/detail/engine.hpp"
+
+namespace sheaf {
+namespace {
+
+std::int64_t weighted_rows(const KdeData& data) {
+  return std::ssize(data.directions[0]) - std::ranges::count(data.weights, 0);
+}
+
+/// Latitudes and longitudes become vectors if there are three columns.
+void append(const KdeData& data, std::vector<std::vector<double>>& columns,
+            std::vector<double>& weights) {
+  const long double mean =
+      std::accumulate(data.weights.begin(), data.weights.end(), 0.0L) / weighted_rows(data);
+  const KdeDirections& given = data.directions;
+  for (std::size_t row = 0; row < given[0].size(); ++row) {
+    if (!data.weights.empty() && data.weights[row] == 0) continue;
+    weights.push_back(data.weights.empty() ? 1 : static_cast<double>(data.weights[row] / mean));
+    if (given.size() == columns.size()) {
+      for (std::size_t c = 0; c < columns.size(); ++c) columns[c].push_back(given[c][row]);
+      continue;
+    }
+    const double north = given[0][row] * detail::radians_per_degree;
+    const double east = given[1][row] * detail::radians_per_degree;
+    columns[0].push_back(std::cos(north) * std::cos(east));
+    columns[1].push_back(std::cos(north) * std::sin(east));
+    columns[2].push_back(std::sin(north));
+  }
+}
+
+SphericalKde pool(Space space, const KdeData& first, const KdeData& second) {
+  check_kde_data(first);
+  check_kde_data(second);
+  detail::require(first.axial == second.axial, "both samples must be axial, or neither");
+  std::vector<std::vector<double>> columns(
+      std::max(first.directions.size(), second.directions.size()));
+  std::vector<double> weights;
+  append(first, columns, weights);
+  append(second, columns, weights);
+  return {space, KdeData{{columns.begin(), columns.end()}, weights, first.axial}};
+}
+
+}  // namespace
+
+void check_comparison(const KdeOptions& options) {
+  if (options.normalization != KdeNormalization::analytic)
+    throw DataError("normalization", "a comparison takes the analytic densities");
+  if (options.significance && options.significance->effective_size) {
+    throw DataError("significance.effective_size",
+                    "a comparison deals out single rows, so they must be independent; thin a time "
+                    "series instead");
+  }
+}
+
+KdeComparison::KdeComparison(Space space, const KdeData& first, const KdeData& second)
+    : pooled_(pool(space, first, second)), first_rows_(weighted_rows(first)) {}
+
+KdeDifference KdeComparison::test(const KdeOptions& options, const Monitor& monitor) const {
+  check_comparison(options);
+  KdeOptions test = options;
+  if (!test.significance) test.significance.emplace();
+  const detail::KdeEngine& engine = *pooled_.engine_;
+  detail::require_estimate_memory(engine.space, engine.rows, test);
+  // Only the absolute error of a difference matters, so a series needs no mending.
+  const detail::Summation summation =
+      detail::choose_summation(Space::openmp, test, engine.rows, engine.axial);
+  const double error = detail::density_tie * detail::kernel_height(test.kernel);
+
+  auto [first, second] = engine.split_density(test, first_rows_, summation, monitor);
+  KdeDifference result{std::move(first), std::move(second)};
+  std::vector<double> thresholds(result.first.size());
+  for (std::size_t i = 0; i < thresholds.size(); ++i) {
+    thresholds[i] = std::abs(result.first[i] - result.second[i]);
+    for (double* density : {&result.first[i], &result.second[i]}) {
+      if (summation == detail::Summation::series && *density < error) *density = 0;
+    }
+  }
+  result.greatest = detail::highest(thresholds);
+  for (double& threshold : thresholds) threshold = threshold * (1 - detail::density_tie) - error;
+
+  KdeState state = engine.test_split(test, first_rows_, thresholds, summation, monitor);
+  result.null_maxima = std::move(state.maxima);
+  result.p_global = detail::global_p_values(thresholds, result.null_maxima);
+  for (std::size_t i = 0; i < thresholds.size(); ++i)
+    result.p_cell.push_back((1 + state.sums[i]) / (1.0 + test.significance->replicates));
+  return result;
+}
+
+}  // namespace sheaf

@@ -1,0 +1,209 @@
+// The modes to which the rows climb.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/solvers/detail/memory.hpp"
+#include "sheaf/solvers/kde/detail/climb.hpp"
+
+namespace sheaf {
+namespace {
+
+using detail::Summit;
+using detail::UnitVector;
+
+/// Pairs within the kernel's reach: a climb takes about 20 passes over them.
+constexpr double quick_pairs = 1.5e7;
+
+/// Weighted places.
+struct Crowd {
+  std::vector<UnitVector> places;
+  std::vector<double> weights;
+};
+
+Crowd rows_of(const detail::KdeEngine& engine) {
+  Crowd rows;
+  for (const auto& [x, y, z, weight] : engine.directions()) {
+    rows.places.push_back({x, y, z});
+    rows.weights.push_back(weight);
+  }
+  return rows;
+}
+
+/// From the neighbours of a few places.
+double pairs_in(const Crowd& crowd, const KdeKernel& kernel, bool axial) {
+  const double square = kernel.type == KdeKernel::Type::von_mises_fisher
+                            ? 104 / kernel.kappa
+                            : std::pow(kernel.bandwidth * detail::radians_per_degree, 2);
+  const std::size_t size = crowd.places.size();
+  const std::size_t probes = std::min<std::size_t>(size, 61);
+  std::int64_t found = 0;
+  for (std::size_t k = 0; k < probes; ++k) {
+    const UnitVector& a = crowd.places[k * size / probes];
+    const UnitVector opposite{-a[0], -a[1], -a[2]};
+    for (const UnitVector& b : crowd.places) {
+      found += detail::squared_distance(a, b) <= square ? 1 : 0;
+      found += axial && detail::squared_distance(opposite, b) <= square ? 1 : 0;
+    }
+  }
+  return static_cast<double>(found) * static_cast<double>(size) / static_cast<double>(probes);
+}
+
+/// Replaces the places in each cube by their mean. `labels` point into the crowd, and then into the
+/// result.
+Crowd binned(const Crowd& crowd, double side, std::vector<std::int64_t>& labels) {
+  std::map<std::array<std::int64_t, 3>, std::int64_t> cubes;
+  std::vector<std::int64_t> bin_of(crowd.places.size());
+  Crowd bins;
+  for (std::size_t i = 0; i < bin_of.size(); ++i) {
+    const UnitVector& p = crowd.places[i];
+    // Off centre, so that no face lies along the equator or a meridian, where data gather.
+    const auto cell = [&](int d) { return std::llround(p[d] / side + 0.123); };
+    const auto [cube, fresh] = cubes.try_emplace({cell(0), cell(1), cell(2)}, cubes.size());
+    const std::int64_t bin = bin_of[i] = cube->second;
+    if (fresh) {
+      bins.places.push_back(p);
+      bins.weights.push_back(0);
+    }
+    if (crowd.weights[i] == 0) continue;
+    const double share = crowd.weights[i] / (bins.weights[bin] += crowd.weights[i]);
+    for (int d = 0; d < 3; ++d) bins.places[bin][d] += share * (p[d] - bins.places[bin][d]);
+  }
+  for (UnitVector& p : bins.places) {
+    const double length = std::sqrt(detail::dot(p, p));
+    for (double& coordinate : p) coordinate /= length;
+  }
+  for (std::int64_t& label : labels) label = bin_of[label];
+  return bins;
+}
+
+std::unique_ptr<detail::KdeEngine> engine_of(const Crowd& crowd, const detail::KdeEngine& like) {
+  const Array<const double> all(crowd.places[0].data(), {std::ssize(crowd.places), 3}, {3, 1});
+  const std::vector<std::vector<double>> columns = to_columns(all);
+  return detail::make_kde_engine(like.space,
+                                 {{columns.begin(), columns.end()}, crowd.weights, like.axial});
+}
+
+/// Highest first. Equals go in their own order, so that rounding decides nothing.
+std::vector<std::int64_t> ranked(const std::vector<Summit>& summits) {
+  std::vector<std::int64_t> order(summits.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](std::int64_t i) { return summits[i].value == 0; });
+  std::ranges::sort(order, std::greater(), [&](std::int64_t i) { return summits[i].value; });
+  for (auto first = order.begin(); first != order.end();) {
+    const double threshold = summits[*first].value * (1 - 1e-10);
+    const auto end = std::find_if(first, order.end(),
+                                  [&](std::int64_t i) { return summits[i].value < threshold; });
+    std::sort(std::exchange(first, end), end);
+  }
+  return order;
+}
+
+/// Merges each summit into the nearest higher one that is close. `labels` point into the summits,
+/// and then into the result.
+std::vector<Summit> distinct(const std::vector<Summit>& summits, const KdeKernel& kernel,
+                             bool axial, std::vector<std::int64_t>& labels) {
+  // The kinks of Epanechnikov's density make many maxima about one peak.
+  const double share = kernel.type == KdeKernel::Type::epanechnikov ? 0.5 : 0.01;
+  constexpr UnitVector across{0.48, 0.6, 0.64};
+  std::vector<Summit> kept;
+  std::multimap<double, std::int64_t> along;
+  std::vector<std::int64_t> merged(summits.size(), -1);
+  for (const std::int64_t i : ranked(summits)) {
+    const UnitVector& p = summits[i].place;
+    const double position = axial ? std::abs(detail::dot(p, across)) : detail::dot(p, across);
+    const double radius = share * summits[i].scale + 1e-14;
+    double nearest = radius * radius;
+    for (auto other = along.lower_bound(position - radius);
+         other != along.end() && other->first <= position + radius; ++other) {
+      const UnitVector& q = kept[other->second].place;
+      double square = detail::squared_distance(p, q);
+      if (axial) square = std::min(square, detail::squared_distance(p, {-q[0], -q[1], -q[2]}));
+      if (square > nearest) continue;
+      nearest = square;
+      merged[i] = other->second;
+    }
+    if (merged[i] >= 0) continue;
+    along.emplace(position, merged[i] = std::ssize(kept));
+    kept.push_back(summits[i]);
+  }
+  for (std::int64_t& label : labels) label = label < 0 ? label : merged[label];
+  return kept;
+}
+
+KdeMode mode_at(const Summit& summit, const KdeKernel& kernel, const detail::KdeEngine& engine) {
+  UnitVector p = summit.place;
+  // What only rounding takes off an axis is on it, and does not decide a side or a longitude.
+  for (double& coordinate : p) {
+    if (std::abs(coordinate) < 1e-10 * summit.scale) coordinate = 0;
+  }
+  if (engine.axial && (p[2] != 0 ? p[2] : p[1] != 0 ? p[1] : p[0]) < 0)
+    p = {0 - p[0], 0 - p[1], 0 - p[2]};
+  const double east = detail::degrees_per_radian * std::atan2(p[1], p[0]);
+  return {detail::degrees_per_radian * std::atan2(p[2], std::hypot(p[0], p[1])),
+          engine.longitudes_from_zero && east < 0 ? east + 360 : east,
+          summit.value * detail::kernel_height(kernel) / (engine.axial ? 2 : 1)};
+}
+
+KdeModes not_searched() {
+  return {.notes = {{"modes_not_refined",
+                     "the modes are not refined, since that would take long for so many rows; set "
+                     "refine_modes to auto to wait for it, or to off"}}};
+}
+
+}  // namespace
+
+KdeModes SphericalKde::modes(const KdeKernel& kernel, KdeModeSearch search,
+                             const Monitor& monitor) const {
+  detail::check_kernel(kernel);
+  const detail::KdeEngine& engine = *engine_;
+  if (search == KdeModeSearch::if_quick && engine.rows > detail::most_quick_rows)
+    return not_searched();
+  KdeModes found;
+  found.labels.assign(engine.rows, -1);
+  if (kernel.type == KdeKernel::Type::von_mises_fisher && kernel.kappa < 1e-6) return found;
+  detail::require_more_memory(Space::openmp, 12.0 * sizeof(double) * engine.rows,
+                              "refining the modes");
+  std::iota(found.labels.begin(), found.labels.end(), 0);
+
+  Crowd crowd = rows_of(engine);
+  double pairs = pairs_in(crowd, kernel, engine.axial);
+  // Epanechnikov's kernel takes more steps, and more of a step is spent beyond its reach.
+  const double few = quick_pairs / (kernel.type == KdeKernel::Type::epanechnikov ? 6 : 1);
+  for (const double share : {0.25, 0.5}) {
+    if (search == KdeModeSearch::exact || pairs <= few) break;
+    const double narrowest = std::ranges::min(width_factors(kernel, monitor));
+    const double side = std::max(share * narrowest * detail::deviation_in_radians(kernel), 1e-15);
+    crowd = binned(crowd, side, found.labels);
+    pairs = pairs_in(crowd, kernel, engine.axial);
+    found.bin_width = side * detail::degrees_per_radian;
+  }
+  if (search == KdeModeSearch::if_quick && pairs > quick_pairs) return not_searched();
+  if (found.bin_width > 0) {
+    // The bins climb their own density, whose modes then start the climb of the true one.
+    const std::vector<Summit> rough =
+        distinct(detail::climb(*engine_of(crowd, engine), kernel, crowd.places, monitor), kernel,
+                 engine.axial, found.labels);
+    crowd.places.resize(rough.size());
+    std::ranges::transform(rough, crowd.places.begin(), &Summit::place);
+  }
+  const std::vector<Summit> summits = distinct(detail::climb(engine, kernel, crowd.places, monitor),
+                                               kernel, engine.axial, found.labels);
+
+  for (const Summit& summit : summits) found.modes.push_back(mode_at(summit, kernel, engine));
+  for (const std::int64_t label : found.labels) {
+    if (label >= 0) ++found.modes[label].points;
+  }
+  if (const auto short_of = std::ranges::count(summits, false, &Summit::reached); short_of > 0) {
+    found.notes.push_back({"modes_not_reached",
+                           "the climb to " + std::to_string(short_of) +
+                               " of the modes did not end, so they may only be places on a ridge"});
+  }
+  return found;
+}
+
+}  // namespace sheaf
