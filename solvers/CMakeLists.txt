@@ -79,6 +79,7 @@ add_library(
   kde/replicates.cpp
   kde/series.cpp
   kde/summation.cpp
+  kde/supports.cpp
   linear/costs.cpp
   linear/fronts.cpp
   linear/method_choice.cpp

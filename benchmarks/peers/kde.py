@@ -71,7 +71,7 @@ def compare(harness: Harness) -> None:
 
         def process(file: str, **keys: object) -> str:
             data = {"file": str(files[file]), "xyz": [1, 2, 3]}
-            return duration(harness.run({"problem": "spherical_kde", "data": data, **keys})["wall"])
+            return duration(harness.run({"problem": "spherical_kde", "data": data, "refine_modes": "off", **keys})["wall"])
 
         for label, kernel in KERNELS.items():
             ours = {key.split("/", 3)[3]: value for key, value in times.items() if f"/{label}/" in key}

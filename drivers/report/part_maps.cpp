@@ -93,7 +93,8 @@ Html draw_box(const GlobeMap& map, const MapBox& box) {
 
 Html draw_stereonet(const GlobeMap& map, Hemisphere hemisphere) {
   detail::check(map);
-  const bool lower = hemisphere == Hemisphere::lower;
+  const bool lower = hemisphere != Hemisphere::upper;
+  const bool globe = hemisphere == Hemisphere::lower_of_globe;
   constexpr int pixels = 480;
   detail::Projection projection{{net_centre.x - net_radius, net_centre.y - net_radius},
                                 {2 * net_radius, 2 * net_radius},
@@ -105,9 +106,10 @@ Html draw_stereonet(const GlobeMap& map, Hemisphere hemisphere) {
       const double north = 1 - (2 * y + 1.0) / pixels;
       const double r = std::hypot(east, north);
       const double outward = 2 * std::asin(std::min(r, 1.0) / std::numbers::sqrt2) / radians / 90;
-      const double turns = std::atan2(east, north) / radians / 360;
-      projection.cells.push_back(
-          r > 1 ? -1 : cell_at(map, lower ? outward : 1 - outward, turns - std::floor(turns)));
+      const double turns =
+          std::atan2(east, north) / radians / 360 + (globe ? 0.5 / map.longitudes : 0);
+      const double down = globe ? outward / 2 : lower ? outward : 1 - outward;
+      projection.cells.push_back(r > 1 ? -1 : cell_at(map, down, turns - std::floor(turns)));
     }
   }
   projection.place = [lower](double plunge, double trend) {

@@ -17,10 +17,11 @@ struct MapBox {
 /// With straight meridians and parallels, and true shapes at the middle latitude.
 Html draw_box(const GlobeMap& map, const MapBox& box);
 
-enum class Hemisphere { lower, upper };
+/// What a stereonet shows. The cells tile that hemisphere from trend 0, or else the whole globe.
+enum class Hemisphere { lower, upper, lower_of_globe };
 
 /// Schmidt's equal-area net. Latitude is plunge, which is positive in the lower hemisphere, and
-/// longitude is trend. The cells start from trend 0.
+/// longitude is trend.
 Html draw_stereonet(const GlobeMap& map, Hemisphere hemisphere);
 
 }  // namespace sheaf::report

@@ -493,9 +493,8 @@ class DensityComparison:
     def grid(self) -> Any:
         import xarray
 
-        table, width = self._result.difference, self._result.summary["input"]["grid"]["longitudes"]
-        north = np.asarray(table["latitude"])[::width]
-        east = np.unwrap(np.asarray(table["longitude"])[:width], period=360)
+        table, grid = self._result.difference, self._result.summary["input"]["grid"]
+        north, east = _core.SphericalKde.axes(grid["latitudes"], grid["longitudes"], _edges(grid.get("bounds")))
         names = ("first", "second", "difference", "p_cell", "p_global")
         return xarray.Dataset({name: _on_grid(np.array(table[name]), name, north, east) for name in names})
 

@@ -166,7 +166,8 @@ class Density {
     return to_str(worked([&] {
       run::Job job = state_->next_job(true);
       const KdeData data = state_->data();
-      const kde::Estimate estimate{data, made.options, made.result};
+      const kde::Estimate estimate{data, made.options, made.result,
+                                   state_->orientation().has_value()};
       kde::record_results(job, estimate);
       if (state_->orientation()) kde::draw_stereonets(job, state_->density, data, state_->kernel);
       if (!state_->orientation() || made.options.significance) kde::draw_map(job, estimate);
@@ -208,6 +209,12 @@ void bind_kde(nb::module_& module) {
       .def_prop_ro("failure", [](const Estimate& made) { return made.result.failure; });
   nb::class_<Density>(module, "SphericalKde")
       .def(nb::init<nb::handle, const Ranks&>(), nb::arg(), optional)
+      .def_static(
+          "axes",
+          [](int latitudes, int longitudes, const Bounds& bounds) {
+            return axes_of(grid_of(latitudes, longitudes, bounds));
+          },
+          nb::arg(), nb::arg(), optional)
       .def("data", &Density::data)
       .def("log_density", &Density::log_density)
       .def("modes", &Density::modes)

@@ -207,12 +207,17 @@ KdePlan plan_kde_run(Space space, std::int64_t rows, const KdeOptions& options,
       {0, doubles((options.significance ? 5 : 1) * targets) + demands.bytes_with_result}};
   // Until the rows are indexed, only their own part of the index is in use.
   const double unused = doubles(4 * rows) - detail::sphere_tree_bytes(space, rows, 1);
+  const bool climbs = demands.modes &&
+                      (demands.modes != KdeModeSearch::if_quick || rows <= detail::most_quick_rows);
+  // A series needs no index. A width that is still to be chosen may.
+  if (space == Space::openmp && !demands.moments && !demands.scores && !climbs &&
+      detail::choose_summation(space, options, rows, false) == detail::Summation::series)
+    held.in_space += unused;
   // Two copies of the directions; and each row's weight, nearest neighbour and two sums.
   if (demands.moments) steps.push_back({options.significance ? 0 : unused, doubles(8 * pooled)});
   if (demands.scores) steps.push_back({doubles(3 * pooled), doubles(6 * pooled)});
   // At most, each row is a climber with a place, a step and its sums.
-  if (demands.modes &&
-      (demands.modes != KdeModeSearch::if_quick || rows <= detail::most_quick_rows)) {
+  if (climbs) {
     steps.push_back(
         {detail::sphere_tree_bytes(space, rows, 1) + doubles(detail::Slope::sums * rows),
          doubles(36 * rows + targets)});
@@ -221,7 +226,7 @@ KdePlan plan_kde_run(Space space, std::int64_t rows, const KdeOptions& options,
     // A narrow kernel may need more than this grid of half a degree, and then asks for it.
     constexpr std::int64_t nodes = 360 * 720;
     steps.push_back({detail::sphere_tree_bytes(space, nodes, 1) + doubles(nodes),
-                     doubles(8 * rows + 4 * nodes + targets)});
+                     doubles(10 * rows + 6 * nodes + targets)});
   }
   return require_steps(space, rows, targets, held, steps, options.communicator);
 }

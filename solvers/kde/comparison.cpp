@@ -50,6 +50,14 @@ SphericalKde pool(Space space, const KdeData& first, const KdeData& second) {
 
 }  // namespace
 
+std::array<double, 2> degrees_of(const KdeOptions& options, const KdeDifference& difference,
+                                 std::int64_t place) {
+  const auto [latitude, longitude] = degrees_of(options, place);
+  const bool keeps =
+      difference.longitudes_from_zero || options.grid.bounds || !options.points.empty();
+  return {latitude, keeps || longitude <= 180 ? longitude : longitude - 360};
+}
+
 void check_comparison(const KdeOptions& options) {
   if (options.normalization != KdeNormalization::analytic)
     throw DataError("normalization", "a comparison takes the analytic densities");
@@ -61,7 +69,10 @@ void check_comparison(const KdeOptions& options) {
 }
 
 KdeComparison::KdeComparison(Space space, const KdeData& first, const KdeData& second)
-    : pooled_(pool(space, first, second)), first_rows_(weighted_rows(first)) {}
+    : pooled_(pool(space, first, second)),
+      first_rows_(weighted_rows(first)),
+      longitudes_from_zero_(first.directions.size() == 3 ||
+                            std::ranges::max(first.directions[1]) > 180) {}
 
 KdeDifference KdeComparison::test(const KdeOptions& options, const Monitor& monitor) const {
   check_comparison(options);
@@ -76,6 +87,7 @@ KdeDifference KdeComparison::test(const KdeOptions& options, const Monitor& moni
 
   auto [first, second] = engine.split_density(test, first_rows_, summation, monitor);
   KdeDifference result{std::move(first), std::move(second)};
+  result.longitudes_from_zero = longitudes_from_zero_;
   std::vector<double> thresholds(result.first.size());
   for (std::size_t i = 0; i < thresholds.size(); ++i) {
     thresholds[i] = std::abs(result.first[i] - result.second[i]);

@@ -16,7 +16,14 @@ struct KdeDifference {
   std::vector<double> p_cell;       ///< Reach it in that cell.
   std::vector<double> p_global;     ///< Reach it anywhere. The test's own is that at `greatest`.
   std::vector<double> null_maxima;  ///< One for each replicate.
+
+  bool longitudes_from_zero = true;  ///< As a KdeMode of the first sample would have them.
 };
+
+/// The latitude and longitude of a cell or point. On the whole sphere, the longitude is in the
+/// range of the first sample's.
+[[nodiscard]] std::array<double, 2> degrees_of(const KdeOptions& options,
+                                               const KdeDifference& difference, std::int64_t place);
 
 /// Two samples, pooled in the space's memory. Each one's weights are scaled to a mean of 1, and
 /// rows without weight are left out.
@@ -36,6 +43,7 @@ class KdeComparison {
  private:
   SphericalKde pooled_;
   std::int64_t first_rows_;
+  bool longitudes_from_zero_;
 };
 
 /// Throws as KdeComparison::test does for these options.

@@ -268,8 +268,8 @@ class SphericalKde {
                                KdeModeSearch search = KdeModeSearch::automatic,
                                const Monitor& monitor = {}) const;
 
-  /// A highest-density region for each of `masses`, which lie between 0 and 1. They are found on a
-  /// grid that suits the kernel and the data.
+  /// A highest-density region for each of `masses`, which lie between 0 and 1. They are found on
+  /// grids that suit the kernel and the data.
   [[nodiscard]] KdeRegions regions(const KdeKernel& kernel, std::span<const double> masses,
                                    const Monitor& monitor = {}) const;
 

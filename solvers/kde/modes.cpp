@@ -56,19 +56,18 @@ class Landscape {
     const double top = density_[summit];
     bool alone = true;
     std::array<bool, 2> pole_passed{};
-    std::vector<std::int64_t> open;
     const auto enter = [&](std::int64_t cell) {
       if (owners_[cell] == summit + 1 || density_[cell] < top * (1 - dip)) return false;
       if (owners_[cell] != 0 || density_[cell] > top * (1 + density_tie)) {
         alone = false;
       } else {
-        owners_[open.emplace_back(cell)] = static_cast<int>(summit + 1);
+        owners_[open_.emplace_back(cell)] = static_cast<int>(summit + 1);
       }
       return false;
     };
-    for (enter(summit); !open.empty();) {
-      const auto [row, column] = std::div(open.back(), width_);
-      open.pop_back();
+    for (enter(summit); !open_.empty();) {
+      const auto [row, column] = std::div(open_.back(), width_);
+      open_.pop_back();
       any_around(row, column, enter);
       // All the cells of a polar row meet at the pole.
       const bool north = row == 0 && has_pole_[0];
@@ -104,7 +103,8 @@ class Landscape {
   std::int64_t rows_;
   std::int64_t width_;
   bool wraps_;
-  std::array<bool, 2> has_pole_;                                 ///< North and south.
+  std::array<bool, 2> has_pole_;    ///< North and south.
+  std::vector<std::int64_t> open_;  ///< Claimed cells whose neighbours are still to be tried.
   std::vector<int> owners_ = std::vector<int>(density_.size());  ///< A summit's cell, plus 1.
 };
 

@@ -108,7 +108,7 @@ std::vector<std::int64_t> ranked(const std::vector<Summit>& summits) {
 std::vector<Summit> distinct(const std::vector<Summit>& summits, const KdeKernel& kernel,
                              bool axial, std::vector<std::int64_t>& labels) {
   // The kinks of Epanechnikov's density make many maxima about one peak.
-  const double share = kernel.type == KdeKernel::Type::epanechnikov ? 0.5 : 0.01;
+  const double share = kernel.type == KdeKernel::Type::epanechnikov ? 0.75 : 0.01;
   constexpr UnitVector across{0.48, 0.6, 0.64};
   std::vector<Summit> kept;
   std::multimap<double, std::int64_t> along;
@@ -150,9 +150,11 @@ KdeMode mode_at(const Summit& summit, const KdeKernel& kernel, const detail::Kde
 }
 
 KdeModes not_searched() {
-  return {.notes = {{"modes_not_refined",
-                     "the modes are not refined, since that would take long for so many rows; set "
-                     "refine_modes to auto to wait for it, or to off"}}};
+  KdeModes none;
+  none.notes.push_back({"modes_not_refined",
+                        "the modes are not refined, since that would take long for so many rows; "
+                        "set refine_modes to auto to wait for it, or to off"});
+  return none;
 }
 
 }  // namespace

@@ -4,58 +4,14 @@
 #include <cmath>
 
 #include "sheaf/kernels/sphere/detail/angles.hpp"
-#include "sheaf/kernels/sphere/detail/longitudes.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/kde/detail/contours.hpp"
-#include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/supports.hpp"
 
 namespace sheaf {
 namespace {
 
 constexpr double radians = detail::radians_per_degree;
-constexpr double degrees = detail::degrees_per_radian;
-
-/// A box that holds all the density, and the least deviation of a kernel in it, in degrees.
-struct Support {
-  KdeBounds box;
-  double deviation;
-};
-
-Support support_of(const detail::KdeEngine& engine, const KdeKernel& kernel,
-                   const std::vector<double>& factors) {
-  const std::vector<std::array<double, 4>> rows = engine.directions();
-  // Beyond this chord lies 1e-8 of a von Mises-Fisher kernel.
-  const double chord = 6.1 * std::ranges::max(factors) / std::sqrt(kernel.kappa);
-  const double margin = kernel.type == KdeKernel::Type::epanechnikov
-                            ? kernel.bandwidth * std::ranges::max(factors)
-                            : 2 * degrees * std::asin(std::min(chord / 2, 1.0));
-  Support support{{}, degrees * detail::deviation_in_radians(kernel) * std::ranges::min(factors)};
-  if (margin >= 90) return support;
-  double south = 90;
-  double north = -90;
-  std::vector<double> longitudes;
-  for (const auto& [x, y, z, weight] : rows) {
-    for (int side = 0; weight > 0 && side < (engine.axial ? 2 : 1); ++side) {
-      const double sign = side == 0 ? 1 : -1;
-      const double latitude = degrees * std::atan2(sign * z, std::sqrt(x * x + y * y));
-      south = std::min(south, latitude);
-      north = std::max(north, latitude);
-      longitudes.push_back(degrees * std::atan2(sign * y, sign * x));
-    }
-  }
-  support.box.south = std::max(south - margin, -90.0);
-  support.box.north = std::min(north + margin, 90.0);
-  const double polar = std::max(-south, north);
-  if (polar + margin >= 90) return support;
-  const double sideways =
-      degrees * std::asin(std::sin(margin * radians) / std::cos(polar * radians));
-  const auto [west, east] = detail::longitude_range(longitudes);
-  if (east - west + 2 * sideways < 360) {
-    support.box.west = west - sideways;
-    support.box.east = east + sideways;
-  }
-  return support;
-}
 
 /// Nodes that cover a box. They are among those of a grid of the whole sphere that has nodes at the
 /// poles and on longitude 180, where polygons are cut.
@@ -78,7 +34,7 @@ struct Lattice {
     first_column = std::llround(std::floor((box.west + 180) / 360 * around));
     columns = std::llround(std::ceil((box.east + 180) / 360 * around)) - first_column + 1;
     if (columns >= around) first_column = 0, columns = around;
-    first_column = (first_column + around) % around;
+    first_column = (first_column % around + around) % around;
   }
 
   [[nodiscard]] double nodes() const { return static_cast<double>(rows) * columns; }
@@ -105,7 +61,7 @@ struct Lattice {
 /// whole cells would be far less accurate.
 class Levels {
  public:
-  Levels(const Lattice& lattice, const std::vector<double>& density) {
+  void add(const Lattice& lattice, const double* density) {
     const std::int64_t width = lattice.columns;
     for (std::int64_t row = 0; row < lattice.rows; ++row) {
       const double area = lattice.area(row);
@@ -173,8 +129,7 @@ class Levels {
 };
 
 /// The lattice on each side of longitude 180 that it reaches. Both have the nodes on that.
-std::vector<detail::NodeField> sheets_of(const Lattice& lattice,
-                                         const std::vector<double>& density) {
+std::vector<detail::NodeField> sheets_of(const Lattice& lattice, const double* density) {
   std::vector<detail::NodeField> sheets;
   const std::int64_t last = lattice.wraps() ? lattice.columns : lattice.columns - 1;
   const std::int64_t cut = std::min(lattice.around - lattice.first_column, last);
@@ -191,6 +146,55 @@ std::vector<detail::NodeField> sheets_of(const Lattice& lattice,
   }
   return sheets;
 }
+
+/// A lattice for each support, and the density at their nodes, one lattice after another.
+struct Survey {
+  std::vector<Lattice> lattices;
+  double coarseness = 1.0 / 16;  ///< The step, in deviations.
+  std::vector<double> density;
+
+  /// Beyond four nodes to a deviation, more are taken only if they are cheap. It gives up at half a
+  /// node.
+  explicit Survey(const std::vector<detail::Support>& supports) {
+    for (; coarseness <= 2; coarseness *= 1.1) {
+      lattices.clear();
+      double nodes = 0;
+      for (const auto& [box, deviation] : supports)
+        nodes += lattices.emplace_back(box, std::clamp(coarseness * deviation, 1e-10, 1.0)).nodes();
+      if (nodes <= (coarseness < 0.25 ? 3e5 : 4e6)) return;
+    }
+    lattices.clear();
+  }
+
+  void measure(const detail::KdeEngine& engine, const KdeKernel& kernel, const Monitor& monitor) {
+    KdeOptions options{kernel, lattices[0].grid()};
+    std::array<std::vector<double>, 2> nodes;
+    if (lattices.size() > 1) {
+      for (const Lattice& lattice : lattices) {
+        for (std::int64_t node = 0; node < lattice.rows * lattice.columns; ++node) {
+          const auto [row, column] = std::div(node, lattice.columns);
+          nodes[0].push_back(lattice.latitude(row));
+          nodes[1].push_back(std::remainder(lattice.longitude(column), 360));
+        }
+      }
+      options.points = {nodes[0], nodes[1]};
+    }
+    detail::require_estimate_memory(
+        engine.space, engine.rows,
+        {kernel, {options.grid.latitudes, options.grid.longitudes}, options.points});
+    density = detail::analytic_density(engine, options, false, monitor);
+  }
+
+  /// Calls visit(lattice, its density).
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const double* own = density.data();
+    for (const Lattice& lattice : lattices) {
+      visit(lattice, own);
+      own += lattice.rows * lattice.columns;
+    }
+  }
+};
 
 }  // namespace
 
@@ -210,30 +214,26 @@ KdeRegions SphericalKde::regions(const KdeKernel& kernel, std::span<const double
     found.failure = "the density is flat, so no region is highest";
     return found;
   }
-  const Support support = support_of(*engine_, kernel, width_factors(kernel, monitor));
-  double step = std::clamp(support.deviation / 16, 1e-10, 1.0);
-  // Beyond four nodes to a deviation, more are taken only if they are cheap.
-  while (Lattice(support.box, step).nodes() > (step < support.deviation / 4 ? 3e5 : 4e6))
-    step *= 1.05;
-  const Lattice lattice(support.box, step);
-  const KdeOptions options{kernel, lattice.grid()};
-  detail::require_estimate_memory(engine_->space, engine_->rows,
-                                  {kernel, {options.grid.latitudes, options.grid.longitudes}});
-  const std::vector<double> density = detail::analytic_density(*engine_, options, false, monitor);
-  const Levels levels(lattice, density);
-  const std::string coarse =
-      "the kernel is narrow for data so far apart: regions are found on a "
-      "grid of " +
-      detail::with_digits(step, 2) + " degrees, ";
-  if (step > 2 * support.deviation || !(std::abs(levels.total() - 1) < 0.05)) {
-    found.failure = coarse + "which cannot resolve it. Use a wider kernel, or a part of the data";
+  Survey survey(detail::supports_of(*engine_, kernel, width_factors(kernel, monitor)));
+  if (!survey.lattices.empty()) survey.measure(*engine_, kernel, monitor);
+  Levels levels;
+  std::vector<detail::NodeField> sheets;
+  survey.for_each([&](const Lattice& lattice, const double* density) {
+    levels.add(lattice, density);
+    std::ranges::move(sheets_of(lattice, density), std::back_inserter(sheets));
+  });
+  const std::string coarse = "the kernel is narrow for so many rows so far apart: ";
+  if (!(std::abs(levels.total() - 1) < 0.05)) {
+    found.failure = coarse +
+                    "4 million nodes cannot resolve its regions. Use a wider kernel, or a part of "
+                    "the data";
     return found;
   }
-  if (step > support.deviation / 2) {
+  if (survey.coarseness > 0.5) {
     found.notes.push_back(
-        {"coarse_regions", coarse + "so their levels and areas may be out by several per cent"});
+        {"coarse_regions",
+         coarse + "the regions' levels and areas may be out by several per cent"});
   }
-  const std::vector<detail::NodeField> sheets = sheets_of(lattice, density);
   for (const double mass : masses) {
     detail::report(monitor, "regions", static_cast<double>(found.regions.size()) / masses.size());
     KdeRegion& region = found.regions.emplace_back(levels.holding(mass));

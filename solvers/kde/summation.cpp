@@ -57,7 +57,7 @@ void sum_again(const KdeEngine& engine, const KdeOptions& options,
                                                   : options.points[c][place]);
     }
   }
-  const KdeOptions again{.kernel = options.kernel, .points = {columns.begin(), columns.end()}};
+  const KdeOptions again{options.kernel, {}, {columns.begin(), columns.end()}};
   const std::vector<double> sums =
       engine.density(again, choose_pairs(engine.space, again, engine.rows), monitor);
   for (std::size_t k = 0; k < places.size(); ++k) density[places[k]] = sums[k];

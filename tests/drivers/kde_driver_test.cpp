@@ -91,6 +91,7 @@ TEST_F(KdeDriver, ComparesTwoSamplesWithOneWidth) {
   EXPECT_NEAR(one["comparison"]["difference"], -other["comparison"]["difference"].get<double>(),
               1e-9);
   EXPECT_FALSE(one.contains("significance"));
+  EXPECT_EQ(numbers("difference.csv", "longitude")[143], -2.5);
 }
 
 TEST_F(KdeDriver, EveryWayOfWritingTheSameThingAgrees) {
@@ -159,7 +160,8 @@ TEST_F(KdeDriver, CheckCountsWhatARunHolds) {
   const double least = run(data, flags).json()["execution"]["peak_host_bytes"];
   for (const std::string& input :
        {data + "grid: {latitudes: 500, longitudes: 1500}",
-        std::string("data: {file: many.csv, weight: w}\ngrid: {latitudes: 2, longitudes: 4}")}) {
+        std::string("data: {file: many.csv, weight: w}\ngrid: {latitudes: 2, longitudes: 4}"),
+        std::string("data: {file: many.csv, weight: w}\nkernel: {kappa: 5}")}) {
     const nlohmann::json summary = run(input, flags).json();
     const double held = summary["execution"]["peak_host_bytes"].get<double>() - least;
     EXPECT_NEAR(summary["results"]["memory_bytes"].get<double>() / held, 1, 0.3) << input;

@@ -81,6 +81,19 @@ def test_fem_matrices_and_estimators_on_the_device(cupy):
     assert isinstance(sheaf.SphericalKDE(5).fit(X).score_samples(X), cupy.ndarray)
 
 
+@pytest.mark.parametrize("kernel", [{"bandwidth": 30}, {"kappa": 25}])
+def test_a_density_reads_its_directions_on_the_device(cupy, kernel):
+    X = np.random.default_rng(0).normal(size=(3001, 3))
+    wanted = sheaf.SphericalKDE(**kernel, space="openmp").fit(X).grid()
+    for given in (cupy.asarray(X), cupy.asfortranarray(cupy.asarray(X))):
+        kde = sheaf.SphericalKDE(**kernel).fit(given)
+        assert_allclose(kde.grid(), wanted, atol=1e-12)
+        assert_allclose(kde.directions_, X)
+    given[7] = np.nan
+    with pytest.warns(sheaf.SheafWarning, match="dropped 1 of 3001"):
+        kde.fit(given)
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_pytorch_in_gives_pytorch_out(device):
     torch = pytest.importorskip("torch")

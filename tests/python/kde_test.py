@@ -148,6 +148,7 @@ def test_a_comparison_is_the_programs(space, program):
     assert found.statistic > found.null_distribution.max()
     table = found.grid.to_dataframe().reset_index()
     assert_allclose(table, pd.read_csv(folder / "difference.csv")[list(table)], atol=1e-12)
+    assert list(found.grid.longitude) == list(SphericalKDE().fit(a).grid().longitude)
     assert_allclose(found.grid["second"], SphericalKDE(found.bandwidth).fit(b).grid(), atol=1e-10)
 
 

@@ -200,9 +200,29 @@ TEST_P(KdeFeatures, RegionsHoldTheirMass) {
       EXPECT_NEAR(area_of(region.polygons) / area, 1, 5e-3);
     }
     EXPECT_THROW((void)kde.regions(kernel, std::array{1.0}), DataError);
-    EXPECT_THAT(kde.regions(fisher(1e9), std::array{0.5}).failure,
-                testing::HasSubstr("cannot resolve"));
   }
+}
+
+TEST_P(KdeFeatures, RegionsOfANarrowKernelAreFoundAboutEachRow) {
+  std::vector<std::array<double, 2>> places{
+      {90, 0}, {0, 180}, {0, 0}, {20, 179.999}, {20, -179.999}};
+  for (int k = 0; k < 40; ++k) places.push_back({-60.0 + 10 * (k % 5), -171.0 + 9 * k});
+  Sample data = vectors_of(places);
+  data.axial = true;
+  const double kappa = 1e11;
+  const KdeRegions found =
+      SphericalKde(GetParam(), data.data()).regions(fisher(kappa), std::array{0.9});
+  ASSERT_EQ(found.regions.size(), 1U) << found.failure;
+  EXPECT_TRUE(found.notes.empty());
+  // Two of the axes are the same, so their caps are twice as high.
+  const double share = 0.1 * 90 / 88;
+  const double area = -2 * pi / kappa * (86 * std::log(share) + 2 * std::log(share / 2));
+  EXPECT_NEAR(found.regions[0].area / area, 1, 5e-3);
+  EXPECT_NEAR(area_of(found.regions[0].polygons) / area, 1, 1e-2);
+  EXPECT_THAT(SphericalKde(GetParam(), scatter(100000, 1).data())
+                  .regions(fisher(kappa), std::array{0.9})
+                  .failure,
+              testing::HasSubstr("cannot resolve"));
 }
 
 TEST(KdeContours, HoldJustTheNodesThatReachTheLevel) {

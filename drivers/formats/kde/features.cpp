@@ -101,7 +101,8 @@ void show_difference_table(const KdeOptions& options, const KdeDifference& diffe
   Rows rows({"row", "column", "latitude", "longitude", "difference"});
   for (std::int64_t place = 0; place < places; ++place) {
     const auto [row, column] = std::div(place, std::int64_t{options.grid.longitudes});
-    rows.add(static_cast<double>(row), static_cast<double>(column), degrees_of(options, place),
+    rows.add(static_cast<double>(row), static_cast<double>(column),
+             degrees_of(options, difference, place),
              difference.first[place] - difference.second[place]);
   }
   std::vector<OutputColumn> columns = rows.columns();

@@ -63,7 +63,14 @@ std::array<std::vector<double>, 2> some_rows(const KdeData& data, bool folded) {
   return dots;
 }
 
-report::Html draw_on(const KdeGrid& grid, const report::GlobeMap& map) {
+/// Whether the lower hemisphere shows all of the estimate's grid.
+bool fits_a_net(const Estimate& estimate) {
+  return estimate.oriented && estimate.data.axial && !estimate.options.grid.bounds;
+}
+
+report::Html draw_on(const Estimate& estimate, const report::GlobeMap& map) {
+  if (fits_a_net(estimate)) return report::draw_stereonet(map, report::Hemisphere::lower_of_globe);
+  const KdeGrid& grid = estimate.options.grid;
   if (!grid.bounds) return report::draw(map);
   const KdeBounds& box = *grid.bounds;
   return report::draw_box(map, {box.south, box.north, box.west, box.west + box.width()});
@@ -85,10 +92,10 @@ void draw_map(run::Job& job, const Estimate& estimate, const Features& features)
     const auto [latitude, longitude] = degrees_of(estimate.options, result.modes[k]);
     map.marks.push_back({latitude, longitude, std::to_string(k)});
   }
-  const auto dots = some_rows(estimate.data, false);
+  const auto dots = some_rows(estimate.data, fits_a_net(estimate));
   map.dots_latitude = dots[0];
   map.dots_longitude = dots[1];
-  job.report.add_figure("Density", draw_on(grid, map), caption);
+  job.report.add_figure("Density", draw_on(estimate, map), caption);
 }
 
 void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data,
@@ -112,7 +119,8 @@ void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data
   }
 }
 
-void draw_comparison(run::Job& job, const KdeOptions& options, const KdeDifference& difference) {
+void draw_comparison(run::Job& job, const Estimate& estimate, const KdeDifference& difference) {
+  const KdeOptions& options = estimate.options;
   std::vector<double> values(difference.first.size());
   std::ranges::transform(difference.first, difference.second, values.begin(), std::minus());
   if (options.points.empty()) {
@@ -120,7 +128,7 @@ void draw_comparison(run::Job& job, const KdeOptions& options, const KdeDifferen
     const std::string caption =
         "The data's density less that of the second sample, per steradian." +
         outline_significant(map, difference.p_cell, difference.p_global);
-    job.report.add_figure("Difference", draw_on(options.grid, map), caption);
+    job.report.add_figure("Difference", draw_on(estimate, map), caption);
   }
   const double greatest = std::abs(values[difference.greatest]);
   job.report.add_figure(

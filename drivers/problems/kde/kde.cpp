@@ -105,12 +105,14 @@ void connect(run::Checkpoint& checkpoint, KdeOptions& options) {
 void check(run::Job& job) { plan(job, Inputs(job)); }
 
 void draw(run::Job& job, const SphericalKde& kde, const kde::Estimate& estimate,
-          const kde::Features& features, bool oriented) {
+          const kde::Features& features) {
+  const bool oriented = estimate.oriented;
   const KdeKernel& kernel = estimate.options.kernel;
   if (oriented) kde::draw_stereonets(job, kde, estimate.data, kernel, features);
   if (estimate.on_grid()) {
-    // Beside a stereonet, a map only adds a test's outlines.
-    if (!oriented || estimate.options.significance) kde::draw_map(job, estimate, features);
+    // Beside that stereonet, the grid only adds a test's outlines, or a closer look.
+    if (!oriented || estimate.options.significance || estimate.options.grid.bounds)
+      kde::draw_map(job, estimate, features);
   } else if (!oriented) {
     kde::draw_map(job, {estimate.data, {kernel}, kde.estimate({kernel}, job.monitor())}, features);
   }
@@ -142,6 +144,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
   KdeDifference difference;
   if (comparison) {
     difference = comparison->test(options, job.monitor());
+    difference.longitudes_from_zero |= data.orientation.has_value();
     options.significance.reset();
   }
   const KdeResult result = kde.estimate(options, job.monitor());
@@ -157,19 +160,19 @@ void solve(run::Job& job, run::Outputs& outputs) {
   job.timings.solve = watch.lap();
   if (!job.failure.empty() || !job.leads()) return;
 
-  const kde::Estimate estimate{directions, options, result};
+  const kde::Estimate estimate{directions, options, result, data.orientation.has_value()};
   kde::record_results(job, estimate);
   kde::write_files(job, outputs, estimate);
   kde::write_features(job, outputs, data, features);
-  if (comparison) kde::write_comparison(job, outputs, options, difference);
+  if (comparison) kde::write_comparison(job, outputs, options, difference, data.orientation);
   if (!data.times.empty()) {
     outputs.table("components")({{"time", data.times},
                                  {"x", data.columns[0]},
                                  {"y", data.columns[1]},
                                  {"z", data.columns[2]}});
   }
-  if (job.draws) draw(job, kde, estimate, features, data.orientation.has_value());
-  if (job.draws && comparison) kde::draw_comparison(job, options, difference);
+  if (job.draws) draw(job, kde, estimate, features);
+  if (job.draws && comparison) kde::draw_comparison(job, estimate, difference);
   job.timings.write = watch.lap();
 }
 

@@ -47,6 +47,7 @@ struct Estimate {
   const KdeData& data;
   const KdeOptions& options;
   const KdeResult& result;
+  bool oriented = false;  ///< The data are lines or planes.
 
   [[nodiscard]] bool on_grid() const { return options.points.empty(); }
 };
@@ -54,14 +55,14 @@ struct Estimate {
 void record_results(run::Job& job, const Estimate& estimate);
 void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate);
 void write_comparison(run::Job& job, run::Outputs& outputs, const KdeOptions& options,
-                      const KdeDifference& difference);
+                      const KdeDifference& difference, std::optional<KdeOrientation> orientation);
 
 /// `estimate` is on a grid.
 void draw_map(run::Job& job, const Estimate& estimate, const Features& features = {});
 void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data,
                      const KdeKernel& kernel, const Features& features = {});
 void draw_null(run::Job& job, const KdeResult& result);
-void draw_comparison(run::Job& job, const KdeOptions& options, const KdeDifference& difference);
+void draw_comparison(run::Job& job, const Estimate& estimate, const KdeDifference& difference);
 void draw_scores(run::Job& job, const KdeCrossValidation& search);
 
 }  // namespace kde

@@ -37,7 +37,7 @@ void record_results(run::Job& job, const Estimate& estimate) {
 }
 
 void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate) {
-  const auto& [data, options, result] = estimate;
+  const auto& [data, options, result, oriented] = estimate;
   formats::show_density_table(options, result,
                               outputs.table("density", job.file_progress("write")));
   if (!estimate.on_grid()) return;
@@ -51,15 +51,19 @@ void write_files(run::Job& job, run::Outputs& outputs, const Estimate& estimate)
 }
 
 void write_comparison(run::Job& job, run::Outputs& outputs, const KdeOptions& options,
-                      const KdeDifference& difference) {
+                      const KdeDifference& difference, std::optional<KdeOrientation> orientation) {
   const std::int64_t place = difference.greatest;
-  const auto [latitude, longitude] = degrees_of(options, place);
+  const auto [latitude, longitude] = degrees_of(options, difference, place);
   job.results["comparison"] = {{"difference", difference.first[place] - difference.second[place]},
                                {"latitude", latitude},
                                {"longitude", longitude},
                                {"p_cell", difference.p_cell[place]},
                                {"p_global", difference.p_global[place]},
                                {"replicates", difference.null_maxima.size()}};
+  for (int k = 0; orientation && k < 2; ++k) {
+    job.results["comparison"][formats::angle_names(*orientation)[k]] =
+        to_orientation(*orientation, latitude, longitude)[k];
+  }
   formats::show_difference_table(options, difference,
                                  outputs.table("difference", job.file_progress("write")));
   outputs.table("null_maxima")({{"difference", difference.null_maxima}});
