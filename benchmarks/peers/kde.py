@@ -71,7 +71,8 @@ def compare(harness: Harness) -> None:
 
         def process(file: str, **keys: object) -> str:
             data = {"file": str(files[file]), "xyz": [1, 2, 3]}
-            return duration(harness.run({"problem": "spherical_kde", "data": data, "refine_modes": "off", **keys})["wall"])
+            document = {"problem": "spherical_kde", "data": data, "refine_modes": "off", **keys}
+            return duration(harness.run(document)["wall"])
 
         for label, kernel in KERNELS.items():
             ours = {key.split("/", 3)[3]: value for key, value in times.items() if f"/{label}/" in key}
@@ -89,7 +90,7 @@ def compare(harness: Harness) -> None:
                     ]
                 )
             resident = ours[f"resident/points:{POINTS}"]
-            rows.append([label, "the first, from arrays in the space", duration(resident), "", "", versus(peer, resident)])
+            rows.append([label, "10,000 points, resident", duration(resident), "", "", versus(peer, resident)])
             test = ours[f"test/replicates:{replicates}"]
             rows.append(
                 [

@@ -36,7 +36,7 @@ class _Density:
 
     @classmethod
     def of_array(cls, X: Any, axial: bool | None, keys: dict[str, Any]) -> "_Density | None":
-        """Reads it where it lies, as on a GPU. Faults are left to the reader of tables, which mends or explains them."""
+        """Reads it where it lies, as on a GPU. Faults are left for the reader of tables to mend or explain."""
         with contextlib.suppress(ValueError):
             rows = kind_of(X).floats(X, "X") + 0.0  # a copy, which the caller cannot change
             made = cls({"file": _core.Object.vectors("the directions", rows), "axial": axial}, names_of(X), keys)
@@ -146,7 +146,14 @@ class SphericalKDE(DensityEstimator):
         self.comm = comm
 
     def fit(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, lat: Any = None, lon: Any = None, **angles: Any
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        lat: Any = None,
+        lon: Any = None,
+        **angles: Any,
     ) -> Self:
         """Index the directions, and choose the width.
 

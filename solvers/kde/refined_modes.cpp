@@ -149,13 +149,14 @@ KdeMode mode_at(const Summit& summit, const KdeKernel& kernel, const detail::Kde
           summit.value * detail::kernel_height(kernel) / (engine.axial ? 2 : 1)};
 }
 
-KdeModes not_searched() {
+KdeModes not_searched(const std::string& cause) {
   KdeModes none;
-  none.notes.push_back({"modes_not_refined",
-                        "the modes are not refined, since that would take long for so many rows; "
-                        "set refine_modes to auto to wait for it, or to off"});
+  none.notes.push_back({"modes_not_refined", "the modes are not refined, since " + cause});
   return none;
 }
+
+constexpr auto too_slow =
+    "that would take long for so many rows; set refine_modes to auto to wait for it, or to off";
 
 }  // namespace
 
@@ -164,7 +165,9 @@ KdeModes SphericalKde::modes(const KdeKernel& kernel, KdeModeSearch search,
   detail::check_kernel(kernel);
   const detail::KdeEngine& engine = *engine_;
   if (search == KdeModeSearch::if_quick && engine.rows > detail::most_quick_rows)
-    return not_searched();
+    return not_searched(too_slow);
+  if (detail::deviation_in_radians(kernel) < 1e-12)
+    return not_searched("the kernel is too narrow for the rounding of a direction");
   KdeModes found;
   found.labels.assign(engine.rows, -1);
   if (kernel.type == KdeKernel::Type::von_mises_fisher && kernel.kappa < 1e-6) return found;
@@ -184,7 +187,7 @@ KdeModes SphericalKde::modes(const KdeKernel& kernel, KdeModeSearch search,
     pairs = pairs_in(crowd, kernel, engine.axial);
     found.bin_width = side * detail::degrees_per_radian;
   }
-  if (search == KdeModeSearch::if_quick && pairs > quick_pairs) return not_searched();
+  if (search == KdeModeSearch::if_quick && pairs > quick_pairs) return not_searched(too_slow);
   if (found.bin_width > 0) {
     // The bins climb their own density, whose modes then start the climb of the true one.
     const std::vector<Summit> rough =

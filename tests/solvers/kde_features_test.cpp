@@ -140,6 +140,7 @@ TEST_P(KdeFeatures, AClimbLeavesASaddleButNotAPlain) {
   EXPECT_NEAR(found.modes[0].longitude, -10, 1e-3);
   EXPECT_EQ(found.labels[3], -1);
   EXPECT_THAT(kde.modes(fisher(0)).labels, testing::Each(-1));
+  EXPECT_EQ(kde.modes(fisher(1e300)).notes.at(0).code, "modes_not_refined");
   EXPECT_TRUE(kde.modes(epanechnikov(180)).notes.empty());
 }
 
