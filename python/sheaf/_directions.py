@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _tables
 from ._arrays import Floats, host_floats, library_of
+from ._feedback import warn
 
 Names = tuple[str, ...]
 """Of the columns, as the keys of an input have them."""
@@ -31,8 +32,27 @@ def names_of(rows: Any) -> Names:
     return _PLACES if rows.shape[1] == 2 else _VECTORS
 
 
-def directions(X: Any, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
-    """A row for each, what the columns are, and the shape in which they came."""
+def _chosen(columns: Mapping[str, Any], fitted: Names) -> Names | None:
+    """The columns that give the directions. A table of measurements often has those of their sites too."""
+    present = [names for names in _SPELLINGS if all(name in columns for name in names)]
+    if fitted in _ORIENTATIONS and fitted in present:
+        return fitted
+    if not present:
+        return None
+    if not fitted and (other := next((names for names in present[1:] if names in _ORIENTATIONS), None)):
+        warn(
+            "ambiguous_columns",
+            f"the directions are taken from the columns {', '.join(present[0])}, not from {', '.join(other)}; "
+            "give X only the columns that you mean",
+        )
+    return present[0]
+
+
+def directions(X: Any, fitted: Names = (), /, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
+    """A row for each, what the columns are, and the shape in which they came.
+
+    Two columns without names are the `fitted` angles, if those were of lines or planes.
+    """
     angles = {name: values for name, values in angles.items() if values is not None}
     pair = next((names for names in (("lat", "lon"), *_ORIENTATIONS) if set(names) == set(angles)), None)
     if X is None and pair is not None:
@@ -49,7 +69,7 @@ def directions(X: Any, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
     found = None
     if _tables.is_table(X) or isinstance(X, Mapping):
         columns = _tables.named_columns(X)
-        found = next((names for names in _SPELLINGS if all(name in columns for name in names)), None)
+        found = _chosen(columns, fitted)
         if found is None and not all(name.isdigit() for name in columns):
             raise ValueError(
                 "X needs columns called latitude and longitude, or x, y and z, or the angles of lines or planes; "
@@ -59,6 +79,8 @@ def directions(X: Any, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
     rows = np.atleast_2d(host_floats(X, "X"))
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise ValueError(f"X needs rows of latitude and longitude, or of x, y and z; its shape is {rows.shape}")
+    if found is None and fitted in _ORIENTATIONS and rows.shape[1] == 2:
+        found = fitted
     return rows, names_of(rows) if found is None else _SPELLINGS[found], (len(rows),)
 
 

@@ -206,9 +206,12 @@ class SphericalKDE(DensityEstimator):
         return self._core().width_factors()
 
     def score_samples(self, X: Any = None, *, lat: Any = None, lon: Any = None, **angles: Any) -> Any:
-        """The logarithm of the density at each row of `X`, or in the shape of `lat` and `lon`, or of other angles."""
+        """The logarithm of the density at each row of `X`, or in the shape of `lat` and `lon`, or of other angles.
+
+        After a fit to lines or planes, two columns without names are the same angles, as in `directions_`.
+        """
         core = self._core()
-        rows, names, shape = directions(X, lat=lat, lon=lon, **angles)
+        rows, names, shape = directions(X, self._density.names, lat=lat, lon=lon, **angles)
         values = core.log_density(rows, names[0]) if len(rows) > 0 else np.empty(0)
         first = next(given for given in (X, lat, *angles.values()) if given is not None)
         return kind_of(first).own(values.reshape(shape))
@@ -331,7 +334,7 @@ class SphericalKDE(DensityEstimator):
         DensityComparison
         """
         self._core()
-        rows, names, _ = directions(X, **angles)
+        rows, names, _ = directions(X, self._density.names, **angles)
         document = {
             "problem": "spherical_kde",
             "data": self._density.section(),

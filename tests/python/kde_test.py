@@ -164,6 +164,22 @@ def test_planes_are_axes_and_keep_their_angles():
         kde.fit(strike=[1], plunge=[2])
 
 
+def test_columns_without_names_are_the_fitted_angles():
+    strike, dip = [30, 40, 300], [86, 70, 20]
+    kde = SphericalKDE(kappa=30).fit(strike=strike, dip=dip)
+    expected = kde.score_samples(strike=strike, dip=dip)
+    assert_allclose(kde.score_samples(kde.directions_), expected)
+    assert kde.compare(kde.directions_, replicates=9).statistic < 1e-12
+    with_sites = pd.DataFrame({"lat": 45, "lon": 7, "strike": strike, "dip": dip})
+    assert_allclose(kde.score_samples(with_sites), expected)
+
+
+@pytest.mark.parametrize("site", [{"lat": 45, "lon": 7}, {"x": 5e5, "y": 4e6, "z": 100}])
+def test_a_table_of_sites_and_planes_says_which_it_used(site):
+    with pytest.warns(sheaf.SheafWarning, match=f"columns {', '.join(site)}, not from strike, dip"):
+        SphericalKDE(kappa=30).fit(pd.DataFrame(site | {"strike": [30, 40], "dip": [86, 70]}))
+
+
 def test_a_fitted_array_is_a_copy():
     X = directions(30)
     kde = SphericalKDE(20).fit(X)
