@@ -98,7 +98,7 @@ struct Climber {
   bool bold = false;  ///< The last step may have descended.
 
   /// Takes the slope at `next`. Returns whether there is further to go.
-  bool advance(const KdeKernel& kernel, const Slope& slope, int steps, Summit& best) {
+  bool advance(const KdeKernel& kernel, const Slope& slope, int steps, double near, Summit& best) {
     if (bold && !(slope.value >= best.value * (1 - 1e-13))) {
       next = fallback;
       trust /= 2;
@@ -115,10 +115,17 @@ struct Climber {
     if (std::hypot(model.shift[0], model.shift[1]) <= 1e-12 * model.scale + 1e-15) {
       // Symmetry can hold mean shift on a saddle, or in a hollow.
       best.reached = model.ratio[0] < 1 + 1e-6;
+      best.on_ridge = std::abs(1 - model.ratio[0]) < 1e-6 * (1 - model.ratio[1]);
       const double side = std::copysign(0.01, dot(model.axes[0], {0.48, 0.6, 0.64}));
       next = moved(next, combine(side * model.scale, model.axes[0], 0, {}));
       bold = false;
       return !best.reached;
+    }
+    if (model.ratio[0] < 0.99 &&
+        std::hypot(model.shift[0] / (1 - model.ratio[0]), model.shift[1] / (1 - model.ratio[1])) <
+            near * model.scale * (1 - model.ratio[0])) {
+      best.place = moved(next, model.steps_within(model.scale));
+      return false;
     }
     // Where paths part, a small error of the model can lead to another mode.
     const double radius = trust * model.scale / (model.ratio[0] > 1 ? 3 : 1);
@@ -139,23 +146,43 @@ struct Climber {
   }
 };
 
+/// Of the climbers in each cube, only the first stays active. The rest join `followers`, with it.
+void merge_paths(const std::vector<Climber>& climbers, double side,
+                 std::vector<std::int64_t>& active,
+                 std::vector<std::array<std::int64_t, 2>>& followers) {
+  std::vector<std::pair<std::array<std::int64_t, 3>, std::int64_t>> cubes;
+  cubes.reserve(active.size());
+  for (const std::int64_t i : active) cubes.emplace_back(cube_of(climbers[i].next, side), i);
+  std::ranges::sort(cubes);
+  active.clear();
+  for (std::size_t k = 0; k < cubes.size(); ++k) {
+    if (k > 0 && cubes[k].first == cubes[k - 1].first) {
+      followers.push_back({cubes[k].second, active.back()});
+    } else {
+      active.push_back(cubes[k].second);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Summit> climb(const KdeEngine& engine, const KdeKernel& kernel,
-                          std::span<const UnitVector> starts, const Monitor& monitor) {
+                          std::span<const UnitVector> starts, const Shortcuts& shortcuts,
+                          const Monitor& monitor) {
   std::vector<Summit> summits(starts.size());
   std::vector<Climber> climbers(starts.size());
   for (std::size_t i = 0; i < starts.size(); ++i) climbers[i].next = starts[i];
   std::vector<std::int64_t> active(starts.size());
   std::iota(active.begin(), active.end(), 0);
+  std::vector<std::array<std::int64_t, 2>> followers;
   for (int steps = 0; steps < most_steps && !active.empty(); ++steps) {
     std::array<std::vector<double>, 3> places;
     for (const std::int64_t i : active) {
       for (int d = 0; d < 3; ++d) places[d].push_back(climbers[i].next[d]);
     }
     const double done = 1 - static_cast<double>(active.size()) / static_cast<double>(starts.size());
-    const std::vector<Slope> slopes =
-        engine.slopes(kernel, {places.begin(), places.end()}, [&](const Progress& progress) {
+    const std::vector<Slope> slopes = engine.slopes(
+        kernel, {places.begin(), places.end()}, shortcuts.reach, [&](const Progress& progress) {
           return !monitor ||
                  monitor(progress.phase == "modes" ? Progress{"modes", done} : progress);
         });
@@ -163,10 +190,15 @@ std::vector<Summit> climb(const KdeEngine& engine, const KdeKernel& kernel,
 #pragma omp parallel for if (count > 1000)
     for (std::int64_t k = 0; k < count; ++k) {
       const std::int64_t i = active[k];
-      if (!climbers[i].advance(kernel, slopes[k], steps, summits[i])) active[k] = -1;
+      if (!climbers[i].advance(kernel, slopes[k], steps, shortcuts.near, summits[i]))
+        active[k] = -1;
     }
     std::erase(active, -1);
+    if (shortcuts.meeting > 0) merge_paths(climbers, shortcuts.meeting, active, followers);
   }
+  // A leader may since have followed another.
+  for (std::size_t k = followers.size(); k-- > 0;)
+    summits[followers[k][0]] = summits[followers[k][1]];
   return summits;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "sheaf/kernels/sphere/detail/angles.hpp"
@@ -48,6 +49,30 @@ SphericalKde pool(Space space, const KdeData& first, const KdeData& second) {
   return {space, KdeData{{columns.begin(), columns.end()}, weights, first.axial}};
 }
 
+/// Places that miss both samples would give a p-value of 1, however much those differ.
+void require_samples_seen(const KdeOptions& options, const KdeDifference& densities,
+                          std::int64_t rows) {
+  const KdeGrid& grid = options.grid;
+  const bool whole = options.points.empty() && grid.height() >= 180 && grid.width() >= 360;
+  double highest = 0;
+  double integral = 0;
+  for (std::int64_t place = 0; place < std::ssize(densities.first); ++place) {
+    const double density = std::max(densities.first[place], densities.second[place]);
+    highest = std::max(highest, density);
+    if (whole)
+      integral += density * std::cos(degrees_of(options, place)[0] * detail::radians_per_degree);
+  }
+  integral *= 2 * std::numbers::pi * std::numbers::pi / static_cast<double>(grid.cells());
+  if (whole ? integral > 0.1
+            : highest > 1e-4 * detail::kernel_height(options.kernel) / static_cast<double>(rows))
+    return;
+  if (!options.points.empty())
+    throw DataError("evaluate", "the places are too far from both samples to show a difference");
+  throw DataError("grid",
+                  "the cells' centres miss both samples, so they can show no difference; give the "
+                  "grid bounds about the data, or more cells, or widen the kernel");
+}
+
 }  // namespace
 
 std::array<double, 2> degrees_of(const KdeOptions& options, const KdeDifference& difference,
@@ -87,6 +112,7 @@ KdeDifference KdeComparison::test(const KdeOptions& options, const Monitor& moni
 
   auto [first, second] = engine.split_density(test, first_rows_, summation, monitor);
   KdeDifference result{std::move(first), std::move(second)};
+  require_samples_seen(options, result, engine.rows);
   result.longitudes_from_zero = longitudes_from_zero_;
   std::vector<double> thresholds(result.first.size());
   for (std::size_t i = 0; i < thresholds.size(); ++i) {

@@ -170,7 +170,7 @@ class Engine final : public KdeEngine {
   }
 
   [[nodiscard]] std::vector<Slope> slopes(const KdeKernel& kernel, const KdeDirections& at,
-                                          const Monitor& monitor) const override {
+                                          double within, const Monitor& monitor) const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::modes");
     const Samples samples = samples_for(kernel, Summation::tree, monitor);
     const Places places = place(at);
@@ -178,7 +178,7 @@ class Engine final : public KdeEngine {
     const Vector<Exec> sums =
         zeros<double>(exec_, "sheaf::Kde::slopes", Slope::sums * targets.size);
     const int level = level_for(exec_, samples.tree, targets.padded);
-    const double reach = samples.widths == nullptr ? reach_of(kernel) : 0;
+    const double reach = samples.widths == nullptr ? std::min(reach_of(kernel), within) : 0;
     const auto run = [&](const auto& sum) {
       launch_places<1>(exec_, "sheaf::Kde::slopes", targets.padded << (2 * level),
                        std::ldexp(4 * pairs_within(reach_of(kernel), rows, axial), -2 * level), sum,

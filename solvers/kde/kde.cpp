@@ -91,6 +91,11 @@ void check_grid(const KdeOptions& options, KdeResult& result) {
   }
   const KdeGrid& grid = options.grid;
   if (grid.height() < 180 || grid.width() < 360) {
+    if (grid.bounds->east < grid.bounds->west && grid.width() > 270) {
+      result.notes.push_back({"wide_bounds", "the box runs eastward from west to east, so it is " +
+                                                 detail::with_digits(grid.width(), 4) +
+                                                 " degrees wide; are the two swapped?"});
+    }
     // Nothing says what a part of the sphere should hold.
     const double nearest_equator = std::clamp(0.0, grid.bounds->south, grid.bounds->north);
     const double cell = std::max(

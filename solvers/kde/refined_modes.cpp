@@ -19,6 +19,9 @@ using detail::UnitVector;
 /// Pairs within the kernel's reach: a climb takes about 20 passes over them.
 constexpr double quick_pairs = 1.5e7;
 
+/// Up to this, a climb is too quick to gain from merging paths.
+constexpr double trivial_pairs = 2e5;
+
 /// Weighted places.
 struct Crowd {
   std::vector<UnitVector> places;
@@ -61,9 +64,7 @@ Crowd binned(const Crowd& crowd, double side, std::vector<std::int64_t>& labels)
   Crowd bins;
   for (std::size_t i = 0; i < bin_of.size(); ++i) {
     const UnitVector& p = crowd.places[i];
-    // Off centre, so that no face lies along the equator or a meridian, where data gather.
-    const auto cell = [&](int d) { return std::llround(p[d] / side + 0.123); };
-    const auto [cube, fresh] = cubes.try_emplace({cell(0), cell(1), cell(2)}, cubes.size());
+    const auto [cube, fresh] = cubes.try_emplace(detail::cube_of(p, side), cubes.size());
     const std::int64_t bin = bin_of[i] = cube->second;
     if (fresh) {
       bins.places.push_back(p);
@@ -86,6 +87,14 @@ std::unique_ptr<detail::KdeEngine> engine_of(const Crowd& crowd, const detail::K
   const std::vector<std::vector<double>> columns = to_columns(all);
   return detail::make_kde_engine(like.space,
                                  {{columns.begin(), columns.end()}, crowd.weights, like.axial});
+}
+
+/// Those that do not change where a row ends, unless it starts on the very border of two modes.
+detail::Shortcuts safe_shortcuts(const Crowd& crowd, const KdeKernel& kernel) {
+  if (kernel.type != KdeKernel::Type::von_mises_fisher) return {};
+  // No path is lower than its own row's weight. All that is left out is below e^-7 of that.
+  const double exponent = std::max(16.0, 7 - std::log(std::ranges::min(crowd.weights)));
+  return {.reach = std::min(3.0, std::sqrt(2 * exponent / kernel.kappa)), .near = 0.05};
 }
 
 /// Highest first. Equals go in their own order, so that rounding decides nothing.
@@ -179,25 +188,29 @@ KdeModes SphericalKde::modes(const KdeKernel& kernel, KdeModeSearch search,
   double pairs = pairs_in(crowd, kernel, engine.axial);
   // Epanechnikov's kernel takes more steps, and more of a step is spent beyond its reach.
   const double few = quick_pairs / (kernel.type == KdeKernel::Type::epanechnikov ? 6 : 1);
+  const bool merges = search != KdeModeSearch::exact && pairs > trivial_pairs;
+  const double narrowest = merges ? std::ranges::min(width_factors(kernel, monitor)) *
+                                        detail::deviation_in_radians(kernel)
+                                  : 0;
   for (const double share : {0.25, 0.5}) {
     if (search == KdeModeSearch::exact || pairs <= few) break;
-    const double narrowest = std::ranges::min(width_factors(kernel, monitor));
-    const double side = std::max(share * narrowest * detail::deviation_in_radians(kernel), 1e-15);
+    const double side = std::max(share * narrowest, 1e-15);
     crowd = binned(crowd, side, found.labels);
     pairs = pairs_in(crowd, kernel, engine.axial);
     found.bin_width = side * detail::degrees_per_radian;
   }
   if (search == KdeModeSearch::if_quick && pairs > quick_pairs) return not_searched(too_slow);
-  if (found.bin_width > 0) {
-    // The bins climb their own density, whose modes then start the climb of the true one.
-    const std::vector<Summit> rough =
-        distinct(detail::climb(*engine_of(crowd, engine), kernel, crowd.places, monitor), kernel,
-                 engine.axial, found.labels);
-    crowd.places.resize(rough.size());
-    std::ranges::transform(rough, crowd.places.begin(), &Summit::place);
-  }
-  const std::vector<Summit> summits = distinct(detail::climb(engine, kernel, crowd.places, monitor),
-                                               kernel, engine.axial, found.labels);
+  // The rough summits, which for bins are those of their own density, start the true climb.
+  detail::Shortcuts shortcuts = safe_shortcuts(crowd, kernel);
+  if (merges) shortcuts.meeting = std::max(narrowest / (found.bin_width > 0 ? 8 : 16), 1e-15);
+  const auto of_bins = found.bin_width > 0 ? engine_of(crowd, engine) : nullptr;
+  const std::vector<Summit> rough =
+      distinct(detail::climb(of_bins ? *of_bins : engine, kernel, crowd.places, shortcuts, monitor),
+               kernel, engine.axial, found.labels);
+  crowd.places.resize(rough.size());
+  std::ranges::transform(rough, crowd.places.begin(), &Summit::place);
+  const std::vector<Summit> summits = distinct(
+      detail::climb(engine, kernel, crowd.places, {}, monitor), kernel, engine.axial, found.labels);
 
   for (const Summit& summit : summits) found.modes.push_back(mode_at(summit, kernel, engine));
   for (const std::int64_t label : found.labels) {
@@ -207,6 +220,11 @@ KdeModes SphericalKde::modes(const KdeKernel& kernel, KdeModeSearch search,
     found.notes.push_back({"modes_not_reached",
                            "the climb to " + std::to_string(short_of) +
                                " of the modes did not end, so they may only be places on a ridge"});
+  }
+  if (const auto level = std::ranges::count(summits, true, &Summit::on_ridge); level > 0) {
+    found.notes.push_back({"modes_on_ridge", std::to_string(level) +
+                                                 " of the modes are only places on a level ridge, "
+                                                 "such as an even girdle"});
   }
   return found;
 }

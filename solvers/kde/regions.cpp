@@ -240,6 +240,10 @@ KdeRegions SphericalKde::regions(const KdeKernel& kernel, std::span<const double
     for (const detail::NodeField& sheet : sheets)
       std::ranges::move(detail::polygons_above(sheet, region.level),
                         std::back_inserter(region.polygons));
+    if (region.polygons.empty()) {
+      found.notes.push_back({"region_not_outlined", "the region of mass " + detail::shortest(mass) +
+                                                        " is too small to have an outline"});
+    }
   }
   return found;
 }

@@ -132,6 +132,61 @@ TEST_P(KdeFeatures, ModesOfLargeDataAreFoundThroughBins) {
   EXPECT_EQ(none.notes.at(0).code, "modes_not_refined");
 }
 
+TEST_P(KdeFeatures, MergedPathsEndWhereEachRowWould) {
+  const Sample data = clusters(1500, 4, 0.3);
+  const SphericalKde kde(GetParam(), data.data());
+  const KdeModes exact = kde.modes(fisher(150), KdeModeSearch::exact);
+  const KdeModes merged = kde.modes(fisher(150));
+  EXPECT_EQ(merged.bin_width, 0);
+  ASSERT_EQ(merged.modes.size(), exact.modes.size());
+  for (std::size_t k = 0; k < exact.modes.size(); ++k)
+    EXPECT_NEAR(merged.modes[k].density, exact.modes[k].density, 1e-11);
+  int moved = 0;
+  for (int i = 0; i < data.size(); ++i) moved += merged.labels[i] != exact.labels[i] ? 1 : 0;
+  EXPECT_LE(moved, data.size() / 100);
+}
+
+TEST_P(KdeFeatures, ALightRowClimbsToAFarHeavyOne) {
+  for (const double weight : {0.0, 1e-20}) {
+    const Sample data{{{0, 0}, {0, 23}}, {1, weight}};
+    EXPECT_THAT(SphericalKde(GetParam(), data.data()).modes(fisher(400)).labels, ElementsAre(0, 0));
+  }
+}
+
+TEST_P(KdeFeatures, ALevelRidgeAndARegionWithoutAnOutlineHaveNotes) {
+  std::vector<std::array<double, 2>> girdle(72);
+  for (int k = 0; k < 72; ++k) girdle[k] = {0, 5.0 * k};
+  const KdeModes modes = SphericalKde(GetParam(), vectors_of(girdle).data()).modes(fisher(10));
+  EXPECT_EQ(modes.notes.at(0).code, "modes_on_ridge");
+  const KdeRegions regions = SphericalKde(GetParam(), vectors_of({{33.3, 40.4}}).data())
+                                 .regions(fisher(40), std::array{1e-9, 0.5});
+  ASSERT_EQ(regions.notes.size(), 1U);
+  EXPECT_EQ(regions.notes[0].code, "region_not_outlined");
+}
+
+TEST_P(KdeFeatures, SwappedBoundsHaveANote) {
+  const SphericalKde kde(GetParam(), vectors_of({{40, -110}}).data());
+  EXPECT_EQ(kde.estimate({fisher(5), {9, 90, KdeBounds{30, 50, -95, -125}}}).notes.at(0).code,
+            "wide_bounds");
+  EXPECT_TRUE(kde.estimate({fisher(5), {9, 90, KdeBounds{30, 50, 170, -95}}}).notes.empty());
+}
+
+TEST_P(KdeFeatures, AComparisonRefusesPlacesThatMissBothSamples) {
+  const auto swarm = [](double north) {
+    std::vector<std::array<double, 2>> places(20);
+    for (int k = 0; k < 20; ++k) places[k] = {north + 0.002 * k, -118.8};
+    return vectors_of(places);
+  };
+  const KdeComparison both(GetParam(), swarm(36.6).data(), swarm(36.8).data());
+  KdeOptions options{epanechnikov(0.1), {}, {}, {}, {{19}}};
+  EXPECT_THROW(static_cast<void>(both.test(options)), DataError);
+  options.grid.bounds = {36, 37, 118, 119};
+  EXPECT_THROW(static_cast<void>(both.test(options)), DataError);
+  options.grid.bounds = {36, 37, -119, -118};
+  const KdeDifference found = both.test(options);
+  EXPECT_EQ(found.p_global[found.greatest], 0.05);
+}
+
 TEST_P(KdeFeatures, AClimbLeavesASaddleButNotAPlain) {
   const Sample data{{{0, 0, 0, 0}, {-10, 0, 10, 150}}, {5, 1e-3, 5, 0}};
   const SphericalKde kde(GetParam(), data.data());

@@ -143,7 +143,7 @@ void solve(run::Job& job, run::Outputs& outputs) {
 
   KdeDifference difference;
   if (comparison) {
-    difference = comparison->test(options, job.monitor());
+    difference = blaming(job.input, [&] { return comparison->test(options, job.monitor()); });
     difference.longitudes_from_zero |= data.orientation.has_value();
     options.significance.reset();
   }

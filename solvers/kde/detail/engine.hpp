@@ -76,8 +76,9 @@ class KdeEngine {
   [[nodiscard]] virtual std::vector<double> width_factors(const KdeKernel& kernel,
                                                           const Monitor& monitor) const = 0;
 
+  /// Samples beyond the chord `within` may be left out.
   [[nodiscard]] virtual std::vector<Slope> slopes(const KdeKernel& kernel,
-                                                  const KdeDirections& places,
+                                                  const KdeDirections& places, double within,
                                                   const Monitor& monitor) const = 0;
 
   /// In the order of the index: each row's weight, and the squared chord to its nearest neighbour.
