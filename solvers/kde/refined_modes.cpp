@@ -94,7 +94,7 @@ detail::Shortcuts safe_shortcuts(const Crowd& crowd, const KdeKernel& kernel) {
   if (kernel.type != KdeKernel::Type::von_mises_fisher) return {};
   // No path is lower than its own row's weight. All that is left out is below e^-7 of that.
   const double exponent = std::max(16.0, 7 - std::log(std::ranges::min(crowd.weights)));
-  return {.reach = std::min(3.0, std::sqrt(2 * exponent / kernel.kappa)), .near = 0.05};
+  return {std::min(3.0, std::sqrt(2 * exponent / kernel.kappa)), 0.05};
 }
 
 /// Highest first. Equals go in their own order, so that rounding decides nothing.
