@@ -90,8 +90,9 @@ struct SumWalk {
       double bound[Lanes] = {};
       for (int set = 0; set < tables.sets; ++set)
         model.template add_bound<Lanes>(sums<Lanes>(tables, item, room, set, 0), bound);
-      int any = 0;
-      for (int l = 0; l < Lanes; ++l) any |= static_cast<int>(bound[l] >= record.bar(l));
+      std::int64_t any = 0;
+      SHEAF_PRAGMA_ON_HOST("omp simd reduction(| : any)")
+      for (int l = 0; l < Lanes; ++l) any |= bound[l] >= record.bar(l) ? 1 : 0;
       for (int l = 0; l < Lanes && any != 0; ++l) {
         if (bound[l] >= record.bar(l))
           record.offer(l, {score<Lanes>(tables, item, room, l), rank + 1, site, item.list[0]});
