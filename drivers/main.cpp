@@ -7,6 +7,7 @@
 
 #include "assist/commands.hpp"
 #include "commands.hpp"
+#include "input/satscan_parameters.hpp"
 #include "run/agreement.hpp"
 #include "run/memory_watch.hpp"
 #include "sheaf/kernels/host/detail/memory_limits.hpp"
@@ -78,8 +79,13 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   };
   // `sheaf study.prm` is how scripts call SaTScan.
   std::vector<const char*> arguments(argv, argv + argc);
-  if (argc > 1 && input::lowered(argv[1]).ends_with(".prm"))
-    arguments.insert(arguments.begin() + 1, "run");
+  const auto is_parameters = [&](std::size_t k) {
+    return k < arguments.size() && input::lowered(arguments[k]).ends_with(".prm");
+  };
+  if (is_parameters(1)) arguments.insert(arguments.begin() + 1, "run");
+  std::vector<input::SatscanSetting> overrides;
+  if (is_parameters(2) && input::is_listed("run check", arguments[1]))
+    overrides = input::take_satscan_overrides(arguments);
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::ParseError& error) {
@@ -95,6 +101,8 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
                        "use the launcher of sheaf's own MPI, which is " +
                            run::Ranks::library());
   }
+  if (!overrides.empty())
+    request.document = input::load_satscan_parameters(request.file, overrides);
   if (run->parsed()) return commands::run(request, ranks);
   if (check->parsed()) return commands::check(request, ranks);
   if (scale->parsed()) return commands::scale(study, argc);

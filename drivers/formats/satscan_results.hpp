@@ -19,6 +19,7 @@ struct SatscanOutput {
   bool gumbel = false;     ///< Adds a column of Gumbel p-values.
   /// How finely the dates of a purely temporal cluster are written.
   ScanDuration::Unit precision = ScanDuration::Unit::day;
+  bool rank = false;  ///< The report gives each cluster's rank among the replicates.
 
   /// Whether the scan needs ScanListing::by_location.
   [[nodiscard]] bool needs_locations() const;
@@ -37,12 +38,12 @@ struct ResultFile {
                                                       const ScanResult& result,
                                                       const SatscanOutput& output);
 
-/// Renames the files of these names in `folder`, except those that an earlier report there lists
+/// Renames the files of these names in `folder`, except those that an earlier run listed
 /// as its own, and that have not changed since. Returns a note if there were any. Both functions
 /// throw std::system_error.
 Notes move_others_aside(const std::filesystem::path& folder, const std::vector<ResultFile>& files);
 
-/// Does that, and writes them. Each appears whole.
+/// Does that, and writes them and a hidden list of them. Each appears whole.
 Notes write_satscan_results(const std::filesystem::path& folder,
                             const std::vector<ResultFile>& files);
 

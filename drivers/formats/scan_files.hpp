@@ -81,7 +81,11 @@ struct ScanInput {
   bool timed{};                           ///< It has a period.
   bool seasonal{};
   std::vector<std::string> set_names{};  ///< From a table's column of data sets.
+  /// Those of SaTScan's files that are left out, since they have no cases: from 1, and rising.
+  std::vector<int> empty_sets{};
 
+  /// The number, from 1, that a data set of `data` had among the files.
+  [[nodiscard]] int set_number(int set) const;
   /// Throws InputError with the file and line of what the solver refused, if it knows them.
   void locate(const DataError& error) const;
   /// For ScanOptions, from a length or a percentage. Throws std::invalid_argument.

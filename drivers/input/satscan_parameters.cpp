@@ -16,17 +16,30 @@ using Words = std::vector<std::string>;
 constexpr std::string_view lacking = R"(
   UseMetaLocationsFile MultipleCoordinatesType UseMaxCirclePopulationFileOption
   PerformStandardDrilldown PerformBernoulliDrilldown CalculateOliveira PerformPowerEvaluation
-  SimulatedDataMethodType RandomlyGenerateSeed)";
+  SimulatedDataMethodType RandomlyGenerateSeed PValues2PrespecifiedLLRs)";
+
+/// Switches for what sheaf does not make or send. A note names those that are on.
+constexpr std::array unmade{"OutputGoogleEarthKML", "OutputGoogleMaps",
+                            "OutputCartesianGraph", "OutputTemporalGraphHTML",
+                            "CriticalValue",        "PrintSimulatedDataToFile",
+                            "LineListCaseFile",     "EmailResultsSummary",
+                            "EmailAlwaysSummary",   "EmailCutoffSummary"};
+
+/// SaTScan's, where they are not those of the keys. Scripts often write only what differs.
+constexpr std::string_view defaults = R"(
+  AnalysisType=1 ModelType=0 CoordinatesType=1 PrecisionCaseTimes=1 StartDate=2000/1/1
+  EndDate=2000/12/31 MaxTemporalSizeInterpretation=0)";
 
 /// Settings of output that sheaf does not write and of SaTScan's running, then those behind a
 /// switch that is off, or of another kind of analysis.
 constexpr std::string_view harmless = R"(
   ResultsTitle OutputGoogle* Google* OutputCartesianGraph OutputTemporalGraph* Launch* CompressKML*
   IncludeClusterLocationsKML ThresholdLocationsSeparateKML TemporalGraph* CriticalValue*
-  ReportClusterRank CutoffClusterLinelistCSV Email* CustomEmail* LineList* *-SourceLinelistFieldMap
+  ReportClusterRank CutoffClusterLinelistCSV Email* CustomEmail* LineList* EventGroup*
+  *-SourceLinelistFieldMap
   ClusterSignificance* PrintSimulatedDataToFile SimulatedDataOutputFilename NumberParallelProcesses
   SuppressWarnings LogRunToHistoryFile AnalysisHistoryFile ExecutionType ValidateParameters
-  TimeTrendConvergence ReportGiniIndexCoefficents DataSet*
+  TimeTrendConvergence ReportGiniIndexCoefficents DataSet* LLR1 LLR2 EarlySimulationTermination
 
   OutputShapefiles MostLikelyCluster* CensusAreasReported* IncludeRelativeRisks* SaveSimLLRs*
   PrintAsciiColumnHeaders ReportGumbel ProspectiveFrequency* MultipleDataSetsPurposeType
@@ -46,9 +59,14 @@ constexpr std::string_view harmless = R"(
 
 class Translator {
  public:
-  explicit Translator(const std::filesystem::path& file)
+  Translator(const std::filesystem::path& file, const std::vector<SatscanSetting>& overrides)
       : root_{.kind = Document::Kind::map, .where = file.string(), .base = file.parent_path()},
-        settings_(file) {}
+        settings_(file) {
+    for (const Setting& setting : overrides) settings_.replace(setting);
+    // Before version 9, this was the choice of p-values.
+    if (on("EarlySimulationTermination")) settings_.assume("PValueReportType=2");
+    settings_.assume(defaults);
+  }
 
   Document translate() {
     settings_.refuse_if_on(lacking);
@@ -159,10 +177,6 @@ class Translator {
   void translate_counts() {
     put_set(root_, "data.", "");
     if (model_is("poisson permutation")) put("data.covariates", need("CaseFile"), "all");
-    if (is_temporal() && find("CoordinatesFile") != nullptr && find("CoordinatesType") != nullptr) {
-      put_file(root_, "data.", "coordinates", "CoordinatesFile");
-      choose("data.coordinate_system", "CoordinatesType", {"cartesian", "geographic"});
-    }
     std::vector<Document> sets;
     while (const Setting* next = find(fmt::format("CaseFile{}", sets.size() + 2))) {
       const std::string number = std::to_string(sets.size() + 2);
@@ -234,6 +248,8 @@ class Translator {
         choose("adjust.trend", "TimeTrendAdjustmentType",
                {"none", "nonparametric", "given", "log_linear", "stratified"}) == "given")
       copy("adjust.trend_percent", need("TimeTrendPercentage").name);
+    if (model_is("bernoulli") && on("TimeTrendAdjustmentType"))
+      follow_quirks(need("TimeTrendAdjustmentType"));
     if (on("SpatialAdjustmentType")) {
       choose("adjust.space", "SpatialAdjustmentType", {"none", "stratified", "nonparametric"});
       follow_quirks(need("SpatialAdjustmentType"));
@@ -313,9 +329,20 @@ class Translator {
 
   void translate_output() {
     const Setting& file = need("ResultsFile");
-    put("output.satscan.file", file, file.value);
+    set_in_document(root_, "output.satscan.file", path(file, true));
     put("output.satscan.headers", file, on("PrintAsciiColumnHeaders") ? "true" : "false");
-    put_if_on("output.satscan.shapefile", "OutputShapefiles");
+    std::vector<Document> ignored;
+    for (const char* name : unmade) {
+      if (on(name)) ignored.push_back(scalar(need(name), name));
+    }
+    for (const char* name : {"CaseFile-SourceLinelistFieldMap", "EmailSignificantRecipients"}) {
+      if (find(name) != nullptr) ignored.push_back(scalar(need(name), name));
+    }
+    if (!ignored.empty()) set_in_document(root_, "output.satscan.ignored", list(file, ignored));
+    put_if_on("output.satscan.rank", "ReportClusterRank");
+    // SaTScan has none for Cartesian coordinates, and a network's tables then lack them too.
+    if (kilometres_ || !on("UseLocationsNetworkFile"))
+      put_if_on("output.satscan.shapefile", "OutputShapefiles");
     for (const auto& [key, ending] :
          {std::pair{"output.satscan.text", "ASCII"}, {"output.satscan.dbase", "DBase"}}) {
       std::vector<Document> tables;
@@ -333,9 +360,7 @@ class Translator {
   /// With what the import wizard says of its layout.
   void put_file(Document& parent, const std::string& prefix, const std::string& role,
                 const std::string& name) {
-    std::string path = need(name).value;
-    std::ranges::replace(path, '\\', '/');
-    set_in_document(parent, prefix + role, scalar(need(name), path));
+    set_in_document(parent, prefix + role, path(need(name), false));
     const std::string layout = fmt::format("{}layouts.{}.", prefix, role);
     const auto source = [&](const char* what) { return find(name + "-Source" + what); };
     const Setting* type = source("Type");
@@ -367,6 +392,16 @@ class Translator {
   [[nodiscard]] Document scalar(const Setting& from, const std::string& text) const {
     return {.kind = Document::Kind::scalar, .text = text, .where = from.where, .base = root_.base};
   }
+  /// SaTScan seeks a bare name beside the parameters, and a path from the working directory. What
+  /// is not there is sought beside the parameters too.
+  [[nodiscard]] Document path(const Setting& from, bool to_write) const {
+    Document own = scalar(from, from.file_name());
+    const std::filesystem::path given = own.text;
+    std::error_code absent;
+    if (given.has_parent_path() && exists(to_write ? given.parent_path() : given, absent))
+      own.base.clear();
+    return own;
+  }
   static Document list(const Setting& from, std::vector<Document> items) {
     return {.kind = Document::Kind::list, .where = from.where, .children = std::move(items)};
   }
@@ -394,8 +429,27 @@ class Translator {
 
 }  // namespace
 
-Document load_satscan_parameters(const std::filesystem::path& file) {
-  return Translator(file).translate();
+Document load_satscan_parameters(const std::filesystem::path& file,
+                                 const std::vector<SatscanSetting>& overrides) {
+  return Translator(file, overrides).translate();
+}
+
+std::vector<SatscanSetting> take_satscan_overrides(std::vector<const char*>& arguments) {
+  std::vector<SatscanSetting> overrides;
+  std::vector<const char*> others;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const std::string word = arguments[k];
+    if (!word.starts_with("--") || word[2] < 'A' || word[2] > 'Z') {
+      others.push_back(arguments[k]);
+      continue;
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag == word && k + 1 == arguments.size()) throw Error(flag, "this needs a value");
+    overrides.push_back(
+        {flag.substr(2), flag == word ? arguments[++k] : word.substr(flag.size() + 1), flag});
+  }
+  arguments = std::move(others);
+  return overrides;
 }
 
 }  // namespace sheaf::input

@@ -2,12 +2,17 @@
 
 #include <filesystem>
 
-#include "input/document.hpp"
+#include "input/satscan_settings.hpp"
 
 namespace sheaf::input {
 
 /// A SaTScan parameter file as the input of `problem: scan`, with its lines as the places. Throws
 /// Error, with a line for each setting that sheaf lacks and that could change the result.
-Document load_satscan_parameters(const std::filesystem::path& file);
+Document load_satscan_parameters(const std::filesystem::path& file,
+                                 const std::vector<SatscanSetting>& overrides = {});
+
+/// Takes each `--Setting value` and `--Setting=value` out of a command line. They start with a
+/// capital, as none of sheaf's own flags does.
+std::vector<SatscanSetting> take_satscan_overrides(std::vector<const char*>& arguments);
 
 }  // namespace sheaf::input

@@ -1,6 +1,8 @@
 #include "input/satscan_settings.hpp"
 
+#include <array>
 #include <cmath>
+#include <ctime>
 
 #include <fmt/format.h>
 
@@ -47,6 +49,29 @@ std::vector<SatscanSetting> SatscanSetting::items() const {
   return all;
 }
 
+std::string SatscanSetting::file_name() const {
+  static const std::map<std::string, const char*> formats{
+      {"y", "%Y"},      {"year", "%Y"}, {"m", "%-m"},   {"month", "%-m"}, {"0m", "%m"},
+      {"0month", "%m"}, {"d", "%-d"},   {"day", "%-d"}, {"0d", "%d"},     {"0day", "%d"},
+      {"a", "%a"},      {"A", "%A"},    {"b", "%b"},    {"B", "%B"}};
+  static const std::time_t start = std::time(nullptr);  // one date for all, even over midnight
+  std::tm today{};
+  localtime_r(&start, &today);
+  std::string text = value;
+  std::ranges::replace(text, '\\', '/');
+  for (std::size_t open = 0; (open = text.find('<', open)) != std::string::npos; ++open) {
+    const std::size_t close = text.find('>', open);
+    if (close == std::string::npos) break;
+    const std::string part = text.substr(open + 1, close - open - 1);
+    const auto format = formats.find(formats.contains(part) ? part : lowered(part));
+    if (format == formats.end()) continue;
+    std::array<char, 32> date{};
+    text.replace(open, close + 1 - open, date.data(),
+                 std::strftime(date.data(), date.size(), format->second, &today));
+  }
+  return text;
+}
+
 SatscanSettings::SatscanSettings(const std::filesystem::path& file) : file_(file.string()) {
   std::optional<std::string> content = formats::detail::FileReader(file).read_all(1U << 20U);
   if (!content) throw Error(file_, "larger than the limit of 1 MiB");
@@ -71,6 +96,20 @@ SatscanSettings::SatscanSettings(const std::filesystem::path& file) : file_(file
     if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
       value = value.substr(1, value.size() - 2);
     settings_.push_back({name, value, where + ": " + excerpt(name)});
+  }
+}
+
+void SatscanSettings::replace(SatscanSetting setting) {
+  const auto [position, added] = positions_.emplace(lowered(setting.name), settings_.size());
+  (added ? settings_.emplace_back() : settings_[position->second]) = std::move(setting);
+}
+
+void SatscanSettings::assume(std::string_view defaults) {
+  for (std::string_view word; !(word = take_field(defaults)).empty();) {
+    const std::string name(word.substr(0, word.find('=')));
+    if (positions_.contains(lowered(name))) continue;
+    replace({name, std::string(word.substr(name.size() + 1)),
+             fmt::format("{}: SaTScan's default, {}", file_, word), true});
   }
 }
 

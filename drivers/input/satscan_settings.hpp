@@ -19,6 +19,8 @@ struct SatscanSetting {
   [[nodiscard]] double number() const;
   /// What commas part.
   [[nodiscard]] std::vector<SatscanSetting> items() const;
+  /// With forward slashes, and with today's date for such parts as <year>.
+  [[nodiscard]] std::string file_name() const;
 };
 
 /// Whether a name is among these words, in any case. A star stands for any start or any ending.
@@ -28,6 +30,11 @@ bool is_listed(std::string_view names, std::string_view name);
 class SatscanSettings {
  public:
   explicit SatscanSettings(const std::filesystem::path& file);
+
+  /// In place of the file's, if it has one.
+  void replace(SatscanSetting setting);
+  /// Each Name=value among these words, where the file leaves it out.
+  void assume(std::string_view defaults);
 
   /// Null if it is absent or empty.
   const SatscanSetting* find(std::string_view name);

@@ -99,7 +99,11 @@ class Tallier {
   }
 
   [[nodiscard]] ScanTally tally(int set, int site) const {
-    return finish(add_up(set, std::span(&site, 1)), set, 0);
+    Sums sums = add_up(set, std::span(&site, 1));
+    // SaTScan takes the window's rate for a location, and each interval's for a cluster.
+    if (study_.options.satscan_quirks && study_.stratified_in_time() && totals_[set].measure > 0)
+      sums.expected = sums.measure * totals_[set].cases / totals_[set].measure;
+    return finish(sums, set, 0);
   }
 
   /// Adds the sites' cases, and those expected, in each interval of the period.

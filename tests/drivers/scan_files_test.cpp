@@ -1,5 +1,8 @@
 // A parameter file's inputs of other layouts, and the files that it asks for.
 
+#include <ctime>
+#include <sstream>
+
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
@@ -93,6 +96,179 @@ TEST_F(ScanFiles, AFurtherSetsFaultHasItsOwnFileAndLine) {
                  "b.cas:3: in data set 2, the count is negative");
 }
 
+TEST_F(ScanFiles, GeneratedIdsCountTheLinesThatAreSkipped) {
+  folder.write("b.geo", "location2 0 0\nlocation3 1 0\nlocation4 5 0\nlocation5 9 1\n");
+  folder.write("a.csv", "n,day\n6,2020/1/4\n\n3,2020/1/1\n4,2020/1/2\n5,2020/1/3\n");
+  const std::string csv =
+      "CaseFile=a.csv\nCaseFile-SourceFirstRowHeader=y\nCaseFile-SourceFieldMap=generatedId,1,2\n"
+      "CaseFile-SourceDelimiter=";
+  const Json found = run_with(csv + ",", "--CoordinatesFile b.geo").results()["clusters"];
+  EXPECT_EQ(found.at(0)["center"], "location2");
+  EXPECT_EQ(found.at(0)["observed"], 6);
+  expect_refusal(run_with(csv + ";"), "'6,2020/1/4' lacks the layout's separator");
+}
+
+TEST_F(ScanFiles, ANetworksRowsMayEndBeforeTheirLayout) {
+  const std::string network =
+      "CaseFile=a.cas\nUseLocationsNetworkFile=y\nLocationsNetworkFilename=a.net\n";
+  folder.write("a.net", "A 7 0.5\nB C\nA B\nC\n");
+  const Json wanted = clusters_with(network);
+  folder.write("a.net", "x,A,7,0.5\nx,B,C,\nx,A,B\nx,C,,\n");
+  EXPECT_EQ(clusters_with(network + "LocationsNetworkFilename-SourceDelimiter=,\n"
+                                    "LocationsNetworkFilename-SourceFieldMap=2,3,4"),
+            wanted);
+}
+
+TEST_F(ScanFiles, ANetworksClusterIsADotOnTheMap) {
+  folder.write("a.cas", "A 3 2020/1/4\nB 3 2020/1/4\nC 4 2020/1/2\n7 5 2020/1/3\n");
+  folder.write("a.net", "A B 120\nB C 500\nC 7 500\n");
+  const std::string asked =
+      "CaseFile=a.cas\nUseLocationsNetworkFile=y\nLocationsNetworkFilename=a.net\nResultsFile=r."
+      "txt\n"
+      "OutputShapefiles=y\nReportHierarchicalClusters=n\nPrintAsciiColumnHeaders=y";
+  ASSERT_EQ(run_with(asked, "--CoordinatesType 1").results()["clusters"].at(0)["radius"], 120e3);
+  std::array<double, 4> box{};
+  read_file(folder / "r.col.shp").copy(reinterpret_cast<char*>(box.data()), sizeof(box), 36);
+  EXPECT_NEAR(box[3] - box[1], 0.0018, 1e-4);
+  EXPECT_EQ(run_with(asked).status, 0);
+  EXPECT_THAT(read_file(folder / "r.col.txt"), Not(HasSubstr("RADIUS")));
+}
+
+TEST_F(ScanFiles, APurelyTemporalScanIgnoresTheCoordinates) {
+  folder.write("b.cas", read_file(folder / "a.cas") + "Z 9 2020/1/4\n");
+  const Finished done = run_with("CaseFile=b.cas\nGeographicalCoordinatesCheckType=1",
+                                 "--AnalysisType 6 --ModelType 0");
+  EXPECT_EQ(done.results()["clusters"].at(0)["observed"], 15);
+}
+
+TEST_F(ScanFiles, ADataSetWithoutCasesIsLeftOutAndTheOthersKeepTheirNumbers) {
+  const Json wanted = clusters_with("CaseFile=a.cas");
+  const std::string more =
+      "\nStudyPeriodCheckType=1\nResultsFile=r.txt\nMostLikelyClusterCaseInfoEachCentroidASCII=y";
+  for (const char* nothing : {"", "A 0 2020/1/4\n", "A 3 2019/1/4\n"}) {
+    folder.write("b.cas", nothing);
+    const Finished done = run_with("CaseFile=b.cas\nCaseFile2=a.cas" + more);
+    EXPECT_EQ(done.results()["clusters"], wanted);
+    EXPECT_THAT(done.err, HasSubstr("data set 1 is left out"));
+    EXPECT_THAT(read_file(folder / "r.sci.txt"), testing::ContainsRegex("^1 +2 +1 +6 "));
+    expect_refusal(run_with("CaseFile=b.cas\nCaseFile2=b.cas" + more), "or in any other");
+  }
+  EXPECT_EQ(clusters_with("CaseFile=a.cas\nCaseFile2=b.cas\nCaseFile3=a.cas" + more)
+                .at(0)["data_sets"]
+                .at(1)["name"],
+            "3");
+  folder.write("c.cas", "A 1 2020/1/4\nB -1 2020/1/1\n");
+  expect_refusal(run_with("CaseFile=a.cas\nCaseFile2=b.cas\nCaseFile3=c.cas" + more), "c.cas:2: ");
+}
+
+TEST_F(ScanFiles, TheCommandLineOverridesSettingsAsItDoesForSatscan) {
+  const Json wanted = clusters_with("CaseFile=a.cas\nScanAreas=2");
+  EXPECT_NE(clusters_with("CaseFile=a.cas"), wanted);
+  EXPECT_EQ(run_with("CaseFile=none.cas", "--CaseFile a.cas --ScanAreas=2 --threads 1")
+                .results()["clusters"],
+            wanted);
+  expect_refusal(run_with("CaseFile=a.cas", "--Colour red"), "--Colour: sheaf does not know");
+  expect_refusal(run_with("CaseFile=a.cas", "--EndDate"), "--EndDate: this needs a value");
+}
+
+TEST_F(ScanFiles, TakesSatscansDefaultsAndTheSettingsOfEarlierVersions) {
+  folder.write("y.cas", "A 9 2000\nB 1 2000\nC 1 2000\n");
+  folder.write("y.pop", "A 2000 9\nB 2000 9\nC 2000 9\n");
+  folder.write("d.prm",
+               "CaseFile=y.cas\nPopulationFile=y.pop\nCoordinatesFile=a.geo\nEventGroupKML=n\n"
+               "EarlySimulationTermination=y\nPValues2PrespecifiedLLRs=n\nLLR1=0\nLLR2=0");
+  const Json summary = run_sheaf(folder, "d.prm --json").json();
+  EXPECT_EQ(summary["input"]["data"]["coordinate_system"], "geographic");
+  EXPECT_EQ(summary["input"]["significance"]["stop_after"], 50);
+  EXPECT_NEAR(summary["results"]["clusters"].at(0)["expected"], 11.0 / 3, 1e-12);
+}
+
+TEST_F(ScanFiles, APathStartsAtTheWorkingDirectoryAndMayHoldTodaysDate) {
+  const auto month = [] {
+    const std::time_t now = std::time(nullptr);
+    const std::tm* today = std::localtime(&now);
+    return fmt::format("{}-{:02}", today->tm_year + 1900, today->tm_mon + 1);
+  };
+  fs::create_directories(folder / "job/data");
+  folder.write("job/data/b.cas", read_file(folder / "a.cas"));
+  folder.write("job/a.geo", read_file(folder / "a.geo"));
+  for (const char* cases : {"job/data/b.cas", "data/b.cas"}) {
+    folder.write("job/s.prm", settings + "ResultsFile=job/r<Year>-<0m>\nCaseFile=" + cases);
+    const std::string before = month();
+    EXPECT_EQ(run_sheaf(folder, "job/s.prm").status, 0);
+    EXPECT_TRUE(fs::remove(folder / ("job/r" + before)) ||
+                fs::remove(folder / ("job/r" + month())));
+  }
+}
+
+TEST_F(ScanFiles, TheReportHasTheFieldsAndLinesThatScriptsSeek) {
+  folder.write("a.geo", "A 0 0\nA2 0 0\nB 1 0\nC 5 0\n7 9 1\nD 20 0\n");
+  folder.write("b.cas", "A2 60 2020/1/1\nB 40 2020/1/1\nC 1 2020/1/1\nD 2 2020/1/1\n");
+  folder.write("b.ctl",
+               "A 9 2020/1/1\nB 30 2020/1/1\nC 90 2020/1/1\n7 90 2020/1/1\nD 90 2020/1/1\n");
+  const std::string asked =
+      "CaseFile=b.cas\nControlFile=b.ctl\nResultsFile=r.txt\nReportClusterRank="
+      "y\nReportGiniClusters=y\n"
+      "GiniIndexClusterReportingType=1\nSpatialMaxima=20,50";
+  ASSERT_EQ(run_with(asked, "--AnalysisType 1 --ModelType 1").status, 0);
+  const std::string report = read_file(folder / "r.txt");
+  EXPECT_THAT(report,
+              HasSubstr("1.Location IDs included.: A, A2, B\n  Overlap with clusters.: 2, 3\n"));
+  EXPECT_THAT(
+      report,
+      HasSubstr(
+          "  Monte Carlo rank......: 1/100\n  P-value...............: < 0.00000000000000001\n"));
+  std::istringstream text(report);
+  std::vector<std::string> lines(17);
+  for (std::string& line : std::span(lines).subspan(1)) std::getline(text, line);
+  EXPECT_EQ(lines[9], "Purely Spatial analysis");
+  EXPECT_THAT(lines[16], testing::StartsWith("Study period"));
+
+  ASSERT_EQ(run_with(asked, "--AnalysisType 1 --ModelType 1 --IsotonicScan 1").status, 0);
+  EXPECT_THAT(read_file(folder / "r.txt"),
+              HasSubstr("  Step 1................: A, A2\n  Step 2................: B\n"));
+}
+
+TEST_F(ScanFiles, StratifiedInTimeAMemberExpectsAtTheWindowsRate) {
+  folder.write("b.cas", "A 8 2020/1/3\nA 2 2020/1/4\nB 1 2020/1/4\nC 1 2020/1/1\n");
+  folder.write("b.ctl", "A 2 2020/1/3\nB 30 2020/1/3\nC 57 2020/1/4\n7 9 2020/1/2\n");
+  ASSERT_EQ(
+      run_with("CaseFile=b.cas\nControlFile=b.ctl\nTimeTrendAdjustmentType=4\nResultsFile=r.txt\n"
+               "CensusAreasReportedClustersASCII=y",
+               "--ModelType 1")
+          .status,
+      0);
+  // The cluster expects 10 x 8 / 40 + 2 x 3 / 60 cases, and its one member 12 x 11 / 100.
+  EXPECT_THAT(read_file(folder / "r.gis.txt"),
+              testing::ContainsRegex(" 10 +2\\.10 .* 10 +1\\.32 "));
+}
+
+TEST_F(ScanFiles, OutputThatIsNotMadeIsNamed) {
+  EXPECT_THAT(run_with("CaseFile=a.cas\nResultsFile=r.txt\nOutputGoogleEarthKML="
+                       "y\nOutputGoogleMaps=n\nCriticalValue=y")
+                  .err,
+              HasSubstr("these settings ask for: OutputGoogleEarthKML, CriticalValue\n"));
+}
+
+TEST_F(ScanFiles, ADataSetWithNobodyInAClusterHasZeros) {
+  folder.write("a.ctl", "A 1 2020/1/4\nB 9 2020/1/1\nC 9 2020/1/2\n7 9 2020/1/3\n");
+  folder.write("b.cas", "C 1 2020/1/2\n");
+  folder.write("b.ctl", "7 2 2020/1/3\n");
+  EXPECT_EQ(run_with("CaseFile=a.cas\nControlFile=a.ctl\nCaseFile2=b.cas\nControlFile2=b.ctl\n"
+                     "MultipleDataSetsPurposeType=1\nResultsFile=r.txt",
+                     "--ModelType 1")
+                .status,
+            0);
+  EXPECT_THAT(read_file(folder / "r.txt"),
+              HasSubstr("  Relative risk.........: 0\n  Percent cases in area.: 0\n"));
+}
+
+TEST_F(ScanFiles, CountsOfTensOfMillionsKeepTheirCluster) {
+  folder.write("t.csv", "x,cases,population\n0,3e7,1e8\n1,3e6,1e8\n3,3e6,1e8\n");
+  EXPECT_NEAR(clusters("model: poisson\ndata: {file: t.csv, x: x}").at(0)["llr"],
+              3e7 * std::log(2.5) + 6e6 * std::log(0.25), 1e-5);
+}
+
 TEST_F(ScanFiles, AllRefusalsComeAtOnce) {
   const Finished done = run_with(
       "CaseFile=a.cas\nPerformStandardDrilldown=y\nPerformPowerEvaluation=y\nColour="
@@ -118,7 +294,10 @@ TEST_F(ScanFiles, ResultsGoWhereTheFileSaysAndLoseNothing) {
   folder.write("res/r.col.txt", "annotated");
   EXPECT_EQ(run_with(asked).status, 0);
   EXPECT_EQ(read_file(folder / "res/r.col.txt.before-sheaf"), "annotated");
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "res"), {}), 4);
+  // rsatscan removes the report after each run, and leaves some of the others.
+  fs::remove(folder / "res/r.txt");
+  EXPECT_THAT(run_with(asked).err, Not(HasSubstr("before-sheaf")));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "res"), {}), 5);
 
   fs::remove_all(folder / "res");
   fs::create_directory(folder / "res");

@@ -141,11 +141,10 @@ void expect_same_report(const fs::path& found_file, const fs::path& wanted_file)
   for (std::size_t k = 0; k < wanted.size(); ++k) {
     for (const auto& [label, text] : wanted[k]) {
       if (label == "P-value" && text[0] == '<') {
-        EXPECT_LE(std::stod(found[k].at(label)), std::stod(text.substr(1)));
+        EXPECT_EQ(found[k].at(label), text);
       } else if (label == "P-value") {
         expect_digits(std::stod(found[k].at(label)), wanted[k], label);
-      } else if (label != "Overlap with clusters" &&
-                 !(label.starts_with("Coordinates") && text.find(" km") == std::string::npos)) {
+      } else if (!(label.starts_with("Coordinates") && text.find(" km") == std::string::npos)) {
         EXPECT_EQ(found[k].contains(label) ? found[k].at(label) : "nothing", text)
             << label << " of cluster " << k + 1;
       }

@@ -78,7 +78,7 @@ Checksum read_text_rows(const std::filesystem::path& path, const SatscanLayout& 
 }  // namespace
 
 Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayout& layout,
-                           const FileProgress& progress, const RowSink& sink) {
+                           const FileProgress& progress, const RowSink& sink, bool ragged) {
   std::vector<std::int64_t> columns;
   for (const std::string& field : layout.fields) {
     columns.push_back(to_integer(field).value_or(0));
@@ -89,7 +89,7 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
     }
   }
   std::vector<std::string_view> mapped;
-  std::int64_t rows = 0;
+  std::int64_t rows = layout.dbase ? 0 : layout.skip;  // SaTScan counts those too
   std::string id;
   const RowSink map = [&](std::int64_t line, std::span<const std::string_view> fields) {
     mapped.clear();
@@ -97,9 +97,14 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
     if (!columns.empty()) id = fmt::format("location{}", ++rows);
     for (std::size_t k = 0; k < columns.size(); ++k) {
       if (columns[k] > std::ssize(fields)) {
-        throw InputError(path, line,
-                         fmt::format("the layout takes column {}, but this row has {}", columns[k],
-                                     fields.size()));
+        if (ragged && k > 0) break;
+        throw InputError(
+            path, line,
+            fmt::format("the layout takes column {}, but this row has {}{}", columns[k],
+                        fields.size(),
+                        fields.size() > 1 || layout.dbase
+                            ? ""
+                            : ": " + excerpt(fields[0]) + " lacks the layout's separator"));
       }
       const std::string_view word = layout.fields[k];
       mapped.push_back(columns[k] > 0  ? fields[columns[k] - 1]
@@ -108,7 +113,8 @@ Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayou
                                        : word);
     }
     // A spreadsheet pads short rows.
-    while (columns.empty() && !mapped.empty() && mapped.back().empty() && layout.separator != ' ')
+    while ((ragged || (columns.empty() && layout.separator != ' ')) && mapped.size() > 1 &&
+           mapped.back().empty())
       mapped.pop_back();
     sink(line, mapped);
   };

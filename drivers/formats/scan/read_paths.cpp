@@ -22,17 +22,19 @@ void ScanReader::read_ragged(Part part, const InputFile& file,
   const std::string key = ScanDataError(part, -1, "").subject();
   JoinedTable::Source source{file.path};
   bool empty = true;
-  file.on_read(read_satscan_rows(file.path, layout_of(options_.layouts, key), file.progress,
-                                 [&](std::int64_t line, Fields fields) {
-                                   empty = false;
-                                   try {
-                                     if (!take(fields)) return;
-                                   } catch (const std::invalid_argument& error) {
-                                     throw InputError(file.path, line, error.what());
-                                   }
-                                   origin(part).rows.push_back(std::ssize(source.lines));
-                                   source.lines.push_back(line);
-                                 }));
+  file.on_read(read_satscan_rows(
+      file.path, layout_of(options_.layouts, key), file.progress,
+      [&](std::int64_t line, Fields fields) {
+        empty = false;
+        try {
+          if (!take(fields)) return;
+        } catch (const std::invalid_argument& error) {
+          throw InputError(file.path, line, error.what());
+        }
+        origin(part).rows.push_back(std::ssize(source.lines));
+        source.lines.push_back(line);
+      },
+      true));
   if (empty) throw InputError(file.path, 0, "the file has no rows");
   origin(part).table.sources.push_back(std::move(source));
 }

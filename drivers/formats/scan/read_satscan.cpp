@@ -18,10 +18,10 @@ double number_at(const JoinedTable& file, std::size_t field, std::int64_t row) {
 }
 
 JoinedTable load(const InputFile& file, const std::string& what, int least_fields,
-                 const SatscanLayouts& layouts) {
+                 const SatscanLayouts& layouts, bool may_be_empty = false) {
   Table table = read_satscan_file(file.path, least_fields, file.progress, layout_of(layouts, what));
   file.on_read(table.checksum);
-  if (table.rows() == 0) throw InputError(file.path, 0, "the file has no " + what);
+  if (table.rows() == 0 && !may_be_empty) throw InputError(file.path, 0, "the file has no " + what);
   JoinedTable loaded{.columns = std::move(table.columns), .rows = table.rows()};
   loaded.sources.push_back({file.path, std::move(table.lines)});
   return loaded;
@@ -42,7 +42,8 @@ JoinedTable ScanReader::load_file(const std::optional<InputFile>& file, const st
     throw DataError(set_ == 0 ? "data" : "data.further_sets",
                     fmt::format("the key '{}' is missing; it takes a path", key));
   }
-  JoinedTable loaded = load(*file, key, least_fields, *layouts_);
+  JoinedTable loaded = load(*file, key, least_fields, *layouts_,
+                            part == Part::cases && !files_->further_sets.empty());
   keep_origin(part, loaded);
   return loaded;
 }
@@ -199,6 +200,7 @@ void ScanReader::read_with_population(const JoinedTable& cases, const SatscanSet
 void ScanReader::read_set(const SatscanSet& files) {
   layouts_ = &files.layouts;
   const JoinedTable cases = load_file(files.cases, "cases", Part::cases, 2);
+  if (cases.rows == 0) return leave_out_set(*files.cases);
   if (options_.model == ScanModel::poisson &&
       (files.population || !is_purely_temporal(options_.analysis))) {
     read_with_population(cases, files);
@@ -211,8 +213,31 @@ void ScanReader::read_set(const SatscanSet& files) {
     const JoinedTable controls = load_file(files.controls, "controls", Part::controls, 2);
     read_counts(Part::controls, controls, is_dated(controls, {}));
   }
-  if (std::ranges::count(study_.data.cases, set_++, &ScanCount::data_set) == 0)
+  const auto has_cases = [&](const ScanCount& row) {
+    return row.data_set == set_ && row.count != 0;
+  };
+  if (!files_->further_sets.empty() && std::ranges::none_of(study_.data.cases, has_cases))
+    return leave_out_set(*files.cases);
+  if (study_.data.cases.empty())
     throw InputError(files.cases->path, 0, "all its rows are left out");
+  ++set_;
+}
+
+/// In daily surveillance, one of several may well have nothing to report.
+void ScanReader::leave_out_set(const InputFile& cases) {
+  ScanData& data = study_.data;
+  for (const auto& [part, rows] : {std::pair{Part::cases, &data.cases},
+                                   {Part::controls, &data.controls},
+                                   {Part::population, &data.population}}) {
+    std::erase_if(*rows, [&](const ScanCount& row) { return row.data_set == set_; });
+    origin(part).rows.resize(rows->size());
+  }
+  study_.empty_sets.push_back(study_.set_number(set_));
+  if (study_.empty_sets.size() > files_->further_sets.size())
+    throw InputError(cases.path, 0, "there are no cases in this data set, or in any other");
+  study_.notes.push_back(
+      {"empty_data_set", fmt::format("data set {} is left out, since {} has no cases for it",
+                                     study_.empty_sets.back(), cases.name)});
 }
 
 ScanInput ScanReader::read_files(const SatscanFiles& files) && {

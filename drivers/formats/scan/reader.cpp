@@ -191,6 +191,12 @@ void ScanInput::locate(const DataError& error) const {
   if (table.sources.size() == 1) throw InputError(table.sources[0].file, 0, error.what());
 }
 
+int ScanInput::set_number(int set) const {
+  int number = set + 1;
+  for (const int empty : empty_sets) number += empty <= number ? 1 : 0;
+  return number;
+}
+
 double ScanInput::peak_bytes(const ScanPlan& plan) const {
   // A table has a population in each row, even where they have become one census.
   const std::size_t people = data.stepwise_population && !data.population.empty()

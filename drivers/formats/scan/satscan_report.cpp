@@ -1,5 +1,9 @@
 // The text report. Scripts find a cluster's fields by their labels, so those are SaTScan's.
 
+#include <map>
+#include <set>
+#include <span>
+
 #include <fmt/format.h>
 
 #include "sheaf/formats/scan/detail/results.hpp"
@@ -45,7 +49,15 @@ std::string recurrence_text(double time, bool generic) {
 
 class Report {
  public:
-  explicit Report(const SatscanRun& run) : run_(run) {}
+  explicit Report(const SatscanRun& run) : run_(run) {
+    for (int i = 0; i < std::ssize(result_.locations); ++i) {
+      if (const int first = result_.locations[i].merged_into; first != i)
+        joined_[first].insert(data_.locations[i].id);
+    }
+    for (std::size_t k = 0; k < result_.clusters.size() && options_.listing.gini; ++k) {
+      for (const int member : result_.clusters[k].members) holders_[member].push_back(k + 1);
+    }
+  }
 
   std::string write() && {
     static constexpr std::array analyses{"Purely Spatial",
@@ -56,10 +68,11 @@ class Report {
                                          "Seasonal Temporal",
                                          "Spatial Variation in Temporal Trends"};
     static constexpr std::array rates{"high", "low", "high or low"};
-    text_ = fmt::format("\n{} analysis, by the {} model, for {} rates.\n",
+    // rsatscan's summary goes by the numbers of the lines: 9 to 11, and from 15.
+    text_ = fmt::format("\n\n\n\n\n\n\n{} analysis\nfor {} rates\nby the {} model.\n",
                         analyses.at(static_cast<std::size_t>(options_.analysis)),
-                        sheaf::detail::rules_of(options_.model).name,
-                        rates.at(static_cast<std::size_t>(options_.rates)));
+                        rates.at(static_cast<std::size_t>(options_.rates)),
+                        sheaf::detail::rules_of(options_.model).name);
     section("SUMMARY OF DATA");
     summarise();
     section(result_.clusters.empty() ? "No clusters were found." : "CLUSTERS DETECTED");
@@ -85,7 +98,8 @@ class Report {
   /// A long value goes on after a comma, under its start.
   void line(const std::string& lead, const std::string& label, std::string value,
             std::size_t width = 35) {
-    std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
+    std::ranges::replace_if(
+        value, [](unsigned char c) { return c < ' '; }, ' ');
     std::string start = fmt::format("{}{:.<{}}: ", lead, label, width);
     const std::size_t room = page_width - start.size();
     for (std::string_view rest = value; !rest.empty(); start.assign(start.size(), ' ')) {
@@ -130,12 +144,23 @@ class Report {
     if (model == ScanModel::exponential) each_set("Total individuals", people);
     each_set("Total number of cases",
              [](const ScanTally& t) { return std::to_string(t.observed); });
+    if (model == ScanModel::bernoulli) {
+      each_set("Percent cases", [](const ScanTally& t) {
+        return satscan_number(100 * static_cast<double>(t.observed) / t.population, 1);
+      });
+    }
+    if (model == ScanModel::exponential) {
+      each_set("Total censored", [](const ScanTally& t) {
+        return std::to_string(std::llround(t.population) - t.observed);
+      });
+    }
     if (has_annual_rates())
       each_set("Annual cases / 100000",
                [&](const ScanTally& t) { return satscan_number(annual_rate(t), 1); });
     if (model == ScanModel::normal) {
       each_set("Mean", [](const ScanTally& t) { return two(t.mean_inside); });
       each_set("Variance", [](const ScanTally& t) { return two(t.variance); });
+      each_set("Standard deviation", [](const ScanTally& t) { return two(std::sqrt(t.variance)); });
     }
     if (options_.analysis == ScanAnalysis::trends)
       line("", "Time trend", trend_text(result_.totals[0].trend_inside));
@@ -144,23 +169,56 @@ class Report {
   void describe(const ScanCluster& cluster, std::size_t rank) {
     if (rank > 1) text_ += '\n';
     lead_ = fmt::format("{}.", rank);
-    const auto id = [&](int member) { return data_.locations[member].id; };
-    field("Location IDs included", cluster.everywhere ? "All" : list_of(cluster.members, id));
+    field("Location IDs included", cluster.everywhere ? "All" : ids_of(cluster.members));
+    if (options_.listing.gini) field("Overlap with clusters", overlaps(cluster, rank));
     if (!cluster.everywhere && run_.shows_coordinates()) locate(cluster);
     if (options_.listing.gini) field("Gini Cluster", cluster.gini ? "Yes" : "No");
     if (result_.plan.time_windows > 1 || is_prospective(options_.analysis))
       field("Time frame", fmt::to_string(fmt::join(run_.dates(cluster), " to ")));
-    if (cluster.tallies.size() == 1) tally(cluster, 0);
+    if (!run_.has_several_sets()) tally(cluster, 0);
     if (!run_.has_no_llr()) field("Log likelihood ratio", fmt::format("{:.6f}", cluster.llr));
     if (run_.has_no_llr() || !options_.ellipses.empty())
       field("Test statistic", fmt::format("{:.6f}", cluster.test_statistic));
+    if (run_.output.rank) place_among_replicates(cluster, rank);
     judge(cluster);
-    if (!cluster.steps.empty()) list_steps(cluster.steps);
-    for (std::size_t set = 0; set < cluster.tallies.size() && cluster.tallies.size() > 1; ++set) {
+    if (!cluster.steps.empty()) list_steps(cluster.steps, cluster.members);
+    for (std::size_t set = 0; set < cluster.tallies.size() && run_.has_several_sets(); ++set) {
       if (!cluster.tallies[set].counts) continue;
-      text_ += fmt::format("{}Data Set #{}\n", lead_, set + 1);
+      text_ += fmt::format("{0}Data Set #{1} (set {1})\n", lead_,
+                           run_.input.set_number(static_cast<int>(set)));
       tally(cluster, set);
     }
+  }
+
+  [[nodiscard]] std::string ids_of(std::span<const int> members) const {
+    return list_of(members, [&](int member) {
+      const std::string& id = data_.locations[member].id;
+      const auto others = joined_.find(member);
+      return others == joined_.end() ? id
+                                     : fmt::format("{}, {}", id, fmt::join(others->second, ", "));
+    });
+  }
+
+  [[nodiscard]] std::string overlaps(const ScanCluster& cluster, std::size_t rank) const {
+    std::set<std::size_t> others;
+    for (const int member : cluster.members)
+      others.insert(holders_.at(member).begin(), holders_.at(member).end());
+    others.erase(rank);
+    return others.empty() ? "No Overlap" : fmt::to_string(fmt::join(others, ", "));
+  }
+
+  /// An iterative scan has new replicates for each cluster.
+  [[nodiscard]] const std::vector<double>& maxima_for(std::size_t rank) const {
+    return options_.iterations && rank > 1 ? result_.later_null_maxima.at(rank - 2)
+                                           : result_.null_maxima;
+  }
+
+  void place_among_replicates(const ScanCluster& cluster, std::size_t rank) {
+    const std::vector<double>& maxima = maxima_for(rank);
+    if (maxima.empty()) return;
+    const auto reached = std::ranges::count_if(
+        maxima, [&](double maximum) { return maximum > cluster.test_statistic - 1e-9; });
+    field("Monte Carlo rank", fmt::format("{}/{}", reached + 1, maxima.size() + 1));
   }
 
   void locate(const ScanCluster& cluster) {
@@ -206,14 +264,17 @@ class Report {
       field("Standard deviation", two(std::sqrt(own.variance)));
       return;
     }
+    // One of several data sets may have nobody in the cluster.
+    const double ratio = own.expected > 0 ? observed / own.expected : 0;
     field("Expected cases", two(own.expected));
     if (has_annual_rates())
-      field("Annual cases / 100000",
-            satscan_number(annual_rate(result_.totals[set]) * observed / own.expected, 1));
-    field("Observed / expected", two(observed / own.expected));
-    if (run_.has_relative_risk()) field("Relative risk", two(own.relative_risk));
+      field("Annual cases / 100000", satscan_number(annual_rate(result_.totals[set]) * ratio, 1));
+    field("Observed / expected", two(ratio));
+    if (run_.has_relative_risk())
+      field("Relative risk", two(own.expected > 0 ? own.relative_risk : 0));
     if (model == ScanModel::bernoulli)
-      field("Percent cases in area", satscan_number(100 * observed / own.population, 1));
+      field("Percent cases in area",
+            satscan_number(observed > 0 ? 100 * observed / own.population : 0, 1));
     if (options_.analysis != ScanAnalysis::trends) return;
     field("Inside time trend", trend_text(own.trend_inside));
     field("Outside time trend", trend_text(own.trend_outside));
@@ -242,34 +303,41 @@ class Report {
           }));
   }
 
-  void list_steps(const std::vector<ScanStep>& steps) {
+  void list_steps(const std::vector<ScanStep>& steps, std::span<const int> members) {
     field("Steps in risk function", std::to_string(steps.size()));
+    for (std::size_t k = 0, first = 0; k < steps.size(); first = steps[k++].members)
+      field(fmt::format("Step {}", k + 1), ids_of(members.first(steps[k].members).subspan(first)));
     field("Radius for each step", list_of(steps, [&](auto& s) { return length(s.radius); }));
     field("Number of cases by step",
           list_of(steps, [](auto& s) { return std::to_string(s.observed); }));
     field("Expected cases by step", list_of(steps, [](auto& s) { return two(s.expected); }));
+    field("Observed/expected by step", list_of(steps, [](auto& s) {
+            return two(static_cast<double>(s.observed) / s.expected);
+          }));
     field("Relative risk by step", list_of(steps, [](auto& s) { return two(s.relative_risk); }));
   }
 
   void judge(const ScanCluster& cluster) {
     if (!cluster.p_value) return;
     const auto gumbel = [](double p) {
-      return p < 1e-15 ? fmt::format("{:.17f}", p) : satscan_number(p, 2);
+      return p <= 1e-17 ? "< " + satscan_number(p, 1) : satscan_number(p, 2);
     };
     field("P-value", cluster.gumbel ? gumbel(*cluster.p_value)
                                     : fmt::format("{:.{}f}", *cluster.p_value,
                                                   std::to_string(options_.replicates).size()));
-    if (run_.output.gumbel && cluster.gumbel_p_value)
-      field("Gumbel P-value", gumbel(*cluster.gumbel_p_value));
     if (cluster.recurrence_interval)
       field("Recurrence interval",
             recurrence_text(*cluster.recurrence_interval, run_.input.generic_times));
+    if (run_.output.gumbel && cluster.gumbel_p_value)
+      field("Gumbel P-value", gumbel(*cluster.gumbel_p_value));
   }
 
   const SatscanRun& run_;
   const ScanData& data_ = run_.input.data;
   const ScanOptions& options_ = run_.options;
   const ScanResult& result_ = run_.result;
+  std::map<int, std::set<std::string_view>> joined_;  ///< The others at a location's point.
+  std::map<int, std::vector<std::size_t>> holders_;   ///< The clusters of a location, by rank.
   std::string text_;
   std::string lead_;  ///< A cluster's number, and then as many spaces.
 };

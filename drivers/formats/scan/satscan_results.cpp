@@ -21,6 +21,11 @@ std::string entry_of(const std::string& name, std::string_view content) {
                      crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()));
 }
 
+/// A hidden file repeats those lines, since scripts remove or move the report and leave the rest.
+std::string list_name(const std::vector<ResultFile>& files) {
+  return "." + files.back().name + ".sheaf";
+}
+
 std::string content_of(const fs::path& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > (std::uintmax_t{1} << 32U))
@@ -112,15 +117,19 @@ std::vector<ResultFile> satscan_results(const std::string& name, const ScanInput
 
 Notes move_others_aside(const fs::path& folder, const std::vector<ResultFile>& files) {
   if (files.empty()) return {};
-  std::string report = content_of(folder / files.back().name);
-  if (!report.starts_with(title)) report.clear();
+  const auto own = [&](const std::string& name) {
+    std::string content = content_of(folder / name);
+    return content.starts_with(title) ? content : std::string();
+  };
+  const std::string report = own(files.back().name);
+  const std::string entries = report + own(list_name(files));
   std::vector<std::string> moved;
   for (const ResultFile& file : files) {
     const fs::path path = folder / file.name;
     if (!fs::exists(fs::symlink_status(path))) continue;
-    if (!report.empty() &&
-        (&file == &files.back() ||
-         report.find('\n' + entry_of(file.name, content_of(path))) != std::string::npos))
+    if (&file == &files.back()
+            ? !report.empty()
+            : entries.find('\n' + entry_of(file.name, content_of(path))) != std::string::npos)
       continue;
     std::string aside = file.name + ".before-sheaf";
     for (int k = 2; fs::exists(fs::symlink_status(folder / aside)); ++k)
@@ -140,21 +149,28 @@ Notes write_satscan_results(const fs::path& folder, const std::vector<ResultFile
   const auto hidden = [&](const ResultFile& file) {
     return folder / fmt::format(".{}.{}", file.name, getpid());
   };
+  const auto write = [&](const ResultFile& file) {
+    std::ofstream out(hidden(file), std::ios::binary);
+    out << file.content;
+    out.close();
+    if (!out)
+      throw std::system_error(errno, std::generic_category(),
+                              "cannot write " + (folder / file.name).string());
+  };
+  if (files.empty()) return {};
+  ResultFile list{list_name(files), std::string(title)};
+  for (const ResultFile& file : files) list.content += entry_of(file.name, file.content);
   try {
-    for (const ResultFile& file : files) {
-      std::ofstream out(hidden(file), std::ios::binary);
-      out << file.content;
-      out.close();
-      if (!out)
-        throw std::system_error(errno, std::generic_category(),
-                                "cannot write " + (folder / file.name).string());
-    }
+    std::ranges::for_each(files, write);
+    write(list);
     Notes notes = move_others_aside(folder, files);
     for (const ResultFile& file : files) fs::rename(hidden(file), folder / file.name);
+    fs::rename(hidden(list), folder / list.name);
     return notes;
   } catch (...) {
     std::error_code ignored;
     for (const ResultFile& file : files) fs::remove(hidden(file), ignored);
+    fs::remove(hidden(list), ignored);
     throw;
   }
 }

@@ -16,23 +16,27 @@ class Sheet {
   Sheet(bool text, bool dbase) : as_text_(text), as_dbase_(dbase) {}
 
   /// `digits` is for the text, where 0 gives a whole number and -1 all the digits.
-  void number(const char* name, double value, int digits = 2, int decimals = 10) {
-    if (naming_) return fields_.push_back({name, 'N', number_width, decimals});
+  void number(const char* name, double value, int digits = 2, int decimals = 10,
+              int width = number_width) {
+    if (naming_) return fields_.push_back({name, 'N', width, decimals});
     const bool known = std::isfinite(value);
     if (as_text_) {
       std::string text = !known       ? "n/a"
                          : digits < 0 ? fmt::to_string(value)
                                       : satscan_number(value, digits);
       if (text.size() > number_width) text = fmt::format("{:.{}g}", value, digits < 0 ? 12 : 6);
-      fmt::format_to(std::back_inserter(text_), "{:<19} ", text);
+      fmt::format_to(std::back_inserter(text_), "{:<{}} ", text, width);
     }
     if (!as_dbase_) return;
     std::string text = known ? fmt::format("{:.{}f}", value, decimals) : "";
     if (text.size() > number_width) text = fmt::format("{:.12g}", value);
-    record_ += fmt::format("{:>19}", text);
+    record_ += fmt::format("{:>{}}", text, width);
   }
 
   void count(const char* name, double value) { number(name, value, 0, 0); }
+  void percent(const char* name, double part, double whole) {
+    number(name, whole == 0 ? 0 : 100 * part / whole, 1, 1, 5);
+  }
 
   void words(const char* name, std::string value, int width) {
     if (naming_) return fields_.push_back({name, 'C', width});
@@ -42,7 +46,8 @@ class Sheet {
            (static_cast<unsigned char>(value[end]) & 0xC0U) == 0x80)
       --end;
     value.resize(end);
-    std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
+    std::ranges::replace_if(
+        value, [](unsigned char c) { return c < ' '; }, ' ');
     value.resize(width, ' ');
     if (as_text_) text_ += value + "  ";
     if (as_dbase_) record_ += value;
@@ -158,7 +163,7 @@ class Tables {
         const ScanTally& tally = cluster.tallies[set];
         const auto start_row = [&](double category) {
           sheet.count("CLUSTER", rank);
-          sheet.count("DATASET", set + 1);
+          sheet.count("DATASET", run_.input.set_number(set));
           sheet.count("CATEGORY", category);
         };
         if (!categories_) {
@@ -269,7 +274,7 @@ class Tables {
     put_tally(sheet, tally.counts ? tally : ScanTally{.counts = false});
     if (run_.has_population()) sheet.number("POPULATION", population);
     if (model_ == ScanModel::bernoulli)
-      sheet.number("PCT_CASES", 100 * static_cast<double>(tally.observed) / population, 1, 1);
+      sheet.percent("PCT_CASES", static_cast<double>(tally.observed), population);
     sheet.end_row();
   }
 
@@ -279,7 +284,7 @@ class Tables {
     sheet.number("EXPECTED", category.expected);
     sheet.number("ODE", category.expected > 0 ? category.group_observed_over_expected : 0);
     sheet.number("REL_RISK", category.group_relative_risk);
-    sheet.number("PCT_CASES", 100 * observed / static_cast<double>(tally.observed), 1, 1);
+    sheet.percent("PCT_CASES", observed, static_cast<double>(tally.observed));
     sheet.end_row();
   }
 
@@ -323,7 +328,7 @@ class Tables {
 
   void put_risk(Sheet& sheet, const std::string& id, int set, const ScanTally& tally) const {
     sheet.words("LOC_ID", id, id_width_);
-    if (sets_ > 1) sheet.count("DATASET", set + 1);
+    if (run_.has_several_sets()) sheet.count("DATASET", run_.input.set_number(set));
     if (model_ == ScanModel::normal) {
       sheet.number("MEAN", tally.observed > 0 ? tally.mean_inside : 0);
       sheet.number("STD", tally.observed > 0 ? std::sqrt(tally.variance_inside) : 0);
@@ -342,22 +347,24 @@ class Tables {
   ScanModel model_ = run_.options.model;
   int sets_ = static_cast<int>(run_.result.totals.size());
   bool categories_ = model_ == ScanModel::ordinal || model_ == ScanModel::multinomial;
-  bool one_tally_ = sets_ == 1 && !categories_;
+  bool one_tally_ = !run_.has_several_sets() && !categories_;
   bool ellipses_ = !run_.options.ellipses.empty();
   bool trends_ = run_.options.analysis == ScanAnalysis::trends;
   int id_width_ = 30;
   ScanCluster blank_;
 };
 
-/// A cluster of one point becomes a small circle, so that a map shows it.
+/// A cluster of one point becomes a small circle, so that a map shows it. So does one along a
+/// network, which has no outline.
 Shape shape_of(const ScanInput& input, const ScanCluster& cluster) {
   if (cluster.everywhere) return {};
   if (cluster.shape != 1 && cluster.radius > 0) return {outline_of(input, cluster)};
   const double least = input.data.geographic ? 100 : 1e-6;
+  const bool round = cluster.radius > 0 && input.data.network.empty();
   Shape rings;
   for (const GeoPolygon& polygon :
-       circle_polygons(input.on_map(input.center(cluster)),
-                       cluster.radius > 0 ? cluster.radius : least, input.sphere_radius()))
+       circle_polygons(input.on_map(input.center(cluster)), round ? cluster.radius : least,
+                       input.sphere_radius()))
     rings.insert(rings.end(), polygon.begin(), polygon.end());
   return rings;
 }

@@ -99,7 +99,9 @@ void add_details(const ScanInput& input, const ScanResult& result, const ScanClu
                              json);
   for (std::size_t k = 0; k < cluster.tallies.size(); ++k) {
     const ScanTally& tally = cluster.tallies[k];
-    Json set{{"name", k < input.set_names.size() ? input.set_names[k] : std::to_string(k + 1)},
+    Json set{{"name", k < input.set_names.size()
+                          ? input.set_names[k]
+                          : std::to_string(input.set_number(static_cast<int>(k)))},
              {"counts", tally.counts},
              {"observed", tally.observed},
              {"expected", tally.expected},

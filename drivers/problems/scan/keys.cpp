@@ -347,6 +347,10 @@ Key satscan_key() {
            .example("true"),
        boolean("headers", "In the text tables; true if left out").example("false"),
        boolean("gumbel", "Add a column of Gumbel p-values").example("true"),
+       boolean("rank", "Report each cluster's rank among the replicates").example("true"),
+       list("ignored", "A parameter file's settings that ask for other output; a note names them",
+            text("", ""))
+           .example("[OutputGoogleEarthKML]"),
        choice("precision", "Of a purely temporal cluster's dates; day if left out",
               precision_names().all())
            .example("month")});

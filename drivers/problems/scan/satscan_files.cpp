@@ -41,6 +41,7 @@ std::optional<formats::SatscanOutput> satscan_output(const Value& input) {
   read_if_given(wanted, "shapefile", output.shapefile);
   read_if_given(wanted, "headers", output.headers);
   read_if_given(wanted, "gumbel", output.gumbel);
+  read_if_given(wanted, "rank", output.rank);
   if (wanted.has("precision"))
     output.precision = precision_names().value(wanted["precision"].text());
   return output;
@@ -50,14 +51,19 @@ void write_satscan_files(run::Job& job, run::Outputs& outputs, const Study& stud
                          const ScanOptions& options, const ScanResult& result) {
   const std::optional<formats::SatscanOutput> output = satscan_output(job.input);
   if (!output || !outputs.has_folder()) return;
-  const Value& file = job.input["output"]["satscan"]["file"];
+  const Value& wanted = job.input["output"]["satscan"];
+  if (wanted.has("ignored")) {
+    job.note(fmt::format("sheaf does not make or send what these settings ask for: {}",
+                         fmt::join(wanted["ignored"].texts(), ", ")),
+             "ignored_settings");
+  }
+  const Value& file = wanted["file"];
   const fs::path directory = job.input["output"]["directory"].path();
   std::string text = file.path().string();
   std::ranges::replace(text, '\\', '/');
   fs::path path = text;
   if (path.filename().empty() || path.stem().string().starts_with('.'))
-    path.replace_filename("results");
-  if (!path.has_extension()) path += ".txt";
+    path.replace_filename("results.txt");
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   std::vector<formats::ResultFile> files =
       formats::satscan_results(path.filename(), study, options, result, *output);

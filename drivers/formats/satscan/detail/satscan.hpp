@@ -14,9 +14,9 @@ namespace sheaf::formats::detail {
 using RowSink = std::function<void(std::int64_t, std::span<const std::string_view>)>;
 
 /// Reads the rows that are not blank, from text that may be gzipped or from dBase. Quotes hold a
-/// field with separators. Throws InputError.
+/// field with separators. With `ragged`, a row may end before its layout does. Throws InputError.
 Checksum read_satscan_rows(const std::filesystem::path& path, const SatscanLayout& layout,
-                           const FileProgress& progress, const RowSink& sink);
+                           const FileProgress& progress, const RowSink& sink, bool ragged = false);
 
 /// The same as columns of text. All rows have the same number of fields, at least `least_fields`.
 /// There may be no rows.

@@ -54,6 +54,7 @@ class ScanReader {
                     ScanCount& count) const;
   void read_with_population(const JoinedTable& cases, const SatscanSet& files);
   void read_set(const SatscanSet& files);
+  void leave_out_set(const InputFile& cases);
 
   // read_paths.cpp
   /// take(fields) returns whether the row made an item.

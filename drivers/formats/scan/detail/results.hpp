@@ -26,6 +26,10 @@ struct SatscanRun {
   [[nodiscard]] bool has_no_llr() const;
   [[nodiscard]] bool has_relative_risk() const;
   [[nodiscard]] bool has_population() const;
+  /// With those that are left out, so that the columns are the same from day to day.
+  [[nodiscard]] bool has_several_sets() const {
+    return result.totals.size() + input.empty_sets.size() > 1;
+  }
   /// In kilometres, on the Earth.
   [[nodiscard]] double length(double given) const {
     return input.data.geographic ? given / 1000 : given;
