@@ -13,7 +13,7 @@ from .harness import Harness, duration, median_seconds, print_table, versus
 
 HEADLINE = "bernoulli/people:10000/centres:2500"
 # SaTScan finds a setting only in its own section.
-SECTIONS = {
+SECTIONS: dict[str, dict[str, object]] = {
     "Input": {
         "CaseFile": "a.cas",
         "ControlFile": "",
@@ -85,7 +85,7 @@ def cpu_seconds(folder: pathlib.Path, *command: str | pathlib.Path) -> float:
 
 def on_one_thread(harness: Harness, folder: pathlib.Path, name: str) -> list[str]:
     write_study(folder, name)
-    command = [harness.programs / "sheaf", "a.prm", "--space", "openmp", "--threads", "1"]
+    command = [str(harness.programs / "sheaf"), "a.prm", "--space", "openmp", "--threads", "1"]
     ours = float(np.median([cpu_seconds(folder, *command) for _ in range(3)]))
 
     def theirs(replicates: int) -> float:

@@ -1,6 +1,7 @@
 #include "input/satscan_parameters.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 

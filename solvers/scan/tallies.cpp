@@ -59,6 +59,7 @@ class Tallier {
       rates_[k].assign(study.intervals, study.rate(k));
       if (!study.stratified_in_time() || study.options.model != ScanModel::bernoulli) continue;
       std::vector<TimeWindow> each;
+      each.reserve(study.intervals);
       for (int interval = 0; interval < study.intervals; ++interval)
         each.push_back({interval, interval});
       const std::vector<SetTotals> own = set_totals(study, each);

@@ -1,5 +1,6 @@
 // The text report. Scripts find a cluster's fields by their labels, so those are SaTScan's.
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <span>
@@ -98,8 +99,7 @@ class Report {
   /// A long value goes on after a comma, under its start.
   void line(const std::string& lead, const std::string& label, std::string value,
             std::size_t width = 35) {
-    std::ranges::replace_if(
-        value, [](unsigned char c) { return c < ' '; }, ' ');
+    std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
     std::string start = fmt::format("{}{:.<{}}: ", lead, label, width);
     const std::size_t room = page_width - start.size();
     for (std::string_view rest = value; !rest.empty(); start.assign(start.size(), ' ')) {

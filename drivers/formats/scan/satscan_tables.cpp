@@ -1,5 +1,8 @@
 // SaTScan's tables, column for column.
 
+#include <algorithm>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "sheaf/formats/geojson/detail/geo_shapes.hpp"
@@ -46,8 +49,7 @@ class Sheet {
            (static_cast<unsigned char>(value[end]) & 0xC0U) == 0x80)
       --end;
     value.resize(end);
-    std::ranges::replace_if(
-        value, [](unsigned char c) { return c < ' '; }, ' ');
+    std::ranges::replace_if(value, [](unsigned char c) { return c < ' '; }, ' ');
     value.resize(width, ' ');
     if (as_text_) text_ += value + "  ";
     if (as_dbase_) record_ += value;
