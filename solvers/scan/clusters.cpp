@@ -151,6 +151,7 @@ std::vector<SitePlace> members_of(const ScanStudy& study, const Candidate& candi
   if (candidate.list >= 0)
     return places_of_window(study, candidate.list, candidate.sites, candidate.last_site);
   std::vector<SitePlace> all;
+  all.reserve(study.draw_order.size());
   for (const int site : study.draw_order) all.emplace_back(0, site);
   return all;
 }

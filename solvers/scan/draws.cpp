@@ -202,6 +202,7 @@ class RunDraws {
   void draw_categories() {
     const std::int64_t cells = std::ssize(set_.measure.values);
     std::vector<double> totals;
+    totals.reserve(set_.further.size());
     for (const TimeTable<double>& category : set_.further)
       totals.push_back(std::accumulate(category.values.begin(), category.values.end(), 0.0));
     std::vector<Lanes> unchosen(cells);
@@ -271,7 +272,8 @@ class RunDraws {
         states_[lane_] = stream_.state;
       }
       if (study_.intervals > 1) spread_few_over_time(site, few);
-      if ((cells += study_.intervals) < 100000) continue;
+      cells += study_.intervals;
+      if (cells < 100000) continue;
       cells = 0;
       if ((*go_on_)(), stop_) return;
     }

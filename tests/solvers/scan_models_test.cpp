@@ -150,7 +150,8 @@ class BruteForce {
     std::vector<int> list;
     double size = 0;
     for (const auto& [distance, site] : order) {
-      if ((size += study_.sizes[site]) > study_.max_size || distance > study_.max_distance) break;
+      size += study_.sizes[site];
+      if (size > study_.max_size || distance > study_.max_distance) break;
       list.push_back(site);
     }
     return list;
@@ -319,7 +320,7 @@ std::pair<ScanData, ScanOptions> random_study(unsigned seed) {
     for (int set = 0; set < sets; ++set) {
       if (model == ScanModel::poisson)
         data.population.push_back({.location = i, .count = 1.0 + below(9), .data_set = set});
-      for (int k = below(7); k-- > 0 || i + k == -1;) {
+      for (int k = below(7) + (i == 0 ? 1 : 0); k > 0; --k) {
         data.cases.push_back(
             {.location = i,
              .count = 1.0 + below(2),

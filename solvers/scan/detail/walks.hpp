@@ -114,6 +114,7 @@ struct SumWalk {
     for (int k = 0; k < width; ++k) {
       const int at = k * lanes;
       double* sum = sums + k * Lanes;
+      // NOLINTNEXTLINE(bugprone-branch-clone): the check does not look into OpenMP's loops
       if (end < tables.rows) {
         SHEAF_LANES
         for (int l = 0; l < Lanes; ++l) sum[l] += from[at + l] - to[at + l];
