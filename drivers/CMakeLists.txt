@@ -90,6 +90,8 @@ add_library(
   formats/scan/satscan_results.cpp
   formats/scan/satscan_tables.cpp
   formats/scan/write.cpp
+  formats/tracks/movement_tables.cpp
+  formats/tracks/target_geojson.cpp
   formats/tracks/target_table.cpp
   formats/tracks/track_answer.cpp
   formats/tracks/track_files.cpp
@@ -206,6 +208,7 @@ add_library(
   problems/scan/write.cpp
   problems/solver_section.cpp
   problems/table_section.cpp
+  problems/tracks/answer.cpp
   problems/tracks/figures.cpp
   problems/tracks/keys.cpp
   problems/tracks/read.cpp

@@ -101,9 +101,15 @@ add_library(
   scan/strips.cpp
   scan/study.cpp
   scan/tallies.cpp
+  tracks/encounters.cpp
+  tracks/movement.cpp
   tracks/parts.cpp
+  tracks/paths.cpp
+  tracks/polygon.cpp
   tracks/routes.cpp
   tracks/store.cpp
+  tracks/target_index.cpp
+  tracks/targets.cpp
   tracks/visits.cpp)
 # Fused multiply-adds would change the draws, and break ties in distance differently.
 set_source_files_properties(scan/census.cpp scan/clusters.cpp scan/draws.cpp scan/neighbours.cpp scan/reach.cpp
@@ -179,6 +185,7 @@ sheaf_add_per_space(
           scan/engine.cpp
           scan/neighbours.cpp
           scan/sum_engine.cpp
-          tracks/engine.cpp)
+          tracks/engine.cpp
+          tracks/path_engine.cpp)
 sheaf_precompile(sheaf_solvers <Kokkos_Core.hpp>)
 sheaf_precompile(sheaf_solvers_OpenMP <Kokkos_Core.hpp>)

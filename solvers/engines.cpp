@@ -9,7 +9,7 @@
 #include "sheaf/solvers/gp/detail/vecchia_engine.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
-#include "sheaf/solvers/tracks/detail/engine.hpp"
+#include "sheaf/solvers/tracks/detail/path_engine.hpp"
 
 namespace sheaf::detail {
 
@@ -59,6 +59,10 @@ std::unique_ptr<TrackEngine> make_track_engine(Space space, std::vector<double> 
   return dispatch(space, [&](const auto& exec) {
     return make_track_engine_on(exec, std::move(latitude), std::move(longitude));
   });
+}
+
+std::unique_ptr<PathEngine> make_path_engine(Space space, const PathPoints& paths) {
+  return dispatch(space, [&](const auto& exec) { return make_path_engine_on(exec, paths); });
 }
 
 std::vector<Patch> exterior_faces_of(const Mesh& mesh) { return exterior_faces_on(Host{}, mesh); }

@@ -27,7 +27,9 @@ add_executable(
   solvers/linear_reference_test.cpp
   solvers/scan_models_test.cpp
   solvers/scan_test.cpp
+  solvers/tracks_movement_test.cpp
   solvers/tracks_test.cpp
+  solvers/tracks_visits_test.cpp
   drivers/agreement_test.cpp
   drivers/checkpoint_test.cpp
   drivers/command_line_test.cpp
@@ -62,6 +64,7 @@ add_executable(
   drivers/table_test.cpp
   drivers/time_test.cpp
   drivers/tracks_driver_test.cpp
+  drivers/tracks_queries_test.cpp
   drivers/tracks_ranks_test.cpp
   drivers/tracks_reference_test.cpp
   drivers/vtk_test.cpp
@@ -98,7 +101,7 @@ gtest_discover_tests(sheaf_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 # The same answers on other thread counts. Nine reach the paths that only many threads take.
 foreach(threads 1 3 9)
   set(filter "*BandFactor*:*BandProduct*:Cholesky*:*/Gp.Every*:*/Gp.Spaces*:*/Kde.M*:*/Kde.Repl*:*/Scan.Match*:*/Tracks.Match*:*Cg*:*Multigrid*:*/Linear.*:*PatchTest*:*Reactions*:MatrixMarket.*")
-  string(APPEND filter ":Table.*:Neighbours*:*/Vecchia.Match*")
+  string(APPEND filter ":*/TrackMovement.*Match*:Table.*:Neighbours*:*/Vecchia.Match*")
   if(threads EQUAL 9)
     set(filter "*WideLevels*")
   endif()

@@ -45,7 +45,9 @@ TEST(Labels, KernelsViewsAndPhasesAreNamed) {
       {"spherical_kde/smooth.yaml", {"Kde::cross_validate"}},
       {"scan/districts.yaml", {"Scan::neighbours", "Scan::data", "Scan::draw", "Scan::replicates"}},
       {"scan/outbreak.yaml", {"Scan::replicates"}},
-      {"tracks/vans.yaml", {"Tracks::search"}}};
+      {"tracks/vans.yaml", {"Tracks::search"}},
+      {"tracks/zones.yaml", {"Tracks::follow"}},
+      {"tracks/couriers.yaml", {"Tracks::stops", "Tracks::encounters", "Tracks::measure"}}};
   const Folder folder;
   for (const auto& [input, expected] : phases) {
     const Finished run = Program(folder,

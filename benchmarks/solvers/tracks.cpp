@@ -1,9 +1,10 @@
-// Queries of a resident store, with a radius at which 1% of the points hit.
+// Queries of a resident store. Circles have a radius at which 1% of the points hit.
 
 #include "sheaf/solvers/tracks/tracks.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "timing.hpp"
@@ -46,7 +47,7 @@ TrackQuery one_in_a_hundred(TrackStore& store, bool uniform, std::int64_t target
   return query;
 }
 
-enum class Work { search, fetch, narrow };
+enum class Work { search, fetch, refetch, narrow, interpolate, interpolated_visits };
 
 void query(benchmark::State& state, Space space, bool uniform, Work work) {
   TrackStore store(space, make_points(uniform, state.range(0)));
@@ -55,11 +56,75 @@ void query(benchmark::State& state, Space space, bool uniform, Work work) {
     wanted.from = store.points(store.size() / 2, 1).time[0];
     wanted.to = store.points(store.size() / 2 + store.size() / 100, 1).time[0];
   }
+  wanted.interpolate = work == Work::interpolate || work == Work::interpolated_visits;
+  TrackHits hits;
   measure(state, [&] {
     const TrackCounts counts = store.search(wanted);
     state.counters["hit_share"] =
         static_cast<double>(counts.hits) / static_cast<double>(counts.selected);
     if (work == Work::fetch) benchmark::DoNotOptimize(store.hits());
+    if (work == Work::refetch) store.hits(hits);
+    if (work == Work::interpolated_visits)
+      state.counters["visits"] = static_cast<double>(store.visits().visits.size());
+    return 1;
+  });
+}
+
+/// Wavy rings of 100 vertices, about 6 km across, anywhere among the routes.
+std::vector<TrackShape> make_zones(std::int32_t count) {
+  constexpr double degree = std::numbers::pi / 180;
+  const TrackPoints centres = make_routes({count, count, 2, {50, 10}, 5e5});
+  std::vector<TrackShape> zones(count);
+  for (int k = 0; k < count; ++k) {
+    TrackShape::Line& ring = zones[k].polygons.emplace_back().emplace_back();
+    for (int i = 0; i < 100; ++i) {
+      const double angle = 3.6 * i * degree;
+      const double reach = 0.027 * (1 + 0.3 * std::sin(5 * angle + k) + 0.1 * std::sin(17 * angle));
+      ring.push_back({centres.latitude[k] + reach * std::sin(angle),
+                      centres.longitude[k] +
+                          reach * std::cos(angle) / std::cos(centres.latitude[k] * degree)});
+    }
+  }
+  return zones;
+}
+
+enum class ZoneWork { search, interpolate, visits, prepare_and_search };
+
+void zones(benchmark::State& state, Space space, ZoneWork work) {
+  TrackStore store(space, make_points(false, state.range(0)));
+  const std::vector<TrackShape> shapes = make_zones(static_cast<std::int32_t>(state.range(1)));
+  TrackQuery wanted{.shapes = TrackShapes(shapes),
+                    .interpolate = work == ZoneWork::interpolate,
+                    .match = TrackMatch::all};
+  measure(state, [&] {
+    if (work == ZoneWork::prepare_and_search) wanted.shapes = TrackShapes(shapes);
+    state.counters["hit_share"] =
+        static_cast<double>(store.search(wanted).hits) / static_cast<double>(store.size());
+    if (work == ZoneWork::visits) benchmark::DoNotOptimize(store.visits());
+    return 1;
+  });
+}
+
+enum class Movement { encounters, stops, summaries, order };
+
+/// Tracks of 1,000 points, which start within 100 km of one place.
+void movement(benchmark::State& state, Space space, Movement work) {
+  constexpr std::int64_t second = 1000000000;
+  const TrackPoints points =
+      make_routes({.points = state.range(0),
+                   .tracks = static_cast<std::int32_t>(state.range(0) / 1000),
+                   .center = {50, 10}});
+  TrackStore store(space, points);
+  if (work == Movement::order) {
+    return measure_after(
+        state, [&] { store = TrackStore(space, points); },
+        [&] { benchmark::DoNotOptimize(store.trips({})); });
+  }
+  measure(state, [&] {
+    state.counters["found"] = static_cast<double>(
+        work == Movement::encounters ? store.encounters({50, 10 * second}).size()
+        : work == Movement::stops    ? store.stops({50, 120 * second}).size()
+                                     : store.summaries({}).size());
     return 1;
   });
 }
@@ -94,6 +159,29 @@ const bool registered = [] {
       entry("search", Work::search)->Args({points, 100000});
       entry("fetch", Work::fetch);
       entry("narrow", Work::narrow);
+      if (uniform) continue;
+      entry("refetch", Work::refetch);
+      entry("interpolate", Work::interpolate);
+      entry("interpolated_visits", Work::interpolated_visits);
+    }
+    const std::string start = "tracks/" + to_string(space);
+    for (const auto& [name, work] : {std::pair{"search", ZoneWork::search},
+                                     {"interpolate", ZoneWork::interpolate},
+                                     {"visits", ZoneWork::visits},
+                                     {"prepare_and_search", ZoneWork::prepare_and_search}}) {
+      add(start + "/polygons/" + name,
+          [space, which = work](benchmark::State& state) { zones(state, space, which); })
+          ->ArgNames({"points", "targets"})
+          ->Args({points, 10000});
+    }
+    for (const auto& [name, work] : {std::pair{"encounters", Movement::encounters},
+                                     {"stops", Movement::stops},
+                                     {"summaries", Movement::summaries},
+                                     {"order", Movement::order}}) {
+      add(start + "/movement/" + name,
+          [space, which = work](benchmark::State& state) { movement(state, space, which); })
+          ->ArgName("points")
+          ->Arg(points);
     }
   }
   add("tracks/openmp/plain_pass", plain_pass)->ArgName("points")->Arg(points);

@@ -57,6 +57,7 @@ struct TargetTable {
   std::vector<TrackTarget> targets;
   std::vector<std::string> names;  ///< The row's number, where it has none.
   Notes notes;
+  TrackShapes shapes;  ///< In place of `targets`, for GeoJSON that is not all points.
 };
 
 /// The roles are latitude, longitude, name and radius. `radius` is for rows without their own.
@@ -64,6 +65,24 @@ struct TargetTable {
                                             const ColumnNames& names = {},
                                             std::optional<double> radius = {});
 
+/// By its name, or else by its first bytes.
+[[nodiscard]] bool is_geojson(const std::filesystem::path& path);
+/// A target for each feature with a geometry, called by its name, its id or its number. The roles
+/// are name and radius, among the properties. `radius` is for points and lines without their own.
+[[nodiscard]] TargetTable read_geojson_targets(std::span<const InputFile> files,
+                                               const ColumnNames& names = {},
+                                               std::optional<double> radius = {});
+
+struct GeoJsonText {
+  std::string text;
+  std::string label = "the GeoJSON";  ///< For errors.
+};
+
+[[nodiscard]] TargetTable parse_geojson_targets(const GeoJsonText& given,
+                                                const ColumnNames& names = {},
+                                                std::optional<double> radius = {});
+
+/// The numbers of dropped jumps go to the later points.
 /// All the store's ranks call it, and the first writes. It throws std::invalid_argument unless each
 /// track has a name and the points' numbers are below their count; an earlier file then stays.
 void save_track_store(const std::filesystem::path& path, const TrackStore& store,
@@ -74,6 +93,8 @@ struct TrackAnswer {
   TrackCounts counts;
   TrackHits hits;
   std::vector<TrackVisit> visits;
+  /// From TrackStore::visits. With these, only the table of hits needs the hits.
+  std::optional<std::vector<TrackApproach>> closest;
 };
 
 struct TrackOutput {
@@ -89,6 +110,24 @@ struct TrackOutput {
                                       std::span<const std::string> track_names,
                                       std::span<const std::string> target_names,
                                       const TrackAnswer& answer);
+
+// Durations are in seconds. These throw std::invalid_argument if a name is missing.
+
+[[nodiscard]] ResultTable stops_table(const std::vector<TrackStop>& stops,
+                                      std::span<const std::string> track_names);
+[[nodiscard]] ResultTable encounters_table(const std::vector<TrackEncounter>& encounters,
+                                           std::span<const std::string> track_names);
+[[nodiscard]] ResultTable summaries_table(const std::vector<TrackSummary>& summaries,
+                                          std::span<const std::string> track_names);
+[[nodiscard]] ResultTable trips_table(const std::vector<TrackTrip>& trips,
+                                      std::span<const std::string> track_names,
+                                      std::span<const std::string> target_names);
+[[nodiscard]] ResultTable points_table(const TrackPoints& points,
+                                       std::span<const std::string> track_names);
+
+/// One of these tables: as GeoJSON points if the path ends in .geojson, and otherwise as CSV.
+void write_track_table(const std::filesystem::path& path, const ResultTable& table,
+                       const FileProgress& progress = {});
 
 /// Writes answers with the tracks' names, which it prepares once.
 class TrackWriter {

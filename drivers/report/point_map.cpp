@@ -77,6 +77,15 @@ Html draw(const PointMap& map) {
       }
     }
   }
+  std::vector<formats::detail::GeoRing> lines = map.outlines;
+  for (formats::detail::GeoRing& line : lines) {
+    double last = middle;
+    for (auto& [x, y] : line) {
+      if (sphere) last = x = last + std::remainder(x - last, 360);
+      frame.x.include(x);
+      frame.y.include(y);
+    }
+  }
   frame.equalise(std::max(0.05, std::cos(latitude * std::numbers::pi / 180)), 1.08);
 
   const detail::ColourScale scale(map.values);
@@ -93,6 +102,14 @@ Html draw(const PointMap& map) {
   std::string svg =
       frame.axes(sphere ? "longitude" : map.x_label, sphere ? "latitude" : map.y_label) +
       paint(places);
+  for (const formats::detail::GeoRing& line : lines) {
+    svg += R"(<path fill="none" stroke="#c62828" stroke-width="2" d=")";
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      const Point at = frame.place({line[i][0], line[i][1]});
+      svg += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', at.x, at.y);
+    }
+    svg += R"("/>)";
+  }
   for (std::size_t k = 0; k < map.circles.size(); ++k) {
     const PointMap::Circle& circle = map.circles[k];
     const Point center = frame.place({unwrap(circle.x), circle.y});

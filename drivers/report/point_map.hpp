@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct PointMap {
   std::vector<Circle> circles;
   std::string x_label = "x";  ///< In the plane, like the next.
   std::string y_label = "y";
+  std::vector<std::vector<std::array<double, 2>>> outlines;  ///< Lines through x and y.
 };
 
 /// Both axes have the same scale; on a sphere, at the middle latitude. Many points become a picture

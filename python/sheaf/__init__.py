@@ -7,7 +7,7 @@
 `GaussianProcessRegressor` regression with error bars, with the covariances of `kernels`
 `SphericalKDE`             the density of directions, and its significance
 `scan`                     clusters of cases in space and time
-`Tracks`                   visits of GPS tracks to places
+`Tracks`                   visits, trips, stops and encounters of GPS tracks
 ========================== ==========================================================
 
 Importing starts no threads, no GPU and no MPI. They start with the first piece of work.
@@ -20,7 +20,7 @@ from . import _core, _program, fem, kernels, linalg
 from ._feedback import NumericsError, SheafWarning
 from ._run import Result, run
 from ._scan import scan
-from ._tracks import TrackResult, Tracks
+from ._tracks import TrackResult, Tracks, TrackTargets
 
 if TYPE_CHECKING:
     from ._gp import GaussianProcessRegressor
@@ -38,6 +38,7 @@ __all__ = [
     "SheafWarning",
     "SphericalKDE",
     "TrackResult",
+    "TrackTargets",
     "Tracks",
     "fem",
     "kernels",

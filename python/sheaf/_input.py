@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _meshes, _sparse, _tables
+from . import _core, _meshes, _shapes, _sparse, _tables
 from ._arrays import Floats, host_floats, library_of, to_host
 
 _DEEPEST = 100
@@ -72,6 +72,9 @@ def _convert(value: Any, keys: tuple[str, ...], components: int | None) -> Any:
 
 def _item(key: str, value: Any, above: tuple[str, ...], components: int | None) -> tuple[str, Any]:
     section = above[-1] if above else ""
+    if (key == "targets" or (section, key) == ("targets", "file")) and _shapes.is_shapes(value):
+        value = _shapes.as_object(value)
+        return key, value if key == "file" else {"file": value}
     if section in _SOURCES and key in ("file", "values") and _is_object(section, key, value):
         return "file", _as_object(section, value)
     if key in _SOURCES and section not in ("output", "probes", "values", "lines") and (key != "mass" or not above):

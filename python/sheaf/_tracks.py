@@ -1,5 +1,6 @@
-"""Which timed positions lay near which places, and for how long."""
+"""Where GPS tracks went: their visits, trips, stops and encounters."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -9,10 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _input, _ranks, _tables
+from . import _core, _input, _ranks, _shapes, _tables
 from ._arrays import host_floats
 from ._feedback import framed
 from ._frames import make_frame, plain_columns
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class TrackTargets:
+    """Targets that `Tracks.prepare` has read, checked and indexed, for any number of queries."""
+
+    _object: Any
+    _source: Any
+    _name_column: str
 
 
 class Tracks:
@@ -28,6 +38,8 @@ class Tracks:
         The columns that tell tracks apart; by default ``track`` or ``vehicle``.
     time_zone : str, optional
         Of times that have none. Without it, such timestamps count as they stand, and results have no zone either.
+    max_speed : float, optional
+        Metres a second. A point that its track could not reach is dropped, with a warning, and listed in `jumps`.
     space : {"auto", "openmp", "cuda"}
     comm : mpi4py communicator, optional
     **keys
@@ -57,6 +69,7 @@ class Tracks:
         time: str | None = None,
         track: str | Sequence[str] | None = None,
         time_zone: Any = None,
+        max_speed: float | None = None,
         space: str = "auto",
         comm: Any = None,
         **keys: Any,
@@ -64,6 +77,7 @@ class Tracks:
         files = _input.is_path(table) or isinstance(table, list | tuple)
         self._source = None if files else _tables.Source(table, clocks_are_utc=time_zone is None)
         data = _input.given_only(latitude=latitude, longitude=longitude, time=time, track=track, time_zone=time_zone)
+        data |= _input.given_only(max_speed=max_speed)
         data |= keys | {"file": table if self._source is None else self._source.as_object()}
         document = {"problem": "tracks", "data": data, "execution": {"space": space}}
         self._comm = comm
@@ -94,20 +108,30 @@ class Tracks:
         *,
         period: Any = None,
         max_gap: Any = None,
+        interpolate: bool | None = None,
+        match: str | None = None,
+        visit_ends: str | None = None,
         **columns: Any,
     ) -> "TrackResult":
-        """Give each point to the nearest target that holds it, and join those points into visits.
+        """Find the points that the targets hold, and the tracks' visits to them.
 
         Parameters
         ----------
-        targets : table, path, array of shape (n, 2), or list of dicts
-            Each has a latitude and a longitude, and perhaps a ``name`` and a ``radius``.
+        targets : table, path, array of shape (n, 2), list of dicts, shapes or TrackTargets
+            Each has a latitude and a longitude, and perhaps a ``name`` and a ``radius``. Points, lines and polygons
+            come as GeoJSON in a file or a dict, as a GeoDataFrame, or as Shapely geometries.
         radius : float or str, optional
-            Metres, for the targets that have none of their own; or the column that holds them.
+            Metres, for the points and lines that have none of their own; or the column that holds them.
         period : pair, or dict with "from" and "to", optional
             Both ends count, and either may be None. A date stands for its whole day, in the data's zone.
         max_gap : timedelta or str, optional
-            A longer gap between hits ends a visit; 5 minutes by default.
+            A longer gap ends a visit, and is not interpolated; 5 minutes by default.
+        interpolate : bool, optional
+            Join a track's points by great circles, so that visits have their true times and none is missed.
+        match : {"nearest", "all"}, optional
+            Which of the targets that hold a point count it; the nearest by default.
+        visit_ends : {"on_gap", "on_exit"}, optional
+            With "on_exit", being seen outside ends a visit too.
         **columns
             The columns of the targets, if they are not called ``latitude``, ``longitude`` and ``name``.
 
@@ -115,22 +139,129 @@ class Tracks:
         -------
         TrackResult
         """
-        query, source = self._read_query(targets, radius, period, max_gap, columns)
-        return TrackResult(self, self._store.answer(query), source, columns.get("name", "name"))
+        keys = _input.given_only(
+            period=period, max_gap=max_gap, interpolate=interpolate, match=match, visit_ends=visit_ends
+        )
+        query, source = self._read_targets(targets, radius, keys, columns)
+        name_column = targets._name_column if isinstance(targets, TrackTargets) else columns.get("name", "name")
+        return TrackResult(self, self._store.answer(query), source, name_column)
 
     def count(
-        self, targets: Any, radius: float | str | None = None, *, period: Any = None, **columns: Any
+        self,
+        targets: Any,
+        radius: float | str | None = None,
+        *,
+        period: Any = None,
+        match: str | None = None,
+        **columns: Any,
     ) -> NDArray[np.int64]:
         """The number of hits on each target, as `query` finds them. The hits themselves are not fetched."""
-        return self._store.count(self._read_query(targets, radius, period, None, columns)[0])
+        keys = _input.given_only(period=period, match=match)
+        return self._store.count(self._read_targets(targets, radius, keys, columns)[0])
+
+    def prepare(self, targets: Any, radius: float | str | None = None, **columns: Any) -> TrackTargets:
+        """Read targets as `query` does, once. For many polygons that takes longer than a query."""
+        query, source = self._read_targets(targets, radius, {}, columns)
+        return TrackTargets(query.targets(), source, columns.get("name", "name"))
+
+    def stops(self, diameter: float, min_duration: Any, *, period: Any = None, max_gap: Any = None) -> Any:
+        """Where each track stood still.
+
+        Parameters
+        ----------
+        diameter : float
+            Metres. No two points of a stop are farther apart.
+        min_duration : timedelta or str
+        period : pair or dict, optional
+            As for `query`.
+        max_gap : timedelta or str, optional
+            A longer gap between points ends a stop; by default none does.
+
+        Returns
+        -------
+        data frame
+            ``track``, ``arrival``, ``departure``, ``duration`` in seconds, ``points``, and their mean place.
+        """
+        return self._movement(period, max_gap, stops={"diameter": diameter, "min_duration": min_duration})
+
+    def encounters(self, distance: float, within: Any, *, period: Any = None, max_gap: Any = None) -> Any:
+        """Where two tracks met.
+
+        Parameters
+        ----------
+        distance : float
+        within : timedelta or str
+            Points of two tracks are a contact if they are at most these metres and this time apart.
+        period : pair or dict, optional
+            As for `query`.
+        max_gap : timedelta or str, optional
+            A longer gap between contacts ends an encounter; 5 minutes by default.
+
+        Returns
+        -------
+        data frame
+            ``track``, ``other_track``, ``start``, ``end``, ``duration`` in seconds, ``contacts``, and the closest.
+        """
+        return self._movement(period, max_gap, encounters={"distance": distance, "within": within})
+
+    def summarize(self, *, moving_speed: float | None = None, period: Any = None, max_gap: Any = None) -> Any:
+        """Each track's ``distance`` in metres, and its ``duration`` and ``moving_time`` in seconds.
+
+        A track moves between points that are at most `max_gap` apart, 5 minutes by default, if its speed is at least
+        `moving_speed`, 0.5 metres a second by default.
+        """
+        return self._movement(period, max_gap, summary=_input.given_only(moving_speed=moving_speed))
+
+    @property
+    def jumps(self) -> Any:
+        """The points that `max_speed` dropped, under their rows' labels."""
+        return self._frame_of_points(self._columns(self._from_first_rank(self._store.jumps())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a store, which `Tracks` and the program read several times faster than a table."""
         self._store.save(os.fsencode(path))
 
-    def _read_query(
-        self, targets: Any, radius: Any, period: Any, max_gap: Any, columns: dict[str, Any]
-    ) -> tuple[Any, _tables.Source | None]:
+    def _movement(self, period: Any, max_gap: Any, **kind: Any) -> Any:
+        query = self._read_query(kind | _input.given_only(period=period, max_gap=max_gap))
+        return make_frame(self._columns(self._from_first_rank(self._store.movement(query))))
+
+    def _from_first_rank(self, table: dict[str, Any]) -> dict[str, Any]:
+        return table if _ranks.handle_of(self._comm) is None else self._comm.bcast(table)
+
+    def _columns(self, table: dict[str, Any]) -> dict[str, Any]:
+        """With the tracks called as in the input, and times in its zone."""
+        for column in ("track", "other_track"):
+            if column in table and self._source is not None and self._track_column is not None:
+                _, positions, names = table[column]
+                table[column] = self._source.values_of(self._track_column, names)[positions]
+        return plain_columns(table, self._zone)
+
+    def _frame_of_points(self, columns: dict[str, Any]) -> Any:
+        rows, source = columns.pop("point") - 1, self._source
+        return make_frame(columns, rows if source is None else source.labels(source.positions(rows)))
+
+    def _read_query(self, keys: dict[str, Any]) -> Any:
+        if isinstance(period := keys.get("period"), list | tuple) and len(period) == 2:
+            keys = keys | {"period": {"from": period[0], "to": period[1]}}
+        data = {"file": "<Tracks>", **self._time_keys}
+        document = {"problem": "tracks", "data": data, "queries": [{"name": "query", **keys}]}
+        return self._store.read_query(_input.to_document(document))
+
+    def _read_targets(
+        self, targets: Any, radius: Any, keys: dict[str, Any], columns: dict[str, Any]
+    ) -> tuple[Any, Any]:
+        """The query, and what knows the targets' labels."""
+        if isinstance(targets, TrackTargets):
+            if radius is not None or columns:
+                raise ValueError("prepared targets already have their radii and names")
+            return self._read_query(keys | {"targets": {"file": targets._object}}), targets._source
+        if _shapes.is_shapes(targets):
+            if isinstance(radius, str):
+                columns, radius = {**columns, "radius": radius}, None
+            shapes = _shapes.Shapes(targets, columns.get("name"))
+            columns = {role: name for role, name in columns.items() if role != "name"}
+            targets = {**columns, "file": shapes.as_object()}
+            return self._read_query(keys | _input.given_only(targets=targets, radius=radius)), shapes
         if hasattr(targets, "to_frame") and getattr(targets, "ndim", 2) == 1:  # one row of a data frame
             targets = targets.to_frame().T
         listed = isinstance(targets, list | tuple)
@@ -144,7 +275,7 @@ class Tracks:
             places = np.atleast_2d(host_floats(targets, "the targets"))
             if places.ndim != 2 or places.shape[1] not in (2, 3) or np.isnan(places[:, :2]).any():
                 raise ValueError("each target needs a latitude and a longitude, and may have a radius")
-            if period is None and max_gap is None and places.shape[1] == 2 and isinstance(radius, int | float):
+            if not keys and places.shape[1] == 2 and isinstance(radius, int | float):
                 return _core.TrackQuery.of_places(places, radius), _POSITIONS
             targets = _input.columns_of(places, ("latitude", "longitude", "radius"))
             if np.ndim(radius) == 1 and "radius" not in targets:
@@ -156,11 +287,7 @@ class Tracks:
             targets = {**columns, "file": targets if source is None else source.as_object()}
         elif not any("name" in item for item in targets):
             source = _POSITIONS
-        if isinstance(period, list | tuple) and len(period) == 2:
-            period = {"from": period[0], "to": period[1]}
-        query = _input.given_only(name="query", targets=targets, radius=radius, period=period, max_gap=max_gap)
-        document = {"problem": "tracks", "data": {"file": "<Tracks>", **self._time_keys}, "queries": [query]}
-        return self._store.read_query(_input.to_document(document)), source
+        return self._read_query(keys | _input.given_only(targets=targets, radius=radius)), source
 
 
 # Stands for a table without names or labels, whose rows go by their positions.
@@ -180,9 +307,12 @@ class TrackResult:
         The points that a target holds, in order of time, under their rows' labels.
     counts : data frame
         Each target, with its ``hits`` and ``visits``.
+    trips : data frame
+        From each visit to the track's next: ``origin``, ``destination``, the times, and the ``distance`` travelled.
+        On several ranks, all must ask for it.
     """
 
-    def __init__(self, tracks: Tracks, answer: Any, targets: _tables.Source | None, name_column: str) -> None:
+    def __init__(self, tracks: Tracks, answer: Any, targets: Any, name_column: str) -> None:
         self._tracks, self._answer, self._targets, self._name_column = tracks, answer, targets, name_column
         self._fetched: dict[str, Any] = {}
         if _ranks.handle_of(tracks._comm) is not None:  # only the first rank has the hits
@@ -195,9 +325,12 @@ class TrackResult:
 
     @functools.cached_property
     def hits(self) -> Any:
-        columns = self._columns("hits")
-        rows, source = columns.pop("point") - 1, self._tracks._source
-        return make_frame(columns, rows if source is None else source.labels(source.positions(rows)))
+        return self._tracks._frame_of_points(self._columns("hits"))
+
+    @functools.cached_property
+    def trips(self) -> Any:
+        self._fetched["trips"] = self._tracks._from_first_rank(self._tracks._store.table(self._answer, "trips"))
+        return make_frame(self._columns("trips"))
 
     @functools.cached_property
     def counts(self) -> Any:
@@ -208,19 +341,19 @@ class TrackResult:
     def _columns(self, kind: str) -> dict[str, Any]:
         tracks = self._tracks
         table = self._fetched.pop(kind, None) or tracks._store.table(self._answer, kind)
-        if "track" in table and tracks._source is not None and tracks._track_column is not None:
-            _, positions, names = table["track"]
-            table["track"] = tracks._source.values_of(tracks._track_column, names)[positions]
-        if self._targets is not None:
-            _, positions, names = table["target"]
-            table["target"] = np.asarray(self._targets.values_of(self._name_column, names))[positions]
-        return plain_columns(table, tracks._zone)
+        for column in ("target", "origin", "destination"):
+            if column in table and self._targets is not None:
+                _, positions, names = table[column]
+                table[column] = np.asarray(self._targets.values_of(self._name_column, names))[positions]
+        return tracks._columns(table)
 
     def __repr__(self) -> str:
-        return "<sheaf.TrackResult: visits, hits, counts>"
+        return "<sheaf.TrackResult: visits, hits, counts, trips>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"visits": self.visits, "hits": self.hits, "counts": self.counts, "_answer": None}
+        alone = self._answer is not None and _ranks.handle_of(self._tracks._comm) is None
+        trips = {"trips": self.trips} if alone or "trips" in vars(self) else {}
+        return {"visits": self.visits, "hits": self.hits, "counts": self.counts, **trips, "_answer": None}
 
     def _repr_html_(self) -> str | None:
         if self._answer is None or _ranks.handle_of(self._tracks._comm) is not None:

@@ -24,6 +24,7 @@ struct State : Session {
 struct Answer {
   Query query;
   formats::TrackAnswer found;
+  bool has_hits = false;
 };
 
 /// From rows of latitude and longitude. The targets have no names yet.
@@ -31,13 +32,29 @@ Query query_of(const Given<const double>& given, double radius) {
   const Array<const double> places = as_array(given);
   if (places.columns() != 2 || places.memory() != Memory::host)
     throw std::invalid_argument("a target is a latitude and a longitude");
-  Query query{.name = "query", .max_gap = default_max_gap};
+  Query query{.name = "query"};
   query.search.targets.reserve(places.rows());
   for (std::int64_t row = 0; row < places.rows(); ++row) {
     const double* place = places.data() + row * places.strides()[0];
     query.search.targets.push_back({place[0], place[places.strides()[1]], radius});
   }
   return query;
+}
+
+template <class Content>
+Object object_of(const std::string& label, Content content) {
+  return {label, std::make_shared<const std::any>(std::move(content)), nb::none()};
+}
+
+Object geojson_object(const std::string& label, std::string text) {
+  return object_of(label, formats::GeoJsonText{std::move(text), label});
+}
+
+/// A query's targets, for other queries.
+Object targets_object(const Query& query) {
+  return object_of(
+      "<TrackTargets>",
+      formats::TargetTable{query.search.targets, query.target_names, {}, query.search.shapes});
 }
 
 class Store {
@@ -65,10 +82,12 @@ class Store {
     return to_numpy(worked([&] { return search(query).hits_per_target; }));
   }
 
+  /// Hits that the visits do not need wait until they are wanted, but not on several ranks.
   Answer answer(const Query& query) {
     return worked([&] {
-      Answer made{query, {search(query), state_->store.hits()}};
-      made.found.visits = find_visits(made.found.hits, query.max_gap);
+      Answer made{query, {search(query)}};
+      made.has_hits = !query.search.follows_tracks() || state_->job.communicator.size() > 1;
+      tracks::fetch_answer(state_->store, query, made.has_hits, made.found);
       for (std::vector<std::string>& names = made.query.target_names;
            names.size() < query.search.targets.size();)
         names.push_back(std::to_string(names.size() + 1));
@@ -76,17 +95,34 @@ class Store {
     });
   }
 
-  nb::dict table(const Answer& made, const std::string& kind) {
+  nb::dict table(Answer& made, const std::string& kind) {
     using Rows = formats::TrackOutput::Rows;
     const Rows rows = kind == "hits" ? Rows::hits : kind == "counts" ? Rows::counts : Rows::visits;
     return to_python(worked([&] {
-      return formats::track_table(rows, made.query.search, state_->data.names,
-                                  made.query.target_names, made.found);
+      const std::vector<std::string>& names = state_->data.names;
+      if (kind == "trips")
+        return tracks::list_trips(state_->store, names, made.query, made.found).table;
+      if (rows == Rows::hits) fetch_hits(made);
+      return formats::track_table(rows, made.query.search, names, made.query.target_names,
+                                  made.found);
     }));
   }
 
-  nb::str page(const Answer& made) {
+  /// Of stops, encounters or a summary.
+  nb::dict movement(const Query& query) {
+    return to_python(worked([&] {
+      return tracks::list_movement(state_->store, state_->data.names, query).value().table;
+    }));
+  }
+
+  nb::dict jumps() {
+    return to_python(
+        worked([&] { return formats::points_table(state_->store.jumps(), state_->data.names); }));
+  }
+
+  nb::str page(Answer& made) {
     return to_str(worked([&] {
+      fetch_hits(made);
       run::Job job = state_->next_job(true);
       tracks::record_answer(job, made.query, made.found);
       tracks::draw_map(job, tracks::sample_points(job, state_->store), made.query, made.found.hits);
@@ -106,6 +142,13 @@ class Store {
   std::string results;  ///< JSON
 
  private:
+  void fetch_hits(Answer& made) {
+    if (made.has_hits) return;
+    state_->store.search(made.query.search);
+    made.found.hits = state_->store.hits();
+    made.has_hits = true;
+  }
+
   TrackCounts search(const Query& query) {
     try {
       TrackCounts counts = state_->store.search(query.search);
@@ -123,7 +166,10 @@ class Store {
 }  // namespace
 
 void bind_tracks(nb::module_& module) {
-  nb::class_<Query>(module, "TrackQuery").def_static("of_places", query_of);
+  nb::class_<Query>(module, "TrackQuery")
+      .def_static("of_places", query_of)
+      .def("targets", targets_object);
+  module.def("geojson_object", geojson_object);
   const nb::class_<Answer> answer(module, "TrackAnswer");
   nb::class_<Store>(module, "TrackStore")
       .def(nb::init<nb::handle, const Ranks&>(), nb::arg(), nb::arg().none())
@@ -131,6 +177,8 @@ void bind_tracks(nb::module_& module) {
       .def("count", &Store::count)
       .def("answer", &Store::answer)
       .def("table", &Store::table)
+      .def("movement", &Store::movement)
+      .def("jumps", &Store::jumps)
       .def("page", &Store::page)
       .def("save", &Store::save)
       .def_ro("results", &Store::results);

@@ -6,7 +6,11 @@
 #include "sheaf/kernels/detail/staging.hpp"
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
+#include "sheaf/solvers/tracks/detail/contacts.hpp"
+#include "sheaf/solvers/tracks/detail/hit_order.hpp"
+#include "sheaf/solvers/tracks/detail/parts.hpp"
 #include "sheaf/solvers/tracks/detail/search.hpp"
+#include "sheaf/solvers/tracks/detail/workspace.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -25,8 +29,8 @@ class Engine final : public TrackEngine {
     if (count == 0 || first == end) return {0, 0, std::vector<std::int64_t>(count), 0, {}};
     const auto [filter, nearest] = index(targets);
     // The counts, their total and the sum of the distances come back in one copy.
-    const auto tally = room(tally_, count + 2, "sheaf::Tracks::tally");
-    room(hits_, (end - first) / 32 + 1024, "sheaf::Tracks::hits");
+    const auto tally = room(exec_, tally_, count + 2, "sheaf::Tracks::tally");
+    room(exec_, hits_, (end - first) / 32 + 1024, "sheaf::Tracks::hits");
     using Search = SearchPoints<Exec>;
     while (true) {
       fill(exec_, tally, 0);
@@ -43,19 +47,108 @@ class Engine final : public TrackEngine {
       if (!keep_hits) return counts;
       if (counts.hits <= std::ssize(hits_)) {
         found_ = counts.hits;
+        searched_ = {first, end};
         return counts;
       }
       hits_ = {};
       require_more_memory(space_of<Exec>, sizeof(TrackHit) * static_cast<double>(counts.hits),
                           "finding " + std::to_string(counts.hits) + " hits");
-      room(hits_, counts.hits, "sheaf::Tracks::hits");
+      room(exec_, hits_, counts.hits, "sheaf::Tracks::hits");
     }
   }
 
   [[nodiscard]] std::int64_t found() const override { return found_; }
 
-  [[nodiscard]] std::vector<TrackHit> hits() const override {
-    return download(exec_, Vector<Exec, TrackHit>(hits_.data(), found_));
+  void fetch_hits(const TrackPoints& host, TrackHits& into) override {
+    if (found_ == 0 || is_host<Exec>) resize(into);
+    if (found_ == 0) return;
+    const std::int64_t words = ceil_div(searched_.size(), 32);
+    const auto first = static_cast<std::uint32_t>(searched_.begin);
+    std::uint32_t* const marks = room(exec_, marks_, 2 * words, "sheaf::Tracks::marks").data();
+    fill(exec_, Vector<Exec, std::uint32_t>(marks, words), 0);
+    Kokkos::parallel_for("sheaf::Tracks::mark_hits", Range<Exec>(exec_, 0, found_),
+                         MarkHits{hits_.data(), first, marks});
+    Kokkos::parallel_scan("sheaf::Tracks::count_marks", ScanRange<Exec>(exec_, 0, words),
+                          CountMarks{marks, marks + words});
+    TrackPoints& points = into.points;
+    HitColumns columns{points.latitude.data(), points.longitude.data(), into.distance.data(),
+                       points.number.data(), into.target.data()};
+    const std::int64_t size = HitColumns::words * found_;
+    if constexpr (!is_host<Exec>)
+      columns =
+          HitColumns::in(room(exec_, ordered_, size, "sheaf::Tracks::ordered").data(), found_);
+    Kokkos::parallel_for("sheaf::Tracks::place_hits", Range<Exec>(exec_, 0, found_),
+                         PlaceHits{hits_.data(), first, marks, marks + words, latitude_.data(),
+                                   longitude_.data(), columns});
+    if constexpr (!is_host<Exec>) {
+      columns = HitColumns::in(landing_.fetch(exec_, ordered_.data(), size), found_);
+      resize(into);  // while the device works
+    }
+    exec_.fence();
+    const std::int64_t count = found_;
+#pragma omp parallel for if (count > 4096)
+    for (std::int64_t k = 0; k < count; ++k) {
+      const std::uint32_t position = columns.position[k];
+      points.time[k] = host.time[position];
+      points.track[k] = host.track[position];
+      points.number[k] = host.number[position];
+      if (is_host<Exec>) continue;
+      points.latitude[k] = columns.latitude[k];
+      points.longitude[k] = columns.longitude[k];
+      into.distance[k] = columns.distance[k];
+      into.target[k] = columns.target[k];
+    }
+  }
+
+  [[nodiscard]] std::vector<ContactGroup> contacts(const TrackPoints& host, std::int64_t first,
+                                                   std::int64_t owned_end,
+                                                   std::span<const std::uint32_t> slabs,
+                                                   const EncounterQuery& query) override {
+    const Kokkos::Profiling::ScopedRegion region("sheaf::Tracks::encounters");
+    const std::int64_t size = slabs.back();
+    const bool has_times = time_.size() > 0;
+    require_more_memory(space_of<Exec>,
+                        36.0 * size + (has_times || is_host<Exec> ? 0 : 12.0 * host.time.size()),
+                        "finding the encounters of " + std::to_string(size) + " points");
+    if (!has_times) {
+      track_ = borrow_staged(exec_, "sheaf::Tracks::tracks", std::span(host.track));
+      time_ = borrow_staged(exec_, "sheaf::Tracks::times", std::span(host.time));
+    }
+    const auto starts = borrow(exec_, "sheaf::Tracks::slabs", slabs);
+    const auto directions =
+        allocate<ContactGrid::Direction>(exec_, "sheaf::Tracks::directions", size);
+    const auto ends = allocate<std::uint32_t>(exec_, "sheaf::Tracks::buckets", size);
+    const auto entries = allocate<ContactGrid::Entry>(exec_, "sheaf::Tracks::entries", size);
+    const double reach2 = squared_chord_of(query.distance);
+    const double reach = std::sqrt(reach2) + 1e-15;
+    // Smaller cells would have each point look in more of them; larger ones, at more points.
+    const ContactGrid grid{time_.data() + first,
+                           track_.data() + first,
+                           starts.data(),
+                           static_cast<int>(slabs.size()) - 1,
+                           1 / std::max(6 * reach, 1e-8),
+                           directions.data(),
+                           ends.data(),
+                           entries.data()};
+    fill_grid(grid, first, size);
+    const auto slots = group_contacts(
+        {grid, reach, reach2, static_cast<std::uint64_t>(query.within),
+         static_cast<std::uint64_t>(std::max<std::int64_t>(query.max_gap, 1)), nullptr, 0, nullptr},
+        owned_end - first);
+
+    ListContacts list{slots.data(), latitude_.data() + first,          longitude_.data() + first,
+                      grid,         static_cast<std::uint32_t>(first), nullptr};
+    const ScanRange<Exec> all(exec_, 0, std::ssize(slots));
+    std::int64_t count = 0;
+    Kokkos::parallel_scan("sheaf::Tracks::count_contacts", all, list, count);
+    if (count > 1000000) {
+      require_more_memory(Space::openmp, 320.0 * count,
+                          "listing up to " + std::to_string(count) + " encounters");
+    }
+    const auto groups = allocate<ContactGroup>(exec_, "sheaf::Tracks::groups", count);
+    list.list = groups.data();
+    Kokkos::parallel_scan("sheaf::Tracks::list_contacts", all, list);
+    return download(exec_, groups);
   }
 
   void fetch_places(std::span<const std::uint32_t> positions, TrackPoints& into) const override {
@@ -87,14 +180,53 @@ class Engine final : public TrackEngine {
     }
   }
 
-  /// The start of a buffer that only grows, since a query is shorter than a few allocations.
-  template <class T>
-  Vector<Exec, T> room(Vector<Exec, T>& buffer, std::int64_t size, const char* label) const {
-    if (std::ssize(buffer) < size) {
-      buffer = {};
-      buffer = allocate<T>(exec_, label, size);
+  /// Makes the columns as long as the hits. Threads share the work of touching their memory.
+  void resize(TrackHits& hits) const {
+    const auto columns = [&](const auto& visit) {
+      each_column(hits.points, visit);
+      visit(hits.target);
+      visit(hits.distance);
+    };
+    const auto size = static_cast<std::size_t>(found_);
+    if (hits.target.capacity() < size)
+      columns([size](auto& column) {
+        column.clear();
+        reserve_large(column, size);
+      });
+#pragma omp parallel for schedule(dynamic) if (size > hits.target.size() + 10000)
+    for (int wanted = 0; wanted < 7; ++wanted) {
+      int number = 0;
+      columns([&](auto& column) {
+        if (number++ == wanted) column.resize(size);
+      });
     }
-    return Vector<Exec, T>(buffer.data(), size);
+  }
+
+  /// Sorts the points into the grid's buckets.
+  void fill_grid(const ContactGrid& grid, std::int64_t first, std::int64_t size) const {
+    fill(exec_, Vector<Exec, std::uint32_t>(grid.ends, size), 0);
+    Kokkos::parallel_for("sheaf::Tracks::count_buckets", Range<Exec>(exec_, 0, size),
+                         CountBuckets{latitude_.data() + first, longitude_.data() + first, grid});
+    Kokkos::parallel_scan("sheaf::Tracks::start_buckets", ScanRange<Exec>(exec_, 0, size),
+                          SumBefore{grid.ends, grid.ends});
+    Kokkos::parallel_for("sheaf::Tracks::fill_buckets", Range<Exec>(exec_, 0, size),
+                         FillBuckets{grid});
+  }
+
+  /// Tries larger tables until one holds all the groups.
+  Vector<Exec, ContactSlot> group_contacts(FindContacts find, std::int64_t owned) const {
+    const auto is_full = allocate<std::uint32_t>(exec_, "sheaf::Tracks::is_full", 1);
+    find.is_full = is_full.data();
+    for (std::uint64_t size = std::bit_ceil<std::uint64_t>(owned / 16 + 256);; size *= 8) {
+      require_more_memory(space_of<Exec>, sizeof(ContactSlot) * static_cast<double>(size),
+                          "a table for " + std::to_string(size) + " encounters");
+      const auto slots = zeros<ContactSlot>(exec_, "sheaf::Tracks::contacts", size);
+      fill(exec_, is_full, 0);
+      find.slots = slots.data();
+      find.slot_mask = size - 1;
+      Kokkos::parallel_for("sheaf::Tracks::contacts", Range<Exec>(exec_, 0, owned), find);
+      if (download(exec_, is_full)[0] == 0) return slots;
+    }
   }
 
   std::pair<CellFilter, NearestTarget> index(std::span<const TrackTarget> targets) {
@@ -113,13 +245,13 @@ class Engine final : public TrackEngine {
     const auto marks = static_cast<std::uint64_t>(count * (2 * parts + 1) * (2 * parts + 2));
     const int bits =
         std::clamp(static_cast<int>(std::bit_width(marks * 128)), 12, count > 1000000 ? 31 : 27);
-    const auto words = room(words_, std::int64_t{1} << (bits - 5), "sheaf::Tracks::filter");
+    const auto words = room(exec_, words_, std::int64_t{1} << (bits - 5), "sheaf::Tracks::filter");
     const CellFilter filter{
         words.data(), static_cast<int>(std::clamp(pole_to_pole / cell, 2.0, 0x1p26)), 32 - bits};
     fill(exec_, words, 0);
 
     if (!tree_ || tree_->sets().size != count) tree_.emplace(exec_, count, 1);
-    const auto given = room(targets_, count, "sheaf::Tracks::targets");
+    const auto given = room(exec_, targets_, count, "sheaf::Tracks::targets");
     Kokkos::deep_copy(exec_, given, as_view(targets));
     Kokkos::parallel_for("sheaf::Tracks::targets", Range<Exec>(exec_, 0, count),
                          PrepareTargets{given.data(), tree_->given().data(), filter});
@@ -139,6 +271,12 @@ class Engine final : public TrackEngine {
   Vector<Exec, std::int64_t> tally_;
   Vector<Exec, TrackHit> hits_;
   std::int64_t found_ = 0;
+  Share searched_;
+  Vector<Exec, std::uint32_t> marks_;
+  Vector<Exec> ordered_;
+  Landing<Exec> landing_;
+  Vector<Exec, const std::int64_t> time_;  ///< Only encounters need this and the next.
+  Vector<Exec, const std::int32_t> track_;
 };
 
 }  // namespace

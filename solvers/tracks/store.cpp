@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "sheaf/kernels/host/detail/host_sort.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
@@ -8,34 +9,20 @@
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
 #include "sheaf/solvers/tracks/detail/parts.hpp"
+#include "sheaf/solvers/tracks/detail/paths.hpp"
 
 namespace sheaf {
 namespace {
 
+using detail::bring_together;
 using detail::is_place;
+using detail::order_of;
+using detail::points_at;
+using detail::reorder;
+using detail::require;
 
 [[noreturn]] void refuse_place(std::int64_t row, double latitude, double longitude) {
   throw TrackRowError(row, detail::why_no_place(latitude, longitude));
-}
-
-template <class T>
-std::vector<T> gather(const std::vector<T>& column, std::span<const std::uint32_t> positions) {
-  std::vector<T> gathered(positions.size());
-#pragma omp parallel for if (positions.size() > 10000)
-  for (std::size_t i = 0; i < positions.size(); ++i) gathered[i] = column[positions[i]];
-  return gathered;
-}
-
-void reorder(TrackPoints& points, std::span<const std::uint32_t> order) {
-  detail::each_column(points, [&](auto& column) { column = gather(column, order); });
-}
-
-/// By time, and then by number: the order of a store on several ranks.
-std::vector<std::uint32_t> order_of(const TrackPoints& points) {
-  if (std::ranges::is_sorted(points.number)) return detail::argsort(points.time);
-  const std::vector<std::uint32_t> by_number =
-      detail::argsort(std::vector<std::int64_t>(points.number.begin(), points.number.end()));
-  return gather(by_number, detail::argsort(gather(points.time, by_number)));
 }
 
 bool is_in_order(const TrackPoints& points) {
@@ -47,36 +34,19 @@ bool is_in_order(const TrackPoints& points) {
   return true;
 }
 
-/// Brings all ranks' points to the first, in order. Returns that order, for further columns.
-std::vector<std::uint32_t> bring_together(const Communicator& comm, TrackPoints& points) {
-  detail::each_column(points,
-                      [&](auto& column) { column = detail::gathered(comm, std::move(column), 0); });
-  std::vector<std::uint32_t> order =
-      points.time.empty() ? std::vector<std::uint32_t>() : order_of(points);
-  reorder(points, order);
-  return order;
-}
-
-TrackPoints points_at(const TrackPoints& host, const detail::TrackEngine& engine,
-                      std::span<const std::uint32_t> positions) {
-  TrackPoints points{{},
-                     {},
-                     gather(host.time, positions),
-                     gather(host.track, positions),
-                     gather(host.number, positions)};
-  engine.fetch_places(positions, points);
-  return points;
-}
-
 /// The positions of the points in the query's period.
 detail::Share period_of(const TrackQuery& query, const std::vector<std::int64_t>& time) {
-  const std::int64_t earliest =
-      query.from || query.to
-          ? std::max(query.from.value_or(TrackPoints::no_time), TrackPoints::no_time + 1)
-          : TrackPoints::no_time;
-  const auto first = std::ranges::lower_bound(time, earliest);
-  const auto end = query.to ? std::upper_bound(first, time.end(), *query.to) : time.end();
-  return {first - time.begin(), end - time.begin()};
+  if (!query.from && !query.to) return {0, std::ssize(time)};
+  return detail::times_in({query.from, query.to}, time);
+}
+
+void check_period(const TrackPeriod& period) {
+  require(!period.from || !period.to || *period.from <= *period.to,
+          "the period ends before it starts");
+}
+
+void check_size(double value, const char* rule) {
+  require(value >= 0 && std::isfinite(value), rule, value);
 }
 
 /// `time` is this rank's, in order.
@@ -98,30 +68,10 @@ constexpr double hit_bytes = 44;
 /// In a list that has just grown, with an entry in the table of tracks and targets.
 constexpr double most_visit_bytes = 2 * sizeof(TrackVisit) + 48;
 
-/// The peak of TrackStore::hits: the hits with their positions and a column in transit. The first
-/// of several ranks then sorts those of all.
+/// The peak of TrackStore::hits. The first of several ranks sorts those of all.
 double fetching_bytes(const Communicator& comm, double own, double all) {
-  const double alone = (hit_bytes + 12) * own;
+  const double alone = hit_bytes * own;
   return comm.size() == 1 || comm.rank() > 0 ? alone : 16 * own + (hit_bytes + sorting_bytes) * all;
-}
-
-/// Sets the targets and distances in the store's order, and returns the positions.
-std::vector<std::uint32_t> put_in_order(const std::vector<detail::TrackHit>& found,
-                                        TrackHits& hits) {
-  std::vector<std::uint64_t> keys(found.size());
-  for (std::size_t i = 0; i < found.size(); ++i)
-    keys[i] = std::uint64_t{found[i].position} << 32U | i;
-  detail::sort_on_host(keys);
-  std::vector<std::uint32_t> positions(found.size());
-  hits.target.resize(found.size());
-  hits.distance.resize(found.size());
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    const detail::TrackHit& hit = found[static_cast<std::uint32_t>(keys[i])];
-    positions[i] = hit.position;
-    hits.target[i] = hit.target;
-    hits.distance[i] = hit.distance;
-  }
-  return positions;
 }
 
 }  // namespace
@@ -142,8 +92,9 @@ void check_track_points(const TrackPoints& points) {
 }
 
 void check_track_query(const TrackQuery& query) {
-  if (query.from && query.to && *query.to < *query.from)
-    throw std::invalid_argument("the period ends before it starts");
+  check_period({query.from, query.to});
+  require(query.max_gap >= 0, "the greatest gap must not be negative");
+  require(query.targets.empty() || query.shapes.empty(), "give targets or shapes, but not both");
   if (std::ssize(query.targets) > std::numeric_limits<std::int32_t>::max()) {
     throw std::length_error("more than 2,147,483,647 targets are beyond the limit");
   }
@@ -204,10 +155,59 @@ TrackStore::~TrackStore() = default;
 std::int64_t TrackStore::size() const { return size_; }
 
 Notes TrackStore::notes() const {
-  if (times_.missing == 0) return {};
-  return {{"points_without_time", std::to_string(times_.missing) + " of the " +
-                                      std::to_string(size_) +
-                                      " points have no time; they are in no period and no visit"}};
+  Notes notes;
+  if (times_.missing > 0) {
+    notes.push_back({"points_without_time",
+                     std::to_string(times_.missing) + " of the " + std::to_string(size_) +
+                         " points have no time; they are in no period and no visit"});
+  }
+  if (jump_count_ > 0) {
+    notes.push_back({"jumps_dropped",
+                     std::to_string(jump_count_) + " of the " +
+                         std::to_string(size_ + jump_count_) +
+                         (jump_count_ == 1 ? " points is" : " points are") +
+                         " dropped, as too far from the rest of the track for the limit on speed"});
+  }
+  return notes;
+}
+
+detail::Paths& TrackStore::paths() {
+  if (!paths_) paths_ = std::make_unique<detail::Paths>(space_, host_, *engine_, comm_);
+  return *paths_;
+}
+
+void TrackStore::drop_jumps(double max_speed) {
+  require(max_speed > 0, "the limit on speed must be positive", max_speed);
+  const std::vector<std::uint32_t> keys = paths().jumps(max_speed);
+  followed_ = false;
+  engine_->search({}, 0, 0, false);
+  if (keys.empty()) return;
+  paths_.reset();
+  std::vector<std::uint32_t> kept;
+  std::vector<std::uint32_t> dropped;
+  kept.reserve(host_.time.size());
+  for (std::uint32_t i = 0; i < host_.time.size(); ++i) {
+    const bool goes = std::ranges::binary_search(keys, comm_.size() > 1 ? host_.number[i] : i);
+    (goes ? dropped : kept).push_back(i);
+  }
+  TrackPoints jumps = points_at(host_, *engine_, dropped);
+  const auto add = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  add(jumps.latitude, jumps_.latitude);
+  add(jumps.longitude, jumps_.longitude);
+  add(jumps.time, jumps_.time);
+  add(jumps.track, jumps_.track);
+  add(jumps.number, jumps_.number);
+  bring_together(comm_, jumps);
+  jumps_ = std::move(jumps);
+  jump_count_ += std::ssize(keys);
+  size_ -= std::ssize(keys);
+  host_ = points_at(host_, *engine_, kept);
+  times_ = times_of(comm_, host_.time);
+  engine_.reset();
+  engine_ =
+      detail::make_track_engine(space_, std::move(host_.latitude), std::move(host_.longitude));
 }
 
 TrackPoints TrackStore::points(std::int64_t first, std::int64_t count, std::int64_t step) const {
@@ -236,40 +236,99 @@ TrackPoints TrackStore::points(std::int64_t first, std::int64_t count, std::int6
 TrackCounts TrackStore::search(const TrackQuery& query) {
   check_track_query(query);
   const auto [first, end] = period_of(query, host_.time);
-  TrackCounts counts = engine_->search(query.targets, first, end, true);
+  TrackCounts counts = query.follows_tracks() ? paths().search(query, true)
+                                              : engine_->search(query.targets, first, end, true);
+  followed_ = query.follows_tracks();
+  max_gap_ = query.max_gap;
   using detail::Reduce;
   counts.selected = detail::reduced<std::int64_t>(comm_, Reduce::sum, end - first);
   counts.hits = detail::reduced(comm_, Reduce::sum, counts.hits);
   counts.distance_sum = detail::reduced(comm_, Reduce::sum, counts.distance_sum);
   detail::reduce_all(comm_, Reduce::sum, std::span(counts.hits_per_target));
   if (counts.selected == 0) counts.notes.push_back({"empty_period", "no point is in the period"});
+  if (query.interpolate && !times_.range)
+    counts.notes.push_back({"nothing_to_interpolate", "no point has a time, so none are joined"});
   return counts;
 }
 
 TrackHits TrackStore::hits() const {
+  TrackHits found;
+  hits(found);
+  return found;
+}
+
+void TrackStore::hits(TrackHits& into) const {
+  if (followed_) {
+    into = paths_->hits();
+    return;
+  }
   const std::int64_t own = engine_->found();
   const std::int64_t all = detail::reduced(comm_, detail::Reduce::sum, own);
   detail::require_more_memory(Space::openmp, fetching_bytes(comm_, own, all),
                               "listing " + std::to_string(all) + " hits", comm_);
-  TrackHits hits;
-  const std::vector<std::uint32_t> positions = put_in_order(engine_->hits(), hits);
-  hits.points = points_at(host_, *engine_, positions);
-  if (comm_.size() == 1) return hits;
-  const std::vector<std::uint32_t> order = bring_together(comm_, hits.points);
-  hits.target = gather(detail::gathered(comm_, std::move(hits.target), 0), order);
-  hits.distance = gather(detail::gathered(comm_, std::move(hits.distance), 0), order);
-  return hits;
+  engine_->fetch_hits(host_, into);
+  if (comm_.size() > 1) bring_together(comm_, into);
+}
+
+TrackVisits TrackStore::visits() const {
+  if (followed_) return paths_->visits();
+  const TrackHits found = hits();
+  TrackVisits all{find_visits(found, max_gap_), {}};
+  all.closest.reserve(all.visits.size());
+  for (TrackVisit& visit : all.visits) {
+    const std::int64_t at = std::exchange(visit.closest, -1);
+    all.closest.push_back({found.distance[at], found.points.time[at], found.points.latitude[at],
+                           found.points.longitude[at]});
+  }
+  return all;
+}
+
+std::vector<TrackTrip> TrackStore::trips(std::span<const TrackVisit> visits) {
+  return paths().trips(visits);
+}
+
+std::vector<TrackStop> TrackStore::stops(const StopQuery& query) {
+  check_period(query.period);
+  check_size(query.diameter, "a stop's diameter must be finite and not negative");
+  require(query.min_duration >= 0 && query.max_gap.value_or(0) >= 0,
+          "a stop's duration and greatest gap must not be negative");
+  return paths().stops(query);
+}
+
+std::vector<TrackEncounter> TrackStore::encounters(const EncounterQuery& query) {
+  check_period(query.period);
+  check_size(query.distance, "an encounter's distance must be finite and not negative");
+  require(query.within >= 0 && query.max_gap >= 0,
+          "an encounter's time and greatest gap must not be negative");
+  return detail::find_encounters(space_, host_, *engine_, comm_, query);
+}
+
+std::vector<TrackSummary> TrackStore::summaries(const SummaryQuery& query) {
+  check_period(query.period);
+  check_size(query.moving_speed, "the moving speed must be finite and not negative");
+  require(query.max_gap >= 0, "the greatest gap must not be negative");
+  return paths().summaries(query);
 }
 
 TrackQueryPlan TrackStore::plan(const TrackQuery& query) {
   check_track_query(query);
+  followed_ = query.follows_tracks();
+  if (followed_) {
+    const std::int64_t own = paths().search(query, false).hits;
+    const std::int64_t all = detail::reduced(comm_, detail::Reduce::sum, own);
+    const double runs = sizeof(detail::TrackRun) * static_cast<double>(paths().run_count());
+    const double bytes = runs + detail::Paths::hit_bytes * (comm_.rank() > 0 ? own : all);
+    detail::require_more_memory(Space::openmp, bytes, "a query of " + std::to_string(all) + " hits",
+                                comm_);
+    return {all, bytes, bytes + 4 * runs};
+  }
   const auto [first, end] = period_of(query, host_.time);
   const std::int64_t own = engine_->search(query.targets, first, end, false).hits;
   const std::int64_t all = detail::reduced(comm_, detail::Reduce::sum, own);
   const double found = sizeof(detail::TrackHit) * static_cast<double>(own);
   const double fetching = fetching_bytes(comm_, own, all);
   const std::string what = "a query of " + std::to_string(all) + " hits";
-  if (space_ != Space::openmp) detail::require_more_memory(space_, found + 12.0 * own, what);
+  if (space_ != Space::openmp) detail::require_more_memory(space_, found + 32.0 * own, what);
   detail::require_more_memory(Space::openmp, fetching + (space_ == Space::openmp ? found : 0), what,
                               comm_);
   const double visiting = comm_.rank() > 0 ? 0 : (hit_bytes + most_visit_bytes) * all;

@@ -8,6 +8,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -16,14 +17,15 @@
 #include "sheaf/solvers/data_error.hpp"
 #include "sheaf/solvers/note.hpp"
 #include "sheaf/solvers/space.hpp"
+#include "sheaf/solvers/tracks/movement.hpp"
+#include "sheaf/solvers/tracks/targets.hpp"
 
 namespace sheaf {
 
 namespace detail {
+class Paths;
 class TrackEngine;
-}
-
-inline constexpr double earth_radius = 6371008.8;
+}  // namespace detail
 
 /// Equally long columns.
 struct TrackPoints {
@@ -42,25 +44,34 @@ struct TrackPoints {
                                             Array<const std::int64_t> time = {},
                                             Array<const std::int32_t> track = {});
 
-struct TrackTarget {
-  double latitude = 0;
-  double longitude = 0;
-  double radius = 0;
-};
+/// Which of the targets that hold a point count it. Inside a polygon the distance is 0.
+enum class TrackMatch { nearest, all };
+
+/// A gap above `max_gap` always ends a visit. With on_exit, so does being seen outside.
+enum class VisitEnds { on_gap, on_exit };
 
 /// With either bound, both inclusive, points without a time take no part.
 struct TrackQuery {
   std::vector<TrackTarget> targets;
   std::optional<std::int64_t> from;
   std::optional<std::int64_t> to;
-};
+  TrackShapes shapes;  ///< In place of `targets`.
+  /// Joins a track's successive points by great-circle arcs, if they are at most `max_gap` apart.
+  /// That changes the visits, and not the hits.
+  bool interpolate = false;
+  TrackMatch match = TrackMatch::nearest;
+  VisitEnds visit_ends = VisitEnds::on_gap;
+  std::int64_t max_gap = default_max_gap;
 
-/// A point or a target that is not a place, or whose radius is not one.
-class TrackRowError : public DataError {
- public:
-  TrackRowError(std::int64_t row, const std::string& cause) : DataError("places", {row}, cause) {}
-
-  [[nodiscard]] std::int64_t row() const { return position()[0]; }  ///< From 0.
+  /// The targets, or the centres of the shapes.
+  [[nodiscard]] std::span<const TrackTarget> places() const {
+    return shapes.empty() ? targets : shapes.centres();
+  }
+  /// Whether it needs the points in order of track, which a store makes once, when it is asked.
+  [[nodiscard]] bool follows_tracks() const {
+    return !shapes.empty() || interpolate || match != TrackMatch::nearest ||
+           visit_ends != VisitEnds::on_gap;
+  }
 };
 
 /// These throw TrackRowError for the first bad row, and std::invalid_argument for other faults.
@@ -75,7 +86,8 @@ struct TrackCounts {
   Notes notes;
 };
 
-/// In order of time, and then as given; those without a time come first.
+/// In order of time, and then as given; those without a time come first. A point with several
+/// targets has them in their order.
 struct TrackHits {
   TrackPoints points;
   std::vector<std::int32_t> target;
@@ -88,10 +100,15 @@ struct TrackVisit {
   std::int64_t arrival = 0;
   std::int64_t departure = 0;
   std::int64_t points = 0;
-  std::int64_t closest = 0;  ///< The position in the hits of the closest approach.
+  /// From find_visits, the position in the hits of the closest approach; otherwise -1.
+  std::int64_t closest = 0;
 };
 
-inline constexpr std::int64_t default_max_gap = 300'000'000'000;  ///< 5 minutes.
+/// In order of arrival.
+struct TrackVisits {
+  std::vector<TrackVisit> visits;
+  std::vector<TrackApproach> closest;  ///< For each.
+};
 
 /// The runs of one track's timed hits on one target with no gap above `max_gap`, by arrival.
 [[nodiscard]] std::vector<TrackVisit> find_visits(const TrackHits& hits,
@@ -135,8 +152,8 @@ struct TrackTimes {
 /// time, and destroy it before Kokkos is finalised.
 ///
 /// With ranks, each holds a part, and all make the same calls. Counts are of the whole, and only
-/// the first rank receives points and hits. Numbers must be distinct, for they order equal times;
-/// if left empty, they run through the parts in the order of the ranks.
+/// the first rank receives points, hits and other lists. Numbers must be distinct, for they order
+/// equal times; if left empty, they run through the parts in the order of the ranks.
 class TrackStore {
  public:
   /// Throws as check_track_points and plan_tracks do. Points already in order are not sorted again.
@@ -153,22 +170,50 @@ class TrackStore {
   [[nodiscard]] TrackPoints points(std::int64_t first, std::int64_t count,
                                    std::int64_t step = 1) const;
 
-  /// Gives each point in the time range to the nearest target whose radius holds it; of equally
-  /// near ones, the first. The hits stay in the space's memory until the next search.
+  /// Removes the points that their track could not have reached at this speed, in metres a second.
+  /// Each track keeps its longest run within the limit. From there, forwards and backwards, a
+  /// point goes if it is too far from the last one kept. Drops the hits of the last search.
+  void drop_jumps(double max_speed);
+  /// All that it has removed, in order of time.
+  [[nodiscard]] const TrackPoints& jumps() const { return jumps_; }
+
+  /// Gives each point in the time range to the nearest target that holds it, and of equally near
+  /// ones the first; or to all. The hits stay in the space's memory until the next search.
   TrackCounts search(const TrackQuery& query);
   /// Those of the last search. Like it, this throws std::length_error if they do not fit.
   [[nodiscard]] TrackHits hits() const;
+  /// The same, into memory that earlier hits have left, which is faster.
+  void hits(TrackHits& into) const;
+  /// Of the last search, by its rules.
+  [[nodiscard]] TrackVisits visits() const;
   /// Counts a query's hits without keeping them, and drops those of the last search. Throws
   /// std::length_error if they would not fit.
   [[nodiscard]] TrackQueryPlan plan(const TrackQuery& query);
 
+  /// One from each visit to the first of its track that starts no earlier than it ends, by
+  /// departure. Only the first rank's visits count.
+  [[nodiscard]] std::vector<TrackTrip> trips(std::span<const TrackVisit> visits);
+  /// By arrival.
+  [[nodiscard]] std::vector<TrackStop> stops(const StopQuery& query);
+  /// By start.
+  [[nodiscard]] std::vector<TrackEncounter> encounters(const EncounterQuery& query);
+  /// Of each track with a point in the period, by its number.
+  [[nodiscard]] std::vector<TrackSummary> summaries(const SummaryQuery& query);
+
  private:
+  detail::Paths& paths();
+
   TrackPoints host_;  ///< All but the places.
   std::unique_ptr<detail::TrackEngine> engine_;
   Communicator comm_;
   std::int64_t size_ = 0;
   TrackTimes times_;
   Space space_;
+  std::unique_ptr<detail::Paths> paths_;
+  bool followed_ = false;                   ///< Whether the last search followed the tracks.
+  std::int64_t max_gap_ = default_max_gap;  ///< Of the last search.
+  TrackPoints jumps_;
+  std::int64_t jump_count_ = 0;
 };
 
 }  // namespace sheaf

@@ -73,6 +73,35 @@ TEST(TracksOnRanks, RoutesGpxAndFewPointsGiveTheResultsOfOneRank) {
   expect_same_on_ranks(folder, "in.yaml", {3});
 }
 
+TEST(TracksOnRanks, QueriesThatFollowTracksGiveTheResultsOfOneRank) {
+  SHEAF_NEEDS_MPI();
+  const Folder folder;
+  folder.write("z.geojson", R"({"type": "FeatureCollection", "features": [
+    {"type": "Polygon", "coordinates": [[[0, 0], [0.3, 0.01], [0.01, 0.2]]]},
+    {"type": "LineString", "coordinates": [[-0.01, 0], [0.02, 0.01]]},
+    {"type": "Point", "coordinates": [0.005, 0]}]})");
+  folder.write("a.csv", table(600, 1));
+  folder.write("one.csv", table(1, 3));
+  for (const std::string data :
+       {"generate: {points: 20003, tracks: 70, spread: 3000}",
+        "file: a.csv, track: [vehicle, trip], max_speed: 20000", "file: one.csv"}) {
+    folder.write("in.yaml", "problem: tracks\ndata: {" + data + R"(}
+output: {store: true}
+queries:
+  - {targets: {file: z.geojson}, radius: 500, interpolate: true, trips: true}
+  - {targets: {file: z.geojson}, radius: 500, match: all, visit_ends: on_exit, trips: true}
+  - {stops: {diameter: 8000, min_duration: 1 second}, period: {from: 2026-01-01T00:00:05Z}}
+  - {encounters: {distance: 900, within: 3 seconds}, max_gap: 2 seconds}
+  - {summary: {}})");
+    const auto results = expect_same_on_ranks(folder, "in.yaml", {3})["results"];
+    if (results["points"] == 1) continue;
+    EXPECT_GT(results["queries"][1]["trips"], 0);
+    EXPECT_GT(results["queries"][2]["stops"], 0);
+    EXPECT_GT(results["queries"][3]["encounters"], 0);
+    EXPECT_GT(results.value("dropped_jumps", 1), 0);
+  }
+}
+
 TEST(TracksOnRanks, AFaultInAnyShareNamesItsLine) {
   SHEAF_NEEDS_MPI();
   const Folder folder;

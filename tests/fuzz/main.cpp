@@ -4,8 +4,16 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <stdexcept>
 
+#include "sheaf/solvers/detail/memory.hpp"
 #include "targets.hpp"
+
+// The library's needs Kokkos.
+void sheaf::detail::require_more_memory(Space /*space*/, double bytes, const std::string& what,
+                                        const Communicator& /*ranks*/) {
+  if (bytes > 1e8) throw std::length_error(what);
+}
 
 static const sheaf::test::FuzzTarget* chosen = nullptr;
 

@@ -22,6 +22,7 @@
 #include "sheaf/formats/satscan/detail/inequalities.hpp"
 #include "sheaf/formats/satscan/detail/satscan.hpp"
 #include "sheaf/formats/time/detail/date.hpp"
+#include "sheaf/formats/track_files.hpp"
 #include "sheaf/formats/tracks/detail/track_columns.hpp"
 #include "sheaf/formats/vtk.hpp"
 
@@ -158,7 +159,20 @@ bool times(std::string_view text) {
   return true;
 }
 
+/// GeoJSON, GPX or times.
 bool tracks(std::string_view bytes) {
+  if (bytes.starts_with('{')) {
+    bool read = false;
+    accepted<std::length_error>([&] {
+      read = accepted<InputError>([&] {
+        const TargetTable table = parse_geojson_targets({std::string(bytes)}, {}, 10);
+        require(table.names.size() == table.targets.size() + table.shapes.centres().size());
+        for (const TrackTarget& centre : table.shapes.centres())
+          require(std::abs(centre.latitude) <= 90 && std::abs(centre.longitude) <= 360);
+      });
+    });
+    return read;
+  }
   if (bytes.find('<') == std::string_view::npos) return times(bytes);
   return accepted<InputError>([&] {
     const TrackFile file = read_gpx(as_file(bytes));

@@ -160,6 +160,10 @@ def test_every_rank_gets_the_answers_of_one(script):
             yield sheaf.SphericalKDE(30, comm=comm).fit(20 * X).test(50).null_distribution
             yield sheaf.scan(towns(1), model="poisson", comm=comm).clusters[["llr", "p_value"]]
             yield sheaf.Tracks(fixes(1), comm=comm).query([[53.4, -3]], 700).hits.reset_index()[["index", "track"]]
+            tracks = sheaf.Tracks(fixes(1), comm=comm)
+            zone = {{"type": "Polygon", "coordinates": [[[-3, 53], [-2, 53], [-3, 54]]]}}
+            yield tracks.query(zone, interpolate=True, visit_ends="on_exit").trips[["track", "distance"]]
+            yield tracks.encounters(500, "1 minute")[["track", "other_track", "contacts"]]
         for shared, alone in zip(answers(MPI.COMM_WORLD), answers(None), strict=True):
             np.testing.assert_allclose(shared, alone, rtol=1e-6, atol=1e-6)
         with pytest.raises(ValueError, match="ranks differ"):

@@ -8,6 +8,7 @@
 namespace sheaf::formats {
 namespace {
 
+using detail::each;
 using detail::within;
 using Labels = ResultColumn::Labels;
 using Times = ResultColumn::Times;
@@ -28,31 +29,19 @@ bool is_whole(const TrackAnswer& answer, std::size_t targets, bool with_hits) {
   }
   const std::vector<std::int64_t>& stated = answer.counts.hits_per_target;
   if (with_hits || count > 0 ? counted != stated : stated.size() != targets) return false;
+  if (answer.closest && answer.closest->size() != answer.visits.size()) return false;
   return std::ranges::all_of(answer.visits, [&](const TrackVisit& visit) {
+    if (answer.closest) return within(visit.target, targets);
     return within(visit.closest, count) && visit.target == hits.target[visit.closest] &&
            visit.track == points.track[visit.closest];
   });
 }
 
-template <class Item, class Get>
-auto each(const std::vector<Item>& items, const Get& get) {
-  std::vector<std::decay_t<std::invoke_result_t<Get, const Item&>>> values(items.size());
-  std::ranges::transform(items, values.begin(), get);
-  return values;
-}
-
-ResultTable of_hits(const TrackHits& hits, Labels tracks, Labels targets) {
-  const TrackPoints& points = hits.points;
-  tracks.positions = points.track;
+ResultTable of_hits(const TrackHits& hits, const Labels& tracks, Labels targets) {
   targets.positions = hits.target;
-  ResultTable table(7);
-  table[0] = {"point", each(points.number, [](std::uint32_t n) { return std::int64_t{n} + 1; })};
-  table[1] = {"track", std::move(tracks)};
-  table[2] = {"time", Times{points.time}};
-  table[3] = {"latitude", points.latitude};
-  table[4] = {"longitude", points.longitude};
-  table[5] = {"target", std::move(targets)};
-  table[6] = {"distance", hits.distance};
+  ResultTable table = points_table(hits.points, tracks.names);
+  table.push_back({"target", std::move(targets)});
+  table.push_back({"distance", hits.distance});
   return table;
 }
 
@@ -60,18 +49,17 @@ ResultTable of_counts(const TrackQuery& query, const TrackAnswer& answer, Labels
   targets.positions.resize(targets.names.size());
   std::iota(targets.positions.begin(), targets.positions.end(), 0);
   return {{"target", targets},
-          {"latitude", each(query.targets, &TrackTarget::latitude)},
-          {"longitude", each(query.targets, &TrackTarget::longitude)},
-          {"radius", each(query.targets, &TrackTarget::radius)},
+          {"latitude", each(query.places(), &TrackTarget::latitude)},
+          {"longitude", each(query.places(), &TrackTarget::longitude)},
+          {"radius", each(query.places(), &TrackTarget::radius)},
           {"hits", answer.counts.hits_per_target},
           {"visits", detail::visits_per_target(answer)}};
 }
 
 ResultTable of_visits(const TrackAnswer& answer, Labels tracks, Labels targets) {
   const std::vector<TrackVisit>& visits = answer.visits;
-  const auto at_closest = [&](const auto& values) {
-    return each(visits, [&](const TrackVisit& visit) { return values[visit.closest]; });
-  };
+  std::vector<TrackApproach> closest(visits.size());
+  for (std::size_t k = 0; k < visits.size(); ++k) closest[k] = detail::closest_of(answer, k);
   tracks.positions = each(visits, &TrackVisit::track);
   targets.positions = each(visits, &TrackVisit::target);
   return {{"track", tracks},
@@ -79,10 +67,10 @@ ResultTable of_visits(const TrackAnswer& answer, Labels tracks, Labels targets) 
           {"arrival", Times{each(visits, &TrackVisit::arrival)}},
           {"departure", Times{each(visits, &TrackVisit::departure)}},
           {"points", each(visits, &TrackVisit::points)},
-          {"closest_distance", at_closest(answer.hits.distance)},
-          {"closest_time", Times{at_closest(answer.hits.points.time)}},
-          {"latitude", at_closest(answer.hits.points.latitude)},
-          {"longitude", at_closest(answer.hits.points.longitude)}};
+          {"closest_distance", each(closest, &TrackApproach::distance)},
+          {"closest_time", Times{each(closest, &TrackApproach::time)}},
+          {"latitude", each(closest, &TrackApproach::latitude)},
+          {"longitude", each(closest, &TrackApproach::longitude)}};
 }
 
 }  // namespace
@@ -90,7 +78,8 @@ ResultTable of_visits(const TrackAnswer& answer, Labels tracks, Labels targets) 
 void detail::require_whole(const TrackAnswer& answer, const TrackQuery& query, std::size_t tracks,
                            std::size_t targets, bool with_hits) {
   const auto named = [&](std::int32_t track) { return within(track, tracks); };
-  if (targets != query.targets.size() || !std::ranges::all_of(answer.hits.points.track, named))
+  if (targets != query.places().size() || !std::ranges::all_of(answer.hits.points.track, named) ||
+      !std::ranges::all_of(answer.visits, named, &TrackVisit::track))
     throw std::invalid_argument("give a name for each target, and for each track");
   if (!is_whole(answer, targets, with_hits))
     throw std::invalid_argument("the counts, hits and visits are not all those of this query");
@@ -107,7 +96,7 @@ ResultTable track_table(TrackOutput::Rows rows, const TrackQuery& query,
                         std::span<const std::string> target_names, const TrackAnswer& answer) {
   using Rows = TrackOutput::Rows;
   detail::require_whole(answer, query, track_names.size(), target_names.size(),
-                        rows != Rows::counts);
+                        detail::needs_hits(rows, answer));
   const Labels targets{{}, {target_names.begin(), target_names.end()}};
   if (rows == Rows::counts) return of_counts(query, answer, targets);
   const Labels tracks{{}, {track_names.begin(), track_names.end()}};

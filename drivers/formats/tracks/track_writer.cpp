@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "sheaf/formats/track_files.hpp"
 #include "sheaf/formats/tracks/detail/place_records.hpp"
 #include "sheaf/formats/tracks/detail/track_answer.hpp"
@@ -9,10 +7,8 @@ namespace sheaf::formats {
 
 struct TrackWriter::Labels : std::vector<detail::RecordLabel> {
   explicit Labels(std::span<const std::string> names) {
-    using nlohmann::json;
     reserve(names.size());
-    for (const std::string& name : names)
-      push_back({name, json(name).dump(-1, ' ', false, json::error_handler_t::replace)});
+    for (const std::string& name : names) push_back(detail::record_label(name));
   }
 };
 
@@ -28,8 +24,8 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
   const Labels targets(target_names);
   const TrackHits& hits = answer.hits;
   const TrackPoints& points = hits.points;
-  const bool with_hits = std::ranges::count(outputs, TrackOutput::Rows::counts,
-                                            &TrackOutput::rows) < std::ssize(outputs);
+  const bool with_hits = std::ranges::any_of(
+      outputs, [&](const TrackOutput& output) { return detail::needs_hits(output.rows, answer); });
   detail::require_whole(answer, query, tracks.size(), targets.size(), with_hits);
   const std::vector<std::int64_t> visits = detail::visits_per_target(answer);
 
@@ -49,7 +45,7 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
       {"target", "latitude", "longitude", "radius", "hits", "visits"},
       std::ssize(targets),
       [&](std::int64_t i, Row& row) {
-        const TrackTarget& target = query.targets[i];
+        const TrackTarget& target = query.places()[i];
         row = {&targets[i],
                target.latitude,
                target.longitude,
@@ -63,10 +59,16 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
       std::ssize(answer.visits),
       [&](std::int64_t i, Row& row) {
         const TrackVisit& visit = answer.visits[i];
-        const std::int64_t at = visit.closest;
-        row = {&tracks[visit.track],        &targets[visit.target], RecordTime{visit.arrival},
-               RecordTime{visit.departure}, visit.points,           hits.distance[at],
-               RecordTime{points.time[at]}, points.latitude[at],    points.longitude[at]};
+        const TrackApproach at = detail::closest_of(answer, i);
+        row = {&tracks[visit.track],
+               &targets[visit.target],
+               RecordTime{visit.arrival},
+               RecordTime{visit.departure},
+               visit.points,
+               at.distance,
+               RecordTime{at.time},
+               at.latitude,
+               at.longitude};
       }};
   for (const auto& [rows, path, progress] : outputs) {
     const detail::PlaceRecords& records = rows == TrackOutput::Rows::hits     ? of_hits
@@ -93,9 +95,13 @@ void save_track_store(const std::filesystem::path& path, const TrackStore& store
       static_cast<void>(store.points(range[0], range[1]));
     return;
   }
+  std::vector<std::uint32_t> gaps = store.jumps().number;
+  std::ranges::sort(gaps);
   const auto block = [&](std::int64_t first, std::int64_t count) {
     agree({first, count});
     TrackPoints part = store.points(first, count);
+    for (std::uint32_t& number : part.number)
+      number -= std::ranges::lower_bound(gaps, number) - gaps.begin();
     if (!std::ranges::all_of(part.track,
                              [&](auto track) { return detail::within(track, names.size()); }) ||
         std::ranges::max(part.number) >= store.size()) {

@@ -10,12 +10,43 @@ namespace {
 
 constexpr std::int64_t most_points_drawn = 20000;
 constexpr std::int64_t most_circles = 50;
+constexpr std::size_t most_vertices = 400;  ///< Drawn of a line or a ring.
+constexpr std::size_t most_outlines = 200;
 
 /// Tracks take turns in order of time, so a step that shares a factor with their number skips some.
 std::int64_t step_for(const run::Job& job, std::int64_t count) {
   std::int64_t step = count / most_points_drawn + 1;
   while (std::gcd(step, job.results["tracks"].get<std::int64_t>()) > 1) ++step;
   return step;
+}
+
+report::PointMap map_of(const Backdrop& backdrop) {
+  const TrackPoints& sample = backdrop.points;
+  return {earth_radius, sample.longitude, sample.latitude,
+          std::vector<double>(sample.time.size(), NAN)};
+}
+
+std::string share(std::int64_t step) { return step == 1 ? "all" : fmt::format("1 in {} of", step); }
+
+void add_outline(const TrackShape::Line& line, bool closed, report::PointMap& map) {
+  if (map.outlines.size() == most_outlines) return;
+  std::vector<std::array<double, 2>>& outline = map.outlines.emplace_back();
+  for (std::size_t i = 0; i < line.size(); i += line.size() / most_vertices + 1)
+    outline.push_back({line[i].longitude, line[i].latitude});
+  outline.push_back({line.back().longitude, line.back().latitude});
+  if (closed) outline.push_back(outline.front());
+}
+
+/// Its label goes to a mark at its centre.
+void add_shape(const TrackShape& shape, report::PointMap& map) {
+  for (const TrackPlace& point : shape.points) {
+    if (std::ssize(map.circles) < 2 * most_circles)
+      map.circles.push_back({point.longitude, point.latitude, shape.radius});
+  }
+  for (const TrackShape::Line& line : shape.lines) add_outline(line, false, map);
+  for (const TrackShape::Polygon& polygon : shape.polygons) {
+    for (const TrackShape::Line& ring : polygon) add_outline(ring, true, map);
+  }
 }
 
 }  // namespace
@@ -26,9 +57,7 @@ Backdrop sample_points(const run::Job& job, const TrackStore& store) {
 }
 
 void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const TrackHits& hits) {
-  const TrackPoints& sample = backdrop.points;
-  report::PointMap map{earth_radius, sample.longitude, sample.latitude,
-                       std::vector<double>(sample.time.size(), NAN)};
+  report::PointMap map = map_of(backdrop);
   const std::int64_t hit_step = step_for(job, std::ssize(hits.target));
   for (std::int64_t i = 0; i < std::ssize(hits.target); i += hit_step) {
     map.x.push_back(hits.points.longitude[i]);
@@ -37,22 +66,42 @@ void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const
   }
   const std::int64_t targets = std::ssize(query.target_names);
   for (std::int64_t k = 0; k < std::min(targets, most_circles); ++k) {
-    const TrackTarget& target = query.search.targets[k];
+    const TrackTarget& target = query.search.places()[k];
+    const bool is_shape = !query.search.shapes.empty();
+    if (is_shape) add_shape(query.search.shapes.shapes()[k], map);
+    if (is_shape && targets > 12) continue;
     const std::string& name = query.target_names[k];
-    map.circles.push_back({target.longitude, target.latitude, target.radius,
+    map.circles.push_back({target.longitude, target.latitude, is_shape ? 0 : target.radius,
                            targets > 12       ? ""
                            : name.size() > 40 ? std::to_string(k + 1)
                                               : name});
   }
-  const auto share = [](std::int64_t n) { return n == 1 ? "all" : fmt::format("1 in {} of", n); };
   std::string caption = fmt::format("Grey is {} the points, at any time.", share(backdrop.step));
   if (targets > 0) {
     caption += fmt::format(
-        " Colour is the distance in metres of {} the hits. Circles are {} targets.",
+        " Colour is the distance in metres of {} the hits. Outlines are {} targets.",
         share(hit_step),
         targets > most_circles ? fmt::format("the first {} of {}", most_circles, targets) : "the");
   }
   job.report.add_figure("Map of " + query.name, report::draw(map), caption);
+}
+
+void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const Listing& listing) {
+  const auto column = [&](const char* name) -> const std::vector<double>& {
+    return std::get<std::vector<double>>(
+        std::ranges::find(listing.table, name, &formats::ResultColumn::name)->values);
+  };
+  report::PointMap map = map_of(backdrop);
+  const std::int64_t step = static_cast<std::int64_t>(listing.rows) / most_points_drawn + 1;
+  for (std::size_t i = 0; i < listing.rows; i += step) {
+    map.x.push_back(column("longitude")[i]);
+    map.y.push_back(column("latitude")[i]);
+    map.values.push_back(column("duration")[i] / 60);
+  }
+  job.report.add_figure(
+      "Map of " + query.name, report::draw(map),
+      fmt::format("Grey is {} the points, at any time. Colour is the minutes of {} the {}.",
+                  share(backdrop.step), share(step), listing.kind));
 }
 
 }  // namespace sheaf::drivers::tracks

@@ -46,7 +46,10 @@ Key data() {
            .example("ms"),
        either("track", "The columns that tell tracks apart; if left out, 'track', or else the file",
               {text("", ""), list("", "", text("", "")).at_least(1)})
-           .example("[vehicle, trip]")});
+           .example("[vehicle, trip]"),
+       real("max_speed", "Metres a second; a point that its track could not reach is dropped")
+           .above(0)
+           .example("50")});
   all[0].help = "GPX, a table or a saved store; or a list of them, or a pattern such as logs/*.gpx";
   all.push_back(generate());
   return section("data", "Timed positions", all).one_of({"file", "values", "generate"}).required();
@@ -57,35 +60,71 @@ Key targets() {
       "", "",
       {real("latitude", "Degrees north").required(), real("longitude", "Degrees east").required(),
        text("name", "Its number if left out"), real("radius", "Metres").at_least(0)});
-  return either(
-             "targets",
-             "A list of {latitude, longitude, name, radius}, the last two optional; or a table",
-             {section(
-                  "", "",
-                  place_columns(
-                      {text("name", "The column of names; 'name', if there is one, when left out")
-                           .example("stop"),
-                       text("radius",
-                            "The column of radii; 'radius', if there is one, when left out")
-                           .example("reach")})),
-              list("", "", place).at_least(1)})
-      .required();
+  std::vector<Key> from_file = place_columns(
+      {text("name", "The column or property of names; 'name', if there is one, when left out")
+           .example("stop"),
+       text("radius", "The column or property of radii; 'radius', if there is one, when left out")
+           .example("reach")});
+  from_file[0].help = "GeoJSON of points, lines and polygons, or a table; or a list of them";
+  return either("targets",
+                "A list of {latitude, longitude, name, radius}, the last two optional; or a file",
+                {section("", "", from_file), list("", "", place).at_least(1)});
+}
+
+Key stops() {
+  return section("stops", "Instead of targets: where each track stood still",
+                 {real("diameter", "Metres; no two points of a stop are farther apart")
+                      .at_least(0)
+                      .required()
+                      .example("50"),
+                  text("min_duration", "Of a stop").required().example("2 minutes")});
+}
+
+Key encounters() {
+  return section(
+      "encounters", "Instead of targets: where two tracks met",
+      {real("distance", "Metres between two points, at most").at_least(0).required().example("50"),
+       text("within", "The time between them, at most").required().example("10 seconds")});
+}
+
+Key summary() {
+  return section("summary", "Instead of targets: each track's distance, duration and moving time",
+                 {real("moving_speed", "Metres a second, from which a track is moving")
+                      .at_least(0)
+                      .defaults_to("0.5")});
 }
 
 Key query() {
   return section(
-      "", "",
-      {text("name", "Starts its files' names; query1 and so on if left out").example("depot"),
-       targets(),
-       real("radius", "Metres, for the targets without their own").at_least(0).example("300"),
-       section("period", "Both ends count, and points without a time do not",
-               {text("from", "A time, or a date for the start of that day")
-                    .example("2026-01-26T16:00:00Z"),
-                text("to", "A time, or a date for the end of that day").example("2026-01-27"),
-                text("time_zone",
-                     "Of dates, and of times without an offset; data.time_zone if left out")
-                    .example("Europe/London")}),
-       text("max_gap", "A longer gap between hits ends a visit").defaults_to("5 minutes")});
+             "", "",
+             {text("name", "Starts its files' names; query1 and so on if left out")
+                  .example("depot"),
+              targets(),
+              real("radius", "Metres, for the points and lines without their own")
+                  .at_least(0)
+                  .example("300"),
+              boolean("interpolate", "Join a track's points by great circles, for true visits")
+                  .defaults_to("false"),
+              choice("match", "Which of the targets that hold a point count it", {"nearest", "all"})
+                  .defaults_to("nearest"),
+              choice("visit_ends", "With on_exit, being seen outside ends a visit too",
+                     {"on_gap", "on_exit"})
+                  .defaults_to("on_gap"),
+              boolean("trips", "List the trips from target to target").defaults_to("false"),
+              stops(), encounters(), summary(),
+              section(
+                  "period", "Both ends count, and points without a time do not",
+                  {text("from", "A time, or a date for the start of that day")
+                       .example("2026-01-26T16:00:00Z"),
+                   text("to", "A time, or a date for the end of that day").example("2026-01-27"),
+                   text("time_zone",
+                        "Of dates, and of times without an offset; data.time_zone if left out")
+                       .example("Europe/London")}),
+              text("max_gap",
+                   "A longer gap is not joined, and ends a visit, an encounter or a stop; "
+                   "if left out, 5 minutes, and for stops no limit")
+                  .example("5 minutes")})
+      .one_of({"targets", "stops", "encounters", "summary"});
 }
 
 }  // namespace
@@ -96,7 +135,10 @@ std::vector<Key> keys() {
       list("queries", "Searches of the same points; optional with output.store", query())
           .starter("- name: depots\n"
                    "  targets: [{latitude: 0, longitude: 0}, {latitude: 0.4, longitude: -0.3}]\n"
-                   "  radius: 20000")};
+                   "  radius: 20000\n"
+                   "  interpolate: true\n"
+                   "  match: all\n"
+                   "  visit_ends: on_exit")};
 }
 
 std::vector<Key> output_keys() {

@@ -111,6 +111,12 @@ TrackStore make_store(run::Job& job, TrackInput& data) {
       [&] { return TrackStore(job.space, std::move(data.points), job.communicator); },
       input::origin_of(data));
   data.sources.clear();
+  const std::int64_t given = store.size();
+  if (const Value& section = job.input["data"]; section.has("max_speed")) {
+    if (!store.times().range) section["max_speed"].fail(no_times);
+    blaming(section["max_speed"], [&] { store.drop_jumps(section["max_speed"].real()); });
+    job.results["dropped_jumps"] = given - store.size();
+  }
   const auto& [missing, range] = store.times();
   job.results.update(
       {{"points", store.size()}, {"points_without_time", missing}, {"tracks", data.names.size()}});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "input/file_pattern.hpp"
 #include "problems/table_section.hpp"
 #include "problems/tracks/tracks.hpp"
 
@@ -10,6 +11,31 @@ namespace {
 
 using input::Value;
 
+formats::TargetTable read_target_file(run::Job& job, const Value& targets,
+                                      std::optional<double> radius) {
+  const formats::ColumnNames names =
+      column_names(targets, {"latitude", "longitude", "name", "radius"});
+  if (names_no_file(targets))
+    return formats::read_target_table(table_source(job, targets), names, radius);
+  const Value& file = targets["file"];
+  if (const auto* prepared = file.object<formats::TargetTable>()) return *prepared;
+  const auto* text = file.object<formats::GeoJsonText>();
+  if (text == nullptr) {
+    const std::vector<Value> paths = input::matching_files(file);
+    const auto shapes = std::ranges::count_if(
+        paths, [](const Value& each) { return formats::is_geojson(each.path()); });
+    if (shapes == 0) return formats::read_target_table(table_source(job, targets), names, radius);
+    if (shapes < std::ssize(paths)) file.fail("give only GeoJSON, or only tables");
+  }
+  refuse_table_keys(targets, {"latitude", "longitude"}, "this is only for tables");
+  if (text != nullptr) job.require_same_data(file, as_bytes(std::span(text->text)));
+  formats::TargetTable read = text != nullptr
+                                  ? formats::parse_geojson_targets(*text, names, radius)
+                                  : formats::read_geojson_targets(job.files(file), names, radius);
+  job.note_all(read.notes);
+  return read;
+}
+
 void read_targets(run::Job& job, const Value& keys, Query& query) {
   const Value& targets = keys["targets"];
   const std::optional<double> radius =
@@ -17,11 +43,9 @@ void read_targets(run::Job& job, const Value& keys, Query& query) {
   if (targets.type() != input::Key::Type::list) {
     if (!targets.has("file") && !targets.has("values"))
       targets.fail("give a 'file', or a list such as [{latitude: 53.4, longitude: -2.98}]");
-    formats::TargetTable read = blaming(targets, [&] {
-      return formats::read_target_table(
-          table_source(job, targets),
-          column_names(targets, {"latitude", "longitude", "name", "radius"}), radius);
-    });
+    formats::TargetTable read =
+        blaming(targets, [&] { return read_target_file(job, targets, radius); });
+    query.search.shapes = std::move(read.shapes);
     query.search.targets = std::move(read.targets);
     query.target_names = std::move(read.names);
     return;
@@ -59,6 +83,40 @@ void read_period(const Value& period, const Value& data, TrackQuery& search) {
                             formats::format_time(*search.from)));
 }
 
+std::int64_t duration(const Value& value) {
+  return blaming(value, [&] { return formats::parse_duration(value.text()); });
+}
+
+void read_rules(const Value& keys, Query& query) {
+  TrackQuery& search = query.search;
+  if (keys.has("max_gap")) search.max_gap = duration(keys["max_gap"]);
+  search.interpolate = keys["interpolate"].boolean();
+  if (keys["match"].text() == "all") search.match = TrackMatch::all;
+  if (keys["visit_ends"].text() == "on_exit") search.visit_ends = VisitEnds::on_exit;
+  query.trips = keys["trips"].boolean();
+}
+
+void read_movement(const Value& keys, Query& query) {
+  const TrackQuery& search = query.search;
+  for (const auto& [key, is_set] : {std::pair{"radius", keys.has("radius")},
+                                    {"interpolate", search.interpolate},
+                                    {"match", search.match != TrackMatch::nearest},
+                                    {"visit_ends", search.visit_ends != VisitEnds::on_gap},
+                                    {"trips", query.trips}}) {
+    if (is_set) keys[key].fail("this is only for a query with 'targets'");
+  }
+  const TrackPeriod period{search.from, search.to};
+  if (keys.has("stops")) {
+    query.stops = {keys["stops"]["diameter"].real(), duration(keys["stops"]["min_duration"]),
+                   keys.has("max_gap") ? std::optional(search.max_gap) : std::nullopt, period};
+  } else if (keys.has("encounters")) {
+    query.encounters = {keys["encounters"]["distance"].real(),
+                        duration(keys["encounters"]["within"]), search.max_gap, period};
+  } else {
+    query.summary = {keys["summary"]["moving_speed"].real(), search.max_gap, period};
+  }
+}
+
 }  // namespace
 
 std::vector<Query> read_queries(run::Job& job) {
@@ -83,9 +141,15 @@ std::vector<Query> read_queries(run::Job& job) {
     }
     if (!taken.insert(lower).second) keys.fail("an earlier query is also named " + query.name);
     if (keys.has("period")) read_period(keys["period"], input["data"], query.search);
-    query.max_gap =
-        blaming(keys["max_gap"], [&] { return formats::parse_duration(keys["max_gap"].text()); });
-    read_targets(job, keys, query);
+    read_rules(keys, query);
+    run::Json& recorded = job.implied["queries"].emplace_back(keys.json());
+    if (!keys.has("max_gap") && !keys.has("stops"))
+      recorded["max_gap"] = fmt::format("{} minutes", default_max_gap / 60'000'000'000);
+    if (keys.has("targets")) {
+      read_targets(job, keys, query);
+    } else {
+      read_movement(keys, query);
+    }
   }
   return queries;
 }
@@ -93,9 +157,9 @@ std::vector<Query> read_queries(run::Job& job) {
 void require_times(const run::Job& job, const TrackStore& store,
                    const std::vector<Query>& queries) {
   for (std::size_t k = 0; k < queries.size() && !store.times().range; ++k) {
-    if (!queries[k].search.from && !queries[k].search.to) continue;
-    job.input["queries"].items()[k]["period"].fail(
-        "no point has a time; in a table, data.time names their column");
+    const Value& keys = job.input["queries"].items()[k];
+    if (queries[k].search.from || queries[k].search.to) keys["period"].fail(no_times);
+    keys.refuse({"stops", "encounters", "summary"}, no_times);
   }
 }
 

@@ -28,7 +28,8 @@ formats::TrackWriter make_writer(const run::Job& job, const formats::TrackInput&
   return formats::TrackWriter(std::span(data.names).first(job.leads() ? data.names.size() : 0));
 }
 
-/// Reading and sorting are done as in a run, and measured. The hits are only counted.
+/// Reading, sorting and the queries without targets are done as in a run, and measured. The hits
+/// are only counted.
 void check(run::Job& job) {
   const run::MemoryGauge gauge(job.communicator);
   const std::vector<Query> queries = read_queries(job);
@@ -42,8 +43,11 @@ void check(run::Job& job) {
   double most = usual;
   double targets = 0;
   for (std::size_t k = 0; k < queries.size(); ++k) {
-    const TrackQueryPlan plan =
-        blaming(job.input["queries"].items()[k], [&] { return store.plan(queries[k].search); });
+    const TrackQueryPlan plan = blaming(job.input["queries"].items()[k], [&] {
+      if (list_movement(store, data.names, queries[k])) return TrackQueryPlan{};
+      if (queries[k].trips) static_cast<void>(store.trips({}));  // for the order by track
+      return store.plan(queries[k].search);
+    });
     const double text = bytes_per_row * std::min(plan.hits, rows_at_once * omp_get_max_threads());
     usual = std::max(usual, plan.bytes + (job.input["output"]["hits"].boolean() ? text : 0));
     most = std::max(most, plan.most_bytes + 2 * text);
@@ -71,31 +75,53 @@ void solve(run::Job& job, run::Outputs& outputs) {
   }
   const formats::TrackWriter writer = make_writer(job, data);
   const Backdrop backdrop = job.draws ? sample_points(job, store) : Backdrop{};
+  if (job.input["data"].has("max_speed") && job.leads()) {
+    put_listing(job, outputs, "jumps",
+                {"jumps", 0, formats::points_table(store.jumps(), data.names), true});
+  }
   job.results["queries"] = run::Json::array();
   job.timings.write = watch.lap();
   for (std::size_t k = 0; k < queries.size(); ++k) {
     const Query& query = queries[k];
     job.file_progress("queries")(static_cast<double>(k) / static_cast<double>(queries.size()));
+    const bool draws = job.draws && k < most_maps;
     formats::TrackAnswer answer;
+    std::optional<Listing> movement;
+    std::optional<Listing> trips;
     blaming(job.input["queries"].items()[k], [&] {
+      movement = list_movement(store, data.names, query);
+      if (movement) return;
       answer.counts = store.search(query.search);
-      answer.hits = store.hits();
-      answer.visits = find_visits(answer.hits, query.max_gap);
+      fetch_answer(store, query, draws || job.input["output"]["hits"].boolean(), answer);
+      if (query.trips) trips = list_trips(store, data.names, query, answer);
     });
     job.timings.solve += watch.lap();
     if (!job.leads()) continue;
-    for (const Note& note : answer.counts.notes) job.note(query.name + ": " + note.text, note.code);
-    record_answer(job, query, answer);
-    if (outputs.has_folder()) write_answer(job, outputs, writer, query, answer);
-    if (outputs.kept != nullptr) keep_answer(job, *outputs.kept, data.names, query, answer);
-    if (job.draws && k < most_maps) draw_map(job, backdrop, query, answer.hits);
+    if (movement) {
+      record_listing(job, query, *movement);
+      put_listing(job, outputs, query.name + "." + movement->kind, *movement);
+      if (draws && movement->has_places) draw_map(job, backdrop, query, *movement);
+    } else {
+      for (const Note& note : answer.counts.notes)
+        job.note(query.name + ": " + note.text, note.code);
+      record_answer(job, query, answer);
+      if (outputs.has_folder()) write_answer(job, outputs, writer, query, answer);
+      if (outputs.kept != nullptr) keep_answer(job, *outputs.kept, data.names, query, answer);
+      if (draws) draw_map(job, backdrop, query, answer.hits);
+    }
+    if (trips) {
+      job.results["queries"].back()["trips"] = trips->rows;
+      put_listing(job, outputs, query.name + ".trips", *trips);
+    }
     job.timings.write += watch.lap();
   }
-  if (job.draws && queries.empty() && job.leads()) draw_map(job, backdrop, {"the points"}, {});
+  if (job.draws && queries.empty() && job.leads())
+    draw_map(job, backdrop, {"the points"}, TrackHits{});
 }
 
 run::Answers answers(const run::Json& /*input*/, const run::Json& /*results*/) {
-  return {"points dropped_rows points_without_time tracks first_time last_time queries"};
+  return {
+      "points dropped_rows dropped_jumps points_without_time tracks first_time last_time queries"};
 }
 
 run::Work work(const run::Json& /*input*/, const run::Json& results) {
@@ -109,7 +135,7 @@ run::Work work(const run::Json& /*input*/, const run::Json& results) {
 
 run::Problem tracks_problem() {
   return {"tracks",
-          "Which timed positions lay near which places, and for how long.",
+          "Where GPS tracks went: their visits, trips, stops and encounters.",
           keys(),
           output_keys(),
           check,

@@ -1,12 +1,9 @@
 #pragma once
 
 #include "sheaf/kernels/sphere/detail/sphere.hpp"
-#include "sheaf/solvers/tracks/tracks.hpp"
+#include "sheaf/solvers/tracks/targets.hpp"
 
 namespace sheaf::detail {
-
-/// Distances that differ by less than this many metres are equal; rounding is about a tenth of it.
-inline constexpr double distance_tie = 1e-8;
 
 /// Rules out most points without trigonometry. The Earth is cut into bands of latitude, and those
 /// into fewer cells towards the poles. Each cell that a target touches sets a hashed bit.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sheaf/kernels/sphere/detail/sphere_tree.hpp"
+#include "sheaf/solvers/tracks/detail/arc.hpp"
 #include "sheaf/solvers/tracks/detail/cell_filter.hpp"
 #include "sheaf/solvers/tracks/detail/engine.hpp"
 
@@ -49,10 +50,7 @@ struct NearestTarget {
     const auto settle = [&](int i) {
       const SpherePoint target = points[i];
       const double chord2 = squared_chord(probe.place, target);
-      // The chord to the antipode keeps the digits that an arcsine would lose far away.
-      const double far2 = squared_length(probe.place.x + target.x, probe.place.y + target.y,
-                                         probe.place.z + target.z);
-      const double distance = 2 * earth_radius * Kokkos::atan(Kokkos::sqrt(chord2 / far2));
+      const double distance = metres_between(probe.place, target);
       const auto index = static_cast<std::int32_t>(unsorted == nullptr ? tree.origin(i) : i);
       const double threshold = best.distance + (index < best.target ? distance_tie : -distance_tie);
       if (distance > target.w + distance_tie || distance > threshold) return;

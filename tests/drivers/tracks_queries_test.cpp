@@ -1,0 +1,126 @@
+// GeoJSON targets and the queries that follow tracks, through the program.
+
+#include <gmock/gmock.h>
+
+#include "support/program.hpp"
+
+namespace sheaf::test {
+namespace {
+
+using nlohmann::json;
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string zones = R"({"type": "FeatureCollection", "features": [
+{"type": "Feature", "properties": {"Name": "=<i>town"}, "geometry": {"type": "Polygon", "coordinates":
+  [[[0.005, -1], [0.035, -1], [0.035, 1], [0.005, 1], [0.005, -1]]]}},
+{"type": "Feature", "properties": null, "geometry": null},
+{"type": "Feature", "id": 7, "properties": {"radius": "111.195080233533"},
+ "geometry": {"type": "Point", "coordinates": [0.015, 0, 30]}},
+{"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[0.025, -0.1], [0.025, 0.1]]}}
+]})";
+
+class TracksQueries : public ProblemRuns, public testing::Test {
+ protected:
+  /// The van drives east at 0.01 degrees in 100 seconds, and then waits beside the car.
+  TracksQueries() : ProblemRuns("tracks") {
+    folder.write("d.csv",
+                 "track,time,latitude,longitude\nvan,0,0,0\nvan,100,0,0.01\nvan,150,5,5\n"
+                 "van,200,0,0.02\nvan,300,0,0.03\nvan,400,0,0.04\nvan,1000,0,0.04\n"
+                 "car,995,0,0.0401\n");
+  }
+
+  Finished ask(const std::string& query, const std::string& geojson = zones) {
+    folder.write("z.geojson", geojson);
+    return run(
+        "data: {file: d.csv, time_unit: s, max_speed: 50}\noutput: {store: true}\n"
+        "queries: [{name: q, " +
+        query + "}]");
+  }
+
+  const std::string shapes = "targets: {file: z.geojson}, radius: 222.390160467066";
+};
+
+TEST_F(TracksQueries, ShapesGiveVisitsAndTrips) {
+  for (const std::string start : {"", "\xEF\xBB\xBF\r\n"}) {
+    const Finished done =
+        ask(shapes + ", interpolate: true, match: all, trips: true", start + zones);
+    EXPECT_EQ(done.results()["queries"][0]["hits_per_target"], json({3, 0, 0}));
+    EXPECT_EQ(done.results()["queries"][0]["visits"], 3);
+    EXPECT_EQ(done.results()["queries"][0]["trips"], 1);
+    EXPECT_THAT(done.err, HasSubstr("1 of the 4 features have no geometry"));
+  }
+  EXPECT_THAT(texts("q.visits.csv", "target"), ElementsAre("'=<i>town", "7", "4"));
+  EXPECT_THAT(
+      numbers("q.visits.csv", "longitude"),
+      ElementsAre(DoubleNear(0.005, 1e-12), DoubleNear(0.015, 1e-12), DoubleNear(0.025, 1e-12)));
+  EXPECT_THAT(texts("q.trips.csv", "destination"), ElementsAre("4"));
+  EXPECT_NEAR(numbers("q.trips.csv", "duration").at(0), 70, 1e-6);
+  EXPECT_NEAR(numbers("q.trips.csv", "distance").at(0), 778.36556, 1e-5);
+  EXPECT_THAT(read_file(folder / "out/report.html"), Not(HasSubstr("<i>town")));
+  EXPECT_EQ(ask(shapes).results()["queries"][0]["visits"], 1);
+}
+
+TEST_F(TracksQueries, JumpsAreListedAndLeftOutOfTheStore) {
+  const Finished done = ask("summary: {}");
+  EXPECT_EQ(done.results()["dropped_jumps"], 1);
+  EXPECT_THAT(done.err, HasSubstr("1 of the 8 points is dropped"));
+  EXPECT_THAT(texts("jumps.csv", "point"), ElementsAre("3"));
+  EXPECT_THAT(numbers("q.tracks.csv", "distance"), ElementsAre(DoubleNear(4447.8032, 1e-4), 0));
+  EXPECT_THAT(numbers("q.tracks.csv", "duration"), ElementsAre(1000, 0));
+  EXPECT_THAT(numbers("q.tracks.csv", "moving_time"), ElementsAre(400, 0));
+  EXPECT_EQ(run("data: {file: out/tracks.store}\nqueries: [{summary: {}}]").results()["points"], 7);
+}
+
+TEST_F(TracksQueries, StopsAndEncountersAreCountedAndTheirRecordedInputRuns) {
+  const std::string stops = "stops: {diameter: 50, min_duration: 10 minutes}";
+  EXPECT_EQ(ask(stops + ", max_gap: 9 minutes").results()["queries"][0]["stops"], 0);
+  json input = ask(stops).json()["input"];
+  EXPECT_THAT(texts("q.stops.csv", "arrival"), ElementsAre("1970-01-01T00:06:40Z"));
+  input.erase("checksums");
+  folder.write("again.yaml", input.dump());
+  EXPECT_EQ(run_sheaf(folder, "run again.yaml --json").results()["queries"][0]["stops"], 1);
+  EXPECT_EQ(run_sheaf(folder, "check again.yaml").status, 0);
+
+  EXPECT_EQ(ask("encounters: {distance: 12, within: 4 s}").results()["queries"][0]["encounters"],
+            0);
+  EXPECT_EQ(ask("encounters: {distance: 12, within: 5 s}").results()["queries"][0]["encounters"],
+            1);
+  const json met = json::parse(read_file(folder / "out/q.encounters.geojson"))["features"][0];
+  EXPECT_EQ(met["properties"]["other_track"], "car");
+  EXPECT_EQ(met["geometry"]["coordinates"], json({0.04, 0}));
+}
+
+TEST_F(TracksQueries, BadInputExitsTwoWithItsPlaceAndCause) {
+  const auto in_collection = [](const std::string& geometry) {
+    return "{\"type\": \"FeatureCollection\", \"features\": [\n\n{\"type\": \"Feature\", "
+           "\"properties\": {\"name\": \"bow\"}, \"geometry\": " +
+           geometry + "}]}";
+  };
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {in_collection(R"({"type": "Polygon", "coordinates": [[[0,0],[2,2],[2,0],[0,2]]]})"),
+            "z.geojson:3: the target 'bow' has a ring that crosses itself at longitude 1"},
+           {in_collection(R"({"type": "Polygon", "coordinates": [[0,0],[2,2],[2,0]]})"),
+            "z.geojson:3: the target 'bow' has '0' where its type needs [longitude, latitude]"},
+           {in_collection(R"({"type": "Point", "coordinates": [334000, 390000]})"),
+            "not in degrees"},
+           {in_collection(R"({"type": "Circle"})"), "has the type 'Circle'"},
+           {in_collection("null"), "no feature with a geometry"},
+           {in_collection("{,"), "z.geojson:3: broken JSON"},
+           {std::string(100000, '['), "limit of 64 levels"},
+           {"\xFF\xFE{", "UTF-16"},
+           {"[1]", "not GeoJSON"}})
+    expect_refusal(ask(shapes, text), message);
+  expect_refusal(ask("targets: {file: z.geojson}"), "z.geojson:7: the target '4' has no radius");
+  expect_refusal(ask("targets: {file: z.geojson, name: label}, radius: 1"), "the property 'label'");
+  expect_refusal(ask("targets: {file: [z.geojson, d.csv]}"), "only GeoJSON, or only tables");
+  expect_refusal(ask(shapes + ", summary: {}"), "targets, stops, encounters, summary");
+  expect_refusal(ask("summary: {}, interpolate: true"), "only for a query with 'targets'");
+  folder.write("d.csv", "latitude,longitude\n0,0\n");
+  expect_refusal(run("data: {file: d.csv}\nqueries: [{summary: {}}]"), "no point has a time");
+}
+
+}  // namespace
+}  // namespace sheaf::test
