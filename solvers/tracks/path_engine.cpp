@@ -142,9 +142,7 @@ class Engine final : public PathEngine {
       fill(exec_, tally, 0);
       const RunOutput output{runs_.data(), std::ssize(runs_), sums, sums + targets,
                              reinterpret_cast<double*>(sums + targets + 1)};
-      Kokkos::parallel_for("sheaf::Tracks::follow", uneven(items_),
-                           FollowBlocks{blocks_.data(), crowds_.data(), listed_.data(), columns_,
-                                        parts_, rules, output, run_counts_.data()});
+      rules.interpolate ? follow<true>(rules, output) : follow<false>(rules, output);
       const std::int64_t* found = landing_.fetch(exec_, tally.data(), tally.size());
       exec_.fence();
       run_count_ = found[targets];
@@ -290,6 +288,14 @@ class Engine final : public PathEngine {
     Kokkos::parallel_scan("sheaf::Tracks::list_blocks", ScanRange<Exec>(exec_, 0, blocks),
                           ListBlocks{crowds_.data(), listed_.data()}, count);
     items_ = count;
+  }
+
+  template <bool Interpolate>
+  void follow(const PathRules& rules, const RunOutput& output) const {
+    Kokkos::parallel_for(
+        "sheaf::Tracks::follow", uneven(items_),
+        FollowBlocks<Interpolate>{blocks_.data(), crowds_.data(), listed_.data(), columns_, parts_,
+                                  rules, output, run_counts_.data()});
   }
 
   void make_room_for_runs(std::int64_t count) {

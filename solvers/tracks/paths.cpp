@@ -103,7 +103,7 @@ TrackHits Paths::hits() const {
                       "listing " + std::to_string(all) + " hits", comm_);
   const std::vector<TrackHit> found = engine_->hits();
   const std::vector<std::uint32_t> order = order_by(found, [&](const TrackHit& hit) {
-    return std::int64_t{keys_[hit.position]} << 31U | hit.target;
+    return std::int64_t{keys_[hit.position]} * targets_ + hit.target;
   });
   TrackHits hits;
   std::vector<std::uint32_t> positions(found.size());

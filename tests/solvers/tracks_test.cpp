@@ -147,6 +147,26 @@ TEST_P(Tracks, TimeRangesAreInclusiveAndVisitsEndAtLongerGaps) {
   EXPECT_THAT(store.points(1, 3, 2).number, ElementsAre(4, 2, 6));
 }
 
+TEST_P(Tracks, MatchesAStableSortOfAnyTimes) {
+  std::mt19937_64 random(1);
+  for (const std::int64_t step : {0, 1, 1000000000}) {
+    for (const int bits : {3, 23, 33}) {
+      TrackPoints points = at(std::vector<double>(30011), std::vector<double>(30011));
+      std::vector<std::pair<std::int64_t, std::uint32_t>> wanted;
+      for (std::int64_t& time : points.time) {
+        time = step * (static_cast<std::int64_t>(random()) >> (64 - bits)) + 7;
+        if (random() % 50 == 0) time = TrackPoints::no_time;
+        wanted.emplace_back(time, wanted.size());
+      }
+      if (bits == 33) wanted[5].first = ++points.time[5];
+      std::ranges::sort(wanted);
+      const TrackPoints sorted = TrackStore(GetParam(), points).points(0, 30011);
+      EXPECT_TRUE(std::ranges::equal(sorted.number, wanted, {}, {},
+                                     [](const auto& each) { return each.second; }));
+    }
+  }
+}
+
 TEST_P(Tracks, AnyRadiusGivesFiniteDistances) {
   TrackStore store(GetParam(), at({0, 90, -1e-300, 0}, {0, 0, 1e-300, 180}));
   for (const int others : {0, 2000}) {

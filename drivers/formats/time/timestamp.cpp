@@ -110,6 +110,28 @@ struct Written {
   return written.offset ? std::optional(written) : std::nullopt;
 }
 
+/// The seconds of a text that starts as 2026-01-26T16:09:05 does, which nearly all tables use. It
+/// leaves anything unusual to to_iso.
+[[gnu::flatten]] inline std::optional<std::int64_t> to_usual_seconds(std::string_view text) {
+  if (text.size() < 19 || text[4] != '-' || text[7] != '-' ||
+      (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
+    return {};
+  unsigned greatest = 0;
+  const auto two = [&](int at) {
+    const unsigned tens = text[at] - 48U;
+    const unsigned ones = text[at + 1] - 48U;
+    greatest = std::max({greatest, tens, ones});
+    return 10 * tens + ones;
+  };
+  const unsigned year = 100 * two(0) + two(2);
+  const unsigned month = two(5), date = two(8), h = two(11), m = two(14), s = two(17);
+  if (greatest > 9 || h > 23 || m > 59 || s > 59) return {};
+  const chrono::year_month_day found{chrono::year(static_cast<int>(year)), chrono::month(month),
+                                     chrono::day(date)};
+  if (!found.ok()) return {};
+  return chrono::sys_days(found).time_since_epoch().count() * day + 3600 * h + 60 * m + s;
+}
+
 std::optional<std::int64_t> to_unix(std::string_view text, std::int64_t stated) {
   Cursor at{text};
   const bool negative = at.take('-');
@@ -268,6 +290,10 @@ std::int64_t TimeReader::read_formatted(std::string_view text) const {
 }
 
 std::int64_t TimeReader::read(std::string_view text) const {
+  if (format_.empty() && (text.size() == 19 || (text.size() == 20 && text[19] == 'Z'))) {
+    if (const std::optional<std::int64_t> seconds = to_usual_seconds(text))
+      return join(text.size() == 20 ? *seconds : from_local(*seconds, text), 0, text);
+  }
   text = trimmed(text);
   if (is_missing(text)) return no_time;
   if (!format_.empty()) return read_formatted(text);

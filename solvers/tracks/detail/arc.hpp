@@ -39,8 +39,8 @@ KOKKOS_FORCEINLINE_FUNCTION double metres_between(const SpherePoint& a, const Sp
 
 /// The greatest squared chord between places that count as at most this far apart.
 KOKKOS_INLINE_FUNCTION double squared_chord_of(double metres) {
-  const double half = (metres + distance_tie) / (2 * earth_radius);
-  return half >= std::numbers::pi / 2 ? 5 : 4 * Kokkos::sin(half) * Kokkos::sin(half);
+  const double half_angle = (metres + distance_tie) / (2 * earth_radius);
+  return half_angle >= std::numbers::pi / 2 ? 5 : 4 * Kokkos::sin(half_angle) * Kokkos::sin(half_angle);
 }
 
 /// A Capsule, ready for kernels.
@@ -74,14 +74,27 @@ struct Arc {
     return plus(times(way.cosine, start), way.sine, heading);
   }
 
-  /// Calls found(fraction) wherever the arc's circle may enter the part, leave it or be nearest.
+  /// A place on it, and the direction of travel there.
+  struct Pose {
+    SpherePoint place;
+    SpherePoint heading;
+  };
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Pose pose_at(double fraction) const {
+    const SineCosine way = of_degrees(fraction * angle * degrees_per_radian);
+    return {plus(times(way.cosine, start), way.sine, heading),
+            plus(times(way.cosine, heading), -way.sine, start)};
+  }
+
+  /// Calls found(fraction) wherever it may enter the part, leave it or be nearest to it, between
+  /// two poses and perhaps elsewhere. For a line, the poses are close together.
   template <class Found>
-  KOKKOS_FORCEINLINE_FUNCTION void events(const RoundPart& part, bool is_line,
-                                          const Found& found) const {
+  KOKKOS_FORCEINLINE_FUNCTION void events(const RoundPart& part, bool is_line, const Pose& from,
+                                          const Pose& to, const Found& found) const {
     constexpr double pi = std::numbers::pi;
-    const auto either_side = [&](double middle, double half) {
+    const auto either_side = [&](double middle, double half_angle) {
       for (int sign = -1; sign <= 1; sign += 2) {
-        const double way = middle + sign * half;
+        const double way = middle + sign * half_angle;
         found((way < 0 ? way + 2 * pi : way) / angle);
       }
     };
@@ -89,6 +102,11 @@ struct Arc {
     const double reach2 = part.step.w;
     for (int end = 0; end < (is_line ? 2 : 1); ++end) {
       const SpherePoint centre = plus(part.start, end, part.step);
+      const SpherePoint first = plus(centre, -1, from.place);
+      const SpherePoint last = plus(centre, -1, to.place);
+      if ((inner(first, first) <= reach2) == (inner(last, last) <= reach2) &&
+          inner(first, from.heading) * inner(last, to.heading) > 0)
+        continue;  // it only nears the centre, or only leaves it, on one side of the radius
       const SpherePoint offset = plus(centre, -1, start);
       const double ahead = inner(offset, heading);
       const double below = inner(centre, start);
@@ -103,6 +121,12 @@ struct Arc {
         either_side(nearest, 2 * Kokkos::asin(Kokkos::sqrt(room / cosine) / 2));
     }
     if (!is_line) return;
+    const double square = inner(part.step, part.step);
+    const double margin = square * (0.01 + reach2);
+    const double along_from = inner(plus(from.place, -1, part.start), part.step);
+    const double along_to = inner(plus(to.place, -1, part.start), part.step);
+    if (greater(along_from, along_to) < -margin || lesser(along_from, along_to) > square + margin)
+      return;  // it is never beside the line
     // The line's own great circle, and the small circles on each side of it.
     const SpherePoint normal = unit(cross(part.start, part.step));
     const double x = inner(plus(start, -1, part.start), normal);

@@ -185,11 +185,14 @@ class ArcFollower {
     };
     const double start = leg_start_;
     const double length = leg_end_ - leg_start_;
+    const Arc::Pose from = near_.has_round() ? arc_.pose_at(after) : Arc::Pose{};
+    const Arc::Pose to = near_.has_round() ? arc_.pose_at(leg_end_) : Arc::Pose{};
     int cursor = 0;
     while (const TargetNode* leaf = near_.next(cursor, box_)) {
       if (!leaf->box.meets(box_)) continue;
       if (leaf->kind != PartKind::polygon) {
-        arc_.events(near_.parts().rounds[leaf->part], leaf->kind == PartKind::line, found);
+        arc_.events(near_.parts().rounds[leaf->part], leaf->kind == PartKind::line, from, to,
+                    found);
       } else if (is_straight_) {
         near_.parts().polygons.crossings(
             leaf->part, {start_place_.longitude, start_place_.latitude}, leg_step(),
@@ -306,6 +309,8 @@ struct SortBlocks {
   }
 };
 
+/// Without arcs it is a much smaller kernel.
+template <bool Interpolate>
 struct FollowBlocks {
   static constexpr std::int64_t no_time = TrackPoints::no_time;
 
@@ -330,7 +335,7 @@ struct FollowBlocks {
     for (; own.first < end; own.first += own.count) {
       if (singly) {
         own.goes_on = own.first + 1 < end ? 1 : block.goes_on;
-        const bool has_arc = rules.interpolate && own.goes_on != 0 && is_joined(own.first);
+        const bool has_arc = Interpolate && own.goes_on != 0 && is_joined(own.first);
         own.box = box_of(columns.place(own.first), columns.place(own.first + (has_arc ? 1 : 0)));
       }
       // The targets compete in one pass from the root, or else each has a pass of its own.
@@ -361,7 +366,7 @@ struct FollowBlocks {
     // Away from the edges of polygons, one point answers for all.
     const bool alike = !near.has_round() && columns.time[block.first] >= rules.from &&
                        columns.time[last] <= rules.to && !near.has_edge_in(block.box);
-    const bool by_arcs = rules.interpolate && !alike;
+    const bool by_arcs = Interpolate && !alike;
     const bool needs_direction = by_arcs || near.has_round();
     Holder holder;
     Spot spot{};
@@ -395,7 +400,7 @@ struct FollowBlocks {
         }
         spot = next;
         has_spot = true;
-      } else if (joined && rules.interpolate) {
+      } else if (joined && Interpolate) {
         out.stay_until(columns.time[i + 1]);
       }
       if (!joined || i + 1 == end) out.leave(joined);

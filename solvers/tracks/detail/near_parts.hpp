@@ -87,25 +87,29 @@ class NearParts {
     GeoBox box{};
     if (!is_listed()) box = box_of(spot.place);
     Holder best;
+    double best_chord2 = 0;
     double second = -1;
     bool in_polygon = false;
     int cursor = 0;
     while (const TargetNode* leaf = next(cursor, box)) {
       if (only >= 0 && leaf->target != only) continue;
       double distance = 0;
+      double chord2 = 0;
       if (leaf->kind == PartKind::polygon) {
         if (!parts_.polygons.holds(leaf->part, spot.place)) continue;
         in_polygon = true;
       } else {
         const RoundPart& part = parts_.rounds[leaf->part];
         const SpherePoint nearest = part.nearest_to(spot.direction);
-        if (only < 0 && squared_chord(spot.direction, nearest) > part.step.w * (1 + 1e-6) + 1e-28)
-          continue;
+        chord2 = squared_chord(spot.direction, nearest);
+        if (only < 0 && chord2 > part.step.w * (1 + 1e-6) + 1e-28) continue;
+        if (leaf->target == best.target && chord2 >= best_chord2) continue;
         distance = metres_between(spot.direction, nearest);
         if (only < 0 && distance > part.start.w + distance_tie) continue;
       }
       if (leaf->target == best.target) {
-        best.distance = lesser(best.distance, distance);
+        best.distance = distance;
+        best_chord2 = chord2;
         continue;
       }
       const bool wins =
@@ -113,7 +117,9 @@ class NearParts {
           distance <= best.distance + (leaf->target < best.target ? distance_tie : -distance_tie);
       const double beaten = wins ? best.distance : distance;
       if (best.target >= 0) second = second < 0 ? beaten : lesser(second, beaten);
-      if (wins) best = {leaf->target, distance, -1};
+      if (!wins) continue;
+      best = {leaf->target, distance, -1};
+      best_chord2 = chord2;
     }
     if (second >= 0 && !in_polygon) best.lead = greater(second - best.distance, 0.0);
     return best;
