@@ -3,7 +3,8 @@
 // What a caller in the same process gives in place of files, and takes in place of them.
 //
 // A Document's object may be a TableObject, SparseArrays, an Array<const double> of vectors, a
-// Mesh, a Field, a formats::GriddedSeries, or a formats::GpFile.
+// Mesh, a Field, a formats::GriddedSeries, a formats::GpFile, a formats::GeoJsonText, or a
+// formats::TargetTable.
 
 #include <map>
 

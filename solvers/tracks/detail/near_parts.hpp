@@ -135,6 +135,29 @@ class NearParts {
     return false;
   }
 
+  /// A quick test that an arc stays with the target that holds its start, or with none, and is
+  /// nearest to it at an end. It may fail where that is so.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_uneventful(const Spot& from, const Spot& to,
+                                                   int target) const {
+    if (!has_round_) return !has_edge_in(box_of(from.place, to.place));
+    const SpherePoint chord = plus(to.direction, -1, from.direction);
+    if (has_edges_ || inner(chord, chord) > 1) return false;
+    const SpherePoint start_heading = plus(chord, -inner(chord, from.direction), from.direction);
+    const SpherePoint end_heading = plus(chord, -inner(chord, to.direction), to.direction);
+    int holding = 0;
+    for (int k = 0; k < count_; ++k) {
+      const RoundPart& part = parts_.rounds[parts_.nodes[listed_[k]].part];
+      const SpherePoint first = plus(part.start, -1, from.direction);
+      const SpherePoint last = plus(part.start, -1, to.direction);
+      const bool holds = inner(first, first) <= part.step.w;
+      if (holds != (inner(last, last) <= part.step.w) ||
+          inner(first, start_heading) * inner(last, end_heading) < 0)
+        return false;
+      holding += holds ? 1 : 0;
+    }
+    return holding == (target < 0 ? 0 : 1);
+  }
+
   [[nodiscard]] KOKKOS_FUNCTION const TargetParts& parts() const { return parts_; }
 
  private:
