@@ -13,7 +13,7 @@ import pathlib
 
 from peers.harness import Harness
 
-PROBLEMS = ["linear", "methods", "eigenvalues", "fem", "calculix", "meshes", "gp", "vecchia", "kde", "scan", "tracks", "visits", "python"]
+PROBLEMS = ["linear", "methods", "eigenvalues", "fem", "calculix", "meshes", "gp", "vecchia", "kde", "scan", "tracks", "python"]
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import tempfile
 
 import numpy as np
 
+from . import visits
 from .harness import Harness, duration, installed, median_seconds, print_table, versus
 
 POINTS = 10_000_000
@@ -126,3 +127,4 @@ def compare(harness: Harness) -> None:
     else:
         print(f"\nOne plain pass over the store: {duration(times[f'tracks/openmp/plain_pass/points:{POINTS}'])}")
         reading(harness)
+        visits.compare(harness)

@@ -66,7 +66,8 @@ def test_the_package_answers_as_the_program(program, space):
 def test_shapes_keep_their_callers_labels():
     geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
     shapes = [shapely.box(-1.01, 51.99, -0.99, 52.01), None, shapely.Point(-0.96, 52)]
-    frame = geopandas.GeoDataFrame({"code": [7, 8, 9], "reach": [np.nan, 1, 300]}, list("abc"), geometry=shapes, crs=4326)
+    columns = {"code": [7, 8, 9], "reach": [np.nan, 1, 300]}
+    frame = geopandas.GeoDataFrame(columns, list("abc"), geometry=shapes, crs=4326)
     tracks = vans()
     for targets, keys, names in [
         (frame, {"radius": "reach"}, ["a", "c"]),

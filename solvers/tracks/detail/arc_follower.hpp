@@ -54,7 +54,7 @@ class ArcFollower {
   [[nodiscard]] KOKKOS_FUNCTION std::int64_t time_at(double fraction) const {
     if (fraction <= first_) return first_time_;
     if (fraction >= last_) return last_time_;
-    const auto passed = static_cast<std::uint64_t>(fraction * duration_ + 0.5);
+    const auto passed = static_cast<std::uint64_t>(Kokkos::round(fraction * duration_));
     return lesser(static_cast<std::int64_t>(start_ + passed), last_time_);
   }
 
