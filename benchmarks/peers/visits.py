@@ -50,10 +50,9 @@ def database(spatial: bool = False) -> Any:
     import duckdb
 
     connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+    connection.sql("set enable_progress_bar = false")
     if spatial:
-        if connection.sql("select installed from duckdb_extensions() where extension_name = 'spatial'").fetchall() != [
-            (True,)
-        ]:
+        if not connection.sql("from duckdb_extensions() where extension_name = 'spatial' and installed").fetchall():
             return None
         connection.load_extension("spatial")
     return connection
