@@ -40,7 +40,8 @@ KOKKOS_FORCEINLINE_FUNCTION double metres_between(const SpherePoint& a, const Sp
 /// The greatest squared chord between places that count as at most this far apart.
 KOKKOS_INLINE_FUNCTION double squared_chord_of(double metres) {
   const double half_angle = (metres + distance_tie) / (2 * earth_radius);
-  return half_angle >= std::numbers::pi / 2 ? 5 : 4 * Kokkos::sin(half_angle) * Kokkos::sin(half_angle);
+  return half_angle >= std::numbers::pi / 2 ? 5
+                                            : 4 * Kokkos::sin(half_angle) * Kokkos::sin(half_angle);
 }
 
 /// A Capsule, ready for kernels.
