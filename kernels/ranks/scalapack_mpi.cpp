@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <string>
@@ -17,15 +16,8 @@ void Cblacs_gridinit(int* context, const char* order, int rows, int columns);
 void Cblacs_gridexit(int context);
 void pdpotrf_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
               const int* desca, int* info, std::size_t uplo_length);
-void pdtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* ia,
-              const int* ja, const int* desca, int* info, std::size_t uplo_length,
-              std::size_t diag_length);
-void pdlauum_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
-              const int* desca, std::size_t uplo_length);
-void pdgemm_(const char* transa, const char* transb, const int* m, const int* n, const int* k,
-             const double* alpha, const double* a, const int* ia, const int* ja, const int* desca,
-             const double* b, const int* ib, const int* jb, const int* descb, const double* beta,
-             double* c, const int* ic, const int* jc, const int* descc);
+void pdpotri_(const char* uplo, const int* n, double* a, const int* ia, const int* ja,
+              const int* desca, int* info, std::size_t uplo_length);
 void pdsyrk_(const char* uplo, const char* trans, const int* n, const int* k, const double* alpha,
              const double* a, const int* ia, const int* ja, const int* desca, const double* beta,
              double* c, const int* ic, const int* jc, const int* descc);
@@ -49,7 +41,6 @@ namespace {
 
 constexpr int first = 1;
 constexpr double one = 1;
-constexpr double minus_one = -1;
 
 struct Described {
   explicit Described(const CyclicMatrix& a)
@@ -106,34 +97,11 @@ bool factor(CyclicMatrix& a) {
   return info == 0;
 }
 
-// One sweep over block rows, as in Cholesky::invert. All of its large products are of one block's
-// depth, and keep every rank busy; pdpotri multiplies thin panels by triangles, and does not.
 void invert(CyclicMatrix& l) {
   const Described d(l);
-  double* a = d.data;
-  const int* fields = d.fields.data();
-  for (int done = 0; done < d.height; done += CyclicAxis::block) {
-    const int size = std::min(CyclicAxis::block, d.height - done);
-    const int at = first + done;
-    const int next = at + size;
-    const int below = d.height - done - size;
-    int info = 0;
-    pdtrtri_("L", "N", &size, a, &at, &at, fields, &info, 1, 1);
-    if (info != 0) fail("pdtrtri", info);
-    const auto scale_row = [&](const char* form) {
-      pdtrmm_("L", "L", form, "N", &size, &done, &one, a, &at, &at, fields, a, &at, &first, fields);
-    };
-    scale_row("N");
-    if (below > 0) {
-      pdgemm_("N", "N", &below, &done, &size, &minus_one, a, &next, &at, fields, a, &at, &first,
-              fields, &one, a, &next, &first, fields);
-      pdtrmm_("R", "L", "N", "N", &below, &size, &minus_one, a, &at, &at, fields, a, &next, &at,
-              fields);
-    }
-    pdsyrk_("L", "T", &done, &size, &one, a, &at, &first, fields, &one, a, &first, &first, fields);
-    scale_row("T");
-    pdlauum_("L", &size, a, &at, &at, fields, 1);
-  }
+  int info = 0;
+  pdpotri_("L", &d.height, d.data, &first, &first, d.fields.data(), &info, 1);
+  if (info != 0) fail("pdpotri", info);
 }
 
 void solve(const CyclicMatrix& l, bool transposed, CyclicMatrix& b) {
@@ -147,6 +115,7 @@ void multiply(const CyclicMatrix& l, CyclicMatrix& b) {
 void subtract_square(const CyclicMatrix& v, CyclicMatrix& c) {
   const Described from(v);
   const Described to(c);
+  constexpr double minus_one = -1;
   pdsyrk_("L", "T", &from.width, &from.height, &minus_one, from.data, &first, &first,
           from.fields.data(), &one, to.data, &first, &first, to.fields.data());
 }
