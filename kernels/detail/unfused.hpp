@@ -8,6 +8,13 @@
 #define SHEAF_PORTABLE_FUNCTION inline
 #endif
 
+/// As SHEAF_LANES, for a file that does without Kokkos. Left alone, the host's loops stay scalar.
+#ifdef __CUDA_ARCH__
+#define SHEAF_SIMD_ON_HOST
+#else
+#define SHEAF_SIMD_ON_HOST _Pragma("omp simd")
+#endif
+
 namespace sheaf::detail {
 
 /// A product that is rounded before any addition. On the host that takes -ffp-contract=off.

@@ -11,13 +11,6 @@
 #include "sheaf/kernels/detail/unfused.hpp"
 #include "sheaf/solvers/scan/detail/trend.hpp"
 
-/// As SHEAF_LANES, for a file that does without Kokkos. Left alone, the host's loops stay scalar.
-#ifdef __CUDA_ARCH__
-#define SHEAF_SCORE_LANES
-#else
-#define SHEAF_SCORE_LANES _Pragma("omp simd")
-#endif
-
 namespace sheaf::detail {
 
 /// Of one data set, which the replicates keep.
@@ -85,7 +78,7 @@ struct CountScore {
     if (!(share > 0 && share < 1 && w.totals.cases > 0 && controls > 0)) return;
     const double expected = share * w.totals.cases;
     const double weight = (1 + w.totals.cases / controls) / (expected * (1 - share));
-    SHEAF_SCORE_LANES
+    SHEAF_SIMD_ON_HOST
     for (int l = 0; l < Lanes; ++l)
       bound[l] += (w.varying[l] - expected) * (w.varying[l] - expected) * weight;
   }
@@ -103,7 +96,7 @@ struct ExponentialScore {
 
   template <int Lanes>
   SHEAF_PORTABLE_FUNCTION void add_bound(const WindowSums& w, double* bound) const {
-    SHEAF_SCORE_LANES
+    SHEAF_SIMD_ON_HOST
     for (int l = 0; l < Lanes; ++l) {
       const double time = w.varying[Lanes + l];
       const double excess = w.varying[l] - time;
@@ -137,7 +130,7 @@ struct NormalScore {
     if (!is_part(count, all) || !(w.totals.squares > 0)) return;
     const double expected = count * (w.totals.measure / all);
     const double weight = all / (count * (all - count) * w.totals.squares);
-    SHEAF_SCORE_LANES
+    SHEAF_SIMD_ON_HOST
     for (int l = 0; l < Lanes; ++l) {
       const double explained = (w.varying[l] - expected) * (w.varying[l] - expected) * weight;
       bound[l] += all / 2 * explained / (fabs(1 - explained) + 1e-14);
@@ -199,7 +192,7 @@ struct CategoryScore {
       const double expected = share * w.parts[k];
       const double weight = expected > 0 ? 1 / (expected * (1 - share)) : 0;
       const double* counts = w.varying + k * Lanes;
-      SHEAF_SCORE_LANES
+      SHEAF_SIMD_ON_HOST
       for (int l = 0; l < Lanes; ++l)
         bound[l] += (counts[l] - expected) * (counts[l] - expected) * weight;
     }
