@@ -1,6 +1,8 @@
 // Summaries, trips, stops and jumps. The engine does the geometry of every point, and the choices
 // that must be made one after another follow here.
 
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "sheaf/solvers/tracks/detail/parts.hpp"
@@ -29,6 +31,92 @@ std::vector<TrackTrip> pair_visits(std::span<const TrackVisit> given) {
   }
   return gather(trips, order_by(trips, [](const TrackTrip& trip) { return trip.departure; }));
 }
+
+/// Chooses the points of one track that stay under a limit on speed.
+class JumpFilter {
+ public:
+  /// `too_fast` marks the steps that are over the limit by the times as they stand.
+  JumpFilter(const TrackPoints& points, Share own, std::span<const std::uint8_t> too_fast,
+             double max_speed)
+      : points_(points), own_(own), too_fast_(too_fast), max_speed_(max_speed) {
+    for (std::int64_t i = own.begin; i < own.end && tick_ > 1; ++i) {
+      if (points.time[i] % tick_ != 0) tick_ = std::gcd(tick_, points.time[i]);
+    }
+  }
+
+  /// In order. A receiver can be stuck at a wild place for longer than any good run lasts, so a
+  /// choice that drops most of the track is tried against one that starts from what it dropped.
+  [[nodiscard]] std::vector<std::int64_t> kept() const {
+    std::vector<std::int64_t> first = grown(longest_run({}));
+    if (2 * std::ssize(first) >= own_.size()) return first;
+    std::vector<std::int64_t> second = grown(longest_run(first));
+    return std::move(second.size() > first.size() ? second : first);
+  }
+
+ private:
+  [[nodiscard]] bool jumps(std::int64_t a, std::int64_t b) const {
+    const auto [i, j] = std::minmax(a, b);
+    const bool same_time = points_.time[i] == points_.time[j];
+    if (j == i + 1 && (too_fast_[j] == 0 || !same_time)) return too_fast_[j] != 0;
+    const double seconds =
+        same_time ? seconds_between(0, tick_) : seconds_between(points_.time[i], points_.time[j]);
+    return metres_between({points_.latitude[i], points_.longitude[i]},
+                          {points_.latitude[j], points_.longitude[j]}) >
+           max_speed_ * seconds + distance_tie;
+  }
+
+  /// Of those that do not start at one of `except`.
+  [[nodiscard]] Share longest_run(std::span<const std::int64_t> except) const {
+    Share longest{own_.begin, own_.begin + 1};
+    for (std::int64_t first = own_.begin, next = first + 1; next <= own_.end; ++next) {
+      if (next < own_.end && !jumps(next - 1, next)) continue;
+      if (next - first > longest.size() && !std::ranges::binary_search(except, first))
+        longest = {first, next};
+      first = next;
+    }
+    return longest;
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> grown(Share run) const {
+    std::vector<std::int64_t> kept(run.size());
+    std::iota(kept.begin(), kept.end(), run.begin);
+    walk(run.end, own_.end, 1, kept);
+    std::ranges::reverse(kept);
+    walk(run.begin - 1, own_.begin - 1, -1, kept);
+    std::ranges::reverse(kept);
+    return kept;
+  }
+
+  /// Where the next points are out of reach, either they go or the last ones kept do, whichever are
+  /// fewer. After a long gap even a wild point is within reach, and only those after it tell.
+  void walk(std::int64_t i, std::int64_t end, std::int64_t step,
+            std::vector<std::int64_t>& kept) const {
+    while (i != end) {
+      std::int64_t lost = 0;
+      for (std::int64_t j = i; j != end && jumps(kept.back(), j); j += step) {
+        if (j != i && jumps(j - step, j)) break;
+        ++lost;
+      }
+      const std::int64_t most = std::min(lost, std::ssize(kept));
+      std::int64_t undone = 0;
+      while (undone < most && jumps(kept.rbegin()[undone], i)) ++undone;
+      if (lost > 0 && undone == most) {
+        i += lost * step;
+        continue;
+      }
+      kept.resize(kept.size() - undone);
+      kept.push_back(i);
+      i += step;
+    }
+  }
+
+  const TrackPoints& points_;
+  Share own_;
+  std::span<const std::uint8_t> too_fast_;
+  double max_speed_;
+  /// What the times are rounded to, up to a minute. Points with one time may be so far apart.
+  std::int64_t tick_ = 60'000'000'000;
+};
 
 }  // namespace
 
@@ -161,35 +249,22 @@ std::vector<TrackStop> Paths::stops(const StopQuery& query) const {
 
 std::vector<std::uint32_t> Paths::jumps(double max_speed) const {
   const std::vector<std::uint8_t> too_fast = engine_->too_fast(max_speed);
-  const std::vector<std::int64_t>& time = paths_.points.time;
   std::vector<std::uint32_t> dropped;
   for (std::int64_t k = 0; k < tracks(); ++k) {
     const Share own = in_period(k, {});
-    Share longest{own.begin, own.begin};
-    for (std::int64_t first = own.begin, next = first + 1; next <= own.end; ++next) {
-      if (next < own.end && too_fast[next] == 0) continue;
-      if (next - first > longest.size()) longest = {first, next};
-      first = next;
-    }
-    const auto walk = [&](std::int64_t kept, std::int64_t step) {
-      for (std::int64_t i = kept + step; i >= own.begin && i < own.end; i += step) {
-        const std::int64_t earlier = std::min(kept, i);
-        const std::int64_t later = std::max(kept, i);
-        const bool jumps =
-            later == earlier + 1
-                ? too_fast[later] != 0
-                : metres_between(place(earlier), place(later)) >
-                      max_speed * seconds_between(time[earlier], time[later]) + distance_tie;
-        if (jumps) {
-          dropped.push_back(keys_[i]);
-        } else {
-          kept = i;
-        }
+    if (own.size() < 2 ||
+        std::none_of(too_fast.begin() + own.begin + 1, too_fast.begin() + own.end, std::identity()))
+      continue;
+    const std::vector<std::int64_t> kept =
+        JumpFilter(paths_.points, own, too_fast, max_speed).kept();
+    auto next = kept.begin();
+    for (std::int64_t i = own.begin; i < own.end; ++i) {
+      if (next != kept.end() && *next == i) {
+        ++next;
+      } else {
+        dropped.push_back(keys_[i]);
       }
-    };
-    if (own.size() == 0) continue;
-    walk(longest.end - 1, 1);
-    walk(longest.begin, -1);
+    }
   }
   dropped = gathered(comm_, std::move(dropped));
   std::ranges::sort(dropped);

@@ -219,5 +219,37 @@ TEST_P(TrackMovement, JumpsGoWhereverTheyAre) {
   }
 }
 
+/// Of a track along the equator, with a limit of 50 m/s. A step of 0.0001 degrees is 11 m.
+std::vector<std::uint32_t> jumps_of(Space space, const std::vector<double>& longitudes,
+                                    const std::vector<std::int64_t>& seconds) {
+  TrackPoints points;
+  for (std::size_t i = 0; i < longitudes.size(); ++i)
+    add_point(points, {0, longitudes[i]}, seconds.at(i) * second);
+  TrackStore store(space, points);
+  store.drop_jumps(50);
+  return store.jumps().number;
+}
+
+TEST_P(TrackMovement, AWildPointBesideALongGapGoesAndTheGoodOnesStay) {
+  EXPECT_THAT(jumps_of(GetParam(), {0, 1e-4, 2e-4, 5, 3e-4, 4e-4, 5e-4},
+                       {0, 1, 2, 40000, 40001, 40002, 40003}),
+              ElementsAre(3));
+  EXPECT_THAT(jumps_of(GetParam(), {0, 1e-4, 5, 2e-4, 3e-4, 4e-4}, {0, 1, 2, 40000, 40001, 40002}),
+              ElementsAre(2));
+}
+
+TEST_P(TrackMovement, AReceiverStuckAtAWildPlaceDoesNotOutvoteMostOfTheTrack) {
+  EXPECT_THAT(
+      jumps_of(GetParam(), {0, 0, 0, 0, 9, 9, 9, 5, 9, 9, 9}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}),
+      ElementsAre(0, 1, 2, 3, 7));
+}
+
+TEST_P(TrackMovement, PointsThatShareARoundedTimeAreNoJumps) {
+  const std::vector<double> longitudes{0, 0.002, 0.004, 0.006, 0.008, 1, 0.012};
+  EXPECT_THAT(jumps_of(GetParam(), longitudes, {0, 0, 0, 60, 60, 60, 120}), ElementsAre(5));
+  // With times to the second, 222 m is too far.
+  EXPECT_THAT(jumps_of(GetParam(), {0, 1e-4, 0.002, 2e-4, 3e-4}, {0, 1, 1, 2, 2}), ElementsAre(2));
+}
+
 }  // namespace
 }  // namespace sheaf::test
