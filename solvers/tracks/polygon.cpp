@@ -10,6 +10,10 @@ namespace {
 
 /// Degrees, well above rounding, by which slabs overlap.
 constexpr double margin = 1e-9;
+/// Degrees by which rounding to six decimals can push a vertex over an edge.
+constexpr double rounding = 2e-6;
+/// Degrees by which an edge from -180 to 180 may miss a whole turn, as with 179.99999.
+constexpr double cut_slack = 3e-5;
 
 struct Ring {
   TrackShape::Line places;  ///< The first comes again at the end.
@@ -93,14 +97,28 @@ bool crosses_at_start(const PlanePoint* e, const PlanePoint* f) {
          side(f[0], f[1], e[-1]) * side(f[0], f[1], e[1]) < 0;
 }
 
+/// The distance of p to the left of an edge, times the edge's length.
+double left_of(const PlanePoint* edge, const PlanePoint& p) {
+  return (edge[1].x - edge[0].x) * (p.y - edge[0].y) - (edge[1].y - edge[0].y) * (p.x - edge[0].x);
+}
+
+/// Whether edge e, which crosses f, ends just beyond it, where the ring turns back. A spike of no
+/// width does that once its vertices are rounded.
+bool grazes(const PlanePoint* e, const PlanePoint* f) {
+  const double length = std::hypot(f[1].x - f[0].x, f[1].y - f[0].y);
+  const auto off = [&](const PlanePoint& p) { return left_of(f, p) / length; };
+  const auto turns_back = [&](const PlanePoint& end, const PlanePoint& next) {
+    return std::abs(off(end)) <= rounding && off(next) * std::copysign(1, off(end)) <= rounding;
+  };
+  return turns_back(e[0], e[-1]) || turns_back(e[1], e[2]);
+}
+
 void refuse_crossing(const PlanePoint* e, const PlanePoint* f) {
   PlanePoint at{};
   if (side(e[0], e[1], f[0]) * side(e[0], e[1], f[1]) < 0 &&
       side(f[0], f[1], e[0]) * side(f[0], f[1], e[1]) < 0) {
-    const auto off = [&](const PlanePoint& p) {
-      return (f[1].x - f[0].x) * (p.y - f[0].y) - (f[1].y - f[0].y) * (p.x - f[0].x);
-    };
-    const double along = off(e[0]) / (off(e[0]) - off(e[1]));
+    if (grazes(e, f) || grazes(f, e)) return;
+    const double along = left_of(f, e[0]) / (left_of(f, e[0]) - left_of(f, e[1]));
     at = {std::lerp(e[0].x, e[1].x, along), std::lerp(e[0].y, e[1].y, along)};
   } else if (crosses_at_start(e, f)) {
     at = e[0];
@@ -133,13 +151,25 @@ void refuse_crossings(const PolygonArrays& made) {
   }
 }
 
+/// Rings in the wrong order, or islands given as holes, would otherwise be lost without a word.
+void refuse_stray_hole(const Ring& hole, const SlabbedPolygon& outer) {
+  const auto in_box = [&](const TrackPlace& place) {
+    const double past_west = place.longitude - outer.west;
+    return place.latitude >= outer.south && place.latitude <= outer.north &&
+           past_west - 360 * std::floor(past_west / 360) <= outer.east - outer.west;
+  };
+  require(std::ranges::any_of(hole.places, in_box),
+          "has a hole outside its polygon; the outer ring comes first, and separate parts need a "
+          "MultiPolygon");
+}
+
 struct RingEdge {
   std::uint32_t entry;
   std::uint32_t ring;
 };
 
-/// Adds every turn of the ring that reaches the polygon's longitudes. Each starts one vertex early,
-/// so that every edge has one before it.
+/// Adds every turn of the ring that reaches the polygon's longitudes. Each has one more vertex at
+/// either end, so that every edge has one before and one after it.
 void add_ring(const Ring& ring, std::uint32_t number, PolygonArrays& made,
               std::vector<RingEdge>& edges) {
   const SlabbedPolygon& polygon = made.polygons[0];
@@ -148,7 +178,7 @@ void add_ring(const Ring& ring, std::uint32_t number, PolygonArrays& made,
   const std::size_t last = ring.places.size() - 1;
   for (auto shift = static_cast<int>(std::ceil((polygon.west - margin - ring.east) / 360));
        ring.west + 360 * shift <= polygon.east + margin; ++shift) {
-    require(made.vertices.size() + last + 2 < SlabEdge::vertex,
+    require(made.vertices.size() + last + 3 < SlabEdge::vertex,
             "has more vertices than the limit of 100 million");
     made.vertices.push_back(ring.at(last - 1, shift - ring.turns.back()));
     made.vertices.push_back(ring.at(0, shift));
@@ -160,6 +190,7 @@ void add_ring(const Ring& ring, std::uint32_t number, PolygonArrays& made,
         edges.push_back({flags | static_cast<std::uint32_t>(made.vertices.size() - 1), number});
       made.vertices.push_back(to);
     }
+    made.vertices.push_back(ring.at(1, shift + ring.turns.back()));
   }
 }
 
@@ -209,10 +240,13 @@ std::vector<int> turns_of(const TrackShape::Line& line, bool closed) {
     turns[i] -= static_cast<int>(std::lround(jump / 360));
     // A cut ring may run along a pole, or right round the Earth from one side of its cut.
     const bool along_pole = std::abs(a.latitude) == 90 && a.latitude == b.latitude;
-    const bool from_cut = closed ? line[i > 1 ? i - 2 : size - 2].longitude == a.longitude ||
-                                       line[i + 1 < size ? i + 1 : 1].longitude == b.longitude
+    const auto in_line = [](const TrackPlace& p, const TrackPlace& q) {
+      return std::abs(p.longitude - q.longitude) <= cut_slack;
+    };
+    const bool from_cut = closed ? in_line(line[i > 1 ? i - 2 : size - 2], a) ||
+                                       in_line(line[i + 1 < size ? i + 1 : 1], b)
                                  : size == 2;
-    is_cut = is_cut && (along_pole || (std::abs(jump) == 360 && from_cut));
+    is_cut = is_cut && (along_pole || (std::abs(std::abs(jump) - 360) <= cut_slack && from_cut));
   }
   if (is_cut) std::ranges::fill(turns, 0);
   return turns;
@@ -235,6 +269,7 @@ PolygonArrays slab_polygon(const TrackShape::Polygon& polygon, bool& short_way) 
       SlabbedPolygon& own = made.polygons[0];
       (ring.pole > 0 ? own.hole_at_north_pole : own.hole_at_south_pole) = true;
     }
+    if (number > 0) refuse_stray_hole(ring, made.polygons[0]);
     add_ring(ring, number, made, edges);
   }
   fill_slabs(edges, made);

@@ -397,6 +397,9 @@ TEST_P(TrackShapesAndVisits, CutAndUncutRingsHoldWhatTheyShould) {
          "..xxx......x", true);
   expect(polygon_of({{-180, -90, 180, -90, 180, 90, -180, 90}}), "xxxxxxxxxxxx", false);
   expect(polygon_of({{-180, 0, 180, 0, 180, 9, -180, 9}}), "xxxxxx......", false);
+  for (const double east : {180.00000000000006, 180.00001})
+    expect(polygon_of({{-180, 80, east, 80, east, 89, -180, 89}}), "......x.x...", false);
+  expect(polygon_of({{-180, 80, 179.99999, 80, 180, 89, -180, 89}}), "......x.x...", false);
   expect(polygon_of({{-180, 80, 0, 81, 180, 80, 180, 90, -180, 90}}), "......xxx...", false);
   expect(polygon_of({{0, 80, 120, 80, -120, 80}}), "......xxx...", true);
   expect(polygon_of({{-180, -80, -60, -80, 60, -80, 180, -80}}), ".........xx.", true);
@@ -420,6 +423,19 @@ TEST(TrackShapes, BadOnesAreRefusedByName) {
   EXPECT_THAT(refusal(polygon_of({{-9, -9, 9, -9, 0, 9}, {0, 0, 2, 2, 2, 0, 0, 2}})),
               HasSubstr(crossing));
   EXPECT_NO_THROW(TrackShapes({polygon_of({{0, 0, 1, 1, 2, 0, 2, 2, 1, 1, 0, 2}})}));  // it touches
+  // A spike down the east side and back, whose end is rounded to either side of that edge.
+  for (const double x : {2 - 1e-6, 2 + 1e-6}) {
+    std::vector<double> ring{0, 2, 2, 2, 2, 0, x, 1, 0, 1};
+    for (int start = 0; start < 5; ++start) {
+      EXPECT_NO_THROW(TrackShapes({polygon_of({ring})}));
+      std::ranges::rotate(ring, ring.begin() + 2);
+    }
+  }
+  EXPECT_THAT(refusal(polygon_of({{0, 2, 2, 2, 2, 0, 2.001, 1, 0, 1}})), HasSubstr(crossing));
+  EXPECT_THAT(refusal(polygon_of({{0, 0, 1, 1 + 1e-7, 2, 2, 2, 0, 0, 2}})), HasSubstr(crossing));
+  for (const std::vector<double>& stray :
+       std::vector<std::vector<double>>{{-9, -9, 9, -9, 0, 9}, {5, 0, 6, 0, 6, 1}})
+    EXPECT_THAT(refusal(polygon_of({{0, 0, 1, 0, 1, 1}, stray})), HasSubstr("a hole outside"));
   EXPECT_THAT(refusal(polygon_of({{0, 0, 1, 1, 0, 0}})), HasSubstr("fewer than three corners"));
   EXPECT_THAT(refusal(polygon_of({{0, 0, 1, 1, 3e5, 4e5}})), HasSubstr("is not in degrees"));
   EXPECT_EQ(refusal({}), "the target 2 has no point, line or polygon");
