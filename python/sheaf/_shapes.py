@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import library_of
 
+_HOLDERS = ("object", "geometry")  # the types of arrays that can hold geometries
+
 
 def is_shapes(value: Any) -> bool:
-    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1):
+    if _is_sequence(value):
         return any(_is_shape(item) for item in value)
     return _is_shape(value)
 
@@ -27,7 +29,7 @@ class Shapes:
     def __init__(self, value: Any, name: str | None) -> None:
         self._value = value
         self._features = _features(value)
-        self._index = value.index if library_of(value) == "pandas" else None
+        self._index = getattr(value, "index", None) if library_of(value) == "pandas" else None
         names = [_property(feature, name or "name") for feature in self._features]
         if name is not None and all(each is None for each in names):
             raise ValueError(f"no feature has the property {name!r}")
@@ -58,6 +60,24 @@ class Shapes:
         return np.fromiter(names, np.int64 if whole else object, len(names))
 
 
+def _is_sequence(value: Any) -> bool:
+    """A list or array, or a plain series of geometries; not a frame's row, which has one among other things."""
+    if isinstance(value, list | tuple):
+        return True
+    if getattr(value, "ndim", 0) != 1 or _is_shape(value) or str(getattr(value, "dtype", "")) not in _HOLDERS:
+        return False
+    return isinstance(value, np.ndarray) or all(item is None or _is_shape(item) for item in value)
+
+
+def _require_degrees(crs: Any) -> None:
+    if crs is None:
+        return
+    if not crs.is_geographic or not np.isclose(crs.axis_info[0].unit_conversion_factor, np.pi / 180):
+        raise ValueError(f"the targets are in {crs.name}, not in degrees; use to_crs(4326)")
+    if crs.prime_meridian.longitude != 0:
+        raise ValueError(f"the targets are in {crs.name}, whose longitudes are not from Greenwich; use to_crs(4326)")
+
+
 def _is_shape(value: Any) -> bool:
     if isinstance(value, Mapping):
         parts = ("features", "geometry", "geometries", "coordinates")
@@ -66,10 +86,10 @@ def _is_shape(value: Any) -> bool:
 
 
 def _features(value: Any) -> list[dict[str, Any]]:
-    if isinstance(value, list | tuple | np.ndarray):
+    if library_of(value) == "pandas":
+        _require_degrees(getattr(value, "crs", None))
+    if _is_sequence(value):
         return [feature for item in value for feature in _features(item)]
-    if library_of(value) == "pandas" and value.crs is not None and not value.crs.is_geographic:
-        raise ValueError(f"the targets are in {value.crs.name}, not in degrees; use to_crs(4326)")
     if value is not None and not _is_shape(value):
         raise ValueError(f"a {type(value).__name__} cannot stand among the shapes of targets")
     given = getattr(value, "__geo_interface__", value)

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core, _input, _ranks, _shapes, _tables
 from ._arrays import host_floats
-from ._feedback import framed
+from ._feedback import SheafWarning, framed
 from ._frames import make_frame, plain_columns
 
 
@@ -352,7 +353,9 @@ class TrackResult:
 
     def __getstate__(self) -> dict[str, Any]:
         alone = self._answer is not None and _ranks.handle_of(self._tracks._comm) is None
-        trips = {"trips": self.trips} if alone or "trips" in vars(self) else {}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SheafWarning)  # about trips that nobody has asked for
+            trips = {"trips": self.trips} if alone or "trips" in vars(self) else {}
         return {"visits": self.visits, "hits": self.hits, "counts": self.counts, **trips, "_answer": None}
 
     def _repr_html_(self) -> str | None:

@@ -57,6 +57,11 @@ Object targets_object(const Query& query) {
       formats::TargetTable{query.search.targets, query.target_names, {}, query.search.shapes});
 }
 
+formats::ResultTable table_of(tracks::Listing listing) {
+  warn(listing.notes);
+  return std::move(listing.table);
+}
+
 class Store {
  public:
   Store(nb::handle document, const Ranks& ranks) {
@@ -101,7 +106,7 @@ class Store {
     return to_python(worked([&] {
       const std::vector<std::string>& names = state_->data.names;
       if (kind == "trips")
-        return tracks::list_trips(state_->store, names, made.query, made.found).table;
+        return table_of(tracks::list_trips(state_->store, names, made.query, made.found));
       if (rows == Rows::hits) fetch_hits(made);
       return formats::track_table(rows, made.query.search, names, made.query.target_names,
                                   made.found);
@@ -111,7 +116,7 @@ class Store {
   /// Of stops, encounters or a summary.
   nb::dict movement(const Query& query) {
     return to_python(worked([&] {
-      return tracks::list_movement(state_->store, state_->data.names, query).value().table;
+      return table_of(tracks::list_movement(state_->store, state_->data.names, query).value());
     }));
   }
 

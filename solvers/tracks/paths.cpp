@@ -43,6 +43,21 @@ std::vector<std::uint32_t> order_by_track(const std::vector<std::int32_t>& track
   return order;
 }
 
+/// Whether over a quarter of the steps from a point to its track's next are gaps. A sample tells,
+/// since a pass on the host would take longer than a search on a GPU.
+bool has_many_gaps(const TrackPoints& points, std::uint64_t max_gap, const Communicator& comm) {
+  constexpr std::int64_t most_samples = 512;
+  const std::int64_t steps = std::ssize(points.time) - 1;
+  const std::int64_t samples = std::min(steps, most_samples);
+  std::int64_t excess = 0;
+  for (std::int64_t k = 0; k < samples; ++k) {
+    const std::int64_t i = k * 2654435761 % steps;  // a prime, to be out of step with any pattern
+    if (points.track[i] != points.track[i + 1] || points.time[i] == TrackPoints::no_time) continue;
+    excess += time_between(points.time[i], points.time[i + 1]) > max_gap ? 3 : -1;
+  }
+  return reduced<std::int64_t>(comm, Reduce::sum, samples > 0 ? excess * steps / samples : 0) > 0;
+}
+
 void merge(const TrackRun& run, TrackVisit& visit, TrackApproach& closest) {
   visit.departure = run.departure;
   visit.points += run.hits;
@@ -91,6 +106,12 @@ TrackCounts Paths::search(const TrackQuery& query, bool keep) {
   hits_ = 0;
   TrackCounts counts = engine_->search(index, rules, keep);
   if (keep) hits_ = counts.hits;
+  if ((query.interpolate || visit_ends_ == VisitEnds::on_exit) &&
+      has_many_gaps(paths_.points, max_gap_, comm_)) {
+    counts.notes.push_back({"many_gaps",
+                            "over a quarter of the steps between points take longer than max_gap, "
+                            "so they end visits and are not interpolated; raise it to join them"});
+  }
   return counts;
 }
 

@@ -93,6 +93,50 @@ TEST_F(TracksQueries, StopsAndEncountersAreCountedAndTheirRecordedInputRuns) {
   EXPECT_EQ(met["geometry"]["coordinates"], json({0.04, 0}));
 }
 
+TEST_F(TracksQueries, NotesSayWhatMaxGapHides) {
+  const std::string place = "targets: [{latitude: 0, longitude: 0.015}], radius: 9, ";
+  for (const auto& [query, note] : {std::pair{place + "interpolate: true", "q: over a quarter"},
+                                    {place + "visit_ends: on_exit", "q: over a quarter"},
+                                    {"summary: {}", "q: most of the movement"}}) {
+    EXPECT_THAT(ask(query + ", max_gap: 1 minute").err, HasSubstr(note));
+    EXPECT_THAT(ask(query).err, Not(HasSubstr("max_gap")));
+  }
+  folder.write("d.csv", "time,latitude,longitude\n0,0,0\n120,0,0.01\n240,0,0\n");
+  const std::string shuttle =
+      "targets: [{latitude: 0, longitude: 0}, {latitude: 0, longitude: 0.01}], radius: 9, "
+      "trips: true";
+  EXPECT_THAT(ask(shuttle).err, HasSubstr("set visit_ends to on_exit"));
+  const Finished done = ask(shuttle + ", visit_ends: on_exit");
+  EXPECT_EQ(done.results()["queries"][0]["trips"], 2);
+  EXPECT_THAT(done.err, Not(HasSubstr("max_gap")));
+}
+
+TEST_F(TracksQueries, OfManyShapesTheMapShowsThoseWithHits) {
+  json features = json::array();
+  for (int k = 60; k >= 0; --k) {
+    const json ring{{k - 0.5, -1}, {k + 0.5, -1}, {k, 1}};
+    features.push_back({{"properties", {{"name", "zone" + std::to_string(k)}, {"radius", 5}}},
+                        {"geometry", {{"type", "Polygon"}, {"coordinates", json::array({ring})}}}});
+  }
+  const json collection{{"type", "FeatureCollection"}, {"features", features}};
+  EXPECT_THAT(ask("targets: {file: z.geojson}", collection.dump()).err, HasSubstr("not widened"));
+  const std::string report = read_file(folder / "out/report.html");
+  EXPECT_THAT(report, HasSubstr(">zone0</text>"));
+  EXPECT_THAT(report, HasSubstr("Outlines are 1 with hits, of 61 targets"));
+}
+
+TEST_F(TracksQueries, RingsThatRoundingCollapsedAreLeftOut) {
+  const std::string islet = "[[2,2],[2,2],[2.1,2],[2,2]]";
+  const Finished done = ask("targets: {file: z.geojson}",
+                            R"({"type": "MultiPolygon", "coordinates": [[)" + islet +
+                                "], [], [[[0.005,-1],[0.035,-1],[0.035,1],[0.005,1]], []]]}");
+  EXPECT_EQ(done.results()["queries"][0]["hits"], 3);
+  EXPECT_THAT(done.err, HasSubstr("fewer than three corners are left out: 3"));
+  expect_refusal(
+      ask("targets: {file: z.geojson}", R"({"type": "Polygon", "coordinates": [)" + islet + "]}"),
+      "has a ring with fewer than three corners");
+}
+
 TEST_F(TracksQueries, BadInputExitsTwoWithItsPlaceAndCause) {
   const auto in_collection = [](const std::string& geometry) {
     return "{\"type\": \"FeatureCollection\", \"features\": [\n\n{\"type\": \"Feature\", "

@@ -85,6 +85,32 @@ def test_shapes_keep_their_callers_labels():
         tracks.query(shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2)]))
 
 
+def test_geometries_come_in_any_container_but_only_in_degrees():
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    zone, tracks = shapely.box(-1.01, 51.99, -0.99, 52.01), vans()
+    series, hits = geopandas.GeoSeries([zone], ["depot"], crs=4326), tracks.count(zone)
+    assert hits[0] > 0
+    assert_array_equal(tracks.count(series.array), hits)
+    assert list(tracks.query(pd.Series([zone], ["depot"])).counts.target) == ["depot"]
+    assert_array_equal(tracks.count(zone.exterior, 900), tracks.count(zone.boundary, 900))
+    row = pd.Series({"latitude": 52, "longitude": -1, "geometry": zone})
+    assert_array_equal(tracks.count(row, 300), tracks.count([[52, -1]], 300))
+    for other in (series.to_crs(4807), series.to_crs(4805), series.to_crs(27700).array):  # grads, from Ferro, metres
+        with pytest.raises(ValueError, match="to_crs"):
+            tracks.query(other)
+
+
+def test_warnings_say_what_max_gap_hides():
+    fixes = {"track": [1] * 3, "time": [0, 3600, 7200], "latitude": [0] * 3, "longitude": [0, 0.1, 0]}
+    tracks = sheaf.Tracks(fixes, time_unit="s")
+    with pytest.warns(sheaf.SheafWarning, match="not interpolated"):
+        assert tracks.query([[0, 0.05]], 30, interpolate=True).visits.empty
+    with pytest.warns(sheaf.SheafWarning, match="not in moving_time"):
+        assert tracks.summarize().moving_time[0] == 0
+    with pytest.warns(sheaf.SheafWarning, match="on_exit"):
+        assert tracks.query([[0, 0], [0, 0.1]], 30, max_gap="1 day").trips.empty
+
+
 @pytest.fixture
 def buses():
     if "SHEAF_REFERENCE_DATA" not in os.environ:

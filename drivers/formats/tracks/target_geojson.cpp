@@ -127,11 +127,34 @@ void add_geometry(const json& geometry, TrackShape& shape) {
   };
   const std::string kind = type.substr(several ? 5 : 0);
   if (kind == "Point") return add(shape.points, to_place);
-  if (kind == "LineString") return add(shape.lines, to_line);
+  if (kind == "LineString" || type == "LinearRing") return add(shape.lines, to_line);
   if (kind == "Polygon") return add(shape.polygons, to_polygon);
   throw std::invalid_argument(
       "has the type " + excerpt(type) +
       ", which is not Point, LineString, Polygon, their Multi forms or GeometryCollection");
+}
+
+/// Whether it has fewer than three different places.
+bool is_collapsed(const TrackShape::Line& ring) {
+  const auto second = std::ranges::find_if(ring, [&](const TrackPlace& p) { return p != ring[0]; });
+  return std::all_of(second, ring.end(),
+                     [&](const TrackPlace& p) { return p == ring[0] || p == *second; });
+}
+
+/// Rounding shrinks islets and small holes to nothing. A shape with nothing else is left to be
+/// refused. Returns how many go.
+std::size_t drop_collapsed(std::vector<TrackShape::Polygon>& polygons) {
+  const auto is_lost = [](const TrackShape::Polygon& polygon) {
+    return std::ranges::all_of(polygon, is_collapsed);
+  };
+  if (std::ranges::all_of(polygons, is_lost)) return 0;
+  std::size_t count = std::erase_if(polygons, is_lost);
+  for (TrackShape::Polygon& polygon : polygons) {
+    const auto gone = std::remove_if(polygon.begin() + 1, polygon.end(), is_collapsed);
+    count += polygon.end() - gone;
+    polygon.erase(gone, polygon.end());
+  }
+  return count;
 }
 
 class Reader {
@@ -180,7 +203,13 @@ class Reader {
            fmt::format("{} of the {} features have no geometry, and are no targets",
                        features_ - std::ssize(origins_), features_)});
     }
-    if (radius_ && !uses_radius_) {
+    if (collapsed_ > 0) {
+      read_.notes.push_back(
+          {"collapsed_rings",
+           fmt::format("parts or holes of polygons with fewer than three corners are left out: {}",
+                       collapsed_)});
+    }
+    if ((radius_ && !uses_radius_) || polygon_has_radius_) {
       read_.notes.push_back({"radius_unused",
                              "the radius is for points and lines; polygons are "
                              "not widened by it"});
@@ -224,11 +253,14 @@ class Reader {
         uses_radius_ = true;
       } else if (shape.polygons.empty()) {
         return;
+      } else if (detail::to_real(text_of(radius)).value_or(0) > 0) {
+        polygon_has_radius_ = true;
       }
     } catch (const std::invalid_argument& error) {
       throw InputError(files_.back(), line,
                        fmt::format("the target {} {}", excerpt(shape.name), error.what()));
     }
+    collapsed_ += drop_collapsed(shape.polygons);
     read_.names.push_back(shape.name);
     shapes_.push_back(std::move(shape));
     origins_.emplace_back(files_.size() - 1, line);
@@ -241,9 +273,11 @@ class Reader {
   std::vector<std::pair<std::size_t, std::int64_t>> origins_;  ///< Each shape's file and line.
   TargetTable read_;
   std::int64_t features_ = 0;
+  std::size_t collapsed_ = 0;
   bool found_name_ = false;
   bool found_radius_ = false;
   bool uses_radius_ = false;
+  bool polygon_has_radius_ = false;
 };
 
 }  // namespace

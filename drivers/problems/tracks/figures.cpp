@@ -49,6 +49,18 @@ void add_shape(const TrackShape& shape, report::PointMap& map) {
   }
 }
 
+/// Of too many shapes, those with hits: the first in a file of countries may be anywhere.
+std::vector<std::int64_t> shapes_with_hits(const Query& query, const TrackHits& hits) {
+  if (std::ssize(query.search.shapes.shapes()) <= most_circles) return {};
+  std::vector<bool> is_hit(query.target_names.size());
+  for (const auto target : hits.target) is_hit[target] = true;
+  std::vector<std::int64_t> found;
+  for (std::int64_t k = 0; k < std::ssize(is_hit) && std::ssize(found) < most_circles; ++k) {
+    if (is_hit[k]) found.push_back(k);
+  }
+  return found;
+}
+
 }  // namespace
 
 Backdrop sample_points(const run::Job& job, const TrackStore& store) {
@@ -65,23 +77,30 @@ void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const
     map.values.push_back(hits.distance[i]);
   }
   const std::int64_t targets = std::ssize(query.target_names);
-  for (std::int64_t k = 0; k < std::min(targets, most_circles); ++k) {
+  std::vector<std::int64_t> drawn = shapes_with_hits(query, hits);
+  std::string which = fmt::format("{} with hits, of {}", drawn.size(), targets);
+  if (drawn.empty()) {
+    drawn.resize(std::min(targets, most_circles));
+    std::iota(drawn.begin(), drawn.end(), 0);
+    which =
+        targets > most_circles ? fmt::format("the first {} of {}", most_circles, targets) : "the";
+  }
+  for (const std::int64_t k : drawn) {
     const TrackTarget& target = query.search.places()[k];
     const bool is_shape = !query.search.shapes.empty();
     if (is_shape) add_shape(query.search.shapes.shapes()[k], map);
-    if (is_shape && targets > 12) continue;
+    if (is_shape && drawn.size() > 12) continue;
     const std::string& name = query.target_names[k];
     map.circles.push_back({target.longitude, target.latitude, is_shape ? 0 : target.radius,
-                           targets > 12       ? ""
+                           drawn.size() > 12  ? ""
                            : name.size() > 40 ? std::to_string(k + 1)
                                               : name});
   }
   std::string caption = fmt::format("Grey is {} the points, at any time.", share(backdrop.step));
   if (targets > 0) {
-    caption += fmt::format(
-        " Colour is the distance in metres of {} the hits. Outlines are {} targets.",
-        share(hit_step),
-        targets > most_circles ? fmt::format("the first {} of {}", most_circles, targets) : "the");
+    caption +=
+        fmt::format(" Colour is the distance in metres of {} the hits. Outlines are {} targets.",
+                    share(hit_step), which);
   }
   job.report.add_figure("Map of " + query.name, report::draw(map), caption);
 }

@@ -97,19 +97,23 @@ void solve(run::Job& job, run::Outputs& outputs) {
     });
     job.timings.solve += watch.lap();
     if (!job.leads()) continue;
+    const auto note_all = [&](const Notes& notes) {
+      for (const Note& note : notes) job.note(query.name + ": " + note.text, note.code);
+    };
     if (movement) {
+      note_all(movement->notes);
       record_listing(job, query, *movement);
       put_listing(job, outputs, query.name + "." + movement->kind, *movement);
       if (draws && movement->has_places) draw_map(job, backdrop, query, *movement);
     } else {
-      for (const Note& note : answer.counts.notes)
-        job.note(query.name + ": " + note.text, note.code);
+      note_all(answer.counts.notes);
       record_answer(job, query, answer);
       if (outputs.has_folder()) write_answer(job, outputs, writer, query, answer);
       if (outputs.kept != nullptr) keep_answer(job, *outputs.kept, data.names, query, answer);
       if (draws) draw_map(job, backdrop, query, answer.hits);
     }
     if (trips) {
+      note_all(trips->notes);
       job.results["queries"].back()["trips"] = trips->rows;
       put_listing(job, outputs, query.name + ".trips", *trips);
     }

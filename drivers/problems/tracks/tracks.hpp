@@ -28,6 +28,7 @@ struct Listing {
   std::size_t rows = 0;
   formats::ResultTable table;
   bool has_places = false;
+  Notes notes;
 };
 
 std::vector<input::Key> keys();
