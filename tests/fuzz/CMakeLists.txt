@@ -1,4 +1,4 @@
-# The parsers under libFuzzer and the sanitizers. This needs Clang but no Kokkos; scripts/fuzz runs it.
+# The parsers under libFuzzer and the sanitizers. This needs Clang; scripts/fuzz runs it.
 cmake_minimum_required(VERSION 3.25)
 project(sheaf_fuzz LANGUAGES CXX)
 
@@ -19,13 +19,17 @@ endforeach()
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${drivers}/formats/*.cpp ${drivers}/input/*.cpp)
 list(FILTER parsers EXCLUDE REGEX "/(gp|kde|scan|geojson|arrow)/")
 list(FILTER parsers EXCLUDE REGEX "/([a-z_]*_write|describe|fem_state|linear_files|mesh_file|movement_tables|netcdf|netcdf_file|netcdf_read|place_records|target_table|track_(answer|files|names|table|writer)|vtk)\\.cpp$")
-# What a deck's reader asks of the solver. What needs Kokkos stays unresolved, as no target calls it.
-foreach(name describe element fem laws mesh quadrature)
+# What a deck's reader asks of the solver. The rest of it stays unresolved, as no target calls it.
+foreach(name describe element fem fields formula joint_balance laws mesh nonlinear_checks oscillators quadrature)
   list(APPEND parsers ${drivers}/../solvers/fem/${name}.cpp)
 endforeach()
 foreach(name polygon target_index targets)
   list(APPEND parsers ${drivers}/../solvers/tracks/${name}.cpp)
 endforeach()
+
+# A formula is written for kernels too.
+find_path(kokkos_headers Kokkos_Core.hpp HINTS ${drivers}/../.deps/kokkos/include PATH_SUFFIXES kokkos REQUIRED)
+set_source_files_properties(${drivers}/../solvers/fem/formula.cpp PROPERTIES COMPILE_OPTIONS -isystem${kokkos_headers})
 
 set(sanitize -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_executable(sheaf_fuzz main.cpp targets.cpp ${parsers})
