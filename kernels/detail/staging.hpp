@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <mutex>
 
 #include "sheaf/kernels/detail/allocate.hpp"
 
@@ -11,11 +12,14 @@ namespace sheaf::detail {
 template <class Exec>
 class Staging {
  public:
-  /// `total` is the bytes that will be sent. Pinning takes longer than a small copy.
+  /// `total` is the bytes that will be sent. The driver is as quick for a small copy.
   Staging(const Exec& exec, std::size_t total) : exec_(exec) {
-    if (!is_host<Exec> && total >= 16 * half) {
-      buffer_ = Pinned(Kokkos::view_alloc(Kokkos::WithoutInitializing, "sheaf::Staging"), 2 * half);
-    }
+    if (!is_host<Exec> && total >= 2 * half) buffer_ = lend_buffer();
+  }
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging() {
+    if (buffer_.data() != nullptr) exec_.fence();  // before another fills it
   }
 
   /// `from` may be changed as soon as this returns.
@@ -42,6 +46,21 @@ class Staging {
  private:
   using Pinned = Kokkos::View<char*, Kokkos::LayoutLeft, Kokkos::SharedHostPinnedSpace>;
   static constexpr std::size_t half = std::size_t{4} << 20;
+
+  /// Pinning takes longer than most copies, so one buffer is kept until Kokkos ends.
+  static Pinned lend_buffer() {
+    const auto pin = [] {
+      return Pinned(Kokkos::view_alloc(Kokkos::WithoutInitializing, "sheaf::Staging"), 2 * half);
+    };
+    static std::mutex mutex;
+    static Pinned kept;
+    const std::scoped_lock lock(mutex);
+    if (kept.data() == nullptr) {
+      kept = pin();
+      Kokkos::push_finalize_hook([] { kept = {}; });
+    }
+    return kept.use_count() == 1 ? kept : pin();
+  }
 
   Exec exec_;
   Pinned buffer_;
