@@ -10,8 +10,12 @@ install(
   PATTERN "*.hpp"
   PATTERN detail EXCLUDE)
 install(DIRECTORY inputs DESTINATION ${CMAKE_INSTALL_DATADIR}/sheaf USE_SOURCE_PERMISSIONS PATTERN out EXCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CITATION.cff CONTRIBUTING.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+# The pages link to the examples as they lie in a checkout.
+file(RELATIVE_PATH examples /${CMAKE_INSTALL_DOCDIR} /${CMAKE_INSTALL_DATADIR}/sheaf/inputs)
+file(CREATE_LINK ${examples} ${PROJECT_BINARY_DIR}/CMakeFiles/inputs SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/CMakeFiles/inputs TYPE DOC)
 
 # A Kokkos that scripts/setup fetched lives in the checkout, so it is installed too.
 set(SHEAF_BUNDLED_KOKKOS "")

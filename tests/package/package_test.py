@@ -45,6 +45,8 @@ class Package(Case):
         for name in "sheaf/sheaf.schema.json", "bash-completion/completions/sheaf", "zsh/site-functions/_sheaf":
             self.assertGreater(installed["share/" + name], 100)
 
+        self.assertTrue((prefix / "share/doc/sheaf/docs/../inputs/fem/le10.yaml").exists(), "the pages link to it")
+
         (self.folder / "link").symlink_to(prefix / "bin/sheaf")
         shipped = examples(prefix / "share/sheaf/inputs")
         self.assertEqual([file.name for file in shipped], [file.name for file in examples()])
