@@ -135,12 +135,17 @@ foreach(test docs drivers/completion drivers/schema package/package)
 endforeach()
 
 if(SHEAF_BUILD_PYTHON)
+  set(environment PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=${PROJECT_BINARY_DIR}/python SHEAF_PROGRAM=$<TARGET_FILE:sheaf>)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+    # The sanitizer must be loaded before the interpreter, and looks for the C++ runtime's `throw` at once.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE sanitizer
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND environment LD_PRELOAD=${sanitizer}:libstdc++.so.6)
+  endif()
   file(GLOB python_tests CONFIGURE_DEPENDS python/*_test.py)
   foreach(file IN LISTS python_tests)
     get_filename_component(name ${file} NAME_WE)
     add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${file})
-    set_tests_properties(
-      python.${name} PROPERTIES ENVIRONMENT
-      "PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_BINARY_DIR}/python;SHEAF_PROGRAM=$<TARGET_FILE:sheaf>")
+    set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${environment}")
   endforeach()
 endif()
