@@ -16,6 +16,18 @@ from ._kde_results import Bounds, DensityComparison, DensityRegion, DensityTest,
 from ._run import run
 
 
+def _own_rows(X: Any) -> Any:
+    """Doubles that the caller cannot change. The index has only unit vectors, so a pickle or `compare` reads these."""
+    given = kind_of(X).floats(X, "X")
+    if type(X) is np.ndarray and given is not X:
+        return given  # the conversion made a copy
+    if not (isinstance(given, np.ndarray) and given.flags.forc and given.size > 100_000):
+        return given + 0.0
+    rows = np.empty_like(given)
+    _core.SphericalKde.copy_values(given.ravel("K"), rows.ravel("K"))
+    return rows
+
+
 class _Density:
     """The module's index of the directions. It pickles as those, with the chosen width."""
 
@@ -33,12 +45,7 @@ class _Density:
     def of_array(cls, X: Any, axial: bool | None, keys: dict[str, Any]) -> "_Density | None":
         """Reads it where it lies, as on a GPU. Faults are left for the reader of tables to mend or explain."""
         with contextlib.suppress(ValueError):
-            given = kind_of(X).floats(X, "X")
-            # A copy, which the caller cannot change.
-            if isinstance(given, np.ndarray) and given.flags.c_contiguous and given.size > 100_000:
-                _core.SphericalKde.copy_rows(given, rows := np.empty(given.shape))
-            else:
-                rows = given + 0.0
+            rows = _own_rows(X)
             made = cls({"file": _core.Object.vectors("the directions", rows), "axial": axial}, names_of(X), keys)
             made.array = rows
             return made

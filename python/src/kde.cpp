@@ -1,5 +1,7 @@
 #include "problems/kde/kde.hpp"
 
+#include <algorithm>
+
 #include <nanobind/stl/array.h>
 
 #include "arrays.hpp"
@@ -60,10 +62,17 @@ std::optional<KdeOrientation> orientation_of(const std::string& azimuth) {
   return {};
 }
 
-/// On all threads. NumPy's own copy would take longer than a GPU's density of them.
-void copy_rows(const HostRows<double>& from,
-               const nb::ndarray<double, nb::c_contig, nb::device::cpu>& to) {
-  work([&] { copy_array(std::span(from.data(), from.size()), std::span(to.data(), to.size())); });
+/// On all threads. NumPy's own copy of many directions would take as long as a GPU's sums.
+void copy_values(const HostRows<double>& from,
+                 const nb::ndarray<double, nb::c_contig, nb::device::cpu>& to) {
+  const std::size_t size = from.size();
+  if (to.size() != size) throw std::logic_error("a copy has another size");
+  work([&] {
+    constexpr std::size_t piece = 1 << 15;
+#pragma omp parallel for
+    for (std::size_t at = 0; at < size; at += piece)
+      std::copy_n(from.data() + at, std::min(piece, size - at), to.data() + at);
+  });
 }
 
 struct Estimate {
@@ -231,7 +240,7 @@ void bind_kde(nb::module_& module) {
       .def("estimate", &Density::estimate, optional, optional, optional, nb::arg(), nb::arg(),
            nb::arg(), optional, optional, optional)
       .def("page", &Density::page)
-      .def_static("copy_rows", copy_rows)
+      .def_static("copy_values", copy_values)
       .def_ro("failure", &Density::failure)
       .def_ro("results", &Density::results);
 }

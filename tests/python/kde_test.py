@@ -189,9 +189,10 @@ def test_a_fitted_array_is_a_copy():
 
 @pytest.mark.parametrize("width", [2, 3])
 def test_a_large_array_is_copied_and_read_in_any_layout(space, width):
-    rows = np.random.default_rng(5).uniform(-60, 60, (50_001, width))
-    wanted = sheaf.SphericalKDE(bandwidth=20, space="openmp").fit(np.asfortranarray(rows))
-    fitted = sheaf.SphericalKDE(bandwidth=20, space=space).fit(rows)
-    rows[:] = 1
-    np.testing.assert_array_equal(fitted.directions_, wanted.directions_)
-    np.testing.assert_allclose(fitted.grid(9, 18), wanted.grid(9, 18), rtol=1e-10, atol=1e-14)
+    rows = np.random.default_rng(5).uniform(-60, 60, (50_001, width)).astype(np.float32).astype(float)
+    wanted = SphericalKDE(20, space="openmp").fit(rows.tolist()).grid(9, 18)
+    for given in (rows.copy(), np.asfortranarray(rows), np.repeat(rows, 2, axis=0)[::2], rows.astype(np.float32)):
+        fitted = SphericalKDE(20, space=space).fit(given)
+        given[:] = 1
+        np.testing.assert_array_equal(fitted.directions_, rows)
+        assert_allclose(fitted.grid(9, 18), wanted, rtol=1e-10, atol=1e-14)
