@@ -200,6 +200,7 @@ def eigsh(
     if which not in allowed:
         raise ValueError(f"which must be one of {', '.join(allowed)} here, not {which!r}")
     solver = EigenSolver(A, M, tolerance=tol or None, max_iterations=maxiter, space=space, comm=comm)
+    k = whole_number(k, "k", solver.shape[0]) or 0
     if sigma is not None and which != "LM":
         pieces = _beside(solver, k, sigma, 1 if which == "LA" else -1)
     elif sigma is not None or which == "SM":
@@ -227,11 +228,9 @@ def _beside(solver: EigenSolver, count: int, sigma: float, side: int) -> list[tu
             first = asked - found if side > 0 else found - count
             return [(pairs, slice(first, first + count))]
         # The end of the spectrum may come first.
-        if asked == size or side * (float(solver.solve(found + 1, _END[side]).eigenvalues[min(0, side)]) - sigma) <= 0:
+        end = "largest" if side > 0 else "smallest"
+        if asked == size or side * (float(solver.solve(found + 1, end).eigenvalues[min(0, side)]) - sigma) <= 0:
             raise ValueError(f"fewer than {count} eigenvalues lie on that side of {sigma}")
-
-
-_END = {1: "largest", -1: "smallest"}
 
 
 def _from_both_ends(solver: EigenSolver, count: int, evenly: bool) -> list[tuple[Eigenpairs, slice]]:
@@ -243,6 +242,8 @@ def _from_both_ends(solver: EigenSolver, count: int, evenly: bool) -> list[tuple
     low = solver.solve(count, "smallest")
     bottoms = to_host(low.eigenvalues)
     taken = count // 2 if evenly else int((bottoms + tops < 0).sum())
-    if 0 < taken < count and np.isclose(bottoms[taken - 1], tops[taken], rtol=1e-6, atol=0):
-        low = high = solver.solve(solver.shape[0])
+    if 0 < taken < count:
+        uncertain = 100 * (low.residuals[taken - 1] + high.residuals[taken])  # the value may be zero
+        if np.isclose(bottoms[taken - 1], tops[taken], rtol=1e-6, atol=uncertain):
+            low = high = solver.solve(solver.shape[0])
     return [(low, slice(taken)), (high, slice(len(high.eigenvalues) - (count - taken), None))]

@@ -102,6 +102,15 @@ def test_the_largest_in_magnitude_may_repeat_across_both_ends():
     assert_allclose(vectors.T @ vectors, np.eye(2), atol=1e-14)
 
 
+@pytest.mark.parametrize("which", ["LM", "BE"])
+def test_both_ends_may_meet_in_a_null_space(which):
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(302, 2)))[0]
+    A = basis * [-1, 2] @ basis.T
+    values, vectors = linalg.eigsh((A + A.T) / 2, 6.0, which=which)
+    assert_allclose(values, [-1, 0, 0, 0, 0, 2], atol=1e-13)
+    assert_allclose(vectors.T @ vectors, np.eye(6), atol=1e-13)
+
+
 def test_an_input_gives_the_same(space):
     A, M = scattered(200, 1), scattered(200, 2)
     keys = {"problem": "linear", "matrix": A, "mass": M, "eigenvalues": {"count": 3, "which": {"near": 1.5}}}
