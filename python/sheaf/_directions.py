@@ -34,7 +34,8 @@ def names_of(rows: Any) -> Names:
 
 def _chosen(columns: Mapping[str, Any], fitted: Names) -> Names | None:
     """The columns that give the directions. A table of measurements often has those of their sites too."""
-    present = [names for names in _SPELLINGS if all(name in columns for name in names)]
+    offered = {_tables.folded(name) for name in columns}
+    present = [names for names in _SPELLINGS if offered.issuperset(names)]
     if fitted in _ORIENTATIONS and fitted in present:
         return fitted
     if not present:
@@ -75,7 +76,7 @@ def directions(X: Any, fitted: Names = (), /, **angles: Any) -> tuple[Floats, Na
                 "X needs columns called latitude and longitude, or x, y and z, or the angles of lines or planes; "
                 f"it has {', '.join(columns)}"
             )
-        X = np.stack([host_floats(columns[name], name) for name in found or columns]).T
+        X = np.stack([host_floats(_tables.find(columns, name), name) for name in found or columns]).T
     rows = np.atleast_2d(host_floats(X, "X"))
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise ValueError(f"X needs rows of latitude and longitude, or of x, y and z; its shape is {rows.shape}")

@@ -14,7 +14,7 @@ from . import _core, _input, _ranks, _tables, kernels
 from ._arrays import Floats, host_floats, kind_of, library_of, to_host, whole_number
 from ._estimator import Regressor, require_fitted, rows_like_training, training_rows
 from ._feedback import NumericsError, framed
-from ._gp_columns import Column, Columns, Layout, default_names, split
+from ._gp_columns import Column, Columns, Layout, default_names, inputs_by_name, split
 from ._literal_kernels import Translation, best_theta
 
 _LBFGSB = "fmin_l_bfgs_b"
@@ -480,8 +480,7 @@ class GaussianProcessRegressor(Regressor):
         *inputs, loaded.y_train_ = process.core.columns()
         loaded.X_train_ = layout.rows_of(stored, inputs)
         loaded.n_features_in_, loaded._literal, loaded._layout = len(layout.names), False, layout
-        unnamed = layout.names == default_names(len(layout.names)) or any(name.isdigit() for name in layout.names)
-        loaded._stored_names = None if unnamed else layout.names
+        loaded._stored_names = None if any(name.isdigit() for name in layout.names) else layout.names
         loaded._powers = _free_parameters(process.core)
         loaded._describe(layout, [process])
         loaded.kernel = copy.deepcopy(loaded.kernel_)
@@ -514,15 +513,16 @@ class GaussianProcessRegressor(Regressor):
 
     def _points(self, X: Any) -> Floats:
         require_fitted(self, "_processes")
-        layout = self._layout
+        layout, stored = self._layout, self._stored_names
+        by_name = stored is not None and _tables.is_table(X)
+        if by_name and stored == default_names(self.n_features_in_):  # those of an array, or a table's own
+            by_name = set(stored) <= set(_tables.names_of(X))
         if layout is not None and not layout.plain:
-            table = layout.columns_like(X, self._stored_names is not None or hasattr(self, "feature_names_in_"))
+            table = layout.columns_like(X, by_name or hasattr(self, "feature_names_in_"))
             return np.array(self._processes[0].core.encode(_tables.Source(table, True, "X").as_object())).T
-        if self._stored_names is not None and _tables.is_table(X):
-            columns = _tables.named_columns(X)
-            if absent := [name for name in self._stored_names if name.lower() not in columns]:
-                raise ValueError(f"X lacks the model's inputs {', '.join(absent)}")
-            X = np.transpose([host_floats(columns[name.lower()], name) for name in self._stored_names])
+        if by_name and stored is not None:
+            columns = inputs_by_name(_tables.named_columns(X), stored)
+            X = np.transpose([host_floats(column, name) for name, column in columns.items()])
         points = rows_like_training(self, X)
         return points if layout is None or layout.in_order else points[:, layout.order]
 

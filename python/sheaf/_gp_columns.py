@@ -46,6 +46,13 @@ def split(X: Any) -> tuple[list[str] | None, list[Any]]:
     return None, list(rows.T)
 
 
+def inputs_by_name(columns: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    found = {name: _tables.find(columns, name) for name in names}
+    if absent := [name for name, column in found.items() if column is None]:
+        raise ValueError(f"X lacks the model's inputs {', '.join(absent)}")
+    return found
+
+
 def _kind_of(column: Any) -> str:
     """A key of the YAML's `data`, or nothing for numbers."""
     dtype = getattr(column, "dtype", None)
@@ -175,12 +182,7 @@ class Layout:
         """The same of new points."""
         names, columns = split(X)
         if by_name and names is not None:
-            found = {name.lower(): each for name, each in zip(names, columns, strict=True)}
-            found |= dict(zip(names, columns, strict=True))
-            wanted = self.named(self.order)
-            if absent := [name for name in wanted if name.lower() not in found]:
-                raise ValueError(f"X lacks the model's inputs {', '.join(absent)}")
-            return {name: found[name if name in found else name.lower()] for name in wanted}
+            return inputs_by_name(dict(zip(names, columns, strict=True)), self.named(self.order))
         if len(columns) != len(self.names):
             raise ValueError(f"X has {len(columns)} columns, but the model expects {len(self.names)}")
         return self.table(columns)

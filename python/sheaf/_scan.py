@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from . import _input, _tables
+from ._arrays import library_of
 from ._frames import make_frame
 from ._run import Result, run
 
 _SECTIONS = {
     "data": "x y z latitude longitude coordinate_system cases population controls id date date_order covariates "
     "centers missing rows separator decimal header value censored data_set network neighbors known_risks region "
-    "skip_outside_period skip_unknown_locations layouts",
+    "skip_outside_period skip_unknown_locations layouts coordinates dated further_sets",
     "window": "max_population_fraction max_radius min_duration max_duration min_cases min_risk_high max_risk_low "
     "shape ellipses non_compactness_penalty isotonic include_temporal include_spatial",
     "significance": "replicates seed early_stop gumbel stop_after gumbel_only days_between_analyses",
@@ -88,7 +89,8 @@ def scan(
         document["period"] = {key: _as_day(value) for key, value in document["period"].items()}
     source = None if _input.is_path(table) else _tables.Source(table)
     if source is not None and not any(data.get(key) for key in ("coordinate_system", "x", "latitude", "longitude")):
-        columns = {name.strip().lower() for name in _tables.names_of(table)}
+        levels = table.index.names if library_of(table) == "pandas" else ()
+        columns = {_tables.folded(str(name)) for name in (*_tables.names_of(table), *levels)}
         if len(columns & {"x", "latitude"}) == 1:
             data["coordinate_system"] = "cartesian" if "x" in columns else "geographic"
     data["file"] = table if source is None else source.as_object()

@@ -40,15 +40,27 @@ def names_of(table: Any) -> list[str]:
 
 
 def named_columns(table: Any) -> dict[str, Any]:
-    """By name in lower case. A table that is not in memory yet is read whole."""
+    """A table that is not in memory yet is read whole."""
     if library_of(table) == "pandas":
-        return {name.strip().lower(): values for name, values in _pandas_columns(table)}
+        return dict(_pandas_columns(table))
     if hasattr(table, "collect_schema"):
         table = table.lazy().collect()
     elif not (isinstance(table, Mapping | np.ndarray) or library_of(table) == "xarray"):
         table = table.to_table() if hasattr(type(table), "to_table") and hasattr(table, "to_batches") else table
         table = importlib.import_module("pyarrow").table(table)
-    return {str(name).strip().lower(): table[name] for name in getattr(table, "variables", None) or names_of(table)}
+    return {str(name): table[name] for name in getattr(table, "variables", None) or names_of(table)}
+
+
+def folded(name: str) -> str:
+    return name.strip().lower()
+
+
+def find(columns: Mapping[str, Any], name: str) -> Any:
+    """As in a file: by its exact name, or else without regard to padding and case. None if it is absent."""
+    alike = [name] if name in columns else [own for own in columns if folded(own) == folded(name)]
+    if len(alike) > 1:
+        raise ValueError(f"the columns {alike[0]!r} and {alike[1]!r} could both be {name!r}")
+    return columns[alike[0]] if alike else None
 
 
 class Source:
@@ -73,7 +85,7 @@ class Source:
     def open(self, wanted: dict[str, bool]) -> Any:
         """`wanted` says of each column whether it is optional. Others are not converted, or not read."""
         table = self._table
-        keys = {name.strip().lower() for name in wanted}
+        keys = {folded(name) for name in wanted}
         if library_of(table) == "pandas":
             return _columns(_pandas_columns(table), keys)
         if isinstance(table, Mapping):
@@ -81,9 +93,9 @@ class Source:
         if isinstance(table, np.ndarray):
             return _columns([(name, table[name]) for name in names_of(table)], keys)
         names = names_of(table)
-        used = [name for name in names if name.strip().lower() in keys]
-        found = {name.strip().lower() for name in used}
-        if not all(optional or name.strip().lower() in found for name, optional in wanted.items()):
+        used = [name for name in names if folded(name) in keys]
+        found = {folded(name) for name in used}
+        if not all(optional or folded(name) in found for name, optional in wanted.items()):
             used = names  # for a column by its number, or for the message
         if hasattr(table, "scanner"):
             table = table.scanner(columns=used).to_reader()
@@ -132,7 +144,7 @@ def _columns(given: list[tuple[str, Any]], keys: set[str]) -> list[Column]:
     used = {
         place: _column(name, values)
         for place, (name, values) in enumerate(given)
-        if name.strip().lower() in keys or str(place + 1) in keys
+        if folded(name) in keys or str(place + 1) in keys
     }
     lengths = {column[0]: column[2] for column in used.values()}
     if len(set(lengths.values())) > 1:

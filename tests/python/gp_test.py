@@ -130,6 +130,24 @@ def test_a_loaded_model_takes_columns_by_name(tmp_path):
         loaded.predict(frame[["a"]])
 
 
+@pytest.mark.parametrize("names", [["t", "T"], ["a ", "b"], ["x1", "x0"]])
+def test_a_loaded_model_tells_similar_names_apart(names, tmp_path):
+    X, y, new = sample(2)
+    frame = pd.DataFrame(new, columns=names)
+    gp = GaussianProcessRegressor(kernels.RBF(ard=True)).fit(pd.DataFrame(X, columns=names), y)
+    gp.save(tmp_path / "model.json")
+    loaded = GaussianProcessRegressor.load(tmp_path / "model.json")
+    for given in (frame, frame[names[::-1]]):
+        assert_allclose(loaded.predict(given), gp.predict(frame))
+
+
+def test_a_model_of_an_array_takes_any_frame_by_position(tmp_path):
+    X, y, new = sample(2)
+    gp = GaussianProcessRegressor().fit(X, y)
+    gp.save(tmp_path / "model.json")
+    assert_allclose(GaussianProcessRegressor.load(tmp_path / "model.json").predict(pd.DataFrame(new)), gp.predict(new))
+
+
 def test_the_covariance_is_that_of_the_samples(space):
     X, y, new = sample(1, rows=12)
     gp = GaussianProcessRegressor(

@@ -93,6 +93,12 @@ def test_shapes_and_columns():
         SphericalKDE(20).fit([[np.nan, 0], [0, 0], [95, 0]])
 
 
+def test_an_exact_name_wins_over_one_in_another_case():
+    assert_allclose(SphericalKDE(20).fit({"lat": [1], "LAT": [50], "lon": [2]}).directions_, [[1, 2]])
+    with pytest.raises(ValueError, match="'Lat' and 'LAT' could both be 'lat'"):
+        SphericalKDE(20).fit({"Lat": [1], "LAT": [50], "lon": [2]})
+
+
 def test_a_search_finds_the_width_of_cross_validation():
     X = directions(300)
     best = SphericalKDE(kappa="cross_validation").fit(X).kappa_

@@ -1,10 +1,13 @@
 """The scan's further models and windows, from data frames."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import sheaf
+from problems import ROOT, towns
 
 
 def patients() -> pd.DataFrame:
@@ -43,3 +46,15 @@ def test_purely_temporal_clusters_have_no_place(space):
     for best in (alone, within):
         assert (best.center, best.members, best.start, best.observed) == ("all", [], days[-1], 36)
         assert best.recurrence_interval == pytest.approx(1 / best.p_value, rel=1e-6)
+
+
+def test_every_key_of_three_sections_is_an_argument():
+    page = (ROOT / "docs" / "keys.md").read_text().split("## scan\n")[1].split("\n## ")[0]
+    keys = re.findall(r"^\| `(data|window|significance)\.(\w+)`", page, re.M)
+    offered = {(section, name) for section, names in sheaf._scan._SECTIONS.items() for name in names.split()}
+    assert {*keys} - offered == {("data", "file"), ("data", "values")}
+
+
+def test_coordinates_may_be_levels_of_the_index():
+    frames = towns(1), towns(1).set_index(["x", "y"])
+    pd.testing.assert_frame_equal(*(sheaf.scan(each, model="poisson", replicates=99).clusters for each in frames))
