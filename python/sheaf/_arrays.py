@@ -40,10 +40,12 @@ def choose_space(space: str) -> str:
 
 
 def to_host(value: Any) -> NDArray[Any]:
-    """A NumPy array of any type, without a copy where there can be none. Masked entries become NaN."""
+    """A NumPy array of any type, without a copy where there can be none. Masked entries become NaN or NaT."""
     if type(value) is np.ndarray:
         return value
-    if isinstance(value, np.ma.MaskedArray):
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        if value.dtype.kind == "M":
+            return np.ma.filled(value, np.datetime64("NaT"))
         return np.ma.filled(value.astype(float if value.dtype.kind in "biuf" else object), np.nan)
     library = library_of(value)
     if library == "torch":
@@ -77,7 +79,7 @@ def whole_number(value: Any, name: str, limit: int = 2**31 - 1) -> int | None:
 
 
 def require_finite(array: Any, name: str, error: type[Exception] = ValueError) -> None:
-    if not float(abs(array).max()) < math.inf:
+    if 0 not in array.shape and not float(abs(array).max()) < math.inf:
         raise error(f"{name} holds a number that is not finite")
 
 

@@ -57,14 +57,15 @@ def require_fitted(estimator: object, attribute: str) -> None:
         raise NotFittedError(f"this {type(estimator).__name__} is not fitted yet; call fit first")
 
 
-def _off_device(array: Any) -> Any:
-    foreign = library_of(array) in ("torch", "cupy") or kind_of(array).on_gpu
+def _readable(array: Any) -> Any:
+    """scikit-learn's check cannot read a device's array, and would drop a mask."""
+    foreign = library_of(array) in ("torch", "cupy") or kind_of(array).on_gpu or isinstance(array, np.ma.MaskedArray)
     return to_host(array) if foreign or (hasattr(array, "__dlpack__") and not hasattr(array, "__array__")) else array
 
 
 def training_rows(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
     """Also sets n_features_in_, and for a data frame feature_names_in_."""
-    X, y = validate_data(estimator, _off_device(X), _off_device(y), multi_output=True, y_numeric=True, dtype=np.float64)
+    X, y = validate_data(estimator, _readable(X), _readable(y), multi_output=True, y_numeric=True, dtype=np.float64)
     return X, host_floats(y, "y")
 
 
@@ -72,5 +73,5 @@ def rows_like_training(estimator: Any, X: Any) -> Floats:
     plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (estimator.n_features_in_,)
     # scikit-learn's check takes longer than a small prediction.
     if plain and "feature_names_in_" not in vars(estimator) and len(X) > 0 and np.isfinite(X).all():
-        return X
-    return validate_data(estimator, _off_device(X), dtype=np.float64, reset=False)
+        return host_floats(X, "X")
+    return host_floats(validate_data(estimator, _readable(X), dtype=np.float64, reset=False), "X")

@@ -317,8 +317,9 @@ class GaussianProcessRegressor(Regressor):
         With ``target_transform="log"``, pass `y` in its original units. The score is that of its logarithm.
         """
         if library_of(X) in ("cupy", "torch"):
-            X, y = host_floats(X, "X"), host_floats(y, "y")
-        return super().score(X, np.log(host_floats(y, "y")) if self.target_transform == "log" else y, sample_weight)
+            X = host_floats(X, "X")
+        y = host_floats(y, "y")
+        return super().score(X, np.log(y) if self.target_transform == "log" else y, sample_weight)
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Any:
         """Draw joint samples from the posterior (conditional simulation).
@@ -340,16 +341,14 @@ class GaussianProcessRegressor(Regressor):
         array of shape (m, n_samples) or (m, targets, n_samples)
             The samples.
         """
-        points = self._points(X)
+        points, count = self._points(X), whole_number(n_samples, "n_samples")
         if self._literal:
             random = random_state if hasattr(random_state, "randint") else np.random.RandomState(random_state)
             moments = [(each.core.mean(points), _covariance(each, points)) for each in self._processes]
-            draws = [random.multivariate_normal(mean, covariance, n_samples).T for mean, covariance in moments]
+            draws = [random.multivariate_normal(mean, covariance, count).T for mean, covariance in moments]
         else:
             seed = _seed(np.random.RandomState() if random_state is None else random_state)
-            draws = [
-                np.transpose(each.core.sample(points, n_samples, seed + k)) for k, each in enumerate(self._processes)
-            ]
+            draws = [np.transpose(each.core.sample(points, count, seed + k)) for k, each in enumerate(self._processes)]
         return kind_of(X).own(draws[0] if len(draws) == 1 else np.stack(draws, axis=1))
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
@@ -670,6 +669,8 @@ def _free_parameters(process: Any) -> Floats:
 
 def _seed(random_state: Any) -> int:
     if isinstance(random_state, int | np.integer):
+        if random_state < 0:
+            raise ValueError(f"random_state must not be negative, but is {random_state}")
         return int(random_state)
     random = np.random if random_state is None else random_state
     return int(random.integers(2**31) if hasattr(random, "integers") else random.randint(2**31))

@@ -169,11 +169,15 @@ def _column(name: str, values: Any) -> Column:
     array = to_host(values)
     if array.ndim != 1:
         raise ValueError(f"the column {name!r} must have one dimension, but its shape is {array.shape}")
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iu":  # doubles would round long identifiers
+        distinct, codes = np.unique(values.data, return_inverse=True)
+        return name, "l", len(codes), [np.where(values.mask, -1, codes)], _column(name, distinct)
     kind = array.dtype.kind
     if kind == "M":
         unit = np.datetime_data(array.dtype)[0]
         unit = unit if unit in _UNITS else "s"
-        return name, _UNITS[unit], len(array), [np.ascontiguousarray(array, f"M8[{unit}]").view(np.int64)], None
+        times = np.ascontiguousarray(array, f"M8[{unit}]").view(np.int64)
+        return name, _UNITS[unit] + _zone_of(values), len(times), [times], None
     if kind in "biuf":
         layout = array.dtype.str[1:] if array.dtype.str[1:] in _FORMATS else "f8"
         return name, _FORMATS[layout], len(array), [np.ascontiguousarray(array, layout)], None
@@ -192,6 +196,12 @@ def _text(value: object) -> bytes:
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value:
         return b""
     return (value.isoformat() if isinstance(value, datetime.date) else str(value)).encode()
+
+
+def _zone_of(times: Any) -> str:
+    """Of a column of Polars or Arrow, whose times NumPy gives in UTC. Empty if it has none."""
+    kind = getattr(times, "type" if library_of(times) == "pyarrow" else "dtype", None)
+    return getattr(kind, "time_zone", None) or getattr(kind, "tz", None) or ""
 
 
 def _zone_name(zone: Any, column: str) -> str:

@@ -100,13 +100,13 @@ class Tracks:
         self.summary: dict[str, Any] = json.loads(self._store.results)
 
         formats = {} if self._source is None else self._source.formats
-        stored = formats.get(time or "time", "")
+        stored = formats.get("time" if time is None else str(time), "")
         zone = (stored[4:] if stored.startswith("ts") else "") or (time_zone and str(time_zone))
         self._zone: str | None = zone or (None if stored.startswith("t") else "UTC")
         self._time_keys = _input.given_only(
             time_zone=zone or ("UTC" if self._zone is None else None), time_unit=keys.get("time_unit")
         )
-        named = ["track", "vehicle"] if track is None else [track] if isinstance(track, str) else list(track)
+        named = ["track", "vehicle"] if track is None else [str(name) for name in np.ravel(track)]
         joined = track is not None and len(named) > 1
         self._track_column = None if joined else next((name for name in named if name in formats), None)
 
@@ -178,7 +178,8 @@ class Tracks:
     ) -> NDArray[np.int64]:
         """Return an array with the number of fixes inside each target.
 
-        The arguments are the same as in `query`. This is faster, because it does not collect the hits.
+        The arguments are the same as in `query`. This is faster, because it does not collect the hits. A target that is
+        dropped with a warning has no entry.
         """
         keys = _input.given_only(period=period, match=match)
         return self._store.count(self._read_targets(targets, radius, keys, columns)[0])

@@ -172,6 +172,19 @@ def test_pipelines_and_searches_on_workers():
     assert search.best_score_ > 0.8
 
 
+def test_masked_entries_are_missing_values():
+    X, y, _ = sample(1)
+    gp = GaussianProcessRegressor().fit(np.ma.masked_greater(X, 9), y)
+    for work in (
+        lambda: gp.predict(np.ma.masked_greater(X, 4)),
+        lambda: gp.score(X, np.ma.masked_greater(y, 3)),
+        lambda: GaussianProcessRegressor().fit(np.ma.masked_greater(X, 4), y),
+        lambda: GaussianProcessRegressor().fit(X, np.ma.masked_greater(y, 3)),
+    ):
+        with pytest.raises(ValueError, match="NaN"):
+            work()
+
+
 def test_notes_and_errors():
     X, y, _ = sample(1)
     with pytest.warns(sheaf.SheafWarning, match="rough values") as caught:

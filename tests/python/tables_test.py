@@ -41,6 +41,8 @@ KINDS = {
     "nullable": lambda frame, _: frame.convert_dtypes(),
     "backed": lambda frame, _: frame.convert_dtypes(dtype_backend="pyarrow"),
     "dict": lambda frame, _: dict(frame.items()),
+    "arrow_columns": lambda frame, _: dict(zip(frame, pa.table(frame).columns, strict=True)),
+    "polars_columns": lambda frame, _: pytest.importorskip("polars").from_pandas(frame).to_dict(),
     "arrow": lambda frame, _: pa.table(frame),
     "slices": as_slices,
     "data_set": as_data_set,
@@ -148,6 +150,22 @@ def test_labels_keep_their_types():
         result = pickle.loads(pickle.dumps(sheaf.Tracks(frame.astype(change), **keys).query(STOPS, 600)))
         assert_frame_equal(result.visits.astype({"track": int}), expected)
         assert result.visits.track.dtype.kind in "if"
+
+
+@pytest.mark.filterwarnings("ignore::sheaf.SheafWarning")
+def test_masked_times_and_identifiers_keep_every_digit():
+    frame = fixes(5, 400)
+    frame = frame.assign(vehicle=frame.vehicle + 2**60, time=frame.time.dt.tz_localize(None).dt.as_unit("ns"))
+    gaps = {"vehicle": frame.index == 3, "time": frame.index == 8}
+    masked = {name: np.ma.masked_array(frame[name].to_numpy(), gaps.get(name, False)) for name in frame}
+    frame = frame.assign(vehicle=frame.vehicle.astype("Int64").mask(gaps["vehicle"]), time=frame.time.mask(gaps["time"]))
+    assert_frame_equal(*(sheaf.Tracks(each).summarize() for each in (masked, frame)))
+
+
+def test_columns_may_be_given_by_their_numbers():
+    frame = fixes(5, 400)
+    numbered = sheaf.Tracks(frame.set_axis(list("abcd"), axis=1), track=1, latitude=2, longitude=3, time=4)
+    assert_frame_equal(numbered.summarize(), sheaf.Tracks(frame).summarize())
 
 
 def test_targets_in_every_form(tmp_path):
