@@ -1,6 +1,7 @@
 """The ways in which a caller gives directions."""
 
 import itertools
+import math
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -49,13 +50,18 @@ def _chosen(columns: Mapping[str, Any], fitted: Names) -> Names | None:
     return present[0]
 
 
+def _pair_in(angles: Mapping[str, Any]) -> Names | None:
+    given = {name for name, values in angles.items() if values is not None}
+    return next((names for names in (("lat", "lon"), *_ORIENTATIONS) if set(names) == given), None)
+
+
 def directions(X: Any, fitted: Names = (), /, **angles: Any) -> tuple[Floats, Names, tuple[int, ...]]:
     """A row for each, what the columns are, and the shape in which they came.
 
     Two columns without names are the `fitted` angles, if those were of lines or planes.
     """
     angles = {name: values for name, values in angles.items() if values is not None}
-    pair = next((names for names in (("lat", "lon"), *_ORIENTATIONS) if set(names) == set(angles)), None)
+    pair = _pair_in(angles)
     if X is None and pair is not None:
         first, second = (angles[name] for name in pair)
         if library_of(first) == library_of(second) == "xarray":
@@ -85,10 +91,23 @@ def directions(X: Any, fitted: Names = (), /, **angles: Any) -> tuple[Floats, Na
     return rows, names_of(rows) if found is None else _SPELLINGS[found], (len(rows),)
 
 
-def table_section(columns: list[Floats], names: Names, weights: Any) -> dict[str, Any]:
+def weights_for(weights: Any, shape: tuple[int, ...], **angles: Any) -> Floats | None:
+    """One for each row that `directions` gave for this `shape`. xarray's are aligned by their dimensions' names."""
+    if weights is None:
+        return None
+    given = [angles[name] for name in _pair_in(angles) or ()]
+    if given and all(library_of(each) == "xarray" for each in (*given, weights)):
+        weights = sys.modules["xarray"].broadcast(*given, weights)[-1]
+    values = host_floats(weights, "sample_weight")
+    if values.squeeze().shape not in (tuple(n for n in shape if n != 1), (math.prod(shape),)):
+        raise ValueError(f"sample_weight has the shape {values.shape}, but the directions have {shape}")
+    return values.ravel()
+
+
+def table_section(columns: list[Floats], names: Names, weights: Floats | None) -> dict[str, Any]:
     """The keys of an input's `data`."""
     table = dict(zip(names, columns, strict=True))
     keys: dict[str, Any] = {"xyz": names} if names == _VECTORS else {name: name for name in names}
     if weights is not None:
-        table["weight"], keys["weight"] = host_floats(weights, "sample_weight").ravel(), "weight"
+        table["weight"], keys["weight"] = weights, "weight"
     return keys | {"file": _tables.Source(table, label="the directions").as_object()}

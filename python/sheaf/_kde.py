@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core, _input, _ranks
 from ._arrays import Floats, host_floats, kind_of, library_of, whole_number
-from ._directions import Names, directions, is_plain_array, names_of, table_section
+from ._directions import Names, directions, is_plain_array, names_of, table_section, weights_for
 from ._estimator import DensityEstimator, require_fitted
 from ._feedback import NumericsError, framed
 from ._frames import make_frame
@@ -168,7 +168,7 @@ class SphericalKDE(DensityEstimator):
         y
             Accepted for compatibility with scikit-learn, and ignored.
         sample_weight : array of shape (n,), optional
-            A weight for each direction.
+            A weight for each direction. With arrays of angles, it may also have their shape.
         lat, lon : arrays, optional
             Latitudes and longitudes, instead of `X`.
         **angles : arrays
@@ -193,8 +193,9 @@ class SphericalKDE(DensityEstimator):
                 names: Names = ("x", "y", "z")
                 data = {"file": _input.maps_object(X)}
             else:
-                rows, names, _ = directions(X, lat=lat, lon=lon, **angles)
-                data = table_section(list(rows.T), names, sample_weight)
+                angles |= {"lat": lat, "lon": lon}
+                rows, names, shape = directions(X, **angles)
+                data = table_section(list(rows.T), names, weights_for(sample_weight, shape, **angles))
             density = _Density(data | {"axial": self.axial, "components": self.components}, names, keys, self.comm)
         self._density = density
         results = self._density.results
@@ -388,11 +389,11 @@ class SphericalKDE(DensityEstimator):
             The p-value of the largest difference, and maps of the differences and their p-values.
         """
         self._core()
-        rows, names, _ = directions(X, self._density.names, **angles)
+        rows, names, shape = directions(X, self._density.names, **angles)
         document = {
             "problem": "spherical_kde",
             "data": self._density.section(),
-            "compare": table_section(list(rows.T), names, sample_weight),
+            "compare": table_section(list(rows.T), names, weights_for(sample_weight, shape, **angles)),
             "grid": _input.given_only(latitudes=latitudes, longitudes=longitudes, bounds=bounds),
             "significance": _input.given_only(replicates=replicates, seed=seed),
             "refine_modes": "off",

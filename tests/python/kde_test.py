@@ -99,6 +99,17 @@ def test_an_exact_name_wins_over_one_in_another_case():
         SphericalKDE(20).fit({"Lat": [1], "LAT": [50], "lon": [2]})
 
 
+def test_weights_on_a_grid_go_with_their_cells():
+    field = xr.DataArray(np.arange(6.0).reshape(2, 3), {"lon": [0, 50], "lat": [0, 30, 60]})
+    rows = field.to_dataframe("weight").reset_index()
+    expected = SphericalKDE(20).fit(rows, sample_weight=rows.weight).score_samples(rows)
+    for weights in (field, field.T, field.values.T, field.values.T.ravel()):
+        kde = SphericalKDE(20).fit(lat=field.lat, lon=field.lon, sample_weight=weights)
+        assert_allclose(kde.score_samples(rows), expected)
+    with pytest.raises(ValueError, match=r"shape \(2, 3\), but the directions have \(3, 2\)"):
+        kde.fit(lat=field.lat, lon=field.lon, sample_weight=field.values)
+
+
 def test_a_search_finds_the_width_of_cross_validation():
     X = directions(300)
     best = SphericalKDE(kappa="cross_validation").fit(X).kappa_
