@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _meshes, _shapes, _sparse, _tables
-from ._arrays import Floats, host_floats, library_of, to_host
+from ._arrays import Floats, host_floats, library_of, require_finite, to_host
 
 _DEEPEST = 100
 _TABLES = {"data", "test", "predict", "evaluate", "compare", "targets"}
@@ -107,9 +107,9 @@ def _as_object(section: str, value: Any) -> Any:
             raise ValueError("the matrix must have entries; sheaf.linalg.cg takes a LinearOperator")
         return _core.Object.matrix(label, _sparse.to_rows(value).on_host())
     if section not in _TABLES:
-        return _core.Object.vectors(
-            label, host_floats(value.toarray() if hasattr(value, "toarray") else value, section)
-        )
+        vectors = host_floats(value.toarray() if hasattr(value, "toarray") else value, section)
+        require_finite(vectors, section)
+        return _core.Object.vectors(label, vectors)
     if library_of(value) == "xarray":
         return maps_object(value)
     if not _tables.is_table(value) and hasattr(value, "ndim"):

@@ -179,6 +179,8 @@ def run(
         changes["execution.space"] = space
     if _input.is_path(output):
         changes["output.directory"] = output
+    elif not isinstance(output, bool | np.bool_ | None):
+        raise ValueError(f"output must be a path, True or False, not {type(output).__name__}")
     if isinstance(input, Mapping):
         name, document = b"input", _input.to_document(input)
     elif _input.is_path(input):

@@ -69,7 +69,10 @@ class Model:
         comm: Any = None,
         **keys: Any,
     ) -> None:
-        document = {"problem": "fem", "mesh": mesh, "physics": physics, "execution": {"space": space}}
+        if isinstance(output := keys.get("output"), Mapping) and "directory" in output:
+            raise ValueError("a Model writes no files; sheaf.run takes the same keys, and does")
+        document = {"problem": "fem", "mesh": mesh, "physics": physics}
+        document["execution"] = {"space": space, **(keys.pop("execution", None) or {})}
         document |= _input.given_only(materials=materials, boundary=boundary) | keys
         self._comm = comm
         self._document = _input.to_document(document)  # it keeps the functions alive

@@ -50,7 +50,8 @@ class Model {
  public:
   Model(nb::handle document, const Ranks& ranks) {
     run::LoadedInput loaded = load(document, name);
-    work([&] { state_.emplace(std::move(loaded), ranks); });
+    const int wanted_threads = loaded.threads;
+    work([&] { state_.emplace(std::move(loaded), ranks); }, wanted_threads);
   }
 
   /// The stiffness at a time, or without one the mass: row offsets, columns and values.

@@ -51,7 +51,9 @@ input::Document to_document(nb::handle given, const std::string& name) {
     document.object = object.content;
   } else if (!given.is_none()) {
     document.kind = Kind::scalar;
-    document.text = nb::cast<std::string>(given);
+    // A file's name need not be UTF-8.
+    const nb::bytes text(given.attr("encode")("utf-8", "surrogateescape"));
+    document.text.assign(text.c_str(), text.size());
   }
   return document;
 }

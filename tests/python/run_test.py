@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import warnings
 
@@ -91,3 +92,25 @@ def test_errors_have_pythons_types(tmp_path):
     stencil["solver"] = stencil
     with pytest.raises(ValueError, match="limit of 100 levels"):
         sheaf.run(stencil)
+
+
+def test_no_argument_is_passed_over():
+    system = {"problem": "linear", "matrix": np.eye(2), "rhs": [1, 2]}
+    plate = {"mesh": {"box": {"size": [1, 1], "cells": [2, 2]}}, "physics": "poisson"}
+    for work, cause in [
+        (lambda: sheaf.run(system, output=b"folder"), "not bytes"),
+        (lambda: sheaf.run(system | {"rhs": [1, np.nan]}), "rhs holds a number that is not finite"),
+        (lambda: sheaf.fem.Model(**plate, output={"directory": "folder"}), "writes no files"),
+        (lambda: sheaf.fem.Model(**plate, space="tpu", execution={"threads": 1}), "tpu"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            work()
+    sheaf.run(system)
+    with pytest.warns(sheaf.SheafWarning, match="threads that sheaf started with, not 4096"):
+        sheaf.fem.Model(**plate, execution={"threads": 4096})
+
+
+def test_a_folders_name_need_not_be_utf8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    assert sheaf.run({"problem": "linear", "matrix": np.eye(2), "rhs": [1, 2]}, output=folder).folder == folder
+    assert (folder / "solution.mtx").exists()
