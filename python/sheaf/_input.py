@@ -1,15 +1,13 @@
 """An input as the module takes it: dicts, lists, texts and None, with objects in place of files."""
 
 import datetime
-import inspect
 import os
-import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _core, _meshes, _shapes, _sparse, _tables
+from . import _core, _functions, _meshes, _shapes, _sparse, _tables
 from ._arrays import Floats, host_floats, library_of, require_finite, to_host
 
 _DEEPEST = 100
@@ -66,7 +64,7 @@ def _convert(value: Any, keys: tuple[str, ...], components: int | None) -> Any:
             array = to_host(value)
             return _convert(list(array) if array.ndim else array[()], keys, components)
     if callable(value):
-        return _field(value, keys, components)
+        return _functions.as_field(value, _dotted(keys), components if keys[-1] in _VECTOR_FIELDS else None)
     return _scalar(value, keys)
 
 
@@ -169,54 +167,3 @@ def _scalar(value: Any, keys: tuple[str, ...]) -> str:
 
 def _dotted(keys: tuple[str, ...]) -> str:
     return ".".join(key for key in keys if key)
-
-
-def _takes_time(function: Callable[..., Any], name: str) -> bool:
-    try:
-        given = inspect.signature(function).parameters.values()
-    except ValueError:
-        return False
-    later = [each for each in given if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)][1:]
-    needed = [each.name for each in later if each.default is each.empty]
-    if len(needed) > 1 or needed == ["y"]:
-        raise ValueError(f"{name}: a function takes (points) or (points, t), with a row of x, y and z for each point")
-    return bool(needed) or (bool(later) and later[0].name in ("t", "time"))
-
-
-def _field(function: Callable[..., Any], keys: tuple[str, ...], components: int | None) -> Any:
-    """A function for a whole vector becomes one for each component."""
-    name = _dotted(keys)
-    timed = _takes_time(function, name)
-
-    def part(component: int | None) -> Any:
-        def evaluate(points: Floats, time: float) -> Floats:
-            count = len(points)
-            if count == components:  # then rows could not be told from components
-                points = np.vstack([points, points[:1]])
-            given = function(points, time) if timed else function(points)
-            if component is not None and components is not None:
-                given = _component(given, component, components, name)
-            values = host_floats(given, name)
-            if values.shape not in ((), (len(points),), (len(points), 1)):
-                raise ValueError(f"{name}: the function gave the shape {values.shape} for {len(points)} points")
-            values = np.ascontiguousarray(np.broadcast_to(values.reshape(-1), len(points)))
-            if not np.isfinite(values).all():
-                raise ValueError(f"{name}: the function is not finite at {points[np.argmin(np.isfinite(values))]}")
-            return values[:count]
-
-        # The garbage collector cannot see what the module holds, so the document keeps the function alive.
-        made = _core.Object.function("<function>", weakref.proxy(evaluate), timed)
-        made.keeps = evaluate
-        return made
-
-    whole_vector = components is not None and keys[-1] in _VECTOR_FIELDS
-    return [part(component) for component in range(components or 0)] if whole_vector else part(None)
-
-
-def _component(vectors: Any, component: int, components: int, name: str) -> Any:
-    if isinstance(vectors, list | tuple) and len(vectors) == components:
-        return vectors[component]
-    rows = host_floats(vectors, name)
-    if rows.shape[-1:] != (components,):
-        raise ValueError(f"{name}: the function must give a row of {components} for each point, not {rows.shape}")
-    return rows[..., component]

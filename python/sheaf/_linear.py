@@ -154,9 +154,7 @@ class LinearSolver:
         space: str = "auto",
         comm: Any = None,
     ) -> None:
-        if _sparse.is_operator(A):
-            raise ValueError("this needs the entries of A; cg takes a LinearOperator")
-        rows = A if isinstance(A, _sparse.Rows) else _sparse.to_rows(A)
+        rows = A if isinstance(A, _sparse.Rows) else _entries(A)
         max_iterations = whole_number(max_iterations, "max_iterations")
         options = make_options(rows, space, comm, method, preconditioner, tolerance, max_iterations, storage, reorder)
         options.precision, options.restart = precision, whole_number(restart, "restart")
@@ -209,7 +207,7 @@ class LinearSolver:
 
         The ordering and the storage format are reused. The preconditioner or factorisation is recomputed.
         """
-        rows = _sparse.to_rows(A)
+        rows = _entries(A)
         for new, old in zip(rows[:2], self._pattern, strict=True):
             if type(new) is not type(old):
                 new, old = to_host(new), to_host(old)
@@ -392,8 +390,12 @@ def _direct(A: Any, space: str, comm: Any) -> LinearSolver:
     return LinearSolver(A, method="factor", space=space, comm=comm)
 
 
-def _own_copy(A: Any) -> _sparse.Rows:
+def _entries(A: Any) -> _sparse.Rows:
     if _sparse.is_operator(A):
         raise ValueError("this needs the entries of A; cg takes a LinearOperator")
-    offsets, columns, values, kind = _sparse.to_rows(A)
+    return _sparse.to_rows(A)
+
+
+def _own_copy(A: Any) -> _sparse.Rows:
+    offsets, columns, values, kind = _entries(A)
     return _sparse.Rows(offsets + 0, columns + 0, values + 0, kind)

@@ -125,4 +125,4 @@ def _object_of(features: list[dict[str, Any]], value: Any) -> Any:
 
     # A feature to a line, so that the line in a message is the feature's number.
     text = '{"type": "FeatureCollection", "features": [' + ",\n".join(map(line, features)) + "]}"
-    return _core.geojson_object(f"<{type(value).__name__}>", text)
+    return _core.Object.geojson(f"<{type(value).__name__}>", text)

@@ -261,7 +261,7 @@ class Tracks:
     @property
     def jumps(self) -> Any:
         """A data frame of the outliers that `max_speed` dropped, with their row labels from the input."""
-        return self._frame_of_points(self._columns(self._from_first_rank(self._store.jumps())))
+        return self._frame_of_points(self._columns(_ranks.from_first(self._comm, self._store.jumps())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tracks to the binary file `path`, which `Tracks` and the ``sheaf`` command read faster than CSV."""
@@ -269,10 +269,7 @@ class Tracks:
 
     def _movement(self, period: Any, max_gap: Any, **kind: Any) -> Any:
         query = self._read_query(kind | _input.given_only(period=period, max_gap=max_gap))
-        return make_frame(self._columns(self._from_first_rank(self._store.movement(query))))
-
-    def _from_first_rank(self, table: dict[str, Any]) -> dict[str, Any]:
-        return table if _ranks.handle_of(self._comm) is None else self._comm.bcast(table)
+        return make_frame(self._columns(_ranks.from_first(self._comm, self._store.movement(query))))
 
     def _columns(self, table: dict[str, Any]) -> dict[str, Any]:
         """With the tracks called as in the input, and times in its zone."""
@@ -375,7 +372,7 @@ class TrackResult:
         It has the ``track``, ``origin``, ``destination``, ``departure``, ``arrival``, ``duration`` in seconds, and
         ``distance`` along the track. Under MPI, every rank must access this attribute.
         """
-        self._fetched["trips"] = self._tracks._from_first_rank(self._tracks._store.table(self._answer, "trips"))
+        self._fetched["trips"] = _ranks.from_first(self._tracks._comm, self._tracks._store.table(self._answer, "trips"))
         return make_frame(self._columns("trips"))
 
     @functools.cached_property

@@ -1,4 +1,4 @@
-// Python's tables, matrices, meshes, maps and functions, as the drivers take them.
+// Python's tables, matrices, meshes, maps, shapes and functions, as the drivers take them.
 
 #include <deque>
 
@@ -8,18 +8,13 @@
 #include "arrays.hpp"
 #include "session.hpp"
 #include "sheaf/formats/arrow.hpp"
+#include "sheaf/formats/track_files.hpp"
 #include "sheaf/formats/gp_file.hpp"
 #include "sheaf/formats/netcdf.hpp"
 #include "sheaf/solvers/fem/fem.hpp"
 
 namespace sheaf::python {
 namespace {
-
-template <class T>
-Object make_object(std::string label, T content, nb::object owners = {}) {
-  return {std::move(label), std::make_shared<const std::any>(std::move(content)),
-          std::move(owners)};
-}
 
 template <class T>
 std::vector<T> copy_of(const HostRows<T>& array) {
@@ -169,6 +164,10 @@ Object model_object(const std::string& label, const std::string& text) {
   return make_object(label, formats::parse_gp_file(text, label));
 }
 
+Object geojson_object(const std::string& label, std::string text) {
+  return make_object(label, formats::GeoJsonText{std::move(text), label});
+}
+
 }  // namespace
 
 void bind_objects(nb::module_& module) {
@@ -179,7 +178,8 @@ void bind_objects(nb::module_& module) {
       .def_static("mesh", mesh_object)
       .def_static("function", function_object)
       .def_static("maps", maps_object)
-      .def_static("model", model_object);
+      .def_static("model", model_object)
+      .def_static("geojson", geojson_object);
 }
 
 }  // namespace sheaf::python

@@ -17,6 +17,12 @@ struct Object {
   nb::object owners;
 };
 
+template <class T>
+Object make_object(std::string label, T content, nb::object owners = {}) {
+  return {std::move(label), std::make_shared<const std::any>(std::move(content)),
+          std::move(owners)};
+}
+
 /// The number of an mpi4py communicator, or nothing for this process alone.
 using Ranks = std::optional<int>;
 Communicator communicator_of(const Ranks& ranks);

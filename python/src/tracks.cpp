@@ -41,18 +41,9 @@ Query query_of(const Given<const double>& given, double radius) {
   return query;
 }
 
-template <class Content>
-Object object_of(const std::string& label, Content content) {
-  return {label, std::make_shared<const std::any>(std::move(content)), nb::none()};
-}
-
-Object geojson_object(const std::string& label, std::string text) {
-  return object_of(label, formats::GeoJsonText{std::move(text), label});
-}
-
 /// A query's targets, for other queries.
 Object targets_object(const Query& query) {
-  return object_of(
+  return make_object(
       "<TrackTargets>",
       formats::TargetTable{query.search.targets, query.target_names, {}, query.search.shapes});
 }
@@ -175,7 +166,6 @@ void bind_tracks(nb::module_& module) {
   nb::class_<Query>(module, "TrackQuery")
       .def_static("of_places", query_of)
       .def("targets", targets_object);
-  module.def("geojson_object", geojson_object);
   const nb::class_<Answer> answer(module, "TrackAnswer");
   nb::class_<Store>(module, "TrackStore")
       .def(nb::init<nb::handle, const Ranks&>(), nb::arg(), nb::arg().none())

@@ -8,16 +8,8 @@ import scipy.sparse.linalg as spla
 from numpy.testing import assert_allclose
 
 import sheaf
-from problems import laplacian, scattered
+from problems import laplacian, line, neumann, scattered
 from sheaf import linalg
-
-
-def line(size):
-    return sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(size, size))
-
-
-def free(A):
-    return A - sp.diags_array(A.sum(axis=1))
 
 
 def free_body():
@@ -29,8 +21,8 @@ def free_body():
 
 PENCILS = {
     "cube": lambda: (sp.kronsum(laplacian(8), line(8)), None),
-    "free": lambda: (free(laplacian(23)), None),
-    "copies": lambda: (sp.block_diag([free(laplacian(7))] * 9), None),
+    "free": lambda: (neumann(23), None),
+    "copies": lambda: (sp.block_diag([neumann(7)] * 9), None),
     "identity": lambda: (sp.eye_array(200), None),
     "indefinite": lambda: (laplacian(21) - 3.1 * sp.eye_array(441), None),
     "mass": lambda: (scattered(500, 1), scattered(500, 2)),

@@ -10,7 +10,7 @@ import scipy.sparse.linalg as spla
 from numpy.testing import assert_allclose
 
 import sheaf
-from problems import laplacian, scattered
+from problems import laplacian, neumann, scattered
 from sheaf import linalg
 
 
@@ -23,11 +23,6 @@ def saddle(side):
     A = laplacian(side)
     B = sp.random_array((side, side**2), density=0.05, rng=1) + sp.eye_array(side, side**2)
     return sp.block_array([[A, B.T], [B, None]], format="csr")
-
-
-def neumann(side):
-    A = laplacian(side)
-    return sp.csr_array(A - sp.diags_array(A.sum(axis=1)))
 
 
 def shuffled(size):

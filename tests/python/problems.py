@@ -9,9 +9,17 @@ import scipy.sparse as sp
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
 
+def line(size):
+    return sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(size, size))
+
+
 def laplacian(side):
-    line = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
-    return sp.csr_array(sp.kronsum(line, line))
+    return sp.csr_array(sp.kronsum(line(side), line(side)))
+
+
+def neumann(side):
+    A = laplacian(side)
+    return sp.csr_array(A - sp.diags_array(A.sum(axis=1)))
 
 
 def scattered(size, seed):

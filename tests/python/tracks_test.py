@@ -14,8 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import sheaf
+from problems import ROOT
 
-INPUTS = pathlib.Path(__file__).parents[2] / "inputs" / "tracks"
+INPUTS = ROOT / "inputs" / "tracks"
 RADIUS = 6371008.8
 SPHERE = f"+proj=longlat +R={RADIUS}"
 RULES = {"interpolate": True, "match": "all", "visit_ends": "on_exit"}

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
+from problems import ROOT
+
 TUTORIALS = ROOT / "docs" / "tutorials"
 
 
