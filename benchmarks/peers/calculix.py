@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from .harness import Harness, agreement, duration, installed, on_path, present, print_table, versus
-from .methods import part, reference_data
+from .fem import BLOCKS
+from .harness import Harness, agreement, duration, installed, on_path, present, print_table, reference_data, versus
+from .methods import part
 
 STEEL = {"youngs_modulus": 210000, "poisson_ratio": 0.3}
 DENSITY = 7.85e-9
@@ -102,7 +103,7 @@ def difference(folder: pathlib.Path, results: dict) -> str:
 
 def large_modes(harness: Harness) -> None:
     table = []
-    for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
+    for element, cells in BLOCKS.items():
         keys = with_modes(
             PLATE | {"mesh": {"box": {"size": [4000, 2000, 1000], "cells": cells, "element": element}}}, 20
         )

@@ -7,17 +7,13 @@ import time
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import scipy.sparse.linalg
 
+from .fem import BLOCKS
 from .harness import Harness, duration, installed, median_seconds, print_table, versus
+from .systems import rigid_modes, stencil
 
 SIDE, COUNT = 60, 10
-
-
-def laplacian() -> Any:
-    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(SIDE, SIDE))
-    return scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line).tocsr()
 
 
 def right_count(values: Any) -> int:
@@ -30,7 +26,7 @@ def slepc() -> None:
     """On each rank. Krylov-Schur is its default, and LOBPCG with GAMG is the method that sheaf takes."""
     petsc, library = importlib.import_module("petsc4py.PETSc"), importlib.import_module("slepc4py.SLEPc")
     layout = petsc.Vec().createMPI(SIDE**3)
-    rows, sizes = laplacian()[slice(*layout.getOwnershipRange())], (layout.getSizes(),) * 2
+    rows, sizes = stencil(SIDE, 3)[slice(*layout.getOwnershipRange())], (layout.getSizes(),) * 2
     A = petsc.Mat().createAIJ(sizes, csr=(rows.indptr, rows.indices, rows.data))
     found = {}
     for method in ("krylovschur", "lobpcg"):
@@ -51,7 +47,7 @@ def slepc() -> None:
 
 
 def lowest_of_laplacian(sheaf: Any, harness: Harness) -> None:
-    A = laplacian()
+    A = stencil(SIDE, 3)
     ours = median_seconds(lambda: sheaf.linalg.eigsh(A, COUNT, sigma=0, space=harness.space))
     table = [["sheaf", duration(ours), right_count(sheaf.linalg.eigsh(A, COUNT, sigma=0, space=harness.space)[0])]]
     if installed("slepc4py"):
@@ -66,18 +62,15 @@ def lowest_of_laplacian(sheaf: Any, harness: Harness) -> None:
 def modes_of_body(sheaf: Any, element: str) -> list[object]:
     """A steel block of 4 x 2 x 1, held at one end. The time starts from the matrices on the device."""
     cupy = importlib.import_module("cupy")
-    mesh = {"box": {"size": [4, 2, 1], "cells": [139, 69, 34], "element": element}}
+    mesh = {"box": {"size": [4, 2, 1], "cells": BLOCKS[element], "element": element}}
     materials = [{"youngs_modulus": 2.1e11, "poisson_ratio": 0.3, "density": 7850}]
     model = sheaf.fem.Model(mesh, physics="elasticity", materials=materials, space="cuda")
-    points = cupy.asarray(model.points)
-    free = cupy.flatnonzero(cupy.repeat(points[:, 0] > 0, 3))
-    points = points[points[:, 0] > 0]
+    points = model.points
+    free = cupy.asarray(np.flatnonzero(np.repeat(points[:, 0] > 0, 3)))
     K, M = (matrix[free][:, free] for matrix in (model.stiffness(device=True), model.mass(device=True)))
-    axes = cupy.eye(3)
-    rigid = [cupy.tile(axis, len(points)) for axis in axes] + [cupy.cross(axis, points).ravel() for axis in axes]
+    modes = {"block_size": 3, "near_null_vectors": cupy.asarray(rigid_modes(points[points[:, 0] > 0]))}
 
     def solve() -> Any:
-        modes = {"block_size": 3, "near_null_vectors": cupy.column_stack(rigid)}
         return sheaf.linalg.EigenSolver(K, M, space="cuda", **modes).solve(20)
 
     seconds, pairs = median_seconds(solve, 1), solve()

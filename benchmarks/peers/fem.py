@@ -14,10 +14,11 @@ import time
 import numpy as np
 import scipy.sparse as sparse
 
-from peers.harness import Harness, duration, installed, median_seconds, on_path, present, print_table, versus
+from .harness import Harness, duration, installed, median_seconds, on_path, present, print_table, versus
 
 ONE_POINT = np.full((3, 1), 0.25), np.array([1 / 6])  # exact here; scikit-fem takes four by default
 LAMBDA, MU = 0.3 / (1.3 * 0.4), 1 / 2.6  # E = 1, nu = 0.3
+BLOCKS = {"tet4": [139, 69, 34], "hex8": [139, 69, 34], "tet10": [70, 34, 17]}  # cells for a million unknowns
 
 
 def description(physics: str, cells: int) -> dict:
@@ -256,7 +257,7 @@ def compare_multigrid(harness: Harness) -> None:
 def time_newton(harness: Harness) -> None:
     rows = []
     scale = 1 if harness.space == "cuda" else 4
-    for element, cells in [("tet4", [139, 69, 34]), ("hex8", [139, 69, 34]), ("tet10", [70, 34, 17])]:
+    for element, cells in BLOCKS.items():
         box = {"size": [4, 2, 1], "cells": [count // scale for count in cells], "element": element}
         run = harness.run(
             description("elasticity", 1) | {"mesh": {"box": box}, "body_force": [0, 0, 0.001], "large_deflection": True}

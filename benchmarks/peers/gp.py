@@ -1,12 +1,11 @@
 """Gaussian processes against GPyTorch and scikit-learn, and Cholesky against the vendor's."""
 
-import os
 import pathlib
 import tempfile
 
 import numpy as np
 
-from .harness import Harness, duration, installed, median_seconds, print_table, versus
+from .harness import Harness, duration, installed, median_seconds, print_table, reference_data, versus
 
 INPUTS = 8
 
@@ -67,8 +66,7 @@ def whole_run(harness: Harness, rows: int) -> tuple[dict, int]:
 
 
 def kin40k(harness: Harness) -> None:
-    file = pathlib.Path(os.environ.get("SHEAF_REFERENCE_DATA", "")).resolve() / "gp" / "kin40k.csv"
-    if not file.exists():
+    if (data := reference_data()) is None or not (file := data / "gp" / "kin40k.csv").exists():
         return
     summary = harness.run(
         {

@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import pathlib
+import resource
 import shutil
 import statistics
 import subprocess
@@ -33,6 +34,17 @@ def installed(module: str) -> bool:
 
 def on_path(program: str) -> bool:
     return present(program, shutil.which(program), "the program is not on the PATH")
+
+
+def reference_data() -> pathlib.Path | None:
+    folder = os.environ.get("SHEAF_REFERENCE_DATA")
+    return pathlib.Path(folder).resolve() if folder else None
+
+
+def children_seconds() -> float:
+    """The CPU time of the processes that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 3, warm: bool = False) -> float:

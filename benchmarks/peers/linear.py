@@ -1,15 +1,14 @@
-"""Conjugate gradients on random bands against SciPy, PETSc and CuPy; Cholesky against SciPy."""
+"""Conjugate gradients on random bands against SciPy, PETSc and CuPy."""
 
 import json
 import sys
 from functools import partial
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sparse
 import scipy.sparse.linalg
 
-from peers.harness import Harness, duration, installed, median_seconds, print_table, versus
+from .harness import Harness, duration, installed, median_seconds, print_table, versus
 
 ITERATIONS = 192  # as in solvers/band_sizes.hpp
 SIZES = [(128, 50), (512, 50), (1024, 50), (2048, 50), (3712, 50), (128, 6), (1024, 51), (3712, 185), (100_000, 50)]

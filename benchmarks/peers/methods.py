@@ -1,7 +1,6 @@
 """The band factor, mixed precision, the general solvers beside SciPy's or CuPy's, and the choice among methods."""
 
 import functools
-import os
 import pathlib
 import statistics
 import subprocess
@@ -9,20 +8,15 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse
 
-from .harness import Harness, duration, median_seconds, print_table, versus
-from .systems import Arrays
+from .harness import Harness, duration, median_seconds, print_table, reference_data, versus
+from .systems import Arrays, stencil
 
 PARTS = {
     "channel_tet10": ("root", "tip", [0, 0, -100]),
     "lug_tet10": ("bolts", "pin", [2000, 0, 10000]),
     "fillet_tet10": ("bolts", "pin", [2000, 0, 10000]),
 }
-
-
-def reference_data() -> pathlib.Path | None:
-    return pathlib.Path(os.environ["SHEAF_REFERENCE_DATA"]) if "SHEAF_REFERENCE_DATA" in os.environ else None
 
 
 def part(data: pathlib.Path, name: str, poisson_ratio: float = 0.3) -> dict:
@@ -68,8 +62,7 @@ def general(sheaf: Any, space: str, arrays: Arrays) -> None:
     side = 100 if space == "cuda" else 40
 
     def cube(before: float, diagonal: float) -> Any:
-        line = scipy.sparse.diags_array([before, diagonal, -1.0], offsets=[-1, 0, 1], shape=(side, side))
-        return arrays.sparse.csr_matrix(scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line).tocsr())
+        return arrays.sparse.csr_matrix(stencil(side, 3, before, diagonal))
 
     convection, helmholtz, b = cube(-1.5, 2.5), cube(-1, 2 - 30 / side**2), arrays.dense.ones(side**3)
     calls: list[tuple[str, Any, dict]] = [("gmres", convection, {"rtol": 1e-8})]

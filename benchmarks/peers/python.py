@@ -13,12 +13,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from .harness import Harness, duration, installed, median_seconds, print_table, versus
-from .systems import Arrays
-
-ITERATIONS = 192
+from .linear import ITERATIONS
+from .systems import Arrays, stencil
 
 
 def import_seconds(module: str) -> float:
@@ -107,8 +105,7 @@ def large_calls(sheaf: Any, harness: Harness, arrays: Arrays) -> None:
 def swapped_imports(sheaf: Any, space: str, arrays: Arrays) -> None:
     """Whole calls with the same arguments, checks and set-up included."""
     side = 1000 if space == "cuda" else 300
-    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
-    A, b = arrays.sparse.csr_matrix(scipy.sparse.kronsum(line, line).tocsr()), arrays.dense.ones(side**2)
+    A, b = arrays.sparse.csr_matrix(stencil(side, 2)), arrays.dense.ones(side**2)
     peer = median_seconds(lambda: (arrays.linalg.cg(A, b, rtol=1e-8), arrays.wait()))
     table = []
     for M in (None, "amg"):

@@ -3,13 +3,12 @@
 import datetime
 import pathlib
 import re
-import resource
 import subprocess
 import tempfile
 
 import numpy as np
 
-from .harness import Harness, agreement, duration, median_seconds, on_path, print_table, versus
+from .harness import Harness, agreement, children_seconds, duration, median_seconds, on_path, print_table, versus
 
 HEADLINE = "bernoulli/people:10000/centres:2500"
 # SaTScan finds a setting only in its own section.
@@ -77,10 +76,9 @@ def write_study(folder: pathlib.Path, name: str, replicates: int = 999) -> None:
 
 def cpu_seconds(folder: pathlib.Path, *command: str | pathlib.Path) -> float:
     """SaTScan sleeps between its messages, so the clock would be unfair to it."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_seconds()
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return children_seconds() - before
 
 
 def top_statistic(folder: pathlib.Path) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 import ctypes
 import dataclasses
+import functools
 import importlib
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from .fem import description
 
@@ -51,6 +53,12 @@ class System:
 def band(arrays: Arrays, rows: int, half: int) -> System:
     """Plain CG takes about 200 iterations."""
     return System(f"band, {2 * half + 1} wide", arrays.band(rows, half), arrays.dense.random.rand(rows) - 0.5)
+
+
+def stencil(side: int, dimensions: int, before: float = -1.0, diagonal: float = 2.0) -> Any:
+    """On the host. With the default entries along each axis, it is the Laplacian."""
+    line = scipy.sparse.diags_array([before, diagonal, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    return functools.reduce(scipy.sparse.kronsum, [line] * dimensions).tocsr()
 
 
 def cube(sheaf: Any, arrays: Arrays, physics: str, cells: int) -> System:

@@ -6,7 +6,6 @@ import tempfile
 
 import numpy as np
 
-from . import visits
 from .harness import Harness, duration, installed, median_seconds, print_table, versus
 
 POINTS = 10_000_000
@@ -127,4 +126,3 @@ def compare(harness: Harness) -> None:
     else:
         print(f"\nOne plain pass over the store: {duration(times[f'tracks/openmp/plain_pass/points:{POINTS}'])}")
         reading(harness)
-        visits.compare(harness)

@@ -1,7 +1,6 @@
 """Vecchia's approximation against GPBoost, at ten million rows, and on the satellite data of Heaton and others."""
 
 import functools
-import os
 import pathlib
 import tempfile
 import time
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .harness import Harness, agreement, duration, installed, median_seconds, print_table, versus
+from .harness import Harness, agreement, duration, installed, median_seconds, print_table, reference_data, versus
 
 ROWS = 100_000
 SATELLITE_MODEL = {
@@ -115,9 +114,9 @@ def ten_million(harness: Harness) -> None:
 
 
 def satellite(harness: Harness) -> None:
-    folder = pathlib.Path(os.environ.get("SHEAF_REFERENCE_DATA", "")).resolve() / "gp"
-    if not (folder / "heaton_train.csv.gz").exists():
+    if (data := reference_data()) is None or not (data / "gp" / "heaton_train.csv.gz").exists():
         return
+    folder = data / "gp"
     summary = harness.run(
         {
             "problem": "gp",

@@ -4,7 +4,6 @@ All sides get the same data and one thread. Times are CPU seconds, but on a GPU 
 """
 
 import pathlib
-import resource
 import statistics
 import tempfile
 import time
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .harness import Harness, duration, installed, present, print_table, versus
+from .harness import Harness, children_seconds, duration, installed, present, print_table, versus
 
 TRACKS, STEPS = 1000, 10_000
 DEGREE = 111_195.08
@@ -182,11 +181,6 @@ def csv_to_visits(harness: Harness) -> None:
             rows.append([order, duration(own), versus(peer, own), visits[0]])
     header = ["rows in order of", "sheaf run", "DuckDB's query", "visits"]
     print_table("5 million points from CSV to visits, 200 targets", header, rows)
-
-
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def compare(harness: Harness) -> None:
