@@ -169,7 +169,8 @@ def _column(name: str, values: Any) -> Column:
     array = to_host(values)
     if array.ndim != 1:
         raise ValueError(f"the column {name!r} must have one dimension, but its shape is {array.shape}")
-    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iu":  # doubles would round long identifiers
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iu" and array.dtype.kind == "f":
+        # Doubles would round long identifiers.
         distinct, codes = np.unique(values.data, return_inverse=True)
         return name, "l", len(codes), [np.where(values.mask, -1, codes)], _column(name, distinct)
     kind = array.dtype.kind

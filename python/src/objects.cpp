@@ -8,9 +8,9 @@
 #include "arrays.hpp"
 #include "session.hpp"
 #include "sheaf/formats/arrow.hpp"
-#include "sheaf/formats/track_files.hpp"
 #include "sheaf/formats/gp_file.hpp"
 #include "sheaf/formats/netcdf.hpp"
+#include "sheaf/formats/track_files.hpp"
 #include "sheaf/solvers/fem/fem.hpp"
 
 namespace sheaf::python {

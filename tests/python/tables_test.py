@@ -158,7 +158,9 @@ def test_masked_times_and_identifiers_keep_every_digit():
     frame = frame.assign(vehicle=frame.vehicle + 2**60, time=frame.time.dt.tz_localize(None).dt.as_unit("ns"))
     gaps = {"vehicle": frame.index == 3, "time": frame.index == 8}
     masked = {name: np.ma.masked_array(frame[name].to_numpy(), gaps.get(name, False)) for name in frame}
-    frame = frame.assign(vehicle=frame.vehicle.astype("Int64").mask(gaps["vehicle"]), time=frame.time.mask(gaps["time"]))
+    frame = frame.assign(
+        vehicle=frame.vehicle.astype("Int64").mask(gaps["vehicle"]), time=frame.time.mask(gaps["time"])
+    )
     assert_frame_equal(*(sheaf.Tracks(each).summarize() for each in (masked, frame)))
 
 
