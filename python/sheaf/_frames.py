@@ -39,7 +39,8 @@ def make_frame(columns: dict[str, Any], index: Any = None) -> Any:
         columns = {"row": index, **columns}
     if module is None:
         return columns
-    return module.DataFrame({name: each.tolist() if each.dtype == object else each for name, each in columns.items()})
+    listed = {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
+    return module.DataFrame(listed, strict=False)  # labels of mixed types become texts
 
 
 def _times(module: Any, nanoseconds: NDArray[np.int64], zone: str | None) -> Any:

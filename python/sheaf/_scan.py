@@ -146,6 +146,6 @@ def _locations(columns: dict[str, Any], source: _tables.Source, named: Callable[
     if source.rows < source.length:
         kept = source.positions(np.arange(source.rows))
         for name, given in columns.items():
-            columns[name] = np.full(source.length, np.nan, float if given.dtype.kind == "f" else object)
+            columns[name] = np.full(source.length, np.nan if given.dtype.kind == "f" else None)
             columns[name][kept] = given
     return make_frame(columns, source.labels(np.arange(source.length)))

@@ -45,6 +45,21 @@ def test_importing_starts_nothing_and_needs_only_numpy(script):
     """)
 
 
+def test_without_pandas_results_are_polars_frames(script):
+    script("""
+        import sys
+        sys.modules["pandas"] = None
+        import polars as pl, sheaf
+        towns = pl.DataFrame({"x": [0, 1, None, 7], "y": [0, 1, 3, 4], "cases": [19, 2, 1, 4], "population": [90] * 4})
+        locations = sheaf.scan(towns, model="poisson").locations
+        assert locations.select("row", "id").rows() == [(0, 0), (1, 1), (2, None), (3, 3)]
+        place = {"type": "Point", "coordinates": [2, 1]}
+        targets = [place, {"type": "Feature", "geometry": place, "properties": {"name": "a"}}]
+        counts = sheaf.Tracks({"latitude": [1], "longitude": [2]}).query(targets, 5, match="all").counts
+        assert counts.select("target", "hits").rows() == [("0", 1), ("a", 1)]
+    """)
+
+
 @pytest.mark.parametrize("sheaf_first", [True, False])
 def test_any_order_of_imports(script, sheaf_first):
     others = "sklearn.cluster, scipy.linalg" + (", torch" if importlib.util.find_spec("torch") else "")
