@@ -7,6 +7,7 @@
 
 #include "assist/commands.hpp"
 #include "commands.hpp"
+#include "input/input_file.hpp"
 #include "input/satscan_parameters.hpp"
 #include "run/agreement.hpp"
 #include "run/memory_watch.hpp"
@@ -47,6 +48,17 @@ void add_study_options(CLI::App& command, commands::StudyRequest& request) {
   add_shared_options(command, request, "Override a key of the study or of its input");
 }
 
+/// `sheaf study.prm` is how scripts call SaTScan, and other inputs may leave out `run` too.
+/// Puts that word in, and takes out SaTScan's own flags.
+std::vector<input::SatscanSetting> take_shorthands(std::vector<const char*>& arguments) {
+  if (arguments.size() > 1 && input::is_input_name(arguments[1]))
+    arguments.insert(arguments.begin() + 1, "run");
+  if (arguments.size() > 2 && input::is_satscan_name(arguments[2]) &&
+      input::is_listed("run check", arguments[1]))
+    return input::take_satscan_overrides(arguments);
+  return {};
+}
+
 Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
   CLI::App app("A solver suite for OpenMP and CUDA, run from short YAML files.", "sheaf");
   app.set_version_flag("--version", "sheaf " SHEAF_VERSION);
@@ -77,20 +89,8 @@ Status dispatch(int argc, char** argv, const run::Ranks& ranks) {
     run::require_same(ranks.communicator(), "the version", SHEAF_VERSION);
     run::require_same(ranks.communicator(), "the command", command);
   };
-  // `sheaf study.prm` is how scripts call SaTScan, and other inputs may leave out `run` too.
   std::vector<const char*> arguments(argv, argv + argc);
-  const auto is_parameters = [&](std::size_t k) {
-    return k < arguments.size() && input::lowered(arguments[k]).ends_with(".prm");
-  };
-  const auto is_input = [](const std::string& name) {
-    return input::is_listed(".prm .inp .yaml .yml",
-                            std::filesystem::path(name).extension().string());
-  };
-  if (argc > 1 && is_input(input::lowered(arguments[1])))
-    arguments.insert(arguments.begin() + 1, "run");
-  std::vector<input::SatscanSetting> overrides;
-  if (is_parameters(2) && input::is_listed("run check", arguments[1]))
-    overrides = input::take_satscan_overrides(arguments);
+  const std::vector<input::SatscanSetting> overrides = take_shorthands(arguments);
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::ParseError& error) {

@@ -235,11 +235,13 @@ void set_in_document(Document& root, const std::string& path, Document value) {
     }
     node->kind = Document::Kind::map;
     const Document* child = node->find(name);
-    node = child != nullptr
-               ? &node->children[child - node->children.data()]
-               : &node->children.emplace_back(Document{.name = name, .where = value.where});
+    node = child != nullptr ? &node->children[child - node->children.data()]
+                            : &node->children.emplace_back(
+                                  Document{.name = name, .where = value.where, .base = node->base});
   }
   value.name = node->name;
+  // A section's base serves only its default paths, which belong to the input.
+  if (value.kind == Document::Kind::map) value.base = node->base;
   *node = std::move(value);
 }
 

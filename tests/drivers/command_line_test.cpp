@@ -64,6 +64,28 @@ TEST_F(CommandLine, FlagsOverrideTheInput) {
             3);
 }
 
+TEST_F(CommandLine, ResultsGoBesideEveryKindOfInputWhateverIsSet) {
+  folder.write("case/a.inp", read_file(SHEAF_SOURCE_DIR "/inputs/fem/strip.inp"));
+  folder.write("case/a.geo", "A 0 0\nB 1 0\nC 5 0\n");
+  folder.write("case/a.cas", "A 9\nB 1\nC 2\n");
+  folder.write("case/a.pop", "A 2024 90\nB 2024 80\nC 2024 99\n");
+  folder.write("case/a.prm",
+               "CaseFile=a.cas\nPopulationFile=a.pop\nCoordinatesFile=a.geo\nCoordinatesType=0\n"
+               "PrecisionCaseTimes=0\nStartDate=2024/1/1\nEndDate=2024/12/31\nAnalysisType=1\n"
+               "ModelType=0\nMonteCarloReps=9\nResultsFile=r.txt\n");
+  for (const char* arguments :
+       {"case/in.yaml --set output.matrix=true", "case/in.yaml --set 'output={matrix: true}'",
+        "case/a.inp", "case/a.prm"}) {
+    const Finished run = sheaf(arguments);
+    ASSERT_EQ(run.status, 0) << run.err;
+    EXPECT_TRUE(fs::exists(folder / "case/out/summary.json")) << arguments;
+    EXPECT_FALSE(fs::exists(folder / "out")) << arguments;
+    fs::remove_all(folder / "case/out");
+  }
+  ASSERT_EQ(sheaf("case/in.yaml --set 'output={directory: here}'").status, 0);
+  EXPECT_EQ(names_in(folder / "here"), results);
+}
+
 TEST_F(CommandLine, CheckPrintsSizesAndWritesNothing) {
   const Finished check = sheaf("check case/in.yaml");
   EXPECT_EQ(check.status, 0);
@@ -77,6 +99,7 @@ TEST_F(CommandLine, BadUsageExitsTwoAndLeavesNoFolder) {
       {"solve", "solve"},
       {"run", "input is required"},
       {"run none.yaml", "none.yaml: cannot be read"},
+      {"none.inp.gz", "none.inp.gz: cannot be read"},
       {"run case/in.yaml --threads 0",
        "--threads: execution.threads: expected a whole number from 1"},
       {"run case/in.yaml --space gpu", "one of auto, openmp, cuda"},
