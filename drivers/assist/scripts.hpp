@@ -23,7 +23,10 @@ _sheaf() {
     inputs)
       compopt -o filenames -o plusdirs
       while IFS= read -r word; do
-        case $word in *.[yY][aA][mM][lL] | *.[yY][mM][lL] | *.json | *.[pP][rR][mM]) COMPREPLY+=("$word") ;; esac
+        case $word in
+          *.[yY][aA][mM][lL] | *.[yY][mM][lL] | *.json | *.[pP][rR][mM] | *.[iI][nN][pP] | *.[iI][nN][pP].gz)
+            COMPREPLY+=("$word") ;;
+        esac
       done < <(compgen -f -- "$2")
       ;;
   esac
@@ -48,7 +51,7 @@ _sheaf() {
       ;;
     files) _files ;;
     folders) _path_files -/ ;;
-    inputs) _files -g '(#i)*.(yaml|yml|json|prm|inp)(-.)' ;;
+    inputs) _files -g '(#i)*.(yaml|yml|json|prm|inp|inp.gz)(-.)' ;;
   esac
 }
 if [[ $funcstack[1] == _sheaf ]]; then _sheaf "$@"; else compdef _sheaf sheaf; fi

@@ -21,6 +21,8 @@ CASES = {
     "run --space o\t": "run|--space|openmp",
     "run --space=c\t": "run|--space=cuda",
     "run pla\t": "run|plate.yaml",
+    "run be\t": "run|beam.inp",
+    "run gi\t": "run|girder.inp.gz",
     "run m\t\t": "run|my runs/gp.yaml",
     "run my\\ runs/g\t": "run|my runs/gp.yaml",
     "run plate.yaml --output pl\t": "run|plate.yaml|--output|pl",
@@ -44,7 +46,8 @@ class Completion(Case):
     def setUp(self) -> None:
         super().setUp()
         (self.folder / "plate.yaml").write_text(FEM)
-        (self.folder / "plate.msh").touch()
+        for name in ("plate.msh", "beam.inp", "girder.inp.gz"):
+            (self.folder / name).touch()
         (self.folder / "my runs").mkdir()
         (self.folder / "my runs/gp.yaml").write_text("problem: GP\nkernel: {sum: [{type: linear}]}\n")
 
