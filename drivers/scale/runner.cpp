@@ -77,7 +77,7 @@ void Runner::check(const Task& task) {
   const Ending ending = start("check", request, {}, HUGE_VAL);
   // What is too large here may fit in the point's own space or ranks, so its run decides.
   const bool too_large = std::ranges::any_of(
-      std::array{"of memory, and ", "too large for the memory", "failed to allocate", "2147483647"},
+      std::array{" memory", "does not fit under", "2147483647"},
       [&](const char* words) { return ending.message.find(words) != std::string::npos; });
   if (ending.status == 2 && !too_large)
     throw input::Error(joined({study_.file, task.point.variant, task.point.size_label}),

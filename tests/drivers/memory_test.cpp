@@ -73,6 +73,13 @@ TEST_F(Memory, TracksAreRefusedOnceTheirHitsAreCounted) {
     EXPECT_THAT(done.err, AllOf(HasSubstr("1000000 hits needs"), HasSubstr("(ulimit -v)")));
     EXPECT_EQ(under('v', room_for_points, command + " in.yaml --set queries.0.radius=9").status, 0);
   }
+  folder.write("study.yaml",
+               "{input: in.yaml, warmup: 0, repeats: 1, ceilings: no, "
+               "sweep: {queries.0.radius: [1e7, 9]}}");
+  const Finished study = under('v', room_for_points, "scale study.yaml --json");
+  ASSERT_EQ(study.status, 0) << study.err;
+  EXPECT_THAT(study.json()["points"][0].value("failure", ""), HasSubstr("1000000 hits needs"));
+  EXPECT_FALSE(study.json()["points"][1].contains("failure"));
 }
 
 TEST_F(Memory, CheckBracketsThePeakOfTracks) {
