@@ -56,10 +56,14 @@ Point read_point(const Json& json, const Record& record) {
       (point.runs.empty() || !point.results.is_object() || !point.input.is_object()))
     throw std::invalid_argument("a point has neither results nor a failure");
   for (const Run& run : point.runs) {
-    for (const std::string key :
-         {"read", "setup", "solve", "write", "total", "process", "peak_host_bytes"}) {
+    for (const std::string key : run_times) {
       if (!run.contains(key)) throw std::invalid_argument("a run lacks " + key);
     }
+    if (!run.contains("peak_host_bytes"))
+      throw std::invalid_argument("a run lacks peak_host_bytes");
+    if (!std::ranges::equal(run, point.runs[0], {}, &Run::value_type::first,
+                            &Run::value_type::first))
+      throw std::invalid_argument("the runs of a point have different keys");
     if (!run.contains(record.phase))
       throw std::invalid_argument("there is no phase " + record.phase);
   }
@@ -166,11 +170,15 @@ Record read_record(const std::filesystem::path& file) {
     }
     Record record{json.at("title"), json.at("problem"), json.at("scaling"), json.at("phase"),
                   json.at("size_key")};
+    if (!formats::detail::among(record.scaling, {"strong", "weak", "size"}))
+      throw std::invalid_argument("there is no scaling " +
+                                  formats::detail::excerpt(record.scaling));
     if (json.contains("tolerance")) record.tolerance = json["tolerance"].get<double>();
     for (const Json& machine : json.at("machines"))
       record.machines.push_back(read_machine(machine));
     if (json.at("points").size() > 10000)
       throw input::Error(file, "past the limit of 10000 points");
+    if (json["points"].empty()) throw std::invalid_argument("it has no points");
     for (const Json& point : json["points"]) record.points.push_back(read_point(point, record));
     return record;
   } catch (const Json::exception& error) {

@@ -17,6 +17,8 @@ using run::Json;
 
 /// The parts of a run's total time.
 inline constexpr std::array phases{"read", "setup", "solve", "write"};
+/// All the times that a run has.
+inline constexpr std::array run_times{"read", "setup", "solve", "write", "total", "process"};
 
 struct Placement {
   std::string space;
@@ -44,7 +46,7 @@ struct Machine {
   std::vector<Ceiling> ceilings;
 };
 
-/// Seconds by phase, with "total" and "process", and "peak_host_bytes".
+/// Seconds for each of run_times, and "peak_host_bytes".
 using Run = std::map<std::string, double>;
 
 struct Point {
@@ -76,9 +78,9 @@ struct Record {
   std::vector<Machine> machines;
   std::vector<Point> points;
 
-  /// Names a GPU's host threads only where they vary.
   /// What the problem says of itself.
   [[nodiscard]] const run::Scaling& declared() const;
+  /// Names a GPU's host threads only where they vary.
   [[nodiscard]] std::string placement_label(const Point& point) const;
   /// Tells a point from the others.
   [[nodiscard]] std::string label(const Point& point) const;

@@ -20,7 +20,7 @@ std::vector<std::pair<std::string, double>> numbers_of(const Row& row) {
   const int workers = row.point->placement.workers();
   std::vector<std::pair<std::string, double>> numbers{
       {"workers", workers > 0 ? workers : double{NAN}}, {"size", row.size}};
-  for (const std::string phase : {"read", "setup", "solve", "write", "total", "process"}) {
+  for (const std::string phase : run_times) {
     const auto [median, least, most] = spread(row, phase);
     numbers.insert(numbers.end(),
                    {{phase + "_seconds", median}, {phase + "_min", least}, {phase + "_max", most}});

@@ -192,6 +192,8 @@ TEST_F(ScaleMerge, OtherFilesAreRefused) {
            {R"({"format_version": 2})", "version 2"},
            {R"({"problem": "gp"})", "but 0.json is 'strong scaling of linear'"},
            {R"({"machines": []})", "damaged"},
+           {R"({"scaling": "odd"})", "there is no scaling 'odd'"},
+           {R"({"points": []})", "it has no points"},
            {R"({"points": [{"space": 1}]})", "damaged"}}) {
     json other = study;
     other.merge_patch(json::parse(change));
@@ -199,6 +201,9 @@ TEST_F(ScaleMerge, OtherFilesAreRefused) {
     EXPECT_EQ(run.status, 2);
     EXPECT_THAT(run.err, testing::AllOf(HasSubstr("1.json: "), HasSubstr(message)));
   }
+  set_times(0, {1, 2});
+  study["points"][0]["runs"][0]["more"] = 1;
+  expect_refusal(merge({study}), "0.json: the study is damaged: the runs of a point");
 }
 
 }  // namespace
