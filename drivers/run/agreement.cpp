@@ -110,15 +110,14 @@ void require_same_input(const Communicator& ranks, const Value& input) {
   require_same_facts(ranks, facts);
 }
 
-void require_same_file(const Communicator& ranks, const Value& file,
+void require_same_file(const Communicator& ranks, const std::filesystem::path& file,
                        const formats::Checksum& checksum) {
   if (ranks.size() == 1) return;
   const std::string content =
       fmt::format("{} bytes with checksum {:08x}", checksum.bytes, checksum.crc32);
   std::string first = content;
   detail::broadcast(ranks, first);
-  refuse_any(ranks,
-             first_difference({{file.path(), first}}, {{file.path(), content}}, ranks.rank()));
+  refuse_any(ranks, first_difference({{file, first}}, {{file, content}}, ranks.rank()));
 }
 
 }  // namespace sheaf::run

@@ -7,6 +7,18 @@
 #include "run/agreement.hpp"
 
 namespace sheaf::run {
+namespace {
+
+void record_file(Job& job, const std::filesystem::path& file, const std::string& name,
+                 const formats::Checksum& checksum) {
+  require_same_file(job.communicator, file, checksum);
+  job.files_read.push_back(file);
+  // operator[] would search all the names. The summary drops those that repeat.
+  job.checksums.get_ref<Json::object_t&>().emplace_back(
+      name, Json{{"bytes", checksum.bytes}, {"crc32", fmt::format("{:08x}", checksum.crc32)}});
+}
+
+}  // namespace
 
 std::string to_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -31,23 +43,12 @@ void Job::note_all(const Notes& from_solver) {
 }
 
 void Job::record_checksum(const input::Value& file, const formats::Checksum& checksum) {
-  require_same_file(communicator, file, checksum);
-  files_read.push_back(file.path());
-  // operator[] would search all the names. The summary drops those that repeat.
-  checksums.get_ref<Json::object_t&>().emplace_back(
-      file.text(),
-      Json{{"bytes", checksum.bytes}, {"crc32", fmt::format("{:08x}", checksum.crc32)}});
+  record_file(*this, file.path(), file.text(), checksum);
 }
 
 void Job::record_checksum(const input::Value& key, const std::filesystem::path& included,
                           const formats::Checksum& checksum) {
-  record_checksum(key, checksum);
-  files_read.back() = included;
-  Json::object_t& all = checksums.get_ref<Json::object_t&>();
-  Json entry = std::move(all.back().second);
-  all.pop_back();
-  all.emplace_back(included.lexically_proximate(key.path().parent_path()).string(),
-                   std::move(entry));
+  record_file(*this, included, included.lexically_proximate(key.path().parent_path()), checksum);
 }
 
 void Job::require_same_data(const input::Value& object, std::span<const std::byte> bytes) const {

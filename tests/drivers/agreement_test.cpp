@@ -68,6 +68,10 @@ TEST_F(Agreement, AFileThatDiffersIsNamed) {
              "problem: fem\nmesh: {file: a.msh}\nphysics: poisson\n"
              "boundary: [{exterior: true, value: 0}]");
   expect_refused("a.msh", read_file(SHEAF_SOURCE_DIR "/inputs/fem/cook.msh"), "48 44 0", "48 43 0");
+  write_both("a.inp", "*INCLUDE, INPUT=part.inp\n");
+  write_both("in.yaml", "problem: fem\ndeck: {file: a.inp}");
+  expect_refused("part.inp", "** one\n" + read_file(SHEAF_SOURCE_DIR "/inputs/fem/strip.inp"),
+                 "one", "two");
   write_both("in.yaml", "problem: gp\ndata: {file: a.csv, inputs: [latitude], target: longitude}");
   expect_refused("a.csv", places, "7", "8");
   write_both("in.yaml", "problem: scan\nmodel: poisson\ndata: {file: a.csv, x: x, y: y}");
