@@ -55,7 +55,7 @@ bool Terminal::update(const Progress& progress) {
     phase_ = progress.phase;
     fraction_ = 0;
   }
-  fraction_ = std::clamp(progress.fraction, fraction_, 1.0);
+  if (progress.fraction > fraction_) fraction_ = std::min(progress.fraction, 1.0);  // never NaN
   if (const Clock::time_point now = Clock::now(); !quiet_ && now >= next_) {
     const std::string status = fmt::format("{:3.0f}%  {} s", 100 * fraction_, (now - start_) / 1s);
     if (interactive_) {
