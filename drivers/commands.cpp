@@ -29,9 +29,11 @@ void print_table(const report::Table& rows, std::FILE* out) {
 
 namespace {
 
-/// Before the Scope. A study times the GPU's start apart from the phases, so it puts off nothing.
-void defer_device_unless_timed(const run::Request& request, const run::LoadedInput& input) {
+/// A study times the GPU's start apart from the phases, so it puts off nothing.
+Scope start_kokkos(const run::Request& request, const run::LoadedInput& input,
+                   const run::Ranks& ranks) {
   if (!request.timed || input.space == Space::openmp) detail::defer_device();
+  return Scope(ranks.threads(input.threads));
 }
 
 /// Several ranks are for large problems, and must all choose alike.
@@ -43,6 +45,34 @@ run::SpaceChoice choose_space(const run::LoadedInput& input, const Scope& scope,
   return choice;
 }
 
+/// A job, and what must outlive it.
+struct Started {
+  Started(const run::Request& request, const run::LoadedInput& input, const run::Ranks& ranks)
+      : scope(start_kokkos(request, input, ranks)),
+        terminal(request.quiet || ranks.communicator().rank() > 0),
+        job(input.value, choose_space(input, scope, ranks.communicator()), ranks.communicator(),
+            terminal) {}
+
+  Scope scope;
+  run::Terminal terminal;
+  run::Job job;
+};
+
+void print_results(const run::Job& job, const std::filesystem::path& folder, std::FILE* out) {
+  for (const auto& table : job.tables) {
+    print_table(table.second, out);
+    fmt::print(out, "\n");
+  }
+  report::Table rows = run::result_rows(job);
+  const auto& [read, setup, solve, write, parts] = job.timings;
+  rows.push_back(
+      {"space", fmt::format("{} ({})", to_string(job.space()), device_name(job.space()))});
+  rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",
+                                         read, setup, solve, write)});
+  rows.push_back({"report", folder / "report.html"});
+  print_table(rows, out);
+}
+
 }  // namespace
 
 Status run(const run::Request& request, const run::Ranks& ranks) {
@@ -50,13 +80,8 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   run::require_same_input(ranks.communicator(), input.value);
   run::catch_interrupts();
   std::FILE* out = run::reserve_standard_output();
-  const Communicator& comm = ranks.communicator();
-  run::Outputs outputs(input.value["output"]["directory"].path(), comm);
-  defer_device_unless_timed(request, input);
-  const Scope scope(ranks.threads(input.threads));
-  run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
-  run::Job job{input.value, choose_space(input, scope, ranks.communicator()), ranks.communicator(),
-               terminal};
+  run::Outputs outputs(input.value["output"]["directory"].path(), ranks.communicator());
+  auto [scope, terminal, job] = Started(request, input, ranks);
   try {
     input.problem.run(job, outputs);
     job.file_progress("write")(1);
@@ -76,18 +101,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
   if (request.json) {
     fmt::print(out, "{}", run::to_text(summary));
   } else if (!request.quiet && !failed) {
-    for (const auto& table : job.tables) {
-      print_table(table.second, out);
-      fmt::print(out, "\n");
-    }
-    report::Table rows = run::result_rows(job);
-    const auto& [read, setup, solve, write, parts] = job.timings;
-    rows.push_back(
-        {"space", fmt::format("{} ({})", to_string(job.space()), device_name(job.space()))});
-    rows.push_back({"seconds", fmt::format("read {:.3f}, setup {:.3f}, solve {:.3f}, write {:.3f}",
-                                           read, setup, solve, write)});
-    rows.push_back({"report", folder / "report.html"});
-    print_table(rows, out);
+    print_results(job, folder, out);
   }
   if (std::fflush(out) != 0) throw std::runtime_error("cannot write to standard output");
   if (failed) {
@@ -100,11 +114,7 @@ Status run(const run::Request& request, const run::Ranks& ranks) {
 Status check(const run::Request& request, const run::Ranks& ranks) {
   const run::LoadedInput input = run::load_input(request);
   run::require_same_input(ranks.communicator(), input.value);
-  defer_device_unless_timed(request, input);
-  const Scope scope(ranks.threads(input.threads));
-  run::Terminal terminal(request.quiet || ranks.communicator().rank() > 0);
-  run::Job job{input.value, choose_space(input, scope, ranks.communicator()), ranks.communicator(),
-               terminal};
+  auto [scope, terminal, job] = Started(request, input, ranks);
   input.problem.check(job);
   terminal.clear();
   job.results["space"] = to_string(job.space());
