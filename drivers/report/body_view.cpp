@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/colour_scale.hpp"
+#include "sheaf/formats/detail/base64.hpp"
 
 namespace sheaf::report {
 namespace {
@@ -26,7 +27,8 @@ constexpr const char* script =
 
 template <class T>
 std::string encoded(const std::vector<T>& values) {
-  return base64({reinterpret_cast<const std::uint8_t*>(values.data()), values.size() * sizeof(T)});
+  return formats::detail::to_base64(
+      {reinterpret_cast<const std::uint8_t*>(values.data()), values.size() * sizeof(T)});
 }
 
 /// In 16 bits each, from the least to the greatest.

@@ -47,17 +47,13 @@ Colour ColourScale::colour(double value) const {
 
 std::string ColourScale::bar(int x, int y, int height) const {
   if (low_ == high_) {
-    const Colour only = colour(low_);
     return fmt::format(
-        R"(<rect x="{}" y="{}" width="12" height="12" fill="#{:02x}{:02x}{:02x}"/>{})", x, y,
-        only.red, only.green, only.blue,
+        R"(<rect x="{}" y="{}" width="12" height="12" fill="{}"/>{})", x, y, hex(colour(low_)),
         label(x + 18, y + 6, "start", fmt::format("{:.6g}", low_), R"(dy="0.35em")"));
   }
   std::string svg = R"(<linearGradient id="scale" x1="0" y1="1" x2="0" y2="0">)";
   for (int i = 0; i <= 4; ++i) {
-    const Colour c = colour_of(i / 4.0);
-    svg += fmt::format(R"(<stop offset="{}" stop-color="#{:02x}{:02x}{:02x}"/>)", i / 4.0, c.red,
-                       c.green, c.blue);
+    svg += fmt::format(R"(<stop offset="{}" stop-color="{}"/>)", i / 4.0, hex(colour_of(i / 4.0)));
   }
   svg += fmt::format(
       R"svg(</linearGradient><rect x="{}" y="{}" width="12" height="{}" fill="url(#scale)"/>)svg",

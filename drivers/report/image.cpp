@@ -10,8 +10,8 @@
 
 namespace sheaf::report {
 
-std::string base64(std::span<const std::uint8_t> bytes) {
-  return formats::detail::to_base64(bytes);
+std::string hex(Colour colour) {
+  return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
 }
 
 std::string data_uri(const Image& image) {
@@ -27,7 +27,7 @@ std::string data_uri(const Image& image) {
       0) {
     throw std::runtime_error(fmt::format("cannot encode a picture: {}", png.message));
   }
-  return "data:image/png;base64," + base64(std::span(bytes).first(size));
+  return "data:image/png;base64," + formats::detail::to_base64(std::span(bytes).first(size));
 }
 
 Html draw(const Image& image) {

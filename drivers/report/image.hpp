@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "report/report.hpp"
@@ -20,7 +19,8 @@ struct Image {
   std::vector<Colour> pixels;  ///< By rows, from the top.
 };
 
-std::string base64(std::span<const std::uint8_t> bytes);
+/// As #rrggbb.
+std::string hex(Colour colour);
 
 /// The image as a PNG in a data: URI.
 std::string data_uri(const Image& image);

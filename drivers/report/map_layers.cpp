@@ -77,11 +77,10 @@ void stroke(Image& image, const Projection& projection, const GlobeMap::Contour&
 }
 
 std::string legend_row(const std::string& name, bool dashed, Colour colour, int y) {
-  return fmt::format(
-      R"(<rect x="34" y="{}" width="32" height="12" fill="#2c5caa"/>)"
-      R"(<path d="M37 {}h26" stroke="#{:02x}{:02x}{:02x}" stroke-width="1.6" {}/>{})",
-      y, y + 6, colour.red, colour.green, colour.blue, dashed ? R"(stroke-dasharray="4 3")" : "",
-      label(72, y + 11, "start", name));
+  return fmt::format(R"(<rect x="34" y="{}" width="32" height="12" fill="#2c5caa"/>)"
+                     R"(<path d="M37 {}h26" stroke="{}" stroke-width="1.6" {}/>{})",
+                     y, y + 6, hex(colour), dashed ? R"(stroke-dasharray="4 3")" : "",
+                     label(72, y + 11, "start", name));
 }
 
 }  // namespace

@@ -6,13 +6,14 @@
 #include <fmt/format.h>
 
 #include "report/map_layers.hpp"
+#include "sheaf/kernels/sphere/detail/angles.hpp"
 
 namespace sheaf::report {
 namespace {
 
 using detail::Point;
 
-constexpr double radians = std::numbers::pi / 180;
+constexpr double radians = sheaf::detail::radians_per_degree;
 constexpr Point net_centre{250, 210};
 constexpr double net_radius = 185;
 

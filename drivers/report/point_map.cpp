@@ -1,13 +1,13 @@
 #include "report/point_map.hpp"
 
 #include <algorithm>
-#include <numbers>
 
 #include <fmt/format.h>
 
 #include "report/axis.hpp"
 #include "report/colour_scale.hpp"
 #include "sheaf/formats/geojson/detail/geo_shapes.hpp"
+#include "sheaf/kernels/sphere/detail/angles.hpp"
 #include "sheaf/kernels/sphere/detail/longitudes.hpp"
 
 namespace sheaf::report {
@@ -15,6 +15,7 @@ namespace {
 
 using detail::Frame;
 using detail::Point;
+using formats::detail::GeoRing;
 
 constexpr double right = 456;
 constexpr double width = right - Frame::left;
@@ -27,8 +28,8 @@ std::string paint(const std::vector<std::pair<Point, Colour>>& places) {
   if (places.size() <= most_dots) {
     std::string svg;
     for (const auto& [at, c] : places) {
-      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="#{:02x}{:02x}{:02x}"/>)",
-                         at.x, at.y, places.size() > 200 ? 2 : 3.5, c.red, c.green, c.blue);
+      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", at.x, at.y,
+                         places.size() > 200 ? 2 : 3.5, hex(c));
     }
     return svg;
   }
@@ -54,8 +55,8 @@ std::string paint(const std::vector<std::pair<Point, Colour>>& places) {
 class Labels {
  public:
   /// Above the first of the places that is free, or else above the last.
-  std::string add(const std::string& text, const std::vector<Point>& places) {
-    if (text.empty()) return "";
+  void add(const std::string& text, const std::vector<Point>& places) {
+    if (text.empty()) return;
     const double half = 4 * static_cast<double>(text.size());
     const auto is_free = [&](const Point& at) {
       return std::ranges::none_of(taken_, [&](const auto& other) {
@@ -65,12 +66,16 @@ class Labels {
     };
     const Point at = *std::find_if(places.begin(), places.end() - 1, is_free);
     taken_.emplace_back(at, half);
-    return detail::label(
+    markup_ += detail::label(
         at.x, at.y - 4, "middle", text,
         R"(fill="#c62828" font-weight="700" stroke="#fff" stroke-width="3" paint-order="stroke")");
   }
 
+  /// To lie on top of every line.
+  [[nodiscard]] const std::string& markup() const { return markup_; }
+
  private:
+  std::string markup_;
   std::vector<std::pair<Point, double>> taken_;  ///< With half their widths.
 };
 
@@ -84,6 +89,76 @@ std::vector<Point> places_along(const std::vector<Point>& line) {
   const Point lowest = places.back();
   for (int drop = 17; drop <= 44; drop += 3) places.push_back({lowest.x, lowest.y + drop});
   return places;
+}
+
+/// On a sphere they are cut opposite the longitude `middle`.
+std::vector<GeoRing> rings_of(const PointMap::Circle& circle, double middle,
+                              std::optional<double> sphere_radius) {
+  std::vector<GeoRing> rings;
+  if (circle.shape != 1 && circle.radius > 0) {
+    rings.push_back(formats::detail::ellipse_ring({circle.x, circle.y}, circle.radius, circle.shape,
+                                                  circle.angle));
+  } else {
+    for (const formats::detail::GeoPolygon& polygon : formats::detail::circle_polygons(
+             {circle.x - middle, circle.y}, circle.radius, sphere_radius))
+      rings.insert(rings.end(), polygon.begin(), polygon.end());
+  }
+  for (GeoRing& ring : rings) {
+    for (auto& position : ring) position[0] += middle;
+  }
+  return rings;
+}
+
+/// Gives both axes one scale, at this latitude.
+void fit(Frame& frame, double latitude, bool sphere) {
+  const detail::Axis heights = frame.y;
+  frame.equalise(std::max(0.05, std::cos(latitude * sheaf::detail::radians_per_degree)), 1.08);
+  // A wide map needs only some of the frame's height, and latitudes end at the poles.
+  const double margin =
+      std::max(0.08 * (frame.y.high - frame.y.low),
+               (0.4 * (frame.y.high - frame.y.low) - (heights.high - heights.low)) / 2);
+  if (heights.low <= heights.high)
+    frame.y.first = heights.low - margin, frame.y.last = heights.high + margin;
+  if (sphere) {
+    frame.y.first = std::max(frame.y.first, -90.0);
+    frame.y.last = std::min(frame.y.last, 90.0);
+  }
+}
+
+std::string draw_circle(const PointMap::Circle& circle, const std::vector<GeoRing>& rings,
+                        const Frame& frame, const Point& center, Labels& labels) {
+  double top = center.y;
+  double across = center.x;  // of its highest point, where the label stands
+  std::string path;
+  for (const GeoRing& ring : rings) {
+    for (std::size_t i = 0; i < ring.size(); ++i) {
+      const Point at = frame.place({ring[i][0], ring[i][1]});
+      path += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', at.x, at.y);
+      if (at.y < top && circle.shape != 1) across = at.x;
+      top = std::min(top, at.y);
+    }
+    path += 'Z';
+  }
+  if (center.y - top < 6) {  // or it would hide under its point
+    top = center.y - 6;
+    path = fmt::format("M{:.1f} {:.1f}a6 6 0 1 0 .1 0Z", center.x, top);
+  }
+  std::vector<Point> above;
+  for (int lift = 0; lift <= 27; lift += 3) above.push_back({across, top - lift});
+  labels.add(circle.label, above);
+  return fmt::format(R"(<path class="outline" d="{}" fill="none" stroke="#c62828" {}/>)", path,
+                     circle.dashed ? R"(stroke-dasharray="4 3")" : R"(stroke-width="2")");
+}
+
+std::string draw_line(const PointMap::Outline& outline, const Frame& frame, Labels& labels) {
+  std::vector<Point> line;
+  std::string svg = R"(<path class="outline" fill="none" stroke="#c62828" stroke-width="2" d=")";
+  for (const auto& [x, y] : outline.line) {
+    const Point& at = line.emplace_back(frame.place({x, y}));
+    svg += fmt::format("{}{:.1f} {:.1f}", line.size() == 1 ? 'M' : 'L', at.x, at.y);
+  }
+  if (!line.empty()) labels.add(outline.label, places_along(line));
+  return svg + R"("/>)";
 }
 
 }  // namespace
@@ -101,23 +176,10 @@ Html draw(const PointMap& map) {
   for (const double x : map.x) frame.x.include(unwrap(x));
   for (const double y : map.y) frame.y.include(y);
   const double latitude = sphere && !map.y.empty() ? (frame.y.low + frame.y.high) / 2 : 0;
-  std::vector<std::vector<formats::detail::GeoRing>> outlines;
+  std::vector<std::vector<GeoRing>> rings;
   for (const PointMap::Circle& circle : map.circles) {
-    outlines.emplace_back();
-    // About the map's middle, so that the cut falls on the far side of the sphere.
-    std::vector<formats::detail::GeoPolygon> polygons = formats::detail::circle_polygons(
-        {circle.x - middle, circle.y}, circle.radius, map.sphere_radius);
-    if (circle.shape != 1 && circle.radius > 0)
-      polygons = {{formats::detail::ellipse_ring({circle.x, circle.y}, circle.radius, circle.shape,
-                                                 circle.angle)}};
-    for (formats::detail::GeoPolygon& polygon : polygons) {
-      for (formats::detail::GeoRing& ring : polygon) {
-        for (auto& [x, y] : ring) {
-          frame.x.include(x += middle);
-          frame.y.include(y);
-        }
-        outlines.back().push_back(ring);
-      }
+    for (const GeoRing& ring : rings.emplace_back(rings_of(circle, middle, map.sphere_radius))) {
+      for (const auto& [x, y] : ring) frame.x.include(x), frame.y.include(y);
     }
   }
   std::vector<PointMap::Outline> lines = map.outlines;
@@ -129,18 +191,7 @@ Html draw(const PointMap& map) {
       frame.y.include(y);
     }
   }
-  const detail::Axis heights = frame.y;
-  frame.equalise(std::max(0.05, std::cos(latitude * std::numbers::pi / 180)), 1.08);
-  // A wide map needs only some of the frame's height, and latitudes end at the poles.
-  const double margin =
-      std::max(0.08 * (frame.y.high - frame.y.low),
-               (0.4 * (frame.y.high - frame.y.low) - (heights.high - heights.low)) / 2);
-  if (heights.low <= heights.high)
-    frame.y.first = heights.low - margin, frame.y.last = heights.high + margin;
-  if (sphere) {
-    frame.y.first = std::max(frame.y.first, -90.0);
-    frame.y.last = std::min(frame.y.last, 90.0);
-  }
+  fit(frame, latitude, sphere);
 
   const detail::ColourScale scale(map.values);
   std::vector<std::pair<double, std::size_t>> order;
@@ -157,43 +208,12 @@ Html draw(const PointMap& map) {
       frame.axes(sphere ? "longitude (°)" : map.x_label, sphere ? "latitude (°)" : map.y_label) +
       paint(places);
   Labels labels;
-  std::string names;  // they lie on top of every line
   for (std::size_t k = 0; k < map.circles.size(); ++k) {
     const PointMap::Circle& circle = map.circles[k];
-    const Point center = frame.place({unwrap(circle.x), circle.y});
-    double top = center.y;
-    double across = center.x;  // of its highest point, where the label stands
-    std::string path;
-    for (const formats::detail::GeoRing& ring : outlines[k]) {
-      for (std::size_t i = 0; i < ring.size(); ++i) {
-        const Point at = frame.place({ring[i][0], ring[i][1]});
-        path += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', at.x, at.y);
-        if (at.y < top && circle.shape != 1) across = at.x;
-        top = std::min(top, at.y);
-      }
-      path += 'Z';
-    }
-    if (center.y - top < 6) {  // or it would hide under its point
-      top = center.y - 6;
-      path = fmt::format("M{:.1f} {:.1f}a6 6 0 1 0 .1 0Z", center.x, top);
-    }
-    svg += fmt::format(R"(<path class="outline" d="{}" fill="none" stroke="#c62828" {}/>)", path,
-                       circle.dashed ? R"(stroke-dasharray="4 3")" : R"(stroke-width="2")");
-    std::vector<Point> above;
-    for (int lift = 0; lift <= 27; lift += 3) above.push_back({across, top - lift});
-    names += labels.add(circle.label, above);
+    svg += draw_circle(circle, rings[k], frame, frame.place({unwrap(circle.x), circle.y}), labels);
   }
-  for (const PointMap::Outline& outline : lines) {
-    std::vector<Point> line;
-    svg += R"(<path class="outline" fill="none" stroke="#c62828" stroke-width="2" d=")";
-    for (const auto& [x, y] : outline.line) {
-      const Point& at = line.emplace_back(frame.place({x, y}));
-      svg += fmt::format("{}{:.1f} {:.1f}", line.size() == 1 ? 'M' : 'L', at.x, at.y);
-    }
-    svg += R"("/>)";
-    if (!line.empty()) names += labels.add(outline.label, places_along(line));
-  }
-  return scale.beside(frame, svg + names);
+  for (const PointMap::Outline& outline : lines) svg += draw_line(outline, frame, labels);
+  return scale.beside(frame, svg + labels.markup());
 }
 
 }  // namespace sheaf::report
