@@ -89,6 +89,7 @@ add_library(
   linear/sparse_factor.cpp
   linear/stopping_rule.cpp
   linear/storage.cpp
+  memory.cpp
   scan/adjustments.cpp
   scan/candidates.cpp
   scan/census.cpp
