@@ -53,7 +53,8 @@ bool reaches_kokkos(const fs::path& file) {
 }
 
 const std::string drivers =
-    "^(sheaf/formats|input|report|run|problems|yaml-cpp|fmt|nlohmann|CLI)/|^iostream|\\.\\./";
+    "^(sheaf/formats|input|report|run|problems|scale|assist|yaml-cpp|fmt|nlohmann|CLI)/"
+    "|^iostream|\\.\\./";
 
 TEST(Layers, KernelsKnowNoSolverOrDriver) {
   expect_no_include("kernels", drivers + "|^sheaf/solvers/");

@@ -168,13 +168,7 @@ TEST_F(Scale, PathsStartFromWhereTheyWereWritten) {
 
 TEST_F(Scale, RanksStartThroughTheLauncher) {
   SHEAF_NEEDS_MPI();
-  write_study("sweep: {execution.ranks: [1, 2]}\n");
-  const Finished run =
-      Program(folder, "scale case/study.yaml --json",
-              "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 "
-              "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1 "
-              "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe;")
-          .wait();
+  const Finished run = scale("sweep: {execution.ranks: [1, 2]}\n");
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_EQ(run.json()["agreement"]["compared"], 1) << run.err;
   EXPECT_THAT(Program(folder, "scale case/study.yaml", "", 2).wait().err,
