@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "sheaf/formats/times.hpp"
 #include "sheaf/formats/tracks/detail/track_columns.hpp"
 #include "support/mutate.hpp"
 #include "support/program.hpp"

@@ -73,6 +73,14 @@ TEST(TracksOnRanks, RoutesGpxAndFewPointsGiveTheResultsOfOneRank) {
   expect_same_on_ranks(folder, "in.yaml", {3});
 }
 
+TEST(TracksOnRanks, ANoBreakSpaceMakesNoOtherTrack) {
+  SHEAF_NEEDS_MPI();
+  const Folder folder;
+  folder.write("a.csv", "track,latitude,longitude\nvan 1,0,0\nvan\u00A01,0,0\nvan 1\u00A0,0,0\n");
+  folder.write("in.yaml", "problem: tracks\ndata: {file: a.csv}\noutput: {store: true}");
+  EXPECT_EQ(run_on_ranks(3, folder, "run in.yaml --json").results()["tracks"], 1);
+}
+
 TEST(TracksOnRanks, QueriesThatFollowTracksGiveTheResultsOfOneRank) {
   SHEAF_NEEDS_MPI();
   const Folder folder;

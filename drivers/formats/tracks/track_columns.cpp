@@ -27,15 +27,6 @@ struct Numbering {
   }
 };
 
-std::string plain_key(std::string_view key) {
-  std::string plain;
-  for (std::size_t end = 0; (end = key.find('\0')) != std::string_view::npos;) {
-    plain.append(with_plain_spaces(key.substr(0, end))).push_back('\0');
-    key.remove_prefix(end + 1);
-  }
-  return plain += with_plain_spaces(key);
-}
-
 /// Numbers the rows' texts in order of appearance, without copying any.
 class DistinctRows {
  public:
@@ -138,6 +129,18 @@ class DistinctRows {
 
 }  // namespace
 
+std::string track_key(std::span<const TableColumn> columns, std::int64_t row) {
+  std::string key = with_plain_spaces(columns[0].text(row));
+  for (const TableColumn& column : columns.subspan(1))
+    (key += '\0') += with_plain_spaces(column.text(row));
+  return key;
+}
+
+std::string track_name(std::string key) {
+  std::ranges::replace(key, '\0', '/');
+  return key;
+}
+
 void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   const std::int64_t rows = std::ssize(columns[0].ends);
   const int parts = static_cast<int>(std::min<std::int64_t>(omp_get_max_threads(), rows));
@@ -152,11 +155,8 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
   Numbering all;
   std::vector<std::vector<std::int32_t>> renumbered(parts);
   for (int p = 0; p < parts; ++p) {
-    for (const std::int64_t row : first_rows[p]) {
-      std::string key(columns[0].text(row));
-      for (const TableColumn& column : columns.subspan(1)) (key += '\0') += column.text(row);
-      renumbered[p].push_back(all(plain_key(key)));
-    }
+    for (const std::int64_t row : first_rows[p])
+      renumbered[p].push_back(all(track_key(columns, row)));
   }
 #pragma omp parallel for
   for (int p = 0; p < parts; ++p) {
@@ -164,8 +164,7 @@ void number_tracks(std::span<const TableColumn> columns, TrackFile& into) {
       into.track[row] = renumbered[p][into.track[row]];
   }
   into.names.clear();
-  for (const std::string* text : all.texts)
-    std::ranges::replace(into.names.emplace_back(*text), '\0', '/');
+  for (const std::string* text : all.texts) into.names.push_back(track_name(*text));
 }
 
 }  // namespace sheaf::formats::detail

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "sheaf/formats/tracks/detail/track_columns.hpp"
 #include "sheaf/formats/tracks/detail/track_input.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
 
@@ -10,15 +11,14 @@ namespace sheaf::formats::detail {
 void unite_tracks(const Communicator& comm, std::span<const TableColumn> columns,
                   TrackInput& data) {
   if (comm.size() == 1) return;
-  // Each track's first row in the whole, and its texts, which tell more apart than its name does.
+  // Each track's first row in the whole, and its key.
   std::vector<std::int64_t> rows;
   std::vector<std::int64_t> lengths;
   std::vector<char> texts;
   std::vector<std::int32_t>& track = data.points.track;
   for (std::int64_t row = 0; row < std::ssize(track); ++row) {
     if (track[row] < std::ssize(rows)) continue;
-    std::string key(columns[0].text(row));
-    for (const TableColumn& column : columns.subspan(1)) (key += '\0') += column.text(row);
+    const std::string key = track_key(columns, row);
     rows.push_back(row * comm.size() + comm.rank());
     lengths.push_back(std::ssize(key));
     texts.insert(texts.end(), key.begin(), key.end());
@@ -39,7 +39,7 @@ void unite_tracks(const Communicator& comm, std::span<const TableColumn> columns
   for (const std::size_t k : order) {
     const std::string_view key(texts.data() + starts[k], lengths[k]);
     const auto [entry, added] = known.try_emplace(key, static_cast<std::int32_t>(known.size()));
-    if (added) std::ranges::replace(data.names.emplace_back(key), '\0', '/');
+    if (added) data.names.push_back(track_name(std::string(key)));
     numbers[k] = entry->second;
   }
   for (std::int32_t& number : track) number = numbers[own + number];

@@ -4,6 +4,7 @@
 
 #include "sheaf/formats/table/detail/column_roles.hpp"
 #include "sheaf/formats/table/detail/labels.hpp"
+#include "sheaf/formats/time/detail/timestamp.hpp"
 #include "sheaf/formats/tracks/detail/track_columns.hpp"
 #include "sheaf/formats/tracks/detail/track_input.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
