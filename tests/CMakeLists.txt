@@ -35,6 +35,7 @@ add_executable(
   solvers/tracks_test.cpp
   solvers/tracks_visits_test.cpp
   drivers/agreement_test.cpp
+  drivers/arrow_test.cpp
   drivers/checkpoint_test.cpp
   drivers/command_line_test.cpp
   drivers/fem_checkpoint_test.cpp

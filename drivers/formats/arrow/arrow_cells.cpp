@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include "sheaf/formats/detail/fields.hpp"
 
 namespace sheaf::formats::detail {
@@ -184,6 +186,12 @@ std::string_view ArrowCells::text(std::int64_t at, Buffer& buffer) const {
     case Kind::integer:
       return type_.layout == 'L' ? written(load<std::uint64_t>(data, at), buffer)
                                  : written(load_as<std::int64_t>(type_.layout, data, at), buffer);
+    case Kind::decimal:
+      // Databases keep long identifiers so, and a double would merge them.
+      if (type_.scale == 1)
+        return {buffer.data(),
+                fmt::format_to(buffer.data(), "{}", load_as<Wide>(type_.layout, data, at))};
+      [[fallthrough]];
     default: {
       // Whole numbers turn real in a column with gaps, and must not get an exponent.
       const double value = number(at);

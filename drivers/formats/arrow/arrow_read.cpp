@@ -9,6 +9,7 @@
 #include "sheaf/formats/arrow/detail/arrow_cells.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/table/detail/table_columns.hpp"
+#include "sheaf/formats/table/detail/table_rows.hpp"
 #include "sheaf/formats/time/detail/timestamp.hpp"
 #include "sheaf/kernels/host/detail/huge_pages.hpp"
 
@@ -193,6 +194,7 @@ class Reader {
   }
 
   ArrowTable finish() && {
+    detail::require_wanted_rows(options_.place, 0, options_.table, seen_);
     if (table_.rows == 0) {
       fail(table_.dropped == 0
                ? "the table has no data rows"

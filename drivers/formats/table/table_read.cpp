@@ -87,12 +87,7 @@ class TableReader {
 
   Table finish(const Checksum& checksum) {
     const TableOptions& options = parser_.options;
-    const std::int64_t wanted = options.last_row.value_or(options.first_row);
-    if (at_.rows < wanted && (options.last_row || wanted > 1)) {
-      throw InputError(parser_.path, at_.lines,
-                       fmt::format("'rows' asks for row {}, but the table ends after {} data rows",
-                                   wanted, at_.rows));
-    }
+    require_wanted_rows(parser_.path, at_.lines, options, at_.rows);
     if (const DecimalMark& decimal = at_.decimal; decimal.mark != 0 && !decimal.certain) {
       parser_.fail(
           decimal.line, decimal.column,

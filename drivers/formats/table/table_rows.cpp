@@ -104,6 +104,15 @@ bool keeps_its_columns(const Record& row, const char* start, std::size_t used,
 
 }  // namespace
 
+void require_wanted_rows(const std::filesystem::path& path, std::int64_t line,
+                         const TableOptions& options, std::int64_t rows) {
+  const std::int64_t wanted = options.last_row.value_or(options.first_row);
+  if (rows >= wanted || (!options.last_row && wanted == 1)) return;
+  throw InputError(
+      path, line,
+      fmt::format("'rows' asks for row {}, but the table ends after {} data rows", wanted, rows));
+}
+
 void RowParser::fail(std::int64_t line, std::size_t column, const std::string& cause) const {
   const TableLayout::Column& which = layout.columns[column];
   const std::string place = fmt::format("column {}", which.cell + 1);

@@ -16,6 +16,10 @@ namespace sheaf::formats::detail {
 inline constexpr auto repeated_header =
     "this row repeats the header; delete it, or give the parts as a list of files";
 
+/// Throws InputError if the options ask for more than the `rows` of a table that ends at `line`.
+void require_wanted_rows(const std::filesystem::path& path, std::int64_t line,
+                         const TableOptions& options, std::int64_t rows);
+
 /// The decimal mark in use, and the first number that had it.
 struct DecimalMark {
   char mark = 0;
