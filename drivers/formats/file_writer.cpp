@@ -8,6 +8,8 @@
 #include <omp.h>
 #include <zlib.h>
 
+#include "sheaf/kernels/host/detail/on_threads.hpp"
+
 namespace sheaf::formats::detail {
 
 FileWriter::FileWriter(const std::filesystem::path& path)
@@ -28,13 +30,12 @@ void FileWriter::write_items(
   const auto threads = static_cast<std::int64_t>(texts.size());
   for (std::int64_t first = 0; first < count; first += threads * items) {
     if (progress) progress(static_cast<double>(first) / static_cast<double>(count));
-#pragma omp parallel for if (count > items)
-    for (std::int64_t t = 0; t < threads; ++t) {
+    const std::int64_t ranges = std::min(threads, (count - first + items - 1) / items);
+    sheaf::detail::for_each_on_threads(ranges, [&](std::int64_t t) {
       texts[t].clear();
-      format(std::min(first + t * items, count), std::min(first + (t + 1) * items, count),
-             texts[t]);
-    }
-    for (const fmt::memory_buffer& text : texts) write({text.data(), text.size()});
+      format(first + t * items, std::min(first + (t + 1) * items, count), texts[t]);
+    });
+    for (std::int64_t t = 0; t < ranges; ++t) write({texts[t].data(), texts[t].size()});
   }
 }
 

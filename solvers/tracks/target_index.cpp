@@ -1,8 +1,8 @@
 #include "sheaf/solvers/tracks/detail/target_index.hpp"
 
 #include <algorithm>
-#include <exception>
 
+#include "sheaf/kernels/host/detail/on_threads.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 
 namespace sheaf::detail {
@@ -112,27 +112,18 @@ double count_parts(std::span<const TrackShape> shapes) {
 struct Slabbed {
   std::vector<PolygonArrays> polygons;
   bool short_way = false;
-  std::exception_ptr fault;
 };
 
 std::vector<Slabbed> slab_all(std::span<const TrackShape> shapes) {
   std::vector<Slabbed> all(shapes.size());
-#pragma omp parallel for schedule(dynamic, 4)
-  for (std::size_t k = 0; k < shapes.size(); ++k) {
+  for_each_on_threads(std::ssize(shapes), [&](std::int64_t k) {
     try {
       for (const TrackShape::Polygon& polygon : shapes[k].polygons)
         all[k].polygons.push_back(slab_polygon(polygon, all[k].short_way));
-    } catch (...) {  // nothing may leave an OpenMP region
-      all[k].fault = std::current_exception();
-    }
-  }
-  for (std::int64_t k = 0; k < std::ssize(all); ++k) {
-    try {
-      if (all[k].fault) std::rethrow_exception(all[k].fault);
     } catch (const std::invalid_argument& error) {
       refuse_shape(shapes, k, error.what());
     }
-  }
+  });
   return all;
 }
 

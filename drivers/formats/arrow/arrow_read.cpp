@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <exception>
 #include <utility>
 
 #include <fmt/format.h>
@@ -12,6 +11,7 @@
 #include "sheaf/formats/table/detail/table_rows.hpp"
 #include "sheaf/formats/time/detail/timestamp.hpp"
 #include "sheaf/kernels/host/detail/huge_pages.hpp"
+#include "sheaf/kernels/host/detail/on_threads.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -242,18 +242,16 @@ class Reader {
 
   void append_rows(const ArrowArray& batch, std::int64_t first, std::int64_t count) {
     std::vector<std::vector<std::int64_t>> gaps(used_.size());
-    std::vector<std::exception_ptr> faults(used_.size());
-#pragma omp parallel for schedule(dynamic) if (count > 10000)
-    for (std::size_t c = 0; c < used_.size(); ++c) {
-      try {
-        gaps[c] = append_column(used_[c], batch, first, count);
-      } catch (...) {
-        faults[c] = std::current_exception();
-      }
+    const auto take = [&](std::size_t c) {
+      gaps[c] = append_column(used_[c], batch, first, count);
+    };
+    if (count > 10000) {
+      sheaf::detail::for_each_on_threads(std::ssize(used_), take);
+    } else {
+      for (std::size_t c = 0; c < used_.size(); ++c) take(c);
     }
     std::vector<char> lacking;
     for (std::size_t c = 0; c < used_.size(); ++c) {
-      if (faults[c]) std::rethrow_exception(faults[c]);
       if (gaps[c].empty()) continue;
       lacking.resize(count);
       for (const std::int64_t row : gaps[c]) lacking[row] = 1;

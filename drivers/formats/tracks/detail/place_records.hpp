@@ -28,7 +28,7 @@ using RecordValue = std::variant<std::int64_t, double, RecordTime, const RecordL
 struct PlaceRecords {
   std::vector<std::string> columns;  ///< Plain words, among them latitude and longitude.
   std::int64_t rows = 0;
-  /// Sets a value for each column. Threads call it at once, and it must not throw.
+  /// Sets a value for each column. Threads call it at once.
   std::function<void(std::int64_t, std::vector<RecordValue>&)> fill;
 };
 
