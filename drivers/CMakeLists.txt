@@ -94,7 +94,8 @@ add_library(
   formats/scan/satscan_results.cpp
   formats/scan/satscan_tables.cpp
   formats/scan/write.cpp
-  formats/tracks/movement_tables.cpp
+  formats/tracks/result_tables.cpp
+  formats/tracks/store_write.cpp
   formats/tracks/target_geojson.cpp
   formats/tracks/target_table.cpp
   formats/tracks/track_answer.cpp

@@ -18,7 +18,7 @@ foreach(folder kernels solvers)
 endforeach()
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${drivers}/formats/*.cpp ${drivers}/input/*.cpp)
 list(FILTER parsers EXCLUDE REGEX "/(gp|kde|scan|geojson|arrow)/")
-list(FILTER parsers EXCLUDE REGEX "/([a-z_]*_write|describe|fem_state|linear_files|mesh_file|movement_tables|netcdf|netcdf_file|netcdf_read|place_records|target_table|track_(answer|files|names|table|writer)|vtk)\\.cpp$")
+list(FILTER parsers EXCLUDE REGEX "/([a-z_]*_write|describe|fem_state|linear_files|mesh_file|netcdf|netcdf_file|netcdf_read|place_records|result_tables|target_table|track_(answer|files|names|table|writer)|vtk)\\.cpp$")
 # What a deck's reader asks of the solver. The rest of it stays unresolved, as no target calls it.
 foreach(name describe element fem fields formula joint_balance laws mesh nonlinear_checks oscillators quadrature)
   list(APPEND parsers ${drivers}/../solvers/fem/${name}.cpp)

@@ -52,10 +52,8 @@ void write_rows(const std::filesystem::path& path, const PlaceRecords& records,
   file.close();
 }
 
-}  // namespace
-
-void write_records_csv(const std::filesystem::path& path, const PlaceRecords& records,
-                       const FileProgress& progress) {
+void write_as_csv(const std::filesystem::path& path, const PlaceRecords& records,
+                  const FileProgress& progress) {
   write_rows(path, records, fmt::format("{}\n", fmt::join(records.columns, ",")), "", progress,
              [](std::int64_t, const std::vector<RecordValue>& values, fmt::memory_buffer& out) {
                for (const RecordValue& value : values) {
@@ -65,8 +63,8 @@ void write_records_csv(const std::filesystem::path& path, const PlaceRecords& re
              });
 }
 
-void write_records_geojson(const std::filesystem::path& path, const PlaceRecords& records,
-                           const FileProgress& progress) {
+void write_as_geojson(const std::filesystem::path& path, const PlaceRecords& records,
+                      const FileProgress& progress) {
   const std::vector<std::string>& names = records.columns;
   const std::size_t north = std::ranges::find(names, "latitude") - names.begin();
   const std::size_t east = std::ranges::find(names, "longitude") - names.begin();
@@ -91,6 +89,14 @@ void write_records_geojson(const std::filesystem::path& path, const PlaceRecords
         }
         out.append("}}"sv);
       });
+}
+
+}  // namespace
+
+void write_records(const std::filesystem::path& path, const PlaceRecords& records,
+                   const FileProgress& progress) {
+  if (path.extension() == ".geojson") return write_as_geojson(path, records, progress);
+  write_as_csv(path, records, progress);
 }
 
 }  // namespace sheaf::formats::detail

@@ -1,19 +1,30 @@
-#include "sheaf/formats/track_files.hpp"
+// The results of queries as CSV and GeoJSON files.
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
 #include "sheaf/formats/tracks/detail/place_records.hpp"
 #include "sheaf/formats/tracks/detail/track_answer.hpp"
-#include "sheaf/kernels/ranks/detail/collectives.hpp"
 
 namespace sheaf::formats {
+namespace {
 
-struct TrackWriter::Labels : std::vector<detail::RecordLabel> {
-  explicit Labels(std::span<const std::string> names) {
-    reserve(names.size());
-    for (const std::string& name : names) push_back(detail::record_label(name));
-  }
-};
+std::vector<detail::RecordLabel> record_labels(std::span<const std::string> names) {
+  using nlohmann::json;
+  std::vector<detail::RecordLabel> labels;
+  labels.reserve(names.size());
+  for (const std::string& name : names)
+    labels.push_back({name, json(name).dump(-1, ' ', false, json::error_handler_t::replace)});
+  return labels;
+}
+
+}  // namespace
+
+struct TrackWriter::Labels : std::vector<detail::RecordLabel> {};
 
 TrackWriter::TrackWriter(std::span<const std::string> track_names)
-    : tracks_(std::make_shared<const Labels>(track_names)) {}
+    : tracks_(std::make_shared<const Labels>(Labels{record_labels(track_names)})) {}
 
 void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& query,
                         std::span<const std::string> target_names,
@@ -21,7 +32,7 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
   using detail::RecordTime;
   using Row = std::vector<detail::RecordValue>;
   const Labels& tracks = *tracks_;
-  const Labels targets(target_names);
+  const Labels targets{record_labels(target_names)};
   const TrackHits& hits = answer.hits;
   const TrackPoints& points = hits.points;
   const bool with_hits = std::ranges::any_of(
@@ -74,55 +85,43 @@ void TrackWriter::write(std::span<const TrackOutput> outputs, const TrackQuery& 
     const detail::PlaceRecords& records = rows == TrackOutput::Rows::hits     ? of_hits
                                           : rows == TrackOutput::Rows::counts ? of_counts
                                                                               : of_visits;
-    if (path.extension() == ".geojson") {
-      detail::write_records_geojson(path, records, progress);
-    } else {
-      detail::write_records_csv(path, records, progress);
-    }
+    detail::write_records(path, records, progress);
   }
 }
 
-void save_track_store(const std::filesystem::path& path, const TrackStore& store,
-                      std::span<const std::string> names, const Communicator& ranks,
-                      const FileProgress& progress) {
-  // The leading rank tells the others each block that it wants, and then none.
-  const auto agree = [&](std::vector<std::int64_t> range) {
-    sheaf::detail::broadcast(ranks, range);
-    return range;
+void write_track_table(const std::filesystem::path& path, const ResultTable& table,
+                       const FileProgress& progress) {
+  using detail::RecordValue;
+  detail::PlaceRecords records;
+  std::vector<std::function<RecordValue(std::int64_t)>> cells;
+  std::vector<std::vector<detail::RecordLabel>> names(table.size());
+  const auto add = [&](const auto& values, const auto& convert) {
+    if (!cells.empty() && std::ssize(values) != records.rows)
+      throw std::invalid_argument("the columns of a table must be equally long");
+    records.rows = std::ssize(values);
+    cells.emplace_back([&values, convert](std::int64_t row) { return convert(values[row]); });
   };
-  if (ranks.rank() > 0) {
-    for (auto range = agree({}); !range.empty(); range = agree({}))
-      static_cast<void>(store.points(range[0], range[1]));
-    return;
-  }
-  std::vector<std::uint32_t> gaps = store.jumps().number;
-  std::ranges::sort(gaps);
-  const auto block = [&](std::int64_t first, std::int64_t count) {
-    agree({first, count});
-    TrackPoints part = store.points(first, count);
-    for (std::uint32_t& number : part.number)
-      number -= std::ranges::lower_bound(gaps, number) - gaps.begin();
-    if (!std::ranges::all_of(part.track,
-                             [&](auto track) { return detail::within(track, names.size()); }) ||
-        std::ranges::max(part.number) >= store.size()) {
-      agree({});
-      throw std::invalid_argument(
-          "a saved store needs a name for each track, and points numbered from 0 without gaps");
+  const auto plain = [](auto value) { return value; };
+  for (const ResultColumn& column : table) {
+    records.columns.push_back(column.name);
+    if (const auto* reals = std::get_if<std::vector<double>>(&column.values)) {
+      add(*reals, plain);
+    } else if (const auto* wholes = std::get_if<std::vector<std::int64_t>>(&column.values)) {
+      add(*wholes, plain);
+    } else if (const auto* times = std::get_if<ResultColumn::Times>(&column.values)) {
+      add(times->nanoseconds, [](std::int64_t time) { return detail::RecordTime{time}; });
+    } else if (const auto* named = std::get_if<ResultColumn::Labels>(&column.values)) {
+      detail::require_names(named->positions, named->names.size());
+      const auto& own = names[cells.size()] = record_labels(named->names);
+      add(named->positions, [first = own.data()](std::int32_t k) { return first + k; });
+    } else {
+      throw std::invalid_argument("the texts of a table of tracks must be labels");
     }
-    return TrackFile{std::move(part.latitude), std::move(part.longitude), std::move(part.time),
-                     std::move(part.track), std::move(part.number)};
-  };
-  // What is refused on the way must not replace an earlier store.
-  const std::filesystem::path partial = path.string() + ".partial";
-  try {
-    write_track_store(partial, store.size(), names, block, progress);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove(partial, ignored);
-    throw;
   }
-  agree({});
-  std::filesystem::rename(partial, path);
+  records.fill = [&](std::int64_t row, std::vector<RecordValue>& values) {
+    for (std::size_t c = 0; c < cells.size(); ++c) values[c] = cells[c](row);
+  };
+  detail::write_records(path, records, progress);
 }
 
 }  // namespace sheaf::formats

@@ -32,9 +32,8 @@ struct PlaceRecords {
   std::function<void(std::int64_t, std::vector<RecordValue>&)> fill;
 };
 
-void write_records_csv(const std::filesystem::path& path, const PlaceRecords& records,
-                       const FileProgress& progress = {});
-void write_records_geojson(const std::filesystem::path& path, const PlaceRecords& records,
-                           const FileProgress& progress = {});
+/// As GeoJSON if the path ends in .geojson, and otherwise as CSV.
+void write_records(const std::filesystem::path& path, const PlaceRecords& records,
+                   const FileProgress& progress);
 
 }  // namespace sheaf::formats::detail

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
+// What the tables in memory and the files of an answer share.
 
 #include "sheaf/formats/track_files.hpp"
-#include "sheaf/formats/tracks/detail/place_records.hpp"
 
 namespace sheaf::formats::detail {
 
@@ -11,15 +10,8 @@ inline bool within(std::int64_t index, std::size_t count) {
   return static_cast<std::size_t>(index) < count;
 }
 
-/// A column of one value from each item.
-template <class Items, class Get>
-auto each(const Items& items, const Get& get) {
-  std::vector<std::decay_t<std::invoke_result_t<Get, decltype(items[0])>>> values(items.size());
-  std::ranges::transform(items, values.begin(), get);
-  return values;
-}
-
-RecordLabel record_label(const std::string& text);
+/// Throws std::invalid_argument unless all are positions among so many names.
+void require_names(std::span<const std::int32_t> positions, std::size_t names);
 
 inline bool needs_hits(TrackOutput::Rows rows, const TrackAnswer& answer) {
   return rows == TrackOutput::Rows::hits || (rows == TrackOutput::Rows::visits && !answer.closest);
