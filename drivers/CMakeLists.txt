@@ -35,6 +35,8 @@ add_library(
   formats/table/table_sample.cpp
   formats/table/table_subtotals.cpp
   formats/table/table_write.cpp
+  formats/time/duration.cpp
+  formats/time/time_text.cpp
   formats/time/timestamp.cpp
   formats/tracks/track_columns.cpp
   formats/tracks/track_store.cpp

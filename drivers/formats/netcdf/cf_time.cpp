@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "sheaf/formats/detail/fields.hpp"
-#include "sheaf/formats/time/detail/timestamp.hpp"
+#include "sheaf/formats/times.hpp"
 
 namespace sheaf::formats::detail {
 namespace {

@@ -1,3 +1,5 @@
+// Reading instants: ISO 8601, Unix time and the formats of strptime.
+
 #include "sheaf/formats/time/detail/timestamp.hpp"
 
 #include <array>
@@ -240,12 +242,6 @@ std::string at_end_of_day(std::string_view format) {
   }
 }
 
-char* put_digits(std::int64_t value, int count, char after, char* out) {
-  for (int i = count - 1; i >= 0; --i, value /= 10) out[i] = static_cast<char>('0' + value % 10);
-  out[count] = after;
-  return out + count + 1;
-}
-
 }  // namespace
 
 struct TimeReader::Zone {
@@ -407,47 +403,6 @@ bool detail::fits_digit_format(std::int64_t time, std::size_t format) {
                    part(100, 100), part(1, 100));
   }
   return is_time(part(100, 10000), part(1000000, 100), part(100000000, 100), part(1, 100), 0);
-}
-
-std::int64_t parse_duration(std::string_view text) {
-  const std::size_t split = std::min(text.find_first_not_of("0123456789."), text.size());
-  const std::optional<double> count = split == 0 ? std::nullopt : to_real(text.substr(0, split));
-  const std::string word = " " + lowered(trimmed(text.substr(split))) + " ";
-  constexpr std::array<std::pair<std::string_view, double>, 5> units{
-      {{" ms millisecond milliseconds ", 1e6},
-       {" s sec secs second seconds ", 1e9},
-       {" min mins minute minutes ", 60e9},
-       {" h hr hrs hour hours ", 3600e9},
-       {" d day days ", 86400e9}}};
-  for (const auto& [names, unit] : units) {
-    if (count && names.find(word) != std::string_view::npos)
-      return std::llround(std::min(*count * unit, 9e18));
-  }
-  refuse(text, "is not a duration such as 30 seconds, 5 minutes, 2 hours or 1 day");
-}
-
-char* detail::put_time(std::int64_t time, char* out) {
-  const chrono::sys_time<chrono::nanoseconds> instant{chrono::nanoseconds(time)};
-  const auto whole = chrono::floor<chrono::seconds>(instant);
-  const auto midnight = chrono::floor<chrono::days>(whole);
-  const chrono::year_month_day date(midnight);
-  const std::int64_t seconds = (whole - midnight).count();
-  std::int64_t fraction = (time % giga + giga) % giga;
-  out = put_digits(static_cast<int>(date.year()), 4, '-', out);
-  out = put_digits(static_cast<unsigned>(date.month()), 2, '-', out);
-  out = put_digits(static_cast<unsigned>(date.day()), 2, 'T', out);
-  out = put_digits(seconds / 3600, 2, ':', out);
-  out = put_digits(seconds / 60 % 60, 2, ':', out);
-  out = put_digits(seconds % 60, 2, fraction == 0 ? 'Z' : '.', out);
-  if (fraction == 0) return out;
-  int count = 9;
-  for (; fraction % 1000 == 0; fraction /= 1000) count -= 3;
-  return put_digits(fraction, count, 'Z', out);
-}
-
-std::string format_time(std::int64_t time) {
-  std::array<char, 32> text{};
-  return {text.data(), put_time(time, text.data())};
 }
 
 }  // namespace sheaf::formats
