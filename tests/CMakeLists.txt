@@ -32,6 +32,7 @@ add_executable(
   solvers/scan_models_test.cpp
   solvers/scan_test.cpp
   solvers/tracks_movement_test.cpp
+  solvers/tracks_shapes_test.cpp
   solvers/tracks_test.cpp
   solvers/tracks_visits_test.cpp
   drivers/agreement_test.cpp

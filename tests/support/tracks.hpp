@@ -66,6 +66,19 @@ inline void add_point(TrackPoints& points, const TrackPlace& place, std::int64_t
   points.track.push_back(track);
 }
 
+/// From longitudes and latitudes in turn.
+inline TrackShape::Line line_of(const std::vector<double>& numbers) {
+  TrackShape::Line line;
+  for (std::size_t i = 0; i < numbers.size(); i += 2) line.push_back({numbers[i + 1], numbers[i]});
+  return line;
+}
+
+inline TrackShape polygon_of(const std::vector<std::vector<double>>& rings) {
+  TrackShape shape{"zone", {}, {}, {{}}};
+  for (const auto& ring : rings) shape.polygons[0].push_back(line_of(ring));
+  return shape;
+}
+
 /// Within `reach` metres.
 inline TrackPlace place_near(const TrackPlace& centre, double reach, std::mt19937& random) {
   const TrackPoints one = make_routes({1, 1, random(), {centre.latitude, centre.longitude}, reach});
