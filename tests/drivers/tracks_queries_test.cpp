@@ -128,6 +128,20 @@ TEST_F(TracksQueries, OfManyShapesTheMapShowsThoseWithHits) {
   EXPECT_THAT(report, HasSubstr("Outlines are 1 with hits, of 61 targets"));
 }
 
+TEST_F(TracksQueries, HitsInPolygonsAloneAreColouredByTime) {
+  const auto report = [&](const std::string& query, const std::string& geojson) {
+    EXPECT_EQ(ask(query, geojson).status, 0);
+    return read_file(folder / "out/report.html");
+  };
+  const std::string polygon = R"({"type": "Polygon", "coordinates": [[[-1,-1],[1,-1],[0,1]]]})";
+  EXPECT_THAT(report("targets: {file: z.geojson}", polygon),
+              HasSubstr("the time of all the hits, in hours after the first"));
+  EXPECT_THAT(report("targets: {file: z.geojson}, period: {to: 0}", polygon),
+              HasSubstr("which is 0 inside a polygon"));
+  EXPECT_THAT(report("targets: [{latitude: 0, longitude: 0}], radius: 2000", ""),
+              HasSubstr("the distance in metres of all the hits."));
+}
+
 TEST_F(TracksQueries, RingsThatRoundingCollapsedAreLeftOut) {
   const std::string islet = "[[2,2],[2,2],[2.1,2],[2,2]]";
   const Finished done = ask("targets: {file: z.geojson}",

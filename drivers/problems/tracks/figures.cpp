@@ -67,6 +67,33 @@ std::vector<std::int64_t> shapes_with_hits(const Query& query, const TrackHits& 
   return found;
 }
 
+/// Inside polygons every distance is 0, so the times say more, if all hits have one and they
+/// differ.
+bool is_coloured_by_time(const TrackHits& hits) {
+  const std::vector<std::int64_t>& time = hits.points.time;
+  return !time.empty() && time.front() != TrackPoints::no_time && time.front() < time.back() &&
+         std::ranges::max(hits.distance) == 0;
+}
+
+/// Returns a sentence for the caption.
+std::string add_hits(const run::Job& job, const TrackHits& hits, report::PointMap& map) {
+  if (hits.target.empty()) return "";
+  const TrackPoints& points = hits.points;
+  const bool by_time = is_coloured_by_time(hits);
+  const std::int64_t step = step_for(job, std::ssize(hits.target));
+  for (std::int64_t i = 0; i < std::ssize(hits.target); i += step) {
+    map.x.push_back(points.longitude[i]);
+    map.y.push_back(points.latitude[i]);
+    map.values.push_back(by_time ? seconds_between(points.time[0], points.time[i]) / 3600
+                                 : hits.distance[i]);
+  }
+  return fmt::format(" Colour is the {} of {} the hits{}.", by_time ? "time" : "distance in metres",
+                     share(step),
+                     by_time                                ? ", in hours after the first"
+                     : std::ranges::max(hits.distance) == 0 ? ", which is 0 inside a polygon"
+                                                            : "");
+}
+
 }  // namespace
 
 Backdrop sample_points(const run::Job& job, const TrackStore& store) {
@@ -76,12 +103,7 @@ Backdrop sample_points(const run::Job& job, const TrackStore& store) {
 
 void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const TrackHits& hits) {
   report::PointMap map = map_of(backdrop);
-  const std::int64_t hit_step = step_for(job, std::ssize(hits.target));
-  for (std::int64_t i = 0; i < std::ssize(hits.target); i += hit_step) {
-    map.x.push_back(hits.points.longitude[i]);
-    map.y.push_back(hits.points.latitude[i]);
-    map.values.push_back(hits.distance[i]);
-  }
+  const std::string colours = add_hits(job, hits, map);
   const std::int64_t targets = std::ssize(query.target_names);
   std::vector<std::int64_t> drawn = shapes_with_hits(query, hits);
   std::string which = fmt::format("{} with hits, of {}", drawn.size(), targets);
@@ -104,11 +126,7 @@ void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const
     }
   }
   std::string caption = fmt::format("Grey is {} the points, at any time.", share(backdrop.step));
-  if (targets > 0) {
-    caption +=
-        fmt::format(" Colour is the distance in metres of {} the hits. Outlines are {} targets.",
-                    share(hit_step), which);
-  }
+  if (targets > 0) caption += fmt::format("{} Outlines are {} targets.", colours, which);
   job.report.add_figure("Map of " + query.name, report::draw(map), caption);
 }
 
