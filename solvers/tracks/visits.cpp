@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "sheaf/solvers/detail/memory.hpp"
+#include "sheaf/solvers/tracks/detail/geo_box.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
 
 namespace sheaf {
@@ -20,9 +21,7 @@ std::vector<TrackVisit> find_visits(const TrackHits& hits, std::int64_t max_gap)
     const std::uint64_t pair = std::uint64_t{static_cast<std::uint32_t>(points.track[i])} << 32U |
                                static_cast<std::uint32_t>(hits.target[i]);
     const auto [entry, fresh] = latest.try_emplace(pair);
-    // Unsigned, since two times may be more than 2^63 apart.
-    if (fresh || static_cast<std::uint64_t>(time) -
-                         static_cast<std::uint64_t>(visits[entry->second].departure) >
+    if (fresh || detail::time_between(visits[entry->second].departure, time) >
                      static_cast<std::uint64_t>(max_gap)) {
       if (visits.size() == visits.capacity()) {
         detail::require_more_memory(Space::openmp, 2.0 * sizeof(TrackVisit) * visits.size(),

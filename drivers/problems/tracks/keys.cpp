@@ -45,7 +45,9 @@ Key data() {
            .example("\"%d/%m/%Y %H:%M:%S\""),
        choice("time_unit", "The unit of Unix time; seconds if left out", {"s", "ms", "us", "ns"})
            .example("ms"),
-       either("track", "The columns that tell tracks apart; if left out, 'track', or else the file",
+       either("track",
+              "The columns that tell tracks apart; if left out, 'track' or 'vehicle', or else the "
+              "file",
               {text("", ""), list("", "", text("", "")).at_least(1)})
            .example("[vehicle, trip]"),
        real("max_speed", "Drop GPS outliers that imply more than this many metres a second")
