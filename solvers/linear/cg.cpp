@@ -249,7 +249,7 @@ void CgSolver<Exec>::estimate_errors(const Exec& exec, const MultiVector<Exec, c
   measure_errors(exec, b);
   if (stored_ != nullptr && !factored_) mend_gross_errors(exec, b, result);
   measured_ = true;
-  for (Column& column : columns_) column.rule.forgive_rounding();
+  for (Column& column : columns_) forgive_rounding(column.rule.result, options_);
   summarize(result);
 }
 

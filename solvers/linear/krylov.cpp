@@ -16,10 +16,7 @@ class KrylovSolver final : public Iteration<Exec> {
   KrylovSolver(const Exec& exec, const SolverOptions& options,
                std::shared_ptr<const Operator<Exec>> a,
                std::shared_ptr<const Preconditioner<Exec>> m)
-      : options_{options.tolerance, options.max_iterations, options.strict},
-        a_(std::move(a)),
-        m_(std::move(m)),
-        residuals_(exec, a_) {
+      : options_(limits_of(options)), a_(std::move(a)), m_(std::move(m)), residuals_(exec, a_) {
     check_limits(options_);
     if (options.method == Method::minres) {
       method_ = std::make_unique<Minres<Exec>>(residuals_, a_->ghosts(), m_.get());
@@ -83,11 +80,8 @@ class KrylovSolver final : public Iteration<Exec> {
       // What is left of the residual lies in the softest modes, which magnify it most.
       own.error_estimate = norms.largest(Weighted{residuals_.r.data()}) *
                            (1 + 1000 * left / start) / residuals_.largest_x(0);
-      StoppingRule rule(options_);
-      rule.result = own;
       // Where a singular system has no solution, x grows until any residual looks like rounding.
-      if (left < 0.5 * start && own.relative_residual < 1e-3) rule.forgive_rounding();
-      own = rule.result;
+      if (left < 0.5 * start && own.relative_residual < 1e-3) forgive_rounding(own, options_);
     }
     summarize_columns(result);
   }
@@ -155,10 +149,8 @@ std::unique_ptr<Iteration<Exec>> make_iteration(const Exec& exec, const SolverOp
                                                 std::shared_ptr<const Preconditioner<Exec>> m) {
   if (options.method == Method::minres || options.method == Method::gmres)
     return std::make_unique<KrylovSolver<Exec>>(exec, options, std::move(a), std::move(m));
-  return std::make_unique<CgSolver<Exec>>(
-      exec, std::move(a), std::move(m),
-      CgOptions{options.tolerance, options.max_iterations, options.strict},
-      options.method == Method::cholesky);
+  return std::make_unique<CgSolver<Exec>>(exec, std::move(a), std::move(m), limits_of(options),
+                                          options.method == Method::cholesky);
 }
 
 template std::unique_ptr<Iteration<Instance>> make_iteration(

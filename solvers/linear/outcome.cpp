@@ -4,8 +4,25 @@
 #include <sstream>
 
 #include "sheaf/solvers/detail/checks.hpp"
+#include "sheaf/solvers/linear/detail/stopping_rule.hpp"
 
 namespace sheaf::detail {
+namespace {
+
+std::string advice_on_stagnation(const ColumnResult& column, const SolverOptions& options,
+                                 Method method) {
+  if (method != Method::cg && is_iteration(method) && !(column.backward_error < 1e-12)) {
+    return std::string("; the matrix may be singular, or need a stronger preconditioner") +
+           (method == Method::gmres ? ", a longer restart" : "") + " or the method direct";
+  }
+  if (!(column.error_estimate < 0.5))
+    return "; the matrix is singular to rounding, so the solution cannot be trusted";
+  if (column.relative_residual <= options.tolerance || !is_strict(limits_of(options)))
+    return "; use a stronger preconditioner";
+  return ", and rounding holds it there; ask for a larger tolerance, or set none";
+}
+
+}  // namespace
 
 std::string explain(const CgResult& result, const SolverOptions& options, const MethodFacts& ran) {
   const auto worst = std::ranges::find(result.columns, result.status, &ColumnResult::status);
@@ -32,21 +49,10 @@ std::string explain(const CgResult& result, const SolverOptions& options, const 
   } else if (result.status == SolveStatus::singular) {
     text << "the matrix is singular to rounding: the error may be " << worst->error_estimate
          << " times the solution, so no digit of it would hold";
-  } else if (result.status == SolveStatus::stagnated && ran.method != Method::cg &&
-             is_iteration(ran.method) && !(worst->backward_error < 1e-12)) {
-    text << "the solve stagnated after " << worst->iterations << " iterations: ";
-    shortfall();
-    text << "; the matrix may be singular, or need a stronger preconditioner"
-         << (ran.method == Method::gmres ? ", a longer restart" : "") << " or the method direct";
   } else if (result.status == SolveStatus::stagnated) {
     text << "the solve stagnated after " << worst->iterations << " iterations: ";
     shortfall();
-    const bool strict = options.strict || options.tolerance != SolverOptions{}.tolerance;
-    text << (!(worst->error_estimate < 0.5)
-                 ? "; the matrix is singular to rounding, so the solution cannot be trusted"
-             : worst->relative_residual <= options.tolerance || !strict
-                 ? "; use a stronger preconditioner"
-                 : ", and rounding holds it there; ask for a larger tolerance, or set none");
+    text << advice_on_stagnation(*worst, options, ran.method);
   } else if (result.status == SolveStatus::overflow) {
     text << "a number overflowed or underflowed in iteration " << worst->iterations + 1
          << "; rescale the problem, or check that the matrix is not singular";

@@ -155,10 +155,8 @@ class Refinement final : public Iteration<Exec> {
       const double error =
           std::max(own.error_estimate, row / peaks[c]) / (sizes[c] == 0 ? 1 : sizes[c]);
       own.error_estimate = sizes[c] == 0 && error < 0.5 ? 0 : error;
-      StoppingRule rule(options_);
-      rule.result = own;
-      rule.forgive_rounding();
-      own.status = error < 0.5 ? rule.result.status : SolveStatus::singular;
+      forgive_rounding(own, options_);
+      if (!(error < 0.5)) own.status = SolveStatus::singular;
     }
   }
 
@@ -178,9 +176,8 @@ std::unique_ptr<Iteration<Exec>> make_refinement(
     const Exec& exec, const SolverOptions& options, std::shared_ptr<const Operator<Exec>> a,
     std::shared_ptr<const Preconditioner<Exec>> inverse,
     std::shared_ptr<const Preconditioner<Exec>> transposed_inverse) {
-  return std::make_unique<Refinement<Exec>>(
-      exec, CgOptions{options.tolerance, options.max_iterations, options.strict}, std::move(a),
-      std::move(inverse), std::move(transposed_inverse));
+  return std::make_unique<Refinement<Exec>>(exec, limits_of(options), std::move(a),
+                                            std::move(inverse), std::move(transposed_inverse));
 }
 
 template std::unique_ptr<Iteration<Instance>> make_refinement(

@@ -27,6 +27,15 @@ bool is_strict(const CgOptions& options) {
   return options.strict || options.tolerance != CgOptions{}.tolerance;
 }
 
+void forgive_rounding(ColumnResult& result, const CgOptions& options) {
+  // A matrix that is singular to rounding has a tiny backward error too, but no digit of x holds.
+  const bool best_possible =
+      result.backward_error <= CgOptions{}.tolerance && result.error_estimate < 0.5;
+  const bool allowed = !is_strict(options) || result.relative_residual <= options.tolerance;
+  if (result.status == SolveStatus::stagnated && best_possible && allowed)
+    result.status = SolveStatus::converged;
+}
+
 void StoppingRule::Stalls::see(double norm) {
   count = norm < 0.5 * best ? 0 : count + 1;
   best = std::min(best, norm);
@@ -55,15 +64,6 @@ CgRun StoppingRule::judge(ResidualNorm plain, ResidualNorm scaled, int iteration
   const double floor = std::numeric_limits<double>::epsilon() * norm.residual;
   return last_ = {true, guarding, std::max(aim * norm.reference, floor), norm.reference,
                   norm.residual};
-}
-
-void StoppingRule::forgive_rounding() {
-  // A matrix that is singular to rounding has a tiny backward error too, but no digit of x holds.
-  const bool best_possible =
-      result.backward_error <= CgOptions{}.tolerance && result.error_estimate < 0.5;
-  const bool allowed = !is_strict(options_) || result.relative_residual <= options_.tolerance;
-  if (result.status == SolveStatus::stagnated && best_possible && allowed)
-    result.status = SolveStatus::converged;
 }
 
 }  // namespace sheaf::detail

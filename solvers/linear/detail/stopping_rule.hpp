@@ -1,15 +1,19 @@
 #pragma once
 
-// When an iteration is done with one right-hand side. There are two tests. The tolerance bounds |b
-// - Ax|, which a few huge rows can fill. The guard bounds the same residual with each row divided
-// by its diagonal entry, which no scaling of the rows changes. It is far looser, so that it holds
-// by itself unless the answer is grossly wrong.
+// When an iteration is done with one right-hand side. There are two tests. The tolerance bounds the
+// residual's norm, which a few huge rows can fill. The guard bounds the same norm with each row
+// divided by its diagonal entry, which no scaling of the rows changes. It is far looser, so that it
+// holds by itself unless the answer is grossly wrong.
 
 #include <cmath>
 
 #include "sheaf/solvers/linear/options.hpp"
 
 namespace sheaf::detail {
+
+[[nodiscard]] inline CgOptions limits_of(const SolverOptions& options) {
+  return {options.tolerance, options.max_iterations, options.strict};
+}
 
 /// Throws std::invalid_argument if one is negative.
 void check_limits(const CgOptions& options);
@@ -19,6 +23,9 @@ void check_limits(const CgOptions& options);
 
 /// Whether an answer that rounding keeps above the tolerance is a failure.
 [[nodiscard]] bool is_strict(const CgOptions& options);
+
+/// Once it has its errors, lets a stagnated result succeed if double precision allows no better.
+void forgive_rounding(ColumnResult& result, const CgOptions& options);
 
 /// The norm of a residual, and that of the right-hand side.
 struct ResidualNorm {
@@ -43,9 +50,6 @@ class StoppingRule {
 
   /// Takes the true residual in both norms. Sets `result`, and says whether and how to go on.
   CgRun judge(ResidualNorm plain, ResidualNorm scaled, int iterations, SolveStatus breakdown);
-
-  /// Once it has its errors, lets a stagnated result succeed if double precision allows no better.
-  void forgive_rounding();
 
   ColumnResult result;
 
