@@ -8,6 +8,9 @@
 namespace sheaf::detail {
 namespace {
 
+/// One team factors a block, which on a wider band is slower than LAPACK on the host.
+constexpr std::int64_t widest_device_band = 512;
+
 double streaming(const SystemTraits& system, double bytes, double launches) {
   return system.space == Space::openmp ? bytes / 20e9 : bytes / 2.5e12 + launches * 4e-6;
 }
@@ -49,9 +52,8 @@ double easy_solve_cost(const SystemTraits& system, Method method, Preconditionin
 }
 
 bool band_stays_in_space(Space space, std::int64_t rows, std::int64_t half_bandwidth) {
-  // One team factors a block, which on a wider band is slower than LAPACK on the host.
   return space == Space::openmp ||
-         (half_bandwidth <= 512 && rows < (std::int64_t{1} << 31) &&
+         (half_bandwidth <= widest_device_band && rows < (std::int64_t{1} << 31) &&
           has_room(space, 1.2 * reduced_band_bytes(rows, half_bandwidth), {}));
 }
 
@@ -65,7 +67,7 @@ double band_bytes(Space space, std::int64_t rows, std::int64_t half_bandwidth) {
 double band_cost(const SystemTraits& system) {
   const auto width = static_cast<double>(system.half_bandwidth + 4);
   const double entries = system.rows * width;
-  if (system.space != Space::openmp && system.half_bandwidth <= 512) {
+  if (system.space != Space::openmp && system.half_bandwidth <= widest_device_band) {
     const double levels = 1e-3 + 2e-9 * width * width * width;  // of too few blocks to fill it
     return levels + entries * (4e-11 + 1.5e-12 * width + 2e-11 * passes(system));
   }

@@ -9,24 +9,12 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/linear/detail/callbacks.hpp"
+#include "sheaf/solvers/linear/detail/in_place.hpp"
+#include "sheaf/solvers/linear/detail/move_rows.hpp"
 #include "sheaf/solvers/linear/detail/outcome.hpp"
 #include "sheaf/solvers/linear/detail/stored_system.hpp"
-#include "sheaf/solvers/linear/detail/symmetry.hpp"
 
 namespace sheaf::detail {
-
-/// Moves rows between the caller's order and the solver's.
-struct MoveRows {
-  Columns<const double> from;
-  Columns<double> to;
-  const int* given;
-  bool back;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
-    for (int c = 0; c < to.count; ++c) to[c][back ? given[i] : i] = from[c][back ? i : given[i]];
-  }
-};
-
 namespace {
 
 template <class Exec>
@@ -61,10 +49,8 @@ class Engine final : public LinearEngine {
 
     const Kokkos::Timer timer;
     CsrMatrix<Exec> a = packed_on(exec_, matrix);
-    const std::int64_t rows = a.rows();
-    if (first_where("sheaf::check_matrix", exec_, rows,
-                    IsUnsymmetricRow<Exec>{a, plan().symmetric}) < rows)
-      return analyse(matrix);  // names the entry, or chooses anew
+    // A new analysis names the bad entry, or chooses anew.
+    if (!is_sound(exec_, a, plan().symmetric)) return analyse(matrix);
     if (plan().reordered) a = in_solved_order(a);
     system_->replace(a);
     matrix_ = matrix;
@@ -186,7 +172,7 @@ class Engine final : public LinearEngine {
 
   void move_rows(Columns<const double> from, Columns<double> to, bool back) const {
     Kokkos::parallel_for("sheaf::linear::move_rows", Range<Exec>(exec_, 0, given_.size()),
-                         MoveRows{from, to, given_.data(), back});
+                         MoveRows{from, to, given_.data(), !back});
   }
 
   void add_over_ranks(const Vector<Exec>& values) const {

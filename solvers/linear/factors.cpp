@@ -3,6 +3,7 @@
 #include "sheaf/solvers/detail/dispatch.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/linear/detail/costs.hpp"
+#include "sheaf/solvers/linear/detail/move_rows.hpp"
 
 namespace sheaf::detail {
 
@@ -49,17 +50,6 @@ struct PackRow {
   }
 };
 
-struct PlaceRows {
-  Columns<const double> from;
-  Columns<double> to;
-  Order order;
-  bool back;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
-    for (int c = 0; c < to.count; ++c) to[c][back ? i : order(i)] = from[c][back ? order(i) : i];
-  }
-};
-
 namespace {
 
 template <class Exec>
@@ -83,9 +73,9 @@ class BandInverse final : public Preconditioner<Exec> {
     const bool moves = position_.size() > 0;
     if (moves && ordered_.extent(1) != r.extent(1))
       ordered_ = allocate<double>(exec, "sheaf::BandCholesky::x", r.extent(0), r.extent(1));
-    Kokkos::parallel_for(label, rows, PlaceRows{r, moves ? ordered_ : z, order(), false});
+    Kokkos::parallel_for(label, rows, MoveRows{r, moves ? ordered_ : z, order().position, false});
     factor_.solve(exec, moves ? ordered_ : z);
-    if (moves) Kokkos::parallel_for(label, rows, PlaceRows{ordered_, z, order(), true});
+    if (moves) Kokkos::parallel_for(label, rows, MoveRows{ordered_, z, order().position, true});
   }
 
  private:

@@ -194,12 +194,11 @@ class CsrOperator final : public BuiltInOperator<Exec> {
 };
 
 /// Adds the ghosts' share to the rows that have one, and to the dot products.
+template <class Exec>
 struct AddCoupled {
   std::int64_t count;
   const int* rows;
-  const int* offsets;
-  const int* columns;
-  const double* values;
+  CsrMatrix<Exec> coupled;
   Columns<const double> x;
   Columns<double> y;
   PartialSums dots;
@@ -210,7 +209,8 @@ struct AddCoupled {
       const SumPair added = part.sum_rows(count, [&](std::int64_t r, double& dot, double&) {
         const int i = rows[r];
         double sum = 0;
-        for (int k = offsets[i]; k < offsets[i + 1]; ++k) sum += values[k] * x[c][columns[k]];
+        for (int k = coupled.row_offsets(i); k < coupled.row_offsets(i + 1); ++k)
+          sum += coupled.values(k) * x[c][coupled.columns(k)];
         y[c][i] += sum;
         dot += x[c][i] * sum;
       });
@@ -288,8 +288,7 @@ class CoupledOperator final : public BuiltInOperator<Exec> {
     halo_.finish(exec, x);
     const auto count = static_cast<std::int64_t>(rows_.size());
     launch_parts(label, exec, std::min(dots.parts, count_parts(exec, count, 8)),
-                 AddCoupled{count, rows_.data(), entries_.row_offsets.data(),
-                            entries_.columns.data(), entries_.values.data(), x, y, dots});
+                 AddCoupled<Exec>{count, rows_.data(), entries_, x, y, dots});
   }
 
   std::shared_ptr<BuiltInOperator<Exec>> own_;
