@@ -136,7 +136,8 @@ sheaf_precompile(sheaf_solvers_host)
 
 add_library(sheaf_solvers STATIC $<TARGET_OBJECTS:sheaf_solvers_host> array.cpp engines.cpp scope.cpp space.cpp
                                  eigen/eigen.cpp fem/formula.cpp gp/chain.cpp linear/layout.cpp
-                                 linear/linear.cpp linear/partition.cpp linear/sources.cpp)
+                                 linear/linear.cpp linear/partition.cpp linear/sources.cpp
+                                 linear/symmetric_part.cpp)
 add_library(sheaf::solvers ALIAS sheaf_solvers)
 set_target_properties(sheaf_solvers PROPERTIES EXPORT_NAME solvers)
 sheaf_configure(sheaf_solvers)
