@@ -38,8 +38,7 @@ struct QuadProduct {
   template <bool Edge>
   KOKKOS_FORCEINLINE_FUNCTION double multiply(std::int64_t i) const {
     double sums[quad] = {};
-    // For the diagonals from d, x from i + d and from i + d + 4, then from i - d and from i - d
-    // - 4.
+    // The diagonals from d need two quads of x on each side: from i ± d, and the next further out.
     Quad<double> right = load<Edge>(x, i);
     Quad<double> left = right;
     for (int d = 0; d < a.diagonals(); d += quad) {

@@ -41,8 +41,8 @@ Entry entry_for(const Communicator& comm) {
     return parallel;
   }
 #ifdef __SANITIZE_ADDRESS__
-  constexpr int binding =
-      RTLD_LOCAL;  // it refuses the other; this serves while no Fortran MPI is loaded
+  // The sanitizer refuses RTLD_DEEPBIND. This serves while no Fortran MPI is loaded.
+  constexpr int binding = RTLD_LOCAL;
 #else
   constexpr int binding = RTLD_DEEPBIND;
 #endif

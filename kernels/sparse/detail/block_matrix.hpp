@@ -193,8 +193,8 @@ static void multiply_on_teams(const Exec& exec, const BlockMatrix<Exec, Height, 
       });
 }
 
-/// For true blocks KokkosKernels finds the pattern only, which costs
-/// it a small fraction of a product of the scalar matrices.
+/// For true blocks, the product of the graphs gives only the pattern, for a small share of the
+/// work.
 template <class Exec, int Height, int Inner, int Width>
 BlockMatrix<Exec, Height, Width> multiply(const Exec& exec,
                                           const BlockMatrix<Exec, Height, Inner>& a,
