@@ -30,8 +30,11 @@ struct Ring final : Operator<Exec> {
 };
 
 struct Identity final : Preconditioner<Exec> {
+  mutable int uses = 0;
+
   void apply(const Exec& exec, const MultiVector<Exec, const double>& r,
              const MultiVector<Exec>& z) const override {
+    ++uses;
     Kokkos::deep_copy(exec, z, r);
   }
 };
@@ -94,16 +97,6 @@ SHEAF_SPACE_TEST(Cg, StopsExactlyAtTheIterationLimit) {
   }
 }
 
-struct CountedIdentity final : Preconditioner<Exec> {
-  mutable int uses = 0;
-
-  void apply(const Exec& exec, const MultiVector<Exec, const double>& r,
-             const MultiVector<Exec>& z) const override {
-    ++uses;
-    Kokkos::deep_copy(exec, z, r);
-  }
-};
-
 // Such rows stand for the rollers of an elastic body.
 SHEAF_SPACE_TEST(Cg, DoesNotSolveOnForARowThatOnlySaysZero) {
   const Exec exec;
@@ -117,7 +110,7 @@ SHEAF_SPACE_TEST(Cg, DoesNotSolveOnForARowThatOnlySaysZero) {
                           upload(exec, "values", values)};
   std::vector<double> b(n, 1.0);
   b[0] = 0;
-  const auto m = std::make_shared<CountedIdentity>();
+  const auto m = std::make_shared<Identity>();
   Cg<Exec> cg(exec, make_operator(a), m, {1e-8, 100, false, true});
   const CgResult result = cg.solve(exec, upload(exec, "b", b), unit(n, 0));
   EXPECT_TRUE(result.converged);

@@ -64,16 +64,21 @@ SparseArrays arrays_of(const CsrArrays& a) { return {a.row_offsets, a.columns, a
 
 SHEAF_SUITE_ON_EACH_SPACE(Classes);
 
+Values product(const SparseArrays& a, const Values& x) {
+  const std::vector<int> offsets = to_vector(a.row_offsets);
+  const std::vector<int> columns = to_vector(a.columns);
+  const Values values = to_vector(a.values);
+  Values y(x.size());
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    for (int k = offsets[i]; k < offsets[i + 1]; ++k) y[i] += values[k] * x[columns[k]];
+  }
+  return y;
+}
+
 /// The product with a matrix on the host, for vectors in any memory.
 LinearMap product_with(const CsrArrays& a) {
   return [&a](Array<const double> x, Array<double> y) {
-    const Values in = to_vector(x);
-    Values out(in.size());
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      for (int k = a.row_offsets[i]; k < a.row_offsets[i + 1]; ++k)
-        out[i] += a.values[k] * in[a.columns[k]];
-    }
-    copy_array(out, y);
+    copy_array(product(arrays_of(a), to_vector(x)), y);
   };
 }
 
@@ -172,17 +177,6 @@ TEST_P(Classes, ALinearSolverRefusesBadValuesAndRecovers) {
   EXPECT_THAT(solver.solve(b, x).failure, HasSubstr("not positive definite"));
   solver.set_values(a.values);
   EXPECT_EQ(solver.solve(b, x).solve.iterations, 0);  // x is the guess
-}
-
-Values product(const SparseArrays& a, const Values& x) {
-  const std::vector<int> offsets = to_vector(a.row_offsets);
-  const std::vector<int> columns = to_vector(a.columns);
-  const Values values = to_vector(a.values);
-  Values y(x.size());
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    for (int k = offsets[i]; k < offsets[i + 1]; ++k) y[i] += values[k] * x[columns[k]];
-  }
-  return y;
 }
 
 TEST_P(Classes, AModelsMatricesAreThoseThatItSolves) {
