@@ -51,6 +51,8 @@ CgRun StoppingRule::judge(ResidualNorm plain, ResidualNorm scaled, int iteration
     result = {status, iterations, plain.relative()};
     return CgRun{};
   };
+  // Any residual would look small beside a norm of b that has overflowed.
+  if (std::isinf(plain.reference)) return end(SolveStatus::overflow);
   if (tolerance_met && guard_met) return end(SolveStatus::converged);
   if (breakdown != SolveStatus::converged) return end(breakdown);
   if (!std::isfinite(plain.relative())) return end(SolveStatus::overflow);

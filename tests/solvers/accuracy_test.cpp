@@ -151,6 +151,16 @@ TEST_P(Accuracy, ASingularSystemWithoutASolutionNeverSucceeds) {
   }
 }
 
+TEST_P(Accuracy, AnOverflowedNormOfBAcceptsNoGuess) {
+  const Matrix a(100, 0, [](int, int) { return 1.0; });
+  const Values b(100, 3e307);
+  const Values guess(100, 2.7e307);
+  for (const Method method : {Method::minres, Method::gmres}) {
+    EXPECT_EQ(solve_linear(GetParam(), {a.spans(), b, guess}, {.solver = {method}}).solve.status,
+              SolveStatus::overflow);
+  }
+}
+
 void expect_honest_estimates(Space space, const CsrSpans& a) {
   for (const SolverOptions& solver : every_solver) {
     for (const bool random : {false, true}) {
