@@ -36,7 +36,8 @@ struct IsNoMass {
   KOKKOS_FUNCTION bool operator()(std::int64_t i) const { return !(diagonal[i] > 0); }
 };
 
-/// For each pair, the squares of A x - lambda M x, of M x, and of x times the rows' sums.
+/// For each pair, the squares of A x - lambda M x, of M x, and of x times the rows' sums. The first
+/// and last are multiplied by `scale_for`, since a square that vanished would pass any tolerance.
 struct PairNorms {
   std::int64_t rows;
   int count;
@@ -46,7 +47,12 @@ struct PairNorms {
   const double* values;
   const double* row_sums;
   const double* mass_sums;  ///< May be null.
+  double least_scale;
   PartialSums sums;
+
+  [[nodiscard]] KOKKOS_FUNCTION double scale_for(double value) const {
+    return 1 / Kokkos::max(Kokkos::abs(value), least_scale);
+  }
 
   template <class Part>
   KOKKOS_FUNCTION void operator()(const Part& part) const {
@@ -57,12 +63,14 @@ struct PairNorms {
       const double* size = row_sums;
       const double* mass = mass_sums;
       const double value = values[c];
+      const double scale = scale_for(value);
       const SumPair first = part.sum_rows(rows, [=](std::int64_t i, double& rr, double& mm) {
-        rr += (a[i] - value * m[i]) * (a[i] - value * m[i]);
+        const double term = scale * (a[i] - value * m[i]);
+        rr += term * term;
         mm += m[i] * m[i];
       });
       const SumPair second = part.sum_rows(rows, [=](std::int64_t i, double& sum, double&) {
-        const double term = own[i] * (size[i] + (mass ? Kokkos::abs(value) * mass[i] : 0));
+        const double term = scale * own[i] * (size[i] + (mass ? Kokkos::abs(value) * mass[i] : 0));
         sum += term * term;
       });
       if (!part.leads()) continue;
@@ -174,6 +182,7 @@ void Pencil<Exec>::combine(double alpha, const DenseBlock& x, const SmallDense& 
 
 template <class Exec>
 void Pencil<Exec>::transform(const MultiVector<Exec>& x, int first, const SmallDense& weights) {
+  if (weights.columns == 0) return;
   if (spare_.extent_int(1) < weights.columns) {
     spare_ = {};
     spare_ = vectors(weights.columns);
@@ -228,24 +237,26 @@ std::vector<RitzPair> Pencil<Exec>::measure(const Basis<Exec>& basis, const Mult
   const DenseBlock room = scratch(count, 3 * teams + 1);
   double* shares = room.data + count;
   Kokkos::deep_copy(exec_, Vector<Exec>(room.data, count), as_view(values));
-  launch_parts("sheaf::Eigen::residuals", exec_, teams,
-               PairNorms{rows(),
-                         count,
-                         basis.v,
-                         ax,
-                         basis.mv,
-                         room.data,
-                         a_.row_sums.data(),
-                         m_.row_sums.data(),
-                         {shares, teams, teams}});
+  const PairNorms norms{rows(),
+                        count,
+                        basis.v,
+                        ax,
+                        basis.mv,
+                        room.data,
+                        a_.row_sums.data(),
+                        m_.row_sums.data(),
+                        least_scale,
+                        {shares, teams, teams}};
+  launch_parts("sheaf::Eigen::residuals", exec_, teams, norms);
   const std::vector<double> each = download(exec_, Vector<Exec>(shares, 3 * count * teams));
   std::vector<double> sums(3 * values.size());
   for (std::size_t k = 0; k < each.size(); ++k) sums[k / teams] += each[k];
   reduce_all(traits.comm, Reduce::sum, sums);
   std::vector<RitzPair> pairs;
   for (std::size_t c = 0; c < values.size(); ++c) {
-    pairs.push_back({values[c], std::sqrt(sums[3 * c] / sums[3 * c + 1]),
-                     1e-14 * std::sqrt(sums[3 * c + 2] / sums[3 * c + 1])});
+    const double scale = norms.scale_for(values[c]);
+    pairs.push_back({values[c], std::sqrt(sums[3 * c] / sums[3 * c + 1]) / scale,
+                     1e-14 * std::sqrt(sums[3 * c + 2] / sums[3 * c + 1]) / scale});
     if (!std::isfinite(pairs[c].residual + pairs[c].rounding))
       throw EigenBreakdown("a number overflowed; rescale the matrices");
   }
