@@ -52,6 +52,22 @@ PencilParts<Exec> store_both(const Exec& exec, const SparseArrays& matrix, const
   return parts;
 }
 
+/// A search meets only a few directions, and Lanczos's count assumes a definite mass. CG on a
+/// random solution must resolve them all, which on a mass matrix takes a few dozen products.
+template <class Exec>
+void refuse_indefinite_mass(Pencil<Exec>& pencil) {
+  const MultiVector<Exec> x = pencil.vectors(1);
+  const MultiVector<Exec> b = pencil.vectors(1);
+  pencil.randomize(as_block(x), 1);
+  pencil.multiply_by_m(as_block(x), as_block(b));
+  fill(pencil.exec(), x, 0);
+  SolverOptions options;
+  options.max_iterations = 200;
+  SystemSolver<Exec> cg(pencil.exec(), *pencil.parts.m, options);
+  if (cg.solve(b, x, {}, false).status == SolveStatus::not_positive_definite)
+    throw EigenBreakdown("the mass matrix is not positive definite");
+}
+
 template <class Exec>
 class Engine final : public EigenEngine {
  public:
@@ -78,6 +94,7 @@ class Engine final : public EigenEngine {
                                   std::to_string(request.count));
     Kokkos::fence();
     try {
+      if (search_.pencil.has_mass()) refuse_indefinite_mass(search_.pencil);
       hand_over(search_.run(request, monitor, result), vectors, result);
     } catch (const EigenBreakdown& error) {
       result.failure = error.what();

@@ -141,6 +141,36 @@ TEST_P(Methods, EigenvaluesRefuseWhatDoesNotFit) {
   expect_refusal(attempt(from_file + "eigenvalues: {}\nmass: {file: m.mtx}\n"), "m.mtx:");
 }
 
+TEST(Eigenvalues, RefuseTheKeysOfSystems) {
+  const Folder folder;
+  folder.write("a.mtx", "%%MatrixMarket matrix array real general\n1 1\n2\n");
+  folder.write("in.yaml", "problem: linear\nmatrix: {file: a.mtx}\neigenvalues: {count: 1}\n");
+  for (const char* setting :
+       {"solver.precision=mixed", "solver.restart=3", "matrix.storage=csr", "matrix.reorder=rcm"}) {
+    expect_refusal(run_sheaf(folder, fmt::format("run in.yaml --set {}", setting)),
+                   "this is for a system");
+  }
+}
+
+TEST_P(Methods, AMassThatIsIndefiniteInOneCornerFails) {
+  write_grid("a.mtx", 11, 4, -1, -1);
+  std::string mass = "%%MatrixMarket matrix coordinate real symmetric\n121 121 122\n121 120 1.5\n";
+  for (int i = 1; i <= 121; ++i) mass += fmt::format("{0} {0} 1\n", i);
+  folder.write("m.mtx", mass);
+  const Finished done = attempt(from_file + "mass: {file: m.mtx}\neigenvalues: {method: lobpcg}\n");
+  EXPECT_EQ(done.status, 3);
+  EXPECT_THAT(done.err, HasSubstr("the mass matrix is not positive definite"));
+}
+
+TEST_P(Methods, ResidualsOfATinyMatrixDoNotVanish) {
+  write_grid("a.mtx", 11, 4e-170, -1e-170, -1e-170);
+  const std::string largest = from_file + "eigenvalues: {count: 1, which: largest, method: ";
+  EXPECT_EQ(attempt(largest + "lobpcg}\n").status, 3);
+  const json got = run(largest + "dense}\n");
+  EXPECT_NEAR(got["eigenvalues"][0], 4e-170 * (1 + std::cos(std::numbers::pi / 12)), 1e-182);
+  EXPECT_GT(got["residuals"][0], 0);
+}
+
 TEST_P(Methods, AThinPlateNeedsNoSetting) {
   const std::string plate =
       "problem: fem\nphysics: elasticity\n"

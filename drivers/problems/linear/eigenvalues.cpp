@@ -14,7 +14,8 @@ EigenRequest read_request(const Value& eigenvalues) {
   return {count, which.text() == "largest" ? Which::largest : Which::smallest};
 }
 
-EigenOptions read_options(const Value& input, const LinearOptions& linear) {
+/// Their defaults pass, since a recorded input spells those out.
+void refuse_keys_of_systems(const Value& input, const LinearOptions& linear) {
   const Value& solver = input["solver"];
   for (const auto& [key, usual] :
        {std::pair("method", "auto"), std::pair("preconditioner", "jacobi"),
@@ -22,11 +23,20 @@ EigenOptions read_options(const Value& input, const LinearOptions& linear) {
     if (solver[key].text() != usual)
       solver[key].fail("this is for a system; see 'method' in 'eigenvalues'");
   }
+  const char* cause = "this is for a system, not for eigenvalues";
+  if (linear.solver.restart != SolverOptions{}.restart) solver["restart"].fail(cause);
+  if (linear.storage != Storage::automatic) input["matrix"]["storage"].fail(cause);
+  if (linear.reorder == Reorder::rcm) input["matrix"]["reorder"].fail(cause);
+}
+
+EigenOptions read_options(const Value& input, const LinearOptions& linear) {
+  refuse_keys_of_systems(input, linear);
   EigenOptions options{.method = eigen_method_names().value(input["eigenvalues"]["method"].text()),
                        .tolerance = linear.solver.tolerance,
                        .modes = linear.modes,
                        .communicator = linear.communicator};
-  if (solver.given("max_iterations")) options.max_iterations = linear.solver.max_iterations;
+  if (input["solver"].given("max_iterations"))
+    options.max_iterations = linear.solver.max_iterations;
   return options;
 }
 
