@@ -60,16 +60,17 @@ void MeanBasis::add_input(const ScaledData& data, int input) {
   }
 }
 
+// The constant takes part, since a fold's rows are not centred by the moments of all.
 void MeanBasis::require_independent(const ScaledData& data) const {
-  const std::int64_t count = std::ssize(terms_) - 1;
-  std::vector<double> all = columns(data.inputs, 1);
+  const std::int64_t count = std::ssize(terms_);
+  std::vector<double> all = columns(data.inputs);
   const std::vector<double> r =
       orthonormalize({all.data(), data.rows(), count, data.rows(), false});
   double rounding = 1e-9;  // inputs far from zero are combinations only as far as their digits go
-  for (std::int64_t d = 0; d < count; ++d) {
-    rounding += moments_[d + 1].rounding / moments_[d + 1].spread / 8;
+  for (std::int64_t d = 1; d < count; ++d) {
+    rounding += moments_[d].rounding / moments_[d].spread / 8;
     if (std::abs(r[d * count + d]) > rounding * std::sqrt(data.rows())) continue;
-    fail("a linear mean cannot be fitted, because the input " + data.names[terms_[d + 1].input] +
+    fail("a linear mean cannot be fitted, because the input " + data.names[terms_[d].input] +
          " is constant or a combination of earlier ones");
   }
 }

@@ -9,19 +9,17 @@
 namespace sheaf::test {
 namespace {
 
+using testing::Contains;
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Not;
 using testing::Pointwise;
 using testing::ThrowsMessage;
 using Kind = GpInputKind;
 using Type = GpKernel::Type;
 
 SHEAF_SUITE_ON_EACH_SPACE(GpInputs);
-
-bool has_note(const Notes& notes, const std::string& code) {
-  return std::ranges::any_of(notes, [&](const Note& note) { return note.code == code; });
-}
 
 /// About longitude 180, and written from -180 to 180.
 GpData pacific() {
@@ -92,15 +90,17 @@ TEST(GpKinds, OtherInputsBesideAPlaceGetLengthsOfTheirOwn) {
   EXPECT_EQ(process.parameters()[1].name, "squared_exponential.length_scale.place");
   EXPECT_EQ(process.parameters()[2].name, "squared_exponential.length_scale.depth");
   EXPECT_EQ(values_of(GaussianProcess(Space::openmp, data, process.model())), values_of(process));
-  EXPECT_FALSE(has_note(process.notes(), "undeclared_place"));
+  EXPECT_THAT(codes(process.notes()), Not(Contains("undeclared_place")));
   EXPECT_THAT([&] { GaussianProcess(Space::openmp, data, plain_model()); },
               ThrowsMessage<GpModelError>(HasSubstr("in metres")));
   EXPECT_THAT([&] { GaussianProcess(Space::openmp, data, {{.type = Type::periodic}}); },
               ThrowsMessage<GpModelError>(HasSubstr("cannot act on a place")));
   data.input_kinds.clear();
-  EXPECT_TRUE(has_note(GaussianProcess(Space::openmp, data, {}).notes(), "undeclared_place"));
+  EXPECT_THAT(codes(GaussianProcess(Space::openmp, data, {}).notes()),
+              Contains("undeclared_place"));
   data.input_names = {"plate", "along", "depth"};
-  EXPECT_FALSE(has_note(GaussianProcess(Space::openmp, data, {}).notes(), "undeclared_place"));
+  EXPECT_THAT(codes(GaussianProcess(Space::openmp, data, {}).notes()),
+              Not(Contains("undeclared_place")));
 }
 
 TEST_P(GpInputs, ACategoryIsItsIndicators) {
@@ -150,7 +150,7 @@ TEST_P(GpInputs, CrossValidationPredictsEachFoldFromTheOthers) {
   const GpPrediction left_out = process.leave_one_out();
   EXPECT_THAT(each.prediction.mean, Pointwise(DoubleNear(1e-10), left_out.mean));
   EXPECT_THAT(each.prediction.std, Pointwise(DoubleNear(1e-10), left_out.std));
-  EXPECT_TRUE(has_note(each.prediction.notes, "fewer_folds"));
+  EXPECT_THAT(codes(each.prediction.notes), Contains("fewer_folds"));
 
   GpFolds folds{3};
   for (int i = 0; i < 23; ++i) folds.groups.push_back(i % 6 * -11);
@@ -158,6 +158,27 @@ TEST_P(GpInputs, CrossValidationPredictsEachFoldFromTheOthers) {
   for (int i = 6; i < 23; ++i) EXPECT_EQ(fold[i], fold[i - 6]);
   for (int k = 0; k < 3; ++k) EXPECT_GE(std::ranges::count(fold, k), 7);
   EXPECT_NE(process.cross_validate({5, 1}).fold, process.cross_validate({5, 2}).fold);
+}
+
+TEST_P(GpInputs, AFoldThatAloneSettlesASlopeIsLeftOut) {
+  // Outside the first fold, the second input is a constant, or the first plus a constant.
+  for (const double slope : {0.0, 1.0}) {
+    GpData data = random_data(30, 2);
+    GpFolds folds;
+    for (int i = 0; i < 30; ++i) {
+      data.inputs[1][i] = slope * data.inputs[0][i] + (i < 6 ? 1 : 0);
+      folds.groups.push_back(i / 6);
+    }
+    GpModel model = plain_model();
+    model.mean = GpMean::linear;
+    for (const auto type : {GpApproximation::Type::none, GpApproximation::Type::vecchia}) {
+      model.approximation.type = type;
+      const GpPrediction found =
+          GaussianProcess(GetParam(), data, model).cross_validate(folds).prediction;
+      for (int i = 0; i < 30; ++i) EXPECT_EQ(std::isnan(found.mean[i]), i < 6) << i;
+      EXPECT_THAT(codes(found.notes), ElementsAre("unsettled_rows"));
+    }
+  }
 }
 
 TEST(GpAssessment, ScoresAreThoseOfTheirDefinitions) {
