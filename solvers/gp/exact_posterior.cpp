@@ -4,18 +4,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
+#include "sheaf/solvers/gp/detail/least_squares.hpp"
 #include "sheaf/solvers/gp/detail/posterior.hpp"
 #include "sheaf/solvers/gp/detail/rank_engine.hpp"
 
 namespace sheaf::detail {
 namespace {
-
-double dot(const double* a, const double* b, std::size_t count) {
-  return std::inner_product(a, a + count, b, 0.0);
-}
 
 class ExactPosterior final : public GpPosterior {
  public:
@@ -52,8 +48,7 @@ class ExactPosterior final : public GpPosterior {
     engine_->solve(columns, true);
     std::vector<double> alpha(columns.end() - data_.rows(), columns.end());
     holds_factor_ = false;
-    auto [gradient, by_noise, precision, keeps_factor] = engine_->differentiate(alpha, monitor);
-    holds_factor_ = keeps_factor;
+    auto [gradient, by_noise, precision] = engine_->differentiate(alpha, monitor);
     if (setting_.parameters.model().noise_variance)
       gradient.push_back(setting_.parameters.noise() * by_noise);
     for (std::size_t i = 0; i < n; ++i) {
@@ -77,17 +72,14 @@ class ExactPosterior final : public GpPosterior {
     const std::size_t m = basis_.size();
     auto [variance, products] = engine_->project(points, columns_, monitor);
     Moments result{std::vector<double>(count), std::move(variance), std::vector<double>(count * m)};
-    std::vector<double> solved(m);
     for (std::size_t i = 0; i < count; ++i) {
       const double* product = &products[i * (m + 1)];
-      result.mean[i] = product[m];
-      for (std::size_t k = 0; k < m; ++k) {
-        const double h = basis_.at(points, i, k);
-        solved[k] = (h - dot(&r_[k * m], solved.data(), k)) / r_[k * m + k];
-        const double unexplained = result.unexplained[i * m + k] = solved[k] - product[k];
-        result.mean[i] += h * fit_->coefficients[k];
-        result.variance[i] += unexplained * unexplained;
-      }
+      const std::span<double> h = std::span(result.unexplained).subspan(i * m, m);
+      for (std::size_t k = 0; k < m; ++k) h[k] = basis_.at(points, i, k);
+      result.mean[i] = product[m] + dot(h, fit_->coefficients);
+      solve_upper(r_, h, true);
+      for (std::size_t k = 0; k < m; ++k) h[k] -= product[k];
+      result.variance[i] += dot(h, h);
     }
     return result;
   }
@@ -124,20 +116,15 @@ class ExactPosterior final : public GpPosterior {
     const std::size_t n = data_.target.size();
     const std::size_t m = basis_.size();
     std::vector<double> columns = basis_.columns(data_.inputs, 0, 1);
-    double* residual = &columns[m * n];
-    std::ranges::copy(data_.target, residual);
+    const std::span<double> residual = std::span(columns).last(n);
+    std::ranges::copy(data_.target, residual.begin());
     engine_->solve(columns, false);
 
     std::vector<double> r = orthonormalize(
         {columns.data(), data_.rows(), static_cast<std::int64_t>(m), data_.rows(), false});
-    std::vector<double> coefficients(m);
-    for (std::size_t k = m; k-- > 0;) {
-      double share = dot(&columns[k * n], residual, n);
-      for (std::size_t i = 0; i < n; ++i) residual[i] -= share * columns[k * n + i];
-      for (std::size_t j = k + 1; j < m; ++j) share -= r[j * m + k] * coefficients[j];
-      coefficients[k] = share / r[k * m + k];
-    }
-    const double likelihood = -(dot(residual, residual, n) + log_determinant +
+    std::vector<double> coefficients = project_out(std::span(columns).first(m * n), residual);
+    solve_upper(r, coefficients, false);
+    const double likelihood = -(dot(residual, residual) + log_determinant +
                                 static_cast<double>(n) * std::log(2 * std::numbers::pi)) /
                               2;
     if (!std::isfinite(likelihood))

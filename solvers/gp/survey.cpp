@@ -8,14 +8,14 @@
 #include <set>
 
 #include "sheaf/kernels/dense/detail/lapack.hpp"
+#include "sheaf/solvers/gp/detail/least_squares.hpp"
 
 namespace sheaf::detail {
 namespace {
 
 /// Takes from centred values their trend along a standardised input.
 void remove_trend(std::vector<double>& values, std::span<const double> input) {
-  const double slope = std::inner_product(input.begin(), input.end(), values.begin(), 0.0) /
-                       static_cast<double>(input.size());
+  const double slope = dot(input, values) / static_cast<double>(input.size());
   for (std::size_t i = 0; i < input.size(); ++i) values[i] -= slope * input[i];
 }
 
@@ -182,12 +182,9 @@ double white_noise_likelihood(const ScaledData& data, const MeanBasis& basis) {
     std::vector<double> columns = basis.columns(data.inputs, 1);
     static_cast<void>(
         orthonormalize({columns.data(), rows, std::ssize(columns) / rows, rows, false}));
-    for (auto column = columns.begin(); column != columns.end(); column += rows) {
-      const double share = std::inner_product(rest.begin(), rest.end(), column, 0.0);
-      for (std::int64_t i = 0; i < rows; ++i) rest[i] -= share * column[i];
-    }
+    project_out(columns, rest);
   }
-  const double squares = std::inner_product(rest.begin(), rest.end(), rest.begin(), 0.0);
+  const double squares = dot(rest, rest);
   if (squares < 1e-20) return -HUGE_VAL;
   const double spread = data.target_moments.spread;
   const auto n = static_cast<double>(rows);

@@ -9,29 +9,12 @@
 #include "sheaf/kernels/dense/detail/lapack.hpp"
 #include "sheaf/solvers/gp/detail/chain.hpp"
 #include "sheaf/solvers/gp/detail/jitter.hpp"
+#include "sheaf/solvers/gp/detail/least_squares.hpp"
 #include "sheaf/solvers/gp/detail/posterior.hpp"
 #include "sheaf/solvers/gp/detail/repeats.hpp"
 
 namespace sheaf::detail {
 namespace {
-
-/// Solves R x = b in place, or R' x = b, for an upper triangle that is stored by columns.
-void solve_upper(const std::vector<double>& r, std::span<double> b, bool transposed) {
-  const std::size_t m = b.size();
-  for (std::size_t step = 0; step < m; ++step) {
-    const std::size_t k = transposed ? step : m - 1 - step;
-    if (transposed) {
-      for (std::size_t j = 0; j < k; ++j) b[k] -= r[k * m + j] * b[j];
-    } else {
-      for (std::size_t j = k + 1; j < m; ++j) b[k] -= r[j * m + k] * b[j];
-    }
-    b[k] /= r[k * m + k];
-  }
-}
-
-double dot(std::span<const double> a, const double* b) {
-  return std::inner_product(a.begin(), a.end(), b, 0.0);
-}
 
 class VecchiaPosterior final : public GpPosterior {
  public:
@@ -46,11 +29,7 @@ class VecchiaPosterior final : public GpPosterior {
     r_ = orthonormalize({columns_.data(), n, static_cast<std::int64_t>(m_), n, false});
     const std::span<double> rest = std::span(columns_).last(n);
     std::ranges::copy(data_.target, rest.begin());
-    for (std::size_t k = 0; k < m_; ++k) {
-      const double* column = &columns_[k * n];
-      const double share = ordinary_.emplace_back(dot(rest, column));
-      for (std::int64_t i = 0; i < n; ++i) rest[i] -= share * column[i];
-    }
+    ordinary_ = project_out(std::span(columns_).first(m_ * n), rest);
     const GpApproximation& asked = parameters_.model().approximation;
     engine_ = make_pooling_engine(
         setting.space,
@@ -89,10 +68,10 @@ class VecchiaPosterior final : public GpPosterior {
     LeftOut found{std::vector<double>(n), std::vector<double>(n)};
 #pragma omp parallel for if (n > 65536)
     for (std::int64_t i = 0; i < n; ++i) {
-      double* row = &all[i * (m_ + 2)];
+      const std::span<double> row = std::span(all).subspan(i * (m_ + 2));
       found.alpha[i] = dot(residual_, row);
-      solve_upper(root_, {row, m_}, true);
-      found.precision[i] = precision_left(row[m_ + 1], dot({row, m_}, row));
+      solve_upper(root_, row.first(m_), true);
+      found.precision[i] = precision_left(row[m_ + 1], dot(row.first(m_), row));
     }
     return found;
   }
@@ -104,14 +83,14 @@ class VecchiaPosterior final : public GpPosterior {
                    std::vector<double>(count * m_)};
 #pragma omp parallel for if (count > 65536)
     for (std::size_t i = 0; i < count; ++i) {
-      const double* kriged = &all[i * (m_ + 2)];
+      const std::span<const double> kriged = std::span(all).subspan(i * (m_ + 2));
       const std::span<double> h = std::span(result.unexplained).subspan(i * m_, m_);
       for (std::size_t k = 0; k < m_; ++k) h[k] = basis_.at(points, i, k);
-      result.mean[i] = dot(h, fit_->coefficients.data()) + dot(residual_, kriged);
+      result.mean[i] = dot(h, fit_->coefficients) + dot(residual_, kriged);
       solve_upper(r_, h, true);
       for (std::size_t k = 0; k < m_; ++k) h[k] -= kriged[k];
       solve_upper(root_, h, true);
-      result.variance[i] = kriged[m_ + 1] + dot(h, h.data());
+      result.variance[i] = kriged[m_ + 1] + dot(h, h);
     }
     return result;
   }
@@ -177,8 +156,8 @@ class VecchiaPosterior final : public GpPosterior {
     for (std::size_t a = 0; a <= m_; products += ++a) {
       row.assign(products, products + a);
       for (std::size_t k = 0; k < a; ++k)
-        row[k] = (row[k] - dot(std::span(row).first(k), &root_[k * m_])) / root_[k * m_ + k];
-      left = products[a] - dot(row, row.data());
+        row[k] = (row[k] - dot({&root_[k * m_], k}, row)) / root_[k * m_ + k];
+      left = products[a] - dot(row, row);
       if (a == m_) break;
       if (left <= 1e-13 * products[a])
         throw GpNumericsError("the mean cannot be told from the kernel; give it fewer terms");
@@ -201,7 +180,7 @@ class VecchiaPosterior final : public GpPosterior {
       const double* own = &sums[layout.first_slope() + j * layout.slope_size()];
       found.log_gradient[j] = -own[0] / 2;
       for (std::size_t a = 0; a <= m_; ++a)
-        found.log_gradient[j] += residual_[a] * dot(residual_, own + 1 + a * (m_ + 1));
+        found.log_gradient[j] += residual_[a] * dot(residual_, {own + 1 + a * (m_ + 1), m_ + 1});
       for (std::size_t k = 0; k <= j; ++k)
         found.information[j * count + k] = found.information[k * count + j] = *information++;
     }

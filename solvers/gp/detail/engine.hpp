@@ -34,9 +34,8 @@ class GpEngine {
     std::vector<double> log_gradient;  ///< Of the likelihood, by the kernel's slots.
     double by_noise;                   ///< Its derivative by the noise variance itself.
     std::vector<double> precision;     ///< The diagonal of the inverse of K.
-    bool keeps_factor;                 ///< Otherwise L is gone until `factor` is called again.
   };
-  /// `alpha` is the inverse of K times the residual.
+  /// `alpha` is the inverse of K times the residual. L is then gone until `factor` is called again.
   virtual Slopes differentiate(std::span<const double> alpha, const Monitor& monitor) = 0;
 
   /// With v the solution of L v = k for each point's covariances k with the data:
@@ -60,13 +59,13 @@ class GpEngine {
                            std::uint64_t seed, const Monitor& monitor) = 0;
 };
 
-/// For an engine that has overwritten L by the inverse of K.
+/// `diagonal` is that of the inverse of K.
 inline GpEngine::Slopes slopes_from_inverse(std::vector<double> log_gradient,
                                             std::vector<double> diagonal,
                                             std::span<const double> alpha) {
   const double squares = std::inner_product(alpha.begin(), alpha.end(), alpha.begin(), 0.0);
   const double trace = std::accumulate(diagonal.begin(), diagonal.end(), 0.0);
-  return {std::move(log_gradient), (squares - trace) / 2, std::move(diagonal), false};
+  return {std::move(log_gradient), (squares - trace) / 2, std::move(diagonal)};
 }
 
 struct GpSizes {
