@@ -15,37 +15,29 @@ namespace {
 
 constexpr int most_steps = 1000;
 
-UnitVector cross(const UnitVector& a, const UnitVector& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-UnitVector combine(double s, const UnitVector& a, double t, const UnitVector& b) {
+Triple combine(double s, const Triple& a, double t, const Triple& b) {
   return {s * a[0] + t * b[0], s * a[1] + t * b[1], s * a[2] + t * b[2]};
 }
 
-UnitVector moved(const UnitVector& from, const UnitVector& step) {
-  const UnitVector to = combine(1, from, 1, step);
-  return combine(1 / std::sqrt(dot(to, to)), to, 0, to);
-}
+Triple moved(const Triple& from, const Triple& step) { return unit(plus(from, step)); }
 
 /// Mean shift about a place, along the principal axes of the density's curvature.
 struct Model {
-  std::array<UnitVector, 2> axes;
+  std::array<Triple, 2> axes;
   std::array<double, 2> shift;  ///< One step.
   std::array<double, 2> ratio;  ///< Of each step to the last; the first is the greater.
   double scale;
 
-  Model(const KdeKernel& kernel, const UnitVector& x, const Slope& slope) {
-    const UnitVector u =
-        moved({}, cross(x, std::abs(x[2]) < 0.9 ? UnitVector{0, 0, 1} : UnitVector{1, 0, 0}));
-    const UnitVector v = cross(x, u);
+  Model(const KdeKernel& kernel, const Triple& x, const Slope& slope) {
+    const Triple u = unit(cross(x, std::abs(x[2]) < 0.9 ? Triple{0, 0, 1} : Triple{1, 0, 0}));
+    const Triple v = cross(x, u);
     const auto& [xx, xy, xz, yy, yz, zz] = slope.spread;
-    const std::array<UnitVector, 3> rows{{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}}};
+    const std::array<Triple, 3> rows{{{xx, xy, xz}, {xy, yy, yz}, {xz, yz, zz}}};
     const bool fisher = kernel.type == KdeKernel::Type::von_mises_fisher;
     // Mean shift divides by the sum's part along x. Where that nears 0, a shorter step serves.
     const double along = slope.pull + (fisher ? dot(slope.shift, x) : 0);
     const double pull = std::max(along, slope.pull / 4);
-    const auto form = [&](const UnitVector& a, const UnitVector& b) {
+    const auto form = [&](const Triple& a, const Triple& b) {
       return dot(a, {dot(rows[0], b), dot(rows[1], b), dot(rows[2], b)}) / pull;
     };
     double uu = form(u, u);
@@ -74,7 +66,7 @@ struct Model {
   }
 
   /// The sum of 1, 2, 4 or more steps: as many as stay within `radius`, and at least one.
-  [[nodiscard]] UnitVector steps_within(double radius) const {
+  [[nodiscard]] Triple steps_within(double radius) const {
     if (std::hypot(shift[0], shift[1]) > radius)
       return combine(shift[0], axes[0], shift[1], axes[1]);
     std::array<double, 2> sum = shift;
@@ -90,9 +82,9 @@ struct Model {
 };
 
 struct Climber {
-  UnitVector next{};      ///< Where the slope is wanted.
-  UnitVector fallback{};  ///< One plain step from the last place that was higher.
-  UnitVector last_step{};
+  Triple next{};      ///< Where the slope is wanted.
+  Triple fallback{};  ///< One plain step from the last place that was higher.
+  Triple last_step{};
   double trust = 0.25;  ///< In units of the scale.
   double stride = 1;
   bool bold = false;  ///< The last step may have descended.
@@ -117,7 +109,7 @@ struct Climber {
       best.reached = model.ratio[0] < 1 + 1e-6;
       best.on_ridge = std::abs(1 - model.ratio[0]) < 1e-6 * (1 - model.ratio[1]);
       const double side = std::copysign(0.01, dot(model.axes[0], {0.48, 0.6, 0.64}));
-      next = moved(next, combine(side * model.scale, model.axes[0], 0, {}));
+      next = unit(plus(next, model.axes[0], side * model.scale));
       bold = false;
       return !best.reached;
     }
@@ -129,17 +121,16 @@ struct Climber {
     }
     // Where paths part, a small error of the model can lead to another mode.
     const double radius = trust * model.scale / (model.ratio[0] > 1 ? 3 : 1);
-    const UnitVector step = model.steps_within(radius);
+    const Triple step = model.steps_within(radius);
     // The model of Epanechnikov's density misses the samples that its edge passes, so it
     // underrates a long slope.
     if (kernel.type == KdeKernel::Type::epanechnikov && steps >= 8) {
-      stride = dot(step, last_step) > 0
-                   ? std::max(1.0, std::min(2 * stride, radius / std::sqrt(dot(step, step))))
-                   : 1;
+      stride =
+          dot(step, last_step) > 0 ? std::max(1.0, std::min(2 * stride, radius / length(step))) : 1;
     }
     last_step = step;
     fallback = moved(next, model.steps_within(0));
-    next = moved(next, combine(stride, step, 0, {}));
+    next = unit(plus(next, step, stride));
     trust = std::min(0.25, 1.5 * trust);
     bold = true;
     return true;
@@ -167,7 +158,7 @@ void merge_paths(const std::vector<Climber>& climbers, double side,
 }  // namespace
 
 std::vector<Summit> climb(const KdeEngine& engine, const KdeKernel& kernel,
-                          std::span<const UnitVector> starts, const Shortcuts& shortcuts,
+                          std::span<const Triple> starts, const Shortcuts& shortcuts,
                           const Monitor& monitor) {
   std::vector<Summit> summits(starts.size());
   std::vector<Climber> climbers(starts.size());

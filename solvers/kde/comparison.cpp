@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
@@ -29,11 +29,8 @@ void append(const KdeData& data, std::vector<std::vector<double>>& columns,
       for (std::size_t c = 0; c < columns.size(); ++c) columns[c].push_back(given[c][row]);
       continue;
     }
-    const double north = given[0][row] * detail::radians_per_degree;
-    const double east = given[1][row] * detail::radians_per_degree;
-    columns[0].push_back(std::cos(north) * std::cos(east));
-    columns[1].push_back(std::cos(north) * std::sin(east));
-    columns[2].push_back(std::sin(north));
+    const detail::Triple vector = detail::unit_vector(given[0][row], given[1][row]);
+    for (int c = 0; c < 3; ++c) columns[c].push_back(vector[c]);
   }
 }
 

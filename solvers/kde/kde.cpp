@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 #include "sheaf/solvers/kde/detail/rules.hpp"
@@ -138,9 +138,8 @@ std::array<double, 2> degrees_of(const KdeDirections& directions, std::int64_t r
   const double a = directions[0][row];
   const double b = directions[1][row];
   if (directions.size() == 2) return {a, b};
-  constexpr double scale = detail::degrees_per_radian;
-  const double east = scale * std::atan2(b, a);
-  return {scale * std::atan2(directions[2][row], std::hypot(a, b)), east < 0 ? east + 360 : east};
+  const auto [north, east] = detail::degrees_of_vector({a, b, directions[2][row]});
+  return {north, east < 0 ? east + 360 : east};
 }
 
 std::array<double, 2> degrees_of(const KdeOptions& options, std::int64_t place) {

@@ -1,38 +1,29 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf {
 namespace {
 
-using Direction = std::array<double, 4>;
+using detail::Triple;
 
 /// The fast kernel drops terms below exp(-52) of its height. Above this share of the height they
 /// change a density by less than 1e-11.
 const double trusted_share = std::exp(-26.0);
 
-Direction direction_of(const KdeDirections& points, std::int64_t row) {
-  const auto [latitude, longitude] = degrees_of(points, row);
-  const double north = latitude * detail::radians_per_degree;
-  const double east = longitude * detail::radians_per_degree;
-  return {std::cos(north) * std::cos(east), std::cos(north) * std::sin(east), std::sin(north), 0};
-}
-
 /// One term of the density.
 struct Sample {
-  Direction direction;
+  Triple direction;
   double kappa;
   double log_height;  ///< With its weight.
 };
 
 /// The logarithm of the sum of height exp(-kappa chord² / 2), taken about its largest term.
-double log_sum(const std::vector<Sample>& samples, const Direction& at) {
+double log_sum(const std::vector<Sample>& samples, const Triple& at) {
   const auto exponent = [&](const Sample& sample) {
-    double square = 0;
-    for (int d = 0; d < 3; ++d) square += std::pow(sample.direction[d] - at[d], 2);
-    return sample.log_height - sample.kappa * square / 2;
+    return sample.log_height - sample.kappa * detail::squared_distance(sample.direction, at) / 2;
   };
   double largest = -HUGE_VAL;
   for (const Sample& sample : samples) largest = std::max(largest, exponent(sample));
@@ -46,7 +37,7 @@ double log_sum(const std::vector<Sample>& samples, const Direction& at) {
 /// Those with weight, and for axial data their opposites.
 std::vector<Sample> samples_of(const detail::KdeEngine& engine, const KdeKernel& kernel,
                                const std::vector<double>& factors) {
-  const std::vector<Direction> rows = engine.directions();
+  const std::vector<std::array<double, 4>> rows = engine.directions();
   std::vector<Sample> samples;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto [x, y, z, weight] = rows[i];
@@ -55,7 +46,7 @@ std::vector<Sample> samples_of(const detail::KdeEngine& engine, const KdeKernel&
     const double log_height =
         std::log(detail::kernel_height({kernel.type, 0, kappa}) / (engine.axial ? 2 : 1)) +
         std::log(weight);
-    samples.push_back({rows[i], kappa, log_height});
+    samples.push_back({{x, y, z}, kappa, log_height});
     if (engine.axial) samples.push_back({{-x, -y, -z}, kappa, log_height});
   }
   return samples;
@@ -87,8 +78,10 @@ std::vector<double> SphericalKde::log_density(const KdeKernel& kernel, const Kde
     detail::report(monitor, "tails", static_cast<double>(first) / static_cast<double>(count));
     const std::int64_t end = std::min(count, first + batch);
 #pragma omp parallel for
-    for (std::int64_t k = first; k < end; ++k)
-      values[remote[k]] = log_sum(samples, direction_of(points, remote[k]));
+    for (std::int64_t k = first; k < end; ++k) {
+      const std::array<double, 2> place = degrees_of(points, remote[k]);
+      values[remote[k]] = log_sum(samples, detail::unit_vector(place[0], place[1]));
+    }
   }
   return values;
 }

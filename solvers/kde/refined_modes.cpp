@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/kde/detail/climb.hpp"
 
@@ -14,7 +14,7 @@ namespace sheaf {
 namespace {
 
 using detail::Summit;
-using detail::UnitVector;
+using detail::Triple;
 
 /// Pairs within the kernel's reach: a climb takes about 20 passes over them.
 constexpr double quick_pairs = 1.5e7;
@@ -24,7 +24,7 @@ constexpr double trivial_pairs = 2e5;
 
 /// Weighted places.
 struct Crowd {
-  std::vector<UnitVector> places;
+  std::vector<Triple> places;
   std::vector<double> weights;
 };
 
@@ -46,9 +46,9 @@ double pairs_in(const Crowd& crowd, const KdeKernel& kernel, bool axial) {
   const std::size_t probes = std::min<std::size_t>(size, 61);
   std::int64_t found = 0;
   for (std::size_t k = 0; k < probes; ++k) {
-    const UnitVector& a = crowd.places[k * size / probes];
-    const UnitVector opposite{-a[0], -a[1], -a[2]};
-    for (const UnitVector& b : crowd.places) {
+    const Triple& a = crowd.places[k * size / probes];
+    const Triple opposite{-a[0], -a[1], -a[2]};
+    for (const Triple& b : crowd.places) {
       found += detail::squared_distance(a, b) <= square ? 1 : 0;
       found += axial && detail::squared_distance(opposite, b) <= square ? 1 : 0;
     }
@@ -63,7 +63,7 @@ Crowd binned(const Crowd& crowd, double side, std::vector<std::int64_t>& labels)
   std::vector<std::int64_t> bin_of(crowd.places.size());
   Crowd bins;
   for (std::size_t i = 0; i < bin_of.size(); ++i) {
-    const UnitVector& p = crowd.places[i];
+    const Triple& p = crowd.places[i];
     const auto [cube, fresh] = cubes.try_emplace(detail::cube_of(p, side), cubes.size());
     const std::int64_t bin = bin_of[i] = cube->second;
     if (fresh) {
@@ -74,10 +74,7 @@ Crowd binned(const Crowd& crowd, double side, std::vector<std::int64_t>& labels)
     const double share = crowd.weights[i] / (bins.weights[bin] += crowd.weights[i]);
     for (int d = 0; d < 3; ++d) bins.places[bin][d] += share * (p[d] - bins.places[bin][d]);
   }
-  for (UnitVector& p : bins.places) {
-    const double length = std::sqrt(detail::dot(p, p));
-    for (double& coordinate : p) coordinate /= length;
-  }
+  for (Triple& p : bins.places) p = detail::unit(p);
   for (std::int64_t& label : labels) label = bin_of[label];
   return bins;
 }
@@ -118,18 +115,18 @@ std::vector<Summit> distinct(const std::vector<Summit>& summits, const KdeKernel
                              bool axial, std::vector<std::int64_t>& labels) {
   // The kinks of Epanechnikov's density make many maxima about one peak.
   const double share = kernel.type == KdeKernel::Type::epanechnikov ? 0.75 : 0.01;
-  constexpr UnitVector across{0.48, 0.6, 0.64};
+  constexpr Triple across{0.48, 0.6, 0.64};
   std::vector<Summit> kept;
   std::multimap<double, std::int64_t> along;
   std::vector<std::int64_t> merged(summits.size(), -1);
   for (const std::int64_t i : ranked(summits)) {
-    const UnitVector& p = summits[i].place;
+    const Triple& p = summits[i].place;
     const double position = axial ? std::abs(detail::dot(p, across)) : detail::dot(p, across);
     const double radius = share * summits[i].scale + 1e-14;
     double nearest = radius * radius;
     for (auto other = along.lower_bound(position - radius);
          other != along.end() && other->first <= position + radius; ++other) {
-      const UnitVector& q = kept[other->second].place;
+      const Triple& q = kept[other->second].place;
       double square = detail::squared_distance(p, q);
       if (axial) square = std::min(square, detail::squared_distance(p, {-q[0], -q[1], -q[2]}));
       if (square > nearest) continue;
@@ -145,16 +142,15 @@ std::vector<Summit> distinct(const std::vector<Summit>& summits, const KdeKernel
 }
 
 KdeMode mode_at(const Summit& summit, const KdeKernel& kernel, const detail::KdeEngine& engine) {
-  UnitVector p = summit.place;
+  Triple p = summit.place;
   // What only rounding takes off an axis is on it, and does not decide a side or a longitude.
   for (double& coordinate : p) {
     if (std::abs(coordinate) < 1e-10 * summit.scale) coordinate = 0;
   }
   if (engine.axial && (p[2] != 0 ? p[2] : p[1] != 0 ? p[1] : p[0]) < 0)
     p = {0 - p[0], 0 - p[1], 0 - p[2]};
-  const double east = detail::degrees_per_radian * std::atan2(p[1], p[0]);
-  return {detail::degrees_per_radian * std::atan2(p[2], std::hypot(p[0], p[1])),
-          engine.longitudes_from_zero && east < 0 ? east + 360 : east,
+  const auto [north, east] = detail::degrees_of_vector(p);
+  return {north, engine.longitudes_from_zero && east < 0 ? east + 360 : east,
           summit.value * detail::kernel_height(kernel) / (engine.axial ? 2 : 1)};
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sheaf/kernels/sphere/detail/angles.hpp"
+#include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -84,9 +84,8 @@ std::vector<Cap> caps_of(const KdeEngine& engine, const KdeKernel& kernel,
             : 2 * degrees_per_radian * std::asin(std::min(3.05 / std::sqrt(own.kappa), 1.0));
     for (int side = 0; weight > 0 && side < (engine.axial ? 2 : 1); ++side) {
       const double sign = side == 0 ? 1 : -1;
-      caps.emplace_back(degrees_per_radian * std::atan2(sign * z, std::sqrt(x * x + y * y)),
-                        degrees_per_radian * std::atan2(sign * y, sign * x), reach + 2 * deviation,
-                        deviation);
+      const auto [north, east] = degrees_of_vector({sign * x, sign * y, sign * z});
+      caps.emplace_back(north, east, reach + 2 * deviation, deviation);
     }
   }
   return caps;

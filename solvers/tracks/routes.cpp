@@ -3,6 +3,7 @@
 #include <numbers>
 #include <random>
 
+#include "sheaf/kernels/host/detail/triples.hpp"
 #include "sheaf/kernels/sphere/detail/angles.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/tracks/tracks.hpp"
@@ -13,9 +14,8 @@ namespace {
 constexpr double pi = std::numbers::pi;
 constexpr double degrees = detail::degrees_per_radian;
 
-using Triple = std::array<double, 3>;
-
-double dot(const Triple& a, const Triple& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+using detail::dot;
+using detail::Triple;
 
 /// A place on the unit sphere, and a heading there.
 struct Walker {
@@ -23,9 +23,7 @@ struct Walker {
   Triple heading;
 
   void turn(double cosine, double sine) {
-    const Triple left{place[1] * heading[2] - place[2] * heading[1],
-                      place[2] * heading[0] - place[0] * heading[2],
-                      place[0] * heading[1] - place[1] * heading[0]};
+    const Triple left = detail::cross(place, heading);
     for (int d = 0; d < 3; ++d) heading[d] = cosine * heading[d] + sine * left[d];
   }
 

@@ -4,23 +4,13 @@
 
 #include <cmath>
 
+#include "sheaf/kernels/host/detail/triples.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
 
 namespace sheaf::detail {
 
-using UnitVector = std::array<double, 3>;
-
-inline double dot(const UnitVector& a, const UnitVector& b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-inline double squared_distance(const UnitVector& a, const UnitVector& b) {
-  const UnitVector d{a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-  return dot(d, d);
-}
-
 struct Summit {
-  UnitVector place{};
+  Triple place{};
   double value = 0;  ///< As a Slope has it; 0 if there was nothing to climb.
   double scale = 0;  ///< In radians, about the deviation of the kernels there.
   bool reached = false;
@@ -35,14 +25,14 @@ struct Shortcuts {
 };
 
 /// Off centre, so that no face lies along the equator or a meridian, where data gather.
-inline std::array<std::int64_t, 3> cube_of(const UnitVector& p, double side) {
+inline std::array<std::int64_t, 3> cube_of(const Triple& p, double side) {
   const auto cell = [&](int d) { return std::llround(p[d] / side + 0.123); };
   return {cell(0), cell(1), cell(2)};
 }
 
 /// Where mean shift leads from each start.
 std::vector<Summit> climb(const KdeEngine& engine, const KdeKernel& kernel,
-                          std::span<const UnitVector> starts, const Shortcuts& shortcuts,
+                          std::span<const Triple> starts, const Shortcuts& shortcuts,
                           const Monitor& monitor);
 
 }  // namespace sheaf::detail
