@@ -4,6 +4,7 @@
 
 #include "sheaf/kernels/sphere/detail/angles.hpp"
 #include "sheaf/solvers/kde/detail/engine.hpp"
+#include "sheaf/solvers/kde/detail/ties.hpp"
 
 namespace sheaf::detail {
 namespace {
@@ -39,13 +40,7 @@ class Landscape {
         }
       }
     }
-    std::ranges::sort(found, std::greater(), [&](std::int64_t cell) { return density_[cell]; });
-    for (auto first = found.begin(); first != found.end();) {
-      const double threshold = density_[*first] * (1 - density_tie);
-      const auto end = std::find_if(first, found.end(),
-                                    [&](std::int64_t cell) { return density_[cell] < threshold; });
-      std::sort(std::exchange(first, end), end);
-    }
+    sort_highest_first(found, density_tie, [&](std::int64_t cell) { return density_[cell]; });
     return found;
   }
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <utility>
 
 #include "sheaf/kernels/sphere/detail/unit_vectors.hpp"
 #include "sheaf/solvers/detail/memory.hpp"
 #include "sheaf/solvers/kde/detail/climb.hpp"
+#include "sheaf/solvers/kde/detail/ties.hpp"
 
 namespace sheaf {
 namespace {
@@ -94,18 +94,12 @@ detail::Shortcuts safe_shortcuts(const Crowd& crowd, const KdeKernel& kernel) {
   return {std::min(3.0, std::sqrt(2 * exponent / kernel.kappa)), 0.05};
 }
 
-/// Highest first. Equals go in their own order, so that rounding decides nothing.
+/// Highest first, without those that had nothing to climb.
 std::vector<std::int64_t> ranked(const std::vector<Summit>& summits) {
   std::vector<std::int64_t> order(summits.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order, [&](std::int64_t i) { return summits[i].value == 0; });
-  std::ranges::sort(order, std::greater(), [&](std::int64_t i) { return summits[i].value; });
-  for (auto first = order.begin(); first != order.end();) {
-    const double threshold = summits[*first].value * (1 - 1e-10);
-    const auto end = std::find_if(first, order.end(),
-                                  [&](std::int64_t i) { return summits[i].value < threshold; });
-    std::sort(std::exchange(first, end), end);
-  }
+  detail::sort_highest_first(order, 1e-10, [&](std::int64_t i) { return summits[i].value; });
   return order;
 }
 
