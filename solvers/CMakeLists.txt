@@ -75,6 +75,7 @@ add_library(
   kde/modes.cpp
   kde/moments.cpp
   kde/orientations.cpp
+  kde/plan.cpp
   kde/refined_modes.cpp
   kde/regions.cpp
   kde/replicates.cpp

@@ -147,6 +147,8 @@ KdeState run_replicates(const KdeOptions& options, std::int64_t replicates, cons
 void require_estimate_memory(Space space, std::int64_t rows, const KdeOptions& options);
 /// Throws std::invalid_argument.
 void check_kernel(const KdeKernel& kernel);
+/// The same, and std::length_error for more rows or places than the limit.
+void check_options(std::int64_t rows, const KdeOptions& options);
 /// The kernel's height at its centre, if its integral is 1.
 double kernel_height(const KdeKernel& kernel);
 
