@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "sheaf/formats/kde_files.hpp"
 #include "sheaf/formats/netcdf.hpp"
 #include "sheaf/formats/table.hpp"
 #include "support/program.hpp"
@@ -92,6 +93,22 @@ TEST_F(KdeDriver, ComparesTwoSamplesWithOneWidth) {
               1e-9);
   EXPECT_FALSE(one.contains("significance"));
   EXPECT_EQ(numbers("difference.csv", "longitude")[143], -2.5);
+}
+
+TEST(KdeTables, PointsNeedNoGrid) {
+  const std::vector<double> angles{10, 20};
+  const KdeOptions options{{}, {0, 0}, {angles, angles}};
+  std::vector<std::string> cells;
+  const auto keep_last_row = [&](const std::vector<formats::OutputColumn>& columns) {
+    cells.clear();
+    for (const auto& column : columns)
+      cells.push_back(fmt::format("{}={}", column.name, column.numbers.back()));
+  };
+  formats::show_density_table(options, {{1, 2}}, keep_last_row);
+  EXPECT_THAT(cells, testing::ElementsAre("latitude=20", "longitude=20", "density=2"));
+  formats::show_difference_table(options, {{1, 5}, {1, 2}, 1, {1, 0.25}, {1, 0.5}}, keep_last_row);
+  EXPECT_THAT(cells, testing::ElementsAre("latitude=20", "longitude=20", "difference=3", "first=5",
+                                          "second=2", "p_cell=0.25", "p_global=0.5"));
 }
 
 TEST_F(KdeDriver, EveryWayOfWritingTheSameThingAgrees) {

@@ -1,4 +1,4 @@
-// Refined modes, labelled rows, regions and differences.
+// Refined modes, labelled rows and regions.
 
 #include <algorithm>
 
@@ -86,31 +86,6 @@ void show_rows_table(const KdeInput& data, const OutputColumn& values, const Tab
   }
   std::vector<OutputColumn> columns = rows.columns();
   columns.push_back(values);
-  sink(columns);
-}
-
-void show_difference_table(const KdeOptions& options, const KdeDifference& difference,
-                           const TableSink& sink) {
-  const bool on_grid = options.points.empty();
-  const std::int64_t places = on_grid ? options.grid.cells() : std::ssize(options.points[0]);
-  for (const auto* values :
-       {&difference.first, &difference.second, &difference.p_cell, &difference.p_global}) {
-    if (std::ssize(*values) != places)
-      throw std::invalid_argument("the result is not that of these options' grid or points");
-  }
-  Rows rows({"row", "column", "latitude", "longitude", "difference"});
-  for (std::int64_t place = 0; place < places; ++place) {
-    const auto [row, column] = std::div(place, std::int64_t{options.grid.longitudes});
-    rows.add(static_cast<double>(row), static_cast<double>(column),
-             degrees_of(options, difference, place),
-             difference.first[place] - difference.second[place]);
-  }
-  std::vector<OutputColumn> columns = rows.columns();
-  if (!on_grid) columns.erase(columns.begin(), columns.begin() + 2);
-  columns.insert(columns.end(), {{"first", difference.first},
-                                 {"second", difference.second},
-                                 {"p_cell", difference.p_cell},
-                                 {"p_global", difference.p_global}});
   sink(columns);
 }
 

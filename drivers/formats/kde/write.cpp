@@ -1,3 +1,5 @@
+// Values at the cells of a grid, or at points.
+
 #include <algorithm>
 
 #include "sheaf/formats/kde_files.hpp"
@@ -5,10 +7,43 @@
 namespace sheaf::formats {
 namespace {
 
+constexpr auto other_places = "the result is not that of these options' grid or points";
+
+std::int64_t places_of(const KdeOptions& options) {
+  return options.points.empty() ? options.grid.cells() : std::ssize(options.points[0]);
+}
+
+/// The columns that say where each place is. Only a grid's cells have a row and a column.
+class Whereabouts {
+ public:
+  Whereabouts(const KdeOptions& options, std::int64_t count)
+      : width_(options.points.empty() ? options.grid.longitudes : 0) {
+    for (int c = width_ > 0 ? 0 : 2; c < 4; ++c) values_[c].reserve(count);
+  }
+
+  void add(std::int64_t place, const std::array<double, 2>& degrees) {
+    if (width_ > 0) {
+      const auto [row, column] = std::div(place, width_);
+      values_[0].push_back(static_cast<double>(row));
+      values_[1].push_back(static_cast<double>(column));
+    }
+    values_[2].push_back(degrees[0]);
+    values_[3].push_back(degrees[1]);
+  }
+
+  [[nodiscard]] std::vector<OutputColumn> columns() const {
+    std::vector<OutputColumn> all{{"latitude", values_[2]}, {"longitude", values_[3]}};
+    if (width_ > 0) all.insert(all.begin(), {{"row", values_[0]}, {"column", values_[1]}});
+    return all;
+  }
+
+ private:
+  std::int64_t width_;
+  std::array<std::vector<double>, 4> values_;
+};
+
 std::vector<GridField> fields_of(const KdeOptions& options, const KdeResult& result) {
-  const std::int64_t places = options.points.empty()
-                                  ? std::int64_t{options.grid.latitudes} * options.grid.longitudes
-                                  : std::ssize(options.points[0]);
+  const std::int64_t places = places_of(options);
   const auto whole = [&](const auto& values) { return std::ssize(values) == places; };
   const auto is_place = [&](std::int64_t place) { return place >= 0 && place < places; };
   std::vector<GridField> fields{
@@ -22,36 +57,26 @@ std::vector<GridField> fields_of(const KdeOptions& options, const KdeResult& res
   if (!whole(result.density) || !std::ranges::all_of(fields, whole, &GridField::values) ||
       options.points.size() == 1 || !std::ranges::all_of(options.points, whole) ||
       !std::ranges::all_of(result.modes, is_place))
-    throw std::invalid_argument("the result is not that of these options' grid or points");
+    throw std::invalid_argument(other_places);
   return fields;
 }
 
 /// A row for each of `chosen`, or for every place if that is null.
 void show_places(const KdeOptions& options, const KdeResult& result,
                  const std::vector<std::int64_t>* chosen, const TableSink& sink) {
-  const bool on_grid = options.points.empty();
   const std::int64_t count = chosen == nullptr ? std::ssize(result.density) : std::ssize(*chosen);
   const std::vector<GridField> fields = fields_of(options, result);
-  std::vector<std::vector<double>> own(4 + fields.size());
-  for (int c = on_grid ? 0 : 2; c < 4; ++c) own[c].reserve(count);
+  Whereabouts where(options, count);
+  std::vector<std::vector<double>> picked(fields.size());
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t place = chosen == nullptr ? i : (*chosen)[i];
-    const auto [row, column] = std::div(place, std::int64_t{options.grid.longitudes});
-    const auto [latitude, longitude] = degrees_of(options, place);
-    if (on_grid) {
-      own[0].push_back(static_cast<double>(row));
-      own[1].push_back(static_cast<double>(column));
-    }
-    own[2].push_back(latitude);
-    own[3].push_back(longitude);
+    where.add(place, degrees_of(options, place));
     for (std::size_t f = 0; f < fields.size() && chosen != nullptr; ++f)
-      own[4 + f].push_back(fields[f].values[place]);
+      picked[f].push_back(fields[f].values[place]);
   }
-  std::vector<OutputColumn> columns{{"latitude", own[2]}, {"longitude", own[3]}};
-  if (on_grid) columns.insert(columns.begin(), {{"row", own[0]}, {"column", own[1]}});
-  for (std::size_t f = 0; f < fields.size(); ++f) {
-    columns.push_back({fields[f].name, chosen == nullptr ? fields[f].values : own[4 + f]});
-  }
+  std::vector<OutputColumn> columns = where.columns();
+  for (std::size_t f = 0; f < fields.size(); ++f)
+    columns.push_back({fields[f].name, chosen == nullptr ? fields[f].values : picked[f]});
   sink(columns);
 }
 
@@ -63,6 +88,28 @@ void show_density_table(const KdeOptions& options, const KdeResult& result, cons
 
 void show_modes_table(const KdeOptions& options, const KdeResult& result, const TableSink& sink) {
   show_places(options, result, &result.modes, sink);
+}
+
+void show_difference_table(const KdeOptions& options, const KdeDifference& difference,
+                           const TableSink& sink) {
+  const std::int64_t places = places_of(options);
+  for (const auto* values :
+       {&difference.first, &difference.second, &difference.p_cell, &difference.p_global}) {
+    if (std::ssize(*values) != places) throw std::invalid_argument(other_places);
+  }
+  Whereabouts where(options, places);
+  std::vector<double> excess(places);
+  for (std::int64_t place = 0; place < places; ++place) {
+    where.add(place, degrees_of(options, difference, place));
+    excess[place] = difference.first[place] - difference.second[place];
+  }
+  std::vector<OutputColumn> columns = where.columns();
+  columns.insert(columns.end(), {{"difference", excess},
+                                 {"first", difference.first},
+                                 {"second", difference.second},
+                                 {"p_cell", difference.p_cell},
+                                 {"p_global", difference.p_global}});
+  sink(columns);
 }
 
 void write_density_table(const std::filesystem::path& path, const KdeOptions& options,
