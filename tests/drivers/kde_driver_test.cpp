@@ -82,6 +82,11 @@ TEST_F(KdeDriver, PlanesAndLinesAreAxesOnAStereonet) {
   }
 }
 
+TEST_F(KdeDriver, APoleHasAPlungeEvenWithoutRefinedModes) {
+  run("data: {values: {s: [30, 210, 300], dip: [86, 88, 20]}, strike: s}\nrefine_modes: off");
+  EXPECT_THAT(read_file(folder / "out/report.html"), HasSubstr("is highest at plunge"));
+}
+
 TEST_F(KdeDriver, ComparesTwoSamplesWithOneWidth) {
   folder.write("e.csv", "latitude,longitude\n14,-21\n9,-25\n-40,90\n");
   const std::string rest = "\nkernel: {kappa: cross_validation}\nsignificance: {replicates: 50}";

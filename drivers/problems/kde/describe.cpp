@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "problems/kde/kde.hpp"
@@ -115,8 +117,8 @@ void list_modes(Results& results, bool oriented) {
 }  // namespace
 
 void describe(const Results& input, Results& results, bool failed) {
-  const bool oriented = input.has("data/dip") || input.has("data/plunge") ||
-                        results.has("refined_modes/0/dip") || results.has("refined_modes/0/plunge");
+  const bool oriented =
+      std::ranges::any_of(angles, [&](const std::string& key) { return input.has("data/" + key); });
   if (!failed) {
     results.page.add_answer(results.has("comparison") ? comparison_answer(results, oriented)
                                                       : peak_answer(input, results, oriented));
