@@ -208,6 +208,7 @@ TEST_F(KdeDriver, BadInputExitsTwoWithItsPlaceAndCause) {
       {"data: {file: bad.csv, strike: b, dip: a}",
        "bad.csv:4: the dip 120 is not from 0 to 90; are the two columns swapped?"},
       {"data: {file: bad.csv, latitude: a, dip: b}", "give latitude or dip, but not both"},
+      {"data: {file: bad.csv, latitude: a, xyz: [a, b, c]}", "give latitude or xyz, but not both"},
       {data + "regions: [0.5, 95]", "a share below 1"},
       {data + "grid: {bounds: {south: 9, north: 1, west: 0, east: 9}}",
        "in.yaml:3: grid.bounds: south, 9, must be below north, 1"},

@@ -18,7 +18,6 @@ namespace {
 
 constexpr double radians = std::numbers::pi / 180;
 
-/// The public data sets, against NumPy's values.
 class KdeReference : public ProblemRuns, public OnEachSpace {
  protected:
   KdeReference() : ProblemRuns("spherical_kde") {}

@@ -36,8 +36,7 @@ KdeDemands demands_of(const Value& input, const Inputs& inputs, const KdeOptions
   const double where = on_grid ? 4.0 * options.grid.cells() : 2.0 * points.rows();
   return {!data.weights.empty(),
           options.significance || (!rule.empty() && rule != "cross_validation"),
-          rule == "cross_validation" ||
-              (rule.empty() && kernel.has("score") && kernel["score"].boolean()),
+          rule == "cross_validation" || (kernel.has("score") && kernel["score"].boolean()),
           data.bytes() + compared.bytes() + points.bytes(),
           sizeof(double) * where,
           kde::mode_search(input),

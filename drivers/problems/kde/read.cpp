@@ -27,7 +27,6 @@ KdeInput read_table(run::Job& job, const Value& section, const std::string& drop
   formats::ColumnNames names = column_names(section, {"latitude", "longitude", "trend", "plunge",
                                                       "strike", "dip_direction", "dip", "weight"});
   if (section.has("xyz")) {
-    section.refuse({"latitude", "longitude"}, "give latitude and longitude, or xyz, but not both");
     const std::vector<std::string> xyz = section["xyz"].texts();
     names.insert({{"x", xyz[0]}, {"y", xyz[1]}, {"z", xyz[2]}});
   }
