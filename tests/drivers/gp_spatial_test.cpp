@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "sheaf/formats/gp_file.hpp"
 #include "sheaf/formats/netcdf.hpp"
 #include "sheaf/formats/table.hpp"
 #include "support/program.hpp"
@@ -204,6 +205,16 @@ TEST_F(GpSpatial, KeptColumnsComeWithARowForEachRow) {
            "test={file: d.csv, keep: id, rows: {to: 2}}"});
   EXPECT_THAT(texts("name"), ElementsAre("'=A1", "d"));
   EXPECT_THAT(texts("id", "test_predictions"), ElementsAre("000", "000"));
+}
+
+TEST(GpTables, ResultsThatAreTextsSkipTheRowsThatWereSetAside) {
+  const std::vector<std::string> verdicts{"low", "high"};
+  formats::ResultTable table;
+  formats::show_gp_table({{{{1, 2}}}}, {{}, {1}, {{7}}}, {{"verdict", {}, verdicts}},
+                         [&](const auto& columns) { table = formats::copy_table(columns); });
+  EXPECT_THAT(std::get<std::vector<double>>(table.at(0).values), ElementsAre(1, 7, 2));
+  EXPECT_THAT(std::get<std::vector<std::string>>(table.at(1).values),
+              ElementsAre("low", "", "high"));
 }
 
 TEST_F(GpSpatial, AFoldIsPredictedAsATestOfItsRowsWouldBe) {

@@ -10,6 +10,7 @@
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
 #include "sheaf/formats/detail/packed_numbers.hpp"
+#include "sheaf/formats/gp/detail/gp_inputs.hpp"
 #include "sheaf/solvers/gp/detail/kernel_names.hpp"
 
 namespace sheaf::formats {
@@ -218,8 +219,7 @@ std::string text_of(const GpFile& file, bool deflate) {
       chunks.push_back(std::move(chunk));
   };
   for (std::size_t d = 0; d < data.inputs.size(); ++d) {
-    const std::string name =
-        d < data.input_names.size() ? data.input_names[d] : std::to_string(d + 1);
+    const std::string name = detail::input_name(data, d);
     json["inputs"].push_back(
         {{"name", name}, {"column", d < file.input_columns.size() ? file.input_columns[d] : name}});
     Json& input = json["inputs"].back();

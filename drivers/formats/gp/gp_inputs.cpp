@@ -162,6 +162,10 @@ std::vector<double> code_labels(const TableColumn& column, std::vector<std::stri
   return all;
 }
 
+std::string input_name(const GpData& data, std::size_t input) {
+  return input < data.input_names.size() ? data.input_names[input] : std::to_string(input + 1);
+}
+
 std::vector<std::string> input_texts(const GpFile& file, std::size_t input,
                                      std::span<const double> values) {
   if (kind_of(file.data, input) == GpInputKind::date) return date_texts(values);
@@ -213,8 +217,7 @@ std::string input_text(const GpFile& file, std::size_t input, double value) {
 
 std::string mean_term_name(const GpFile& file, const GpMeanTerm& term) {
   if (term.input < 0) return "constant";
-  const std::vector<std::string>& names = file.data.input_names;
-  const std::string name = names.empty() ? std::to_string(term.input + 1) : names.at(term.input);
+  const std::string name = detail::input_name(file.data, term.input);
   return term.category < 0 ? name : name + "=" + input_text(file, term.input, term.category);
 }
 

@@ -15,10 +15,6 @@
 namespace sheaf::formats {
 namespace {
 
-std::string name_of(const GpData& data, std::size_t input) {
-  return input < data.input_names.size() ? data.input_names[input] : std::to_string(input + 1);
-}
-
 /// As a text, a negative number would be guarded like a formula. Nothing unless there is one, and
 /// all the texts are numbers that keep their digits.
 std::vector<double> signed_numbers(const std::vector<std::string>& texts) {
@@ -40,17 +36,11 @@ class Columns {
 
   /// With the rows that were set aside put back; they hold `fill`, or else NaN.
   std::span<const double> whole(std::span<const double> values, std::span<const double> fill = {}) {
-    if (set_aside_.empty()) return values;
-    std::vector<double>& all = numbers_.emplace_back(values.size() + set_aside_.size(), NAN);
-    std::size_t passed = 0;
-    for (std::int64_t row = 0; row < std::ssize(all); ++row) {
-      if (passed == set_aside_.size() || set_aside_[passed] != row) {
-        all[row] = values[row - passed];
-      } else if (++passed <= fill.size()) {
-        all[row] = fill[passed - 1];
-      }
-    }
-    return all;
+    return put_back<double>(values, fill, NAN, numbers_);
+  }
+  OutputColumn whole(const OutputColumn& column) {
+    return {column.name, whole(column.numbers),
+            put_back<std::string>(column.texts, {}, "", texts_)};
   }
 
   void add(const std::string& name, std::vector<std::string> texts) {
@@ -64,6 +54,22 @@ class Columns {
   std::vector<OutputColumn> shown;
 
  private:
+  template <class T>
+  std::span<const T> put_back(std::span<const T> values, std::span<const T> fill, const T& blank,
+                              std::deque<std::vector<T>>& store) const {
+    if (set_aside_.empty() || values.empty()) return values;
+    std::vector<T>& all = store.emplace_back(values.size() + set_aside_.size(), blank);
+    std::size_t passed = 0;
+    for (std::int64_t row = 0; row < std::ssize(all); ++row) {
+      if (passed == set_aside_.size() || set_aside_[passed] != row) {
+        all[row] = values[row - passed];
+      } else if (++passed <= fill.size()) {
+        all[row] = fill[passed - 1];
+      }
+    }
+    return all;
+  }
+
   std::span<const std::int64_t> set_aside_;
   std::deque<std::vector<double>> numbers_;
   std::deque<std::vector<std::string>> texts_;
@@ -83,7 +89,7 @@ std::string variable_name(std::string name, std::set<std::string>& taken) {
 
 detail::BoxVariable axis_of(const GpFile& points, std::size_t input, std::span<const double> values,
                             std::set<std::string>& taken) {
-  const std::string name = name_of(points.data, input);
+  const std::string name = detail::input_name(points.data, input);
   detail::BoxVariable axis{variable_name(name, taken), values, {{"long_name", name}}};
   const auto describe = [&](const char* standard, const char* units, const char* letter) {
     axis.attributes.insert(axis.attributes.end(),
@@ -121,9 +127,9 @@ void show_gp_table(const GpFile& points, const GpCarried& carried,
         carried.set_aside.empty() ? data.inputs[d]
                                   : columns.whole(data.inputs[d], carried.set_aside_inputs.at(d));
     if (std::vector<std::string> texts = detail::input_texts(points, d, values); !texts.empty()) {
-      columns.add(name_of(data, d), std::move(texts));
+      columns.add(detail::input_name(data, d), std::move(texts));
     } else {
-      columns.shown.push_back({name_of(data, d), values});
+      columns.shown.push_back({detail::input_name(data, d), values});
     }
   }
   std::set<std::string> taken;
@@ -133,8 +139,7 @@ void show_gp_table(const GpFile& points, const GpCarried& carried,
     while (!taken.insert(name).second)
       name.insert(0, c < carried.columns.size() ? "kept_" : "input_");
   }
-  for (const OutputColumn& result : results)
-    columns.shown.push_back({result.name, columns.whole(result.numbers), result.texts});
+  for (const OutputColumn& result : results) columns.shown.push_back(columns.whole(result));
   sink(columns.shown);
 }
 

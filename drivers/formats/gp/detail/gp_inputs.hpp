@@ -35,6 +35,9 @@ class DateColumns {
 /// that is a known number in another spelling, as 1.0 is for 1, is not new.
 std::vector<double> code_labels(const TableColumn& column, std::vector<std::string>& labels);
 
+/// Its number from 1, if it has no name.
+std::string input_name(const GpData& data, std::size_t input);
+
 /// The dates or labels of an input, with no text for NaN; nothing for an input of numbers.
 std::vector<std::string> input_texts(const GpFile& file, std::size_t input,
                                      std::span<const double> values);
