@@ -360,7 +360,13 @@ void count_cases(const ScanData& data, ScanStudy& study) {
                  "the table of locations and intervals");
   const Timeline timeline = timeline_of(data, study);
   if (study.sets() == 1) return SetCounter(data, study, timeline, study).count();
-  for (int k = 0; k < study.sets(); ++k) count_one_of_several(data, study, timeline, k);
+  bool rounded = true;
+  for (int k = 0; k < study.sets(); ++k) {
+    count_one_of_several(data, study, timeline, k);
+    rounded = rounded && !study.set(k).rounded_tails.values.empty();
+  }
+  // A tie is broken on the rounded sums of all the sets, or of none.
+  for (int k = 0; k < study.sets() && !rounded; ++k) study.set(k).rounded_tails = {};
 }
 
 }  // namespace sheaf::detail
