@@ -49,22 +49,49 @@ std::vector<Exposure> exposures(std::span<const std::int64_t> censuses,
   return all;
 }
 
+/// What expected cases are found for. The sites come first. Then comes each location that has a
+/// known risk and shares its site, since that risk is not the others'.
+struct Places {
+  Places(const ScanData& data, const ScanStudy& study)
+      : of_location(study.site_of), sites(study.sites()) {
+    std::iota(sites.begin(), sites.end(), 0);
+    if (data.known_risks.empty() || study.options.satscan_quirks) return;
+    std::vector<int> sharing(study.sites());
+    for (const int site : study.site_of) ++sharing[site];
+    for (const ScanKnownRisk& known : data.known_risks) {
+      if (known.location < 0) continue;
+      int& place = of_location[known.location];
+      if (place >= study.sites() || sharing[place] == 1) continue;
+      if (data.population.empty()) {
+        throw ScanDataError(ScanDataError::Part::known_risks, &known - data.known_risks.data(),
+                            "the risk of one location among several needs their populations");
+      }
+      sites.push_back(std::exchange(place, count()));
+    }
+  }
+
+  [[nodiscard]] int count() const { return static_cast<int>(sites.size()); }
+
+  std::vector<int> of_location;
+  std::vector<int> sites;  ///< Of each place.
+};
+
 struct Group {
-  int site;
+  int place;
   int census;
   int stratum;
   float people;  ///< SaTScan's precision, which shows in the results above 2^24.
 
-  [[nodiscard]] std::tuple<int, int, int> key() const { return {site, census, stratum}; }
+  [[nodiscard]] std::tuple<int, int, int> key() const { return {place, census, stratum}; }
 };
 
-std::vector<Group> add_up(const ScanData& data, const ScanStudy& study,
+std::vector<Group> add_up(const ScanData& data, const Places& places,
                           std::span<const std::int64_t> censuses) {
   std::vector<Group> rows;
   rows.reserve(data.population.size());
   for (const ScanCount& row : data.population) {
     rows.push_back(
-        {study.site_of[row.location],
+        {places.of_location[row.location],
          static_cast<int>(std::ranges::lower_bound(censuses, row.time) - censuses.begin()),
          row.stratum, static_cast<float>(row.count)});
   }
@@ -80,23 +107,8 @@ std::vector<Group> add_up(const ScanData& data, const ScanStudy& study,
   return groups;
 }
 
-}  // namespace
-
-CensusTimes census_times(const ScanData& data) {
-  std::map<std::int64_t, bool> whole_days;
-  for (const ScanCount& row : data.population) whole_days[row.time] |= row.whole_day;
-  CensusTimes times;
-  for (const auto& [time, whole_day] : whole_days) {
-    times.starts.push_back(time);
-    times.ends.push_back(whole_day ? time + 1 : time);
-  }
-  return times;
-}
-
-namespace {
-
-/// Each site's expected cases between these boundaries, and its mean population.
-TimeTable<double> expectations(const ScanData& data, const ScanStudy& study,
+/// Each place's expected cases between these boundaries. Adds to each site's mean population.
+TimeTable<double> expectations(const ScanData& data, const Places& places,
                                std::span<const std::int64_t> boundaries,
                                std::vector<double>& people) {
   if (data.population.empty())
@@ -109,7 +121,7 @@ TimeTable<double> expectations(const ScanData& data, const ScanStudy& study,
   const auto [censuses, ends] = census_times(data);
   const std::vector<Exposure> exposure =
       exposures(censuses, ends, boundaries, data.stepwise_population);
-  const std::vector<Group> groups = add_up(data, study, censuses);
+  const std::vector<Group> groups = add_up(data, places, censuses);
 
   std::map<int, double> person_time;
   std::map<int, double> rates;
@@ -124,20 +136,19 @@ TimeTable<double> expectations(const ScanData& data, const ScanStudy& study,
   }
   for (auto& [stratum, rate] : rates) rate = rate > 0 ? rate / person_time[stratum] : 0;
 
-  TimeTable<double> expected{study.sites(),
-                             std::vector<double>((boundaries.size() - 1) * study.sites())};
+  TimeTable<double> expected{places.count(),
+                             std::vector<double>((boundaries.size() - 1) * places.count())};
   const auto period = static_cast<double>(boundaries.back() - boundaries.front());
-  people.assign(study.sites(), 0);
   for (auto group = groups.begin(); group != groups.end();) {
     const Group first = *group;
     double per_time = 0;
-    for (; group != groups.end() && group->site == first.site && group->census == first.census;
+    for (; group != groups.end() && group->place == first.place && group->census == first.census;
          ++group) {
       per_time += rates[group->stratum] * group->people;
-      people[first.site] += group->people * exposure[first.census].total / period;
+      people[places.sites[first.place]] += group->people * exposure[first.census].total / period;
     }
     for (const auto& [interval, time] : exposure[first.census].parts)
-      expected(interval, first.site) += per_time * time;
+      expected(interval, first.place) += per_time * time;
   }
   return expected;
 }
@@ -166,7 +177,7 @@ std::vector<std::int64_t> cut_at_risks(const ScanData& data, const Timeline& tim
   return cuts;
 }
 
-/// Each site's product of risks in each span. `starts` marks the spans in which one starts or has
+/// Each place's product of risks in each span. `starts` marks the spans in which one starts or has
 /// just ended.
 struct RiskTable {
   TimeTable<double> risks;
@@ -174,22 +185,22 @@ struct RiskTable {
   TimeTable<char> starts;
 };
 
-RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study,
+RiskTable tabulate_risks(const ScanData& data, const Places& places,
                          std::span<const std::int64_t> cuts) {
-  const std::size_t cells = cuts.size() * study.sites();
-  RiskTable table{{study.sites(), std::vector(cells, 1.0)},
-                  {study.sites(), std::vector<char>(cells)},
-                  {study.sites(), std::vector<char>(cells)}};
+  const std::size_t cells = cuts.size() * places.count();
+  RiskTable table{{places.count(), std::vector(cells, 1.0)},
+                  {places.count(), std::vector<char>(cells)},
+                  {places.count(), std::vector<char>(cells)}};
   for (const ScanKnownRisk& known : data.known_risks) {
-    const int first = known.location < 0 ? 0 : study.site_of[known.location];
+    const int first = known.location < 0 ? 0 : places.of_location[known.location];
     const std::int64_t begin = std::ranges::lower_bound(cuts, known.first) - cuts.begin();
     const std::int64_t end =
         std::min(std::ranges::upper_bound(cuts, known.last) - cuts.begin(), std::ssize(cuts) - 1);
-    for (int site = first; site < (known.location < 0 ? study.sites() : first + 1); ++site) {
-      table.starts(begin, site) = table.starts(end, site) = 1;
+    for (int place = first; place < (known.location < 0 ? places.count() : first + 1); ++place) {
+      table.starts(begin, place) = table.starts(end, place) = 1;
       for (std::int64_t span = begin; span < end; ++span) {
-        table.risks(span, site) *= known.risk;
-        table.covered(span, site) = 1;
+        table.risks(span, place) *= known.risk;
+        table.covered(span, place) = 1;
       }
     }
   }
@@ -201,11 +212,11 @@ RiskTable tabulate_risks(const ScanData& data, const ScanStudy& study,
 bool keep_latest_risks(const Timeline& timeline, std::span<const std::int64_t> cuts,
                        RiskTable& table) {
   bool changed = false;
-  for (std::int64_t site = 0; site < table.risks.locations; ++site) {
+  for (std::int64_t place = 0; place < table.risks.locations; ++place) {
     bool passed = false;
     for (std::int64_t span = std::ssize(cuts) - 1; span-- > 0;) {
-      if (passed) changed = std::exchange(table.risks(span, site), 1) != 1 || changed;
-      passed = passed || (table.covered(span, site) != 0 && table.starts(span, site) != 0);
+      if (passed) changed = std::exchange(table.risks(span, place), 1) != 1 || changed;
+      passed = passed || (table.covered(span, place) != 0 && table.starts(span, place) != 0);
       if (std::ranges::binary_search(timeline.boundaries, cuts[span])) passed = false;
     }
   }
@@ -213,9 +224,10 @@ bool keep_latest_risks(const Timeline& timeline, std::span<const std::int64_t> c
 }
 
 /// Returns whether any were left out.
-bool apply_known_risks(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
-                       std::span<const std::int64_t> cuts, TimeTable<double>& expected) {
-  RiskTable table = tabulate_risks(data, study, cuts);
+bool apply_known_risks(const ScanData& data, const ScanStudy& study, const Places& places,
+                       const Timeline& timeline, std::span<const std::int64_t> cuts,
+                       TimeTable<double>& expected) {
+  RiskTable table = tabulate_risks(data, places, cuts);
   const bool dropped = study.options.satscan_quirks && keep_latest_risks(timeline, cuts, table);
   const double before = std::accumulate(expected.values.begin(), expected.values.end(), 0.0);
   for (std::size_t i = 0; i < expected.values.size(); ++i)
@@ -231,9 +243,21 @@ bool apply_known_risks(const ScanData& data, const ScanStudy& study, const Timel
 
 }  // namespace
 
+CensusTimes census_times(const ScanData& data) {
+  std::map<std::int64_t, bool> whole_days;
+  for (const ScanCount& row : data.population) whole_days[row.time] |= row.whole_day;
+  CensusTimes times;
+  for (const auto& [time, whole_day] : whole_days) {
+    times.starts.push_back(time);
+    times.ends.push_back(whole_day ? time + 1 : time);
+  }
+  return times;
+}
+
 bool expect_by_population(const ScanData& data, const ScanStudy& study, const Timeline& timeline,
                           StudySet& set) {
   const std::vector<std::int64_t> cuts = cut_at_risks(data, timeline);
+  const Places places(data, study);
   TimeTable<double> spans{1, {}};
   if (data.population.empty() && is_purely_temporal(study.options.analysis)) {
     const double rate = set.total_cases / static_cast<double>(cuts.back() - cuts.front());
@@ -241,14 +265,15 @@ bool expect_by_population(const ScanData& data, const ScanStudy& study, const Ti
       spans.values.push_back(rate * static_cast<double>(cuts[k] - cuts[k - 1]));
   } else {
     if (!data.known_risks.empty()) {
-      require_memory(Space::openmp, 18.0 * study.sites() * static_cast<double>(cuts.size()),
+      require_memory(Space::openmp, 18.0 * places.count() * static_cast<double>(cuts.size()),
                      "the table of locations and known risks");
     }
-    spans = expectations(data, study, cuts, set.people);
+    set.people.assign(study.sites(), 0);
+    spans = expectations(data, places, cuts, set.people);
   }
   const bool dropped =
-      !data.known_risks.empty() && apply_known_risks(data, study, timeline, cuts, spans);
-  if (cuts.size() == timeline.boundaries.size() &&
+      !data.known_risks.empty() && apply_known_risks(data, study, places, timeline, cuts, spans);
+  if (cuts.size() == timeline.boundaries.size() && places.count() == study.sites() &&
       study.options.analysis != ScanAnalysis::seasonal) {
     set.measure = std::move(spans);
     return dropped;
@@ -256,8 +281,10 @@ bool expect_by_population(const ScanData& data, const ScanStudy& study, const Ti
   set.measure = {study.sites(), std::vector<double>(set.cases.values.size())};
   for (std::size_t span = 0, k = 0; span + 1 < cuts.size(); ++span) {
     if (cuts[span] == timeline.boundaries[k + 1]) ++k;
-    for (int site = 0; site < study.sites() && timeline.intervals[k] >= 0; ++site)
-      set.measure(timeline.intervals[k], site) += spans(static_cast<std::int64_t>(span), site);
+    for (int place = 0; place < places.count() && timeline.intervals[k] >= 0; ++place) {
+      set.measure(timeline.intervals[k], places.sites[place]) +=
+          spans(static_cast<std::int64_t>(span), place);
+    }
   }
   return dropped;
 }
