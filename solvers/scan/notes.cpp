@@ -12,13 +12,7 @@
 namespace sheaf::detail {
 namespace {
 
-/// Short, and without the control characters that a terminal would obey.
-std::string in_quotes(const std::string& id) {
-  constexpr std::size_t longest = 60;
-  std::string shown = id.substr(0, longest);
-  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
-  return "'" + shown + (id.size() > longest ? "...'" : "'");
-}
+std::string in_quotes(const std::string& id) { return "'" + shortened(id) + "'"; }
 
 /// What is missing from a population counts as nobody, which can make a cluster by itself.
 void note_population_gaps(const ScanData& data, Notes& notes) {
@@ -88,8 +82,17 @@ bool rounding_cut_a_window(const ScanStudy& study, const ScanResult& result) {
       [&](const SitePlace& place) { return cut(size += study.sizes[place.second]); });
 }
 
+bool has_risk_at_a_shared_site(const ScanData& data, const ScanStudy& study) {
+  if (data.known_risks.empty()) return false;
+  std::vector<int> sharing(study.sites());
+  for (const int site : study.site_of) ++sharing[site];
+  return std::ranges::any_of(data.known_risks, [&](const ScanKnownRisk& known) {
+    return known.location >= 0 && sharing[study.site_of[known.location]] > 1;
+  });
+}
+
 /// Those that change this study's method, and not only its ties.
-void note_quirks(const ScanStudy& study, Notes& notes) {
+void note_quirks(const ScanData& data, const ScanStudy& study, Notes& notes) {
   const ScanOptions& options = study.options;
   const auto note = [&](bool applies, const std::string& what) {
     if (applies && options.satscan_quirks)
@@ -109,11 +112,53 @@ void note_quirks(const ScanStudy& study, Notes& notes) {
        "the Gini coefficient holds the expected cases against the number of people");
   note(study.drops_known_risks,
        "of a location's known risks within one step, only the latest counts");
+  note(has_risk_at_a_shared_site(data, study),
+       "a location's known risk applies to all that are merged with it");
   note(!study.links.empty(),
        "a location's distance is that of the first path found, not the shortest");
 }
 
+/// These are not refused, since SaTScan's parameter files set them whatever the study.
+void note_unused_options(const ScanStudy& study, Notes& notes) {
+  const ScanOptions& options = study.options;
+  const auto note = [&](bool applies, const char* text) {
+    if (applies) notes.push_back({"unused_option", text});
+  };
+  const bool prospective = is_prospective(options.analysis);
+  note((options.min_cases_high > 2 || options.min_cases_low > 0) &&
+           (study.model().has_categories() || options.isotonic ||
+            options.analysis == ScanAnalysis::trends),
+       "window.min_cases is not used by a scan of categories or trends, or by an isotonic one");
+  note(options.days_between_analyses &&
+           (!prospective || study.step.unit == ScanDuration::Unit::generic),
+       "significance.days_between_analyses is used only by a prospective analysis of dates");
+  note(options.iterations && options.iterations->min_recurrence_interval && !prospective,
+       "iterations.min_recurrence_interval is used only by a prospective analysis");
+  note(options.stop_after && (!options.early_stop || options.gumbel_only),
+       "significance.stop_after is not used, since there is no early stop");
+}
+
+void note_gini_limit(const ScanStudy& study, Notes& notes) {
+  const ScanListing& listing = study.options.listing;
+  const double largest = study.listing_limits.back().fraction;
+  if (largest >=
+      std::min(listing.max_population_fraction.value_or(1), study.options.max_population_fraction))
+    return;
+  notes.push_back({"gini_limit", "the largest fraction that is tried for Gini clusters is " +
+                                     with_digits(largest, 6) +
+                                     ", so no larger cluster is listed; add the limit of size to "
+                                     "clusters.gini.fractions to lift that"});
+}
+
 }  // namespace
+
+std::string shortened(const std::string& id) {
+  std::size_t end = std::min<std::size_t>(id.size(), 60);
+  while (end > 0 && (static_cast<unsigned char>(id[end]) & 0xC0U) == 0x80) --end;
+  std::string shown = id.substr(0, end);
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
+  return end < id.size() ? shown + "..." : shown;
+}
 
 Notes notes_on_data(const ScanData& data, const ScanStudy& study) {
   Notes notes;
@@ -125,7 +170,9 @@ Notes notes_on_data(const ScanData& data, const ScanStudy& study) {
          std::to_string(merged) + " of the " + std::to_string(data.locations.size()) +
              " locations repeat another's coordinates; each is merged into the first by id"});
   }
-  note_quirks(study, notes);
+  note_quirks(data, study, notes);
+  note_unused_options(study, notes);
+  note_gini_limit(study, notes);
   const auto largest = std::ranges::max_element(study.sizes);
   if (*largest > study.max_size * (1 + 1e-11)) {
     const int location = study.location_of[largest - study.sizes.begin()];
@@ -161,8 +208,7 @@ Notes notes_on_result(const ScanStudy& study, const ScanResult& result) {
                      "stopped after " + std::to_string(result.null_maxima.size()) + " of " +
                          std::to_string(study.options.replicates) +
                          " replicates, since no cluster can reach p = " + with_digits(level, 2) +
-                         "; "
-                         "significance.early_stop: false runs them all"});
+                         "; significance.early_stop: false runs them all"});
   }
   if (result.clusters.empty()) {
     notes.push_back({"no_cluster", "no window qualifies as a cluster"});

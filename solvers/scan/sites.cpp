@@ -8,6 +8,7 @@
 #include "sheaf/kernels/sphere/detail/angles.hpp"
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/scan/detail/distance.hpp"
+#include "sheaf/solvers/scan/detail/notes.hpp"
 #include "sheaf/solvers/scan/detail/region.hpp"
 #include "sheaf/solvers/scan/detail/study.hpp"
 
@@ -160,7 +161,7 @@ void place_sites(const ScanData& data, ScanStudy& study) {
   if (by_paths) by_point = by_id;
   if (const auto twice = std::ranges::adjacent_find(by_id, {}, id); twice != by_id.end()) {
     throw ScanDataError(Part::locations, twice[1],
-                        "this location's id is repeated: " + id(twice[1]).substr(0, 60));
+                        "this location's id is repeated: " + shortened(id(twice[1])));
   }
 
   study.site_of.resize(locations.size());
