@@ -108,6 +108,9 @@ ScanPeriod seasons_of(const ScanPeriod& period) {
   const ScanDuration step = period.step();
   require(step.count == 1 && step.unit != Unit::year,
           "a seasonal analysis needs steps of one day, one month or one generic unit");
+  const auto starts_a_month = [](std::int64_t day) { return day == first_day(month_of(day)); };
+  require(step.unit != Unit::month || std::ranges::all_of(period.boundaries(), starts_a_month),
+          "a seasonal analysis by month needs a period of whole calendar months");
   return step.unit == Unit::generic ? period : ScanPeriod(0, 364, step);  // 1970, no leap year
 }
 

@@ -266,6 +266,28 @@ TEST_F(ScanDriver, BadKeysExitTwo) {
   }
 }
 
+TEST_F(ScanDriver, RefusesWhatTheModelWouldNotRead) {
+  folder.write("t.csv", "x,y,cases,population\n0.1,0.1,50,9\n0.2,0.1,1,9\n0.9,0.9,1,9\n");
+  expect_refusal(run(table, "--set data.value=cases"), "normal models have values");
+  const auto points = [](const std::string& east) {
+    return "model: continuous_poisson\ndata: {file: t.csv, x: x, region: ['x>0, y>0, y<1, x<" +
+           east + "']}";
+  };
+  EXPECT_EQ(run(points("1")).results()["cases"], 3);
+  expect_refusal(run(points("1"), "--set data.cases=cases"), "takes each point as one case");
+  expect_refusal(run(points("1e400")), "expected an inequality");
+}
+
+TEST_F(ScanDriver, SeasonsByMonthAreCalendarMonths) {
+  folder.write("t.csv", "date,cases\n2020-02-10,50\n2020-06-20,3\n");
+  const std::string input =
+      "model: poisson\nanalysis: seasonal\ndata: {file: t.csv}\nperiod: {step: 1 month, ";
+  EXPECT_EQ(clusters(input + "from: 2020-01-01, to: 2020-12-31}")[0]["start"], "02-01");
+  for (const char* period :
+       {"from: 2020-01-15, to: 2020-12-31}", "from: 2020-01-15, to: 2021-01-14}"})
+    expect_refusal(run(input + period), "needs a period of whole calendar months");
+}
+
 TEST_F(ScanDriver, AParameterFileIsRefusedBySettingAndLine) {
   for (const auto& [line, message] :
        Pairs{{"UseMetaLocationsFile=y", "'UseMetaLocationsFile': sheaf lacks"},

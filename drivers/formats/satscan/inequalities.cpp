@@ -16,7 +16,8 @@ bool add_terms(std::string_view text, double sign, std::array<double, 3>& side) 
     for (; text.starts_with('+') || text.starts_with('-'); text.remove_prefix(1))
       factor *= text[0] == '-' ? -1 : 1;
     double number = 1;
-    const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc::result_out_of_range) return false;
     const bool numbered = end != text.data();
     text.remove_prefix(end - text.data());
     if (numbered && (text.starts_with("*x") || text.starts_with("*y"))) text.remove_prefix(1);

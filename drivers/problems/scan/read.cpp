@@ -102,6 +102,20 @@ formats::ScanReadOptions how_to_read(run::Job& job) {
   return options;
 }
 
+void refuse_keys_of_other_models(const Value& data, ScanModel model) {
+  using enum ScanModel;
+  if (model != exponential)
+    data.refuse({"censored"}, "only the exponential model has censored cases");
+  if (model != ordinal && model != multinomial && model != exponential && model != normal)
+    data.refuse({"value"},
+                "only the ordinal, multinomial, exponential and normal models have values");
+  if (model == continuous_poisson) {
+    data.refuse({"cases", "date", "data_set", "further_sets"},
+                "the continuous Poisson model takes each point as one case, of one data set, "
+                "without a date");
+  }
+}
+
 bool is_table(const Value& data) { return data.has("file") || data.has("values"); }
 
 Study read_counts(run::Job& job, const Value& data, const formats::ScanReadOptions& options) {
@@ -153,8 +167,7 @@ Study read_study(run::Job& job) {
     if (data.has(key) && options.model != model)
       job.note(fmt::format("data.{} is not used by the {} model", key, job.input["model"].text()));
   }
-  if (options.model != ScanModel::exponential)
-    data.refuse({"censored"}, "only the exponential model has censored cases");
+  refuse_keys_of_other_models(data, options.model);
   Study study = blaming(job.input, [&] { return read_counts(job, data, options); });
   job.note_all(study.notes);
   if (is_table(data)) job.results["dropped_rows"] = study.dropped_rows;
