@@ -89,11 +89,8 @@ class Center {
     for (Offer& offer : level) {
       if (offer.rounded_llr) continue;
       std::vector<int>& sites = sites_[offer.shape];
-      if (offer.circle.sites > std::ssize(sites)) {
-        sites.clear();
-        for (const SitePlace& place : members_of(study_, as_candidate(study_, center_, offer)))
-          sites.push_back(place.second);
-      }
+      if (offer.circle.sites > std::ssize(sites))
+        sites = sites_of(members_of(study_, as_candidate(study_, center_, offer)));
       offer.rounded_llr =
           study_.shapes[offer.shape].penalty *
           rounded_llr(study_, std::span(sites).first(offer.circle.sites), offer.window);

@@ -26,7 +26,7 @@ class Window {
       edge_ = place(candidate.last_site);
       return;
     }
-    for (const SitePlace& member : members_of(study, candidate)) covered_.push_back(member.second);
+    covered_ = sites_of(members_of(study, candidate));
     std::ranges::sort(covered_);
   }
 
@@ -35,8 +35,7 @@ class Window {
   /// Lists its sites, for the tests of all that come after it.
   void accept() {
     if (study_.follows_paths()) return;
-    for (const SitePlace& place : places_within(study_, candidate_.list, {reach(), study_.sites()}))
-      covered_.push_back(place.second);
+    covered_ = sites_of(places_within(study_, candidate_.list, {reach(), study_.sites()}));
   }
 
   /// Of one that is accepted.
@@ -154,6 +153,12 @@ std::vector<SitePlace> members_of(const ScanStudy& study, const Candidate& candi
   all.reserve(study.draw_order.size());
   for (const int site : study.draw_order) all.emplace_back(0, site);
   return all;
+}
+
+std::vector<int> sites_of(const std::vector<SitePlace>& places) {
+  std::vector<int> sites(places.size());
+  std::ranges::transform(places, sites.begin(), &SitePlace::second);
+  return sites;
 }
 
 std::vector<Candidate> choose_clusters(const ScanStudy& study, std::vector<Candidate> candidates,

@@ -174,8 +174,7 @@ class Lister {
   [[nodiscard]] std::vector<Candidate>::const_iterator find_same(
       const std::vector<Candidate>& among, const Candidate& own) const {
     const auto sites = [&](const Candidate& candidate) {
-      std::vector<int> sorted;
-      for (const SitePlace& place : members_of(study_, candidate)) sorted.push_back(place.second);
+      std::vector<int> sorted = sites_of(members_of(study_, candidate));
       std::ranges::sort(sorted);
       return sorted;
     };

@@ -174,8 +174,7 @@ void place_sites(const ScanData& data, ScanStudy& study) {
   }
   // The squares of such distances would underflow, and all places would tie.
   const auto by_the_first = [&](const ScanPoint& point) {
-    const ScanPoint& first = study.points[0];
-    return scan_distance(point[0] - first[0], point[1] - first[1], point[2] - first[2]) < 1e-100;
+    return scan_distance(point, study.points[0]) < 1e-100;
   };
   if (study.sites() > 1 && !by_paths && std::ranges::all_of(study.points, by_the_first)) {
     throw ScanDataError(Part::locations, -1,

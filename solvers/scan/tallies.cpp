@@ -234,12 +234,6 @@ class Tallier {
   std::array<double, 2> overall_{};
 };
 
-std::vector<int> sites_of(const std::vector<SitePlace>& places) {
-  std::vector<int> sites(places.size());
-  std::ranges::transform(places, sites.begin(), &SitePlace::second);
-  return sites;
-}
-
 /// The continuous model expects by the area, and not by the sites.
 void expect_by_area(const ScanStudy& study, double radius, ScanTally& tally) {
   if (study.region.empty()) return;

@@ -39,5 +39,7 @@ std::vector<Candidate> choose_clusters(const ScanStudy& study, std::vector<Candi
 
 /// Its sites, nearest first.
 std::vector<SitePlace> members_of(const ScanStudy& study, const Candidate& candidate);
+/// Without their distances.
+std::vector<int> sites_of(const std::vector<SitePlace>& places);
 
 }  // namespace sheaf::detail
