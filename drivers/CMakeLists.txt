@@ -94,6 +94,8 @@ add_library(
   formats/scan/reader.cpp
   formats/scan/satscan_report.cpp
   formats/scan/satscan_results.cpp
+  formats/scan/satscan_run.cpp
+  formats/scan/satscan_shapes.cpp
   formats/scan/satscan_tables.cpp
   formats/scan/write.cpp
   formats/tracks/result_tables.cpp

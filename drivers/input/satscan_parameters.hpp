@@ -11,8 +11,4 @@ namespace sheaf::input {
 Document load_satscan_parameters(const std::filesystem::path& file,
                                  const std::vector<SatscanSetting>& overrides = {});
 
-/// Takes each `--Setting value` and `--Setting=value` out of a command line. They start with a
-/// capital, as none of sheaf's own flags does.
-std::vector<SatscanSetting> take_satscan_overrides(std::vector<const char*>& arguments);
-
 }  // namespace sheaf::input

@@ -173,4 +173,22 @@ void SatscanSettings::throw_refusals() const {
   throw Error(settings_[refusals_.begin()->first].where, text);
 }
 
+std::vector<SatscanSetting> take_satscan_overrides(std::vector<const char*>& arguments) {
+  std::vector<SatscanSetting> overrides;
+  std::vector<const char*> others;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const std::string word = arguments[k];
+    if (!word.starts_with("--") || word[2] < 'A' || word[2] > 'Z') {
+      others.push_back(arguments[k]);
+      continue;
+    }
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag == word && k + 1 == arguments.size()) throw Error(flag, "this needs a value");
+    overrides.push_back(
+        {flag.substr(2), flag == word ? arguments[++k] : word.substr(flag.size() + 1), flag});
+  }
+  arguments = std::move(others);
+  return overrides;
+}
+
 }  // namespace sheaf::input

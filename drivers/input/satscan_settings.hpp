@@ -1,6 +1,6 @@
 #pragma once
 
-// The lines of a SaTScan parameter file.
+// The lines of a SaTScan parameter file, and the flags that override them.
 
 #include <map>
 
@@ -56,5 +56,9 @@ class SatscanSettings {
   std::map<std::string, std::size_t> positions_;  ///< By name, in lower case.
   std::map<std::size_t, std::string> refusals_;   ///< By position.
 };
+
+/// Takes each `--Setting value` and `--Setting=value` out of a command line. They start with a
+/// capital, as none of sheaf's own flags does.
+std::vector<SatscanSetting> take_satscan_overrides(std::vector<const char*>& arguments);
 
 }  // namespace sheaf::input

@@ -28,11 +28,6 @@ void require_same_study(const ScanInput& input, const ScanResult& result) {
     throw std::invalid_argument("the result is not that of a scan of this input");
 }
 
-std::vector<std::array<double, 2>> outline_of(const ScanInput& input, const ScanCluster& cluster) {
-  return ellipse_ring(input.on_map(input.center(cluster)), cluster.radius, cluster.shape,
-                      cluster.angle);
-}
-
 }  // namespace detail
 
 namespace {

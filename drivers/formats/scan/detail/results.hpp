@@ -2,16 +2,12 @@
 
 // What the writers of a scan's results share.
 
-#include "sheaf/formats/satscan/detail/dbase.hpp"
 #include "sheaf/formats/satscan_results.hpp"
 
 namespace sheaf::formats::detail {
 
 /// Throws std::invalid_argument.
 void require_same_study(const ScanInput& input, const ScanResult& result);
-
-/// Of an ellipse, anticlockwise.
-std::vector<std::array<double, 2>> outline_of(const ScanInput& input, const ScanCluster& cluster);
 
 /// All that SaTScan's files tell of.
 struct SatscanRun {
@@ -44,6 +40,9 @@ std::string satscan_number(double value, int digits);
 
 /// The tables and shapefiles, whose names start with `stem`.
 std::vector<ResultFile> satscan_tables(const SatscanRun& run, const std::string& stem);
+/// Those of one table, if it has any.
+void add_satscan_shapes(const SatscanRun& run, SatscanTable table, const std::string& stem,
+                        std::vector<ResultFile>& files);
 std::string satscan_report(const SatscanRun& run);
 
 }  // namespace sheaf::formats::detail
