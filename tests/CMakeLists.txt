@@ -29,7 +29,9 @@ add_executable(
   solvers/linear_test.cpp
   solvers/linear_reference_test.cpp
   solvers/method_choice_test.cpp
+  solvers/scan_expectations_test.cpp
   solvers/scan_models_test.cpp
+  solvers/scan_rules_test.cpp
   solvers/scan_test.cpp
   solvers/tracks_movement_test.cpp
   solvers/tracks_shapes_test.cpp

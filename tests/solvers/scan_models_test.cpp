@@ -7,53 +7,22 @@
 
 #include <gmock/gmock.h>
 
-#include "sheaf/solvers/scan/detail/channels.hpp"
 #include "sheaf/solvers/scan/detail/engine.hpp"
 #include "sheaf/solvers/scan/region.hpp"
 #include "support/files.hpp"
+#include "support/scan_studies.hpp"
 #include "support/spaces.hpp"
 
 namespace sheaf::test {
 namespace {
 
 using detail::ScanStudy;
-using testing::DoubleNear;
-using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Pointwise;
 using Numbers = std::vector<double>;
 
 SHEAF_SUITE_ON_EACH_SPACE(ScanModels);
 
-double x_log(double x, double y) { return x > 0 ? x * std::log(x / y) : 0; }
 double sum_of(const Numbers& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-
-/// The data or a replicate: what varies, by set, interval and site.
-class Cells {
- public:
-  Cells(const ScanStudy& study, int replicate) : study_(study), channels_(study) {
-    if (replicate < 0) {
-      table_ = detail::varying_table(study);
-      return;
-    }
-    Numbers run(channels_.table_size * detail::replicate_run);
-    detail::draw_tables(study, replicate, 1, run, {});
-    for (std::size_t i = 0; i < run.size(); i += detail::replicate_run) table_.push_back(run[i]);
-  }
-
-  [[nodiscard]] double at(int set, int interval, int site, int channel) const {
-    const auto from = [&](int row) {
-      const std::int64_t cell = (site * study_.sets() + set) * channels_.varying + channel;
-      return row < channels_.rows ? table_[row * channels_.row_size + cell] : 0;
-    };
-    return from(interval - study_.first_reached) - from(interval - study_.first_reached + 1);
-  }
-
- private:
-  const ScanStudy& study_;
-  detail::Channels channels_;
-  Numbers table_;
-};
 
 /// The best likelihood of categories in which the share inside keeps its order: of all the ways to
 /// pool neighbours, the best that does.
@@ -425,168 +394,6 @@ TEST_P(ScanModels, ContinuousPoissonMatchesBruteForce) {
       HasSubstr("overlaps"));
   EXPECT_THAT(thrown_by([] { return make_scan_polygon({{-1, 0, 0}, {0, -1, 0}, {0, 1, 4}}); }),
               HasSubstr("do not close"));
-}
-
-ScanData equal_places(const Numbers& cases) {
-  ScanData data;
-  for (int i = 0; i < std::ssize(cases); ++i) {
-    data.locations.push_back({std::string(1, static_cast<char>('A' + i)), {std::exp2(i) - 1}});
-    data.cases.push_back({i, cases[i]});
-    data.population.push_back({i, 100});
-  }
-  return data;
-}
-
-TEST_P(ScanModels, WindowsGrowAlongTheShortestPaths) {
-  ScanData data = equal_places({9, 1, 1, 1, 1, 1, 9, 9});
-  // H is first found from A at 5, and then by way of G at 2.
-  data.network = {{0, 7, 5},   {0, 6, 1},   {6, 7, 1}, {0, 1, 3},
-                  {6, 2, 1.5}, {7, 3, 0.5}, {3, 4, 1}, {4, 5, 1}};
-  data.has_coordinates = false;
-  ScanOptions options{.replicates = 0};
-  const ScanCluster best = solve_scan(GetParam(), data, options).clusters.at(0);
-  EXPECT_THAT(best.members, ElementsAre(0, 6, 7));
-  EXPECT_EQ(best.radius, 2);
-  EXPECT_NEAR(best.llr, x_log(27, 12) + x_log(5, 20), 1e-12);
-  options.satscan_quirks = true;
-  EXPECT_THAT(solve_scan(GetParam(), data, options).clusters.at(0).members, ElementsAre(6, 0, 7));
-
-  data.network.clear();
-  data.neighbors = {{1, 0}, {7, 0, 2, 6}};
-  EXPECT_THAT(solve_scan(GetParam(), data, options).clusters.at(0).members,
-              ElementsAre(7, 0, 2, 6));
-}
-
-TEST_P(ScanModels, ASmallRadiusFindsWhatASortOfAllFinds) {
-  std::mt19937 random(3);
-  ScanData data;
-  for (int i = 0; i < 900; ++i) {
-    data.locations.push_back({std::to_string(i), {1.0 * (random() % 60), 1.0 * (random() % 40)}});
-    data.population.push_back({i, 10});
-    data.cases.push_back({i, 1.0 * (random() % 4)});
-  }
-  const ScanOptions options{.max_radius = 2, .replicates = 40, .ellipses = {{2, 2}}};
-  ScanStudy study(data, options);
-  ASSERT_FALSE(study.strips.empty());
-  const ScanResult local = solve_scan(GetParam(), data, options);
-  study.strips = {};
-  const ScanResult sorted =
-      detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study), {});
-  EXPECT_EQ(local.null_maxima, sorted.null_maxima);
-  ASSERT_EQ(local.clusters.size(), sorted.clusters.size());
-  for (std::size_t k = 0; k < local.clusters.size(); ++k)
-    EXPECT_EQ(local.clusters[k].members, sorted.clusters[k].members);
-}
-
-TEST_P(ScanModels, AnIterationIsAScanOfWhatIsLeft) {
-  const Numbers cases{40, 3, 4, 2, 15, 3, 4, 5};
-  const ScanResult result =
-      solve_scan(GetParam(), equal_places(cases), {.iterations = ScanIterations{}});
-  ScanData rest = equal_places(cases);
-  rest.cases[0].count = rest.population[0].count = 0;
-  const ScanResult second = solve_scan(GetParam(), rest, {});
-  ASSERT_EQ(result.clusters.size(), 3U);  // the last is not significant
-  EXPECT_THAT(result.clusters[1].members, ElementsAre(4));
-  EXPECT_NEAR(result.clusters[1].llr, second.clusters.at(0).llr, 1e-12);
-  EXPECT_THAT(result.later_null_maxima.at(0), Pointwise(DoubleNear(1e-12), second.null_maxima));
-  EXPECT_GT(result.clusters[2].p_value, 0.05);
-}
-
-ScanData three_weeks(ScanModel model) {
-  std::mt19937 random(5);
-  ScanData data = equal_places({0, 0, 0, 0});
-  if (model != ScanModel::poisson) data.population.clear();
-  data.boundaries.resize(22);
-  std::iota(data.boundaries.begin(), data.boundaries.end(), 0);
-  data.step = {1, ScanDuration::Unit::day};
-  for (int i = 0; i < 84; ++i) {
-    data.cases.push_back({i % 4, 1.0 * (random() % 3 + (i / 4 % 7 == 2 ? 6 : 0)), i / 4});
-    if (model == ScanModel::bernoulli) data.controls.push_back({i % 4, 5, i / 4});
-  }
-  return data;
-}
-
-TEST(ScanAdjustments, ExpectWhatTheyAdjustFor) {
-  ScanData data = three_weeks(ScanModel::poisson);
-  ScanOptions options{.analysis = ScanAnalysis::retrospective};
-  const auto excess = [&](const auto& weight) {
-    const ScanStudy study(data, options);
-    double sum = 0;
-    for (int i = 0; i < 84; ++i)
-      sum += weight(i / 4, i % 4) * (study.cases(i / 4, i % 4) - study.measure(i / 4, i % 4));
-    return sum;
-  };
-  options.adjust = {.day_of_week = true};
-  EXPECT_NEAR(excess([](int t, int /*site*/) { return t % 7 == 2; }), 0, 1e-9);
-  options.adjust = {ScanTrendAdjustment::log_linear};
-  EXPECT_NEAR(excess([](int t, int /*site*/) { return t; }), 0, 1e-7);
-  options.adjust = {ScanTrendAdjustment::nonparametric};
-  EXPECT_NEAR(excess([](int t, int /*site*/) { return t == 9; }), 0, 1e-9);
-  options.adjust = {.space = ScanSpatialAdjustment::stratified};
-  EXPECT_NEAR(excess([](int /*t*/, int site) { return site == 1; }), 0, 1e-9);
-
-  options.adjust = {ScanTrendAdjustment::given, 50};
-  const ScanStudy rising(data, options);
-  EXPECT_NEAR(rising.measure(20, 0) / rising.measure(0, 0), std::pow(1.5, 20 / 365.25), 1e-12);
-  // Twice the risk for a third of the period, and within that three times more for a day.
-  data.known_risks = {{1, 2, 7, 13}, {1, 3, 8, 8}};
-  const ScanStudy known(data, {});
-  EXPECT_NEAR(known.measure(0, 1) / known.measure(0, 0), (14 + 2 * 6 + 6) / 21.0, 1e-12);
-}
-
-TEST(ScanAdjustments, ReplicatesKeepTheStrata) {
-  const auto expect_kept = [](ScanModel model, const ScanAdjustments& adjust,
-                              const auto& in_stratum) {
-    const ScanStudy study(
-        three_weeks(model),
-        {.model = model, .analysis = ScanAnalysis::retrospective, .adjust = adjust});
-    const Cells data(study, -1);
-    const Cells drawn(study, 3);
-    double inside = 0;
-    double moved = 0;
-    for (int i = 0; i < 84; ++i) {
-      const double change = drawn.at(0, i / 4, i % 4, 0) - data.at(0, i / 4, i % 4, 0);
-      inside += in_stratum(i / 4, i % 4) ? change : 0;
-      moved += std::abs(change);
-    }
-    EXPECT_EQ(inside, 0);
-    EXPECT_GT(moved, 20);
-  };
-  for (const ScanModel model : {ScanModel::bernoulli, ScanModel::permutation})
-    expect_kept(model, {.day_of_week = true}, [](int t, int /*site*/) { return t % 7 == 2; });
-  for (const ScanModel model : {ScanModel::poisson, ScanModel::bernoulli})
-    expect_kept(model, {ScanTrendAdjustment::stratified},
-                [](int t, int /*site*/) { return t == 9; });
-  expect_kept(ScanModel::poisson, {.space = ScanSpatialAdjustment::stratified},
-              [](int /*t*/, int site) { return site == 2; });
-}
-
-// SaTScan's stream cannot be followed here, so the p-values are tested as p-values.
-TEST_P(ScanModels, BernoulliByWeekdayHasEvenPValuesUnderTheNull) {
-  std::mt19937 random(8);
-  Numbers p_values;
-  for (int round = 0; round < 100; ++round) {
-    ScanData data = three_weeks(ScanModel::bernoulli);
-    data.cases.clear();
-    data.controls.clear();
-    for (int i = 0; i < 84 * 8; ++i)
-      (random() % 10 < (i % 84 / 4 % 7 == 2 ? 8 : 2) ? data.cases : data.controls)
-          .push_back({i % 4, 1, i % 84 / 4});
-    const ScanOptions options{.model = ScanModel::bernoulli,
-                              .analysis = ScanAnalysis::prospective,
-                              .replicates = 99,
-                              .seed = round,
-                              .early_stop = false,
-                              .gumbel = false,
-                              .adjust = {.day_of_week = true}};
-    const ScanResult result = solve_scan(GetParam(), data, options);
-    p_values.push_back(result.clusters.empty() ? 1 : *result.clusters[0].p_value);
-    if (!result.clusters.empty()) {
-      EXPECT_NEAR(*result.clusters[0].recurrence_interval, 1 / p_values.back(), 1e-9);
-    }
-  }
-  EXPECT_NEAR(sum_of(p_values) / 100, 0.5, 0.1);
-  EXPECT_LE(std::ranges::count_if(p_values, [](double p) { return p <= 0.05; }), 12);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+// The engine of plain counts against a search of all windows, and in pieces of any size.
+
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -7,6 +9,7 @@
 #include "sheaf/solvers/scan/detail/engine.hpp"
 #include "sheaf/solvers/scan/scan.hpp"
 #include "support/files.hpp"
+#include "support/scan_studies.hpp"
 #include "support/spaces.hpp"
 
 namespace sheaf::test {
@@ -14,118 +17,9 @@ namespace {
 
 using detail::ScanStudy;
 using testing::DoubleNear;
-using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::Pointwise;
 
 SHEAF_SUITE_ON_EACH_SPACE(Scan);
-
-/// A to F on a line.
-ScanData line(const std::vector<double>& cases, const std::vector<double>& others,
-              bool controls = false) {
-  ScanData data;
-  for (int i = 0; i < std::ssize(cases); ++i) {
-    data.locations.push_back({std::string(1, static_cast<char>('A' + i)), {std::exp2(i) - 1}});
-    data.cases.push_back({i, cases[i]});
-    (controls ? data.controls : data.population).push_back({i, others[i]});
-  }
-  return data;
-}
-
-// With c of C cases where e are expected, Poisson's LLR is c ln(c / e) + (C - c) ln((C - c) / (C -
-// e)). Here (c, C, e) is (6, 8, 2), (17, 24, 8), (7, 24, 4) and (5, 10, 10 / 6).
-TEST_P(Scan, CasesThatBrokeOtherTools) {
-  const ScanOptions quick{.replicates = 0};
-  ScanResult result = solve_scan(GetParam(), line({0, 6, 1, 1}, {0, 100, 100, 200}), quick);
-  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(1));
-  EXPECT_DOUBLE_EQ(result.clusters[0].expected, 2);
-  EXPECT_NEAR(result.clusters[0].llr, 4.394449, 5e-7);
-  EXPECT_DOUBLE_EQ(result.locations[1].relative_risk, 9);
-  EXPECT_TRUE(std::isnan(result.locations[0].relative_risk));
-  EXPECT_FALSE(result.clusters[0].p_value);
-
-  result = solve_scan(GetParam(), line({2, 0, 1, 0}, {0, 3, 2, 4}, true), {ScanModel::bernoulli});
-  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(0));
-  // 2 cases among 2 people, and 1 among the other 10: ln(0.1 * 0.9^9) - ln(0.25^3 * 0.75^9).
-  EXPECT_NEAR(result.clusters[0].llr, 3.497192, 5e-7);
-
-  result = solve_scan(GetParam(), line({9, 8, 0, 0, 7, 0}, std::vector<double>(6, 10)), quick);
-  ASSERT_EQ(result.clusters.size(), 2U);
-  EXPECT_THAT(result.clusters[0].members, ElementsAre(0, 1));
-  EXPECT_NEAR(result.clusters[0].llr, 7.027371, 5e-7);
-  EXPECT_THAT(result.clusters[1].members, ElementsAre(4));
-  EXPECT_NEAR(result.clusters[1].llr, 1.154489, 5e-7);
-
-  ScanData daily = line({1, 1}, {10, 10});
-  daily.boundaries = {0, 1, 2, 3};
-  daily.cases.insert(daily.cases.end(), {{0, 5, 1}, {0, 1, 2}, {1, 1, 1}, {1, 1, 2}});
-  result =
-      solve_scan(GetParam(), daily, {.analysis = ScanAnalysis::retrospective, .max_duration = 1});
-  EXPECT_THAT(result.clusters.at(0).members, ElementsAre(0));
-  EXPECT_EQ(result.clusters[0].first_interval, 1);
-  EXPECT_NEAR(result.clusters[0].llr, 2.938933, 5e-7);
-  EXPECT_TRUE(
-      solve_scan(GetParam(), daily, {.analysis = ScanAnalysis::prospective, .max_duration = 1})
-          .clusters.empty());
-}
-
-TEST_P(Scan, LargeCountsKeepTheirClustersAndMakeNoOthers) {
-  for (const double scale : {1.0, 1e6, 5.9e7}) {
-    SCOPED_TRACE(scale);
-    const std::vector<double> cases{30 * scale, 3 * scale, 3 * scale};
-    const double llr = scale * (30 * std::log(2.5) + 6 * std::log(0.25));
-    for (const double people : {1e-20, 1e8, 1e29}) {
-      const ScanResult result = solve_scan(GetParam(), line(cases, {people, people, people}),
-                                           {.replicates = 99, .gumbel = false});
-      ASSERT_EQ(result.clusters.size(), 1U);
-      EXPECT_THAT(result.clusters[0].members, ElementsAre(0));
-      EXPECT_NEAR(result.clusters[0].llr / llr, 1, 1e-13);
-      EXPECT_EQ(result.clusters[0].p_value, 0.01);
-      EXPECT_THAT(result.null_maxima, testing::Each(testing::Lt(15)));
-    }
-    const ScanOptions both{.rates = ScanRates::both, .replicates = 0};
-    EXPECT_THAT(solve_scan(GetParam(), line({7 * scale, 11 * scale, 13 * scale}, {7, 11, 13}), both)
-                    .clusters,
-                testing::IsEmpty());
-
-    ScanData timed = line({0, 0, 0}, {1, 1, 1});
-    timed.boundaries = {0, 1, 2, 3, 4};
-    timed.cases = {{0, 16 * scale, 0}, {0, 16 * scale, 2}, {1, 2 * scale, 1}, {2, 2 * scale, 3}};
-    const ScanResult twice =
-        solve_scan(GetParam(), timed,
-                   {.analysis = ScanAnalysis::retrospective, .max_duration = 1, .replicates = 0});
-    ASSERT_EQ(twice.clusters.size(), 2U);
-    EXPECT_EQ(twice.clusters[0].first_interval + twice.clusters[1].first_interval, 2);
-  }
-  const ScanResult matched = solve_scan(GetParam(), line({9e8, 3e8, 3e8}, {1e8, 7e8, 7e8}, true),
-                                        {.model = ScanModel::bernoulli, .replicates = 0});
-  const auto entropy = [](double p) { return -p * std::log(p) - (1 - p) * std::log(1 - p); };
-  EXPECT_NEAR(matched.clusters.at(0).llr / 1e9, 3 * entropy(0.5) - entropy(0.9) - 2 * entropy(0.3),
-              1e-13);
-}
-
-TEST_P(Scan, TheUnitOfLengthChangesNothing) {
-  for (const double unit : {1e-90, 1e-12, 1e90}) {
-    ScanData data = line({9, 8, 0, 0, 7, 0}, std::vector<double>(6, 10));
-    for (ScanLocation& location : data.locations) location.point[0] *= unit;
-    const ScanResult result = solve_scan(GetParam(), data, {.replicates = 0});
-    ASSERT_EQ(result.clusters.size(), 2U) << unit;
-    EXPECT_THAT(result.clusters[0].members, ElementsAre(0, 1));
-    EXPECT_DOUBLE_EQ(result.clusters[0].radius, unit);
-  }
-}
-
-TEST_P(Scan, ALocationOnAClustersEdgeStartsNoOther) {
-  // C is as far from A as B is, but the limit of size leaves it out.
-  ScanData data = line({10, 10, 10, 2}, {100, 100, 150, 650});
-  for (int i = 0; i < 4; ++i) data.locations[i].point[0] = std::array{1, 0, 2, 9}[i];
-  const ScanOptions options{.max_population_fraction = 0.22, .replicates = 0};
-  EXPECT_EQ(solve_scan(GetParam(), data, options).clusters.size(), 1U);
-  data.locations[2].point[0] = 2.001;
-  EXPECT_EQ(solve_scan(GetParam(), data, options).clusters.size(), 2U);
-}
-
-double x_log(double x, double ratio) { return x > 0 ? x * std::log(ratio) : 0; }
 
 double plain_llr(const ScanStudy& study, double c, double n) {
   const double all = study.total_cases;
@@ -133,9 +27,8 @@ double plain_llr(const ScanStudy& study, double c, double n) {
   const double e = n * all / people;
   const ScanRates rates = study.options.rates;
   if (n <= 0 || (c > e ? c < 2 || rates == ScanRates::low : rates == ScanRates::high)) return 0;
-  if (study.options.model != ScanModel::bernoulli)
-    return x_log(c, c / e) + x_log(all - c, (all - c) / (all - e));
-  const auto f = [](double a, double b) { return x_log(a, a / b) + x_log(b - a, 1 - a / b); };
+  if (study.options.model != ScanModel::bernoulli) return x_log(c, e) + x_log(all - c, all - e);
+  const auto f = [](double a, double b) { return x_log(a, b) + x_log(b - a, b); };
   return f(c, n) + f(all - c, people - n) - f(all, people);
 }
 
@@ -289,6 +182,27 @@ TEST_P(Scan, ChunksBatchesAndSpacesChangeNothing) {
   }
 }
 
+TEST_P(Scan, ASmallRadiusFindsWhatASortOfAllFinds) {
+  std::mt19937 random(3);
+  ScanData data;
+  for (int i = 0; i < 900; ++i) {
+    data.locations.push_back({std::to_string(i), {1.0 * (random() % 60), 1.0 * (random() % 40)}});
+    data.population.push_back({i, 10});
+    data.cases.push_back({i, 1.0 * (random() % 4)});
+  }
+  const ScanOptions options{.max_radius = 2, .replicates = 40, .ellipses = {{2, 2}}};
+  ScanStudy study(data, options);
+  ASSERT_FALSE(study.strips.empty());
+  const ScanResult local = solve_scan(GetParam(), data, options);
+  study.strips = {};
+  const ScanResult sorted =
+      detail::solve_scan_in(GetParam(), study, detail::scan_sizes(GetParam(), study), {});
+  EXPECT_EQ(local.null_maxima, sorted.null_maxima);
+  ASSERT_EQ(local.clusters.size(), sorted.clusters.size());
+  for (std::size_t k = 0; k < local.clusters.size(); ++k)
+    EXPECT_EQ(local.clusters[k].members, sorted.clusters[k].members);
+}
+
 TEST_P(Scan, ResumesFromAnyChunkInOtherBatches) {
   int within_a_batch = 0;
   for (unsigned seed = 100; seed < 109; ++seed) {
@@ -374,116 +288,6 @@ TEST(ScanDraws, KeepTheTotalsAndHaveTheExpectedMeans) {
     }
     EXPECT_THAT(totals, testing::Each(study.total_cases)) << seed;
   }
-}
-
-TEST_P(Scan, PValuesFollowTheirSwitches) {
-  const ScanData clear = line({40, 8, 9, 7, 12, 10}, std::vector<double>(6, 10));
-  EXPECT_LT(*solve_scan(GetParam(), clear, {}).clusters.at(0).p_value, 1e-6);
-  EXPECT_EQ(solve_scan(GetParam(), clear, {.gumbel = false}).clusters.at(0).p_value, 0.001);
-  EXPECT_EQ(solve_scan(GetParam(), clear, {.rates = ScanRates::both}).clusters.at(0).p_value,
-            0.001);
-  EXPECT_FALSE(solve_scan(GetParam(), clear, {.replicates = 98}).clusters.at(0).p_value);
-
-  const ScanData dull = line({13, 8, 9, 7, 12, 10}, std::vector<double>(6, 10));
-  const ScanResult stopped = solve_scan(GetParam(), dull, {});
-  const ScanResult full = solve_scan(GetParam(), dull, {.early_stop = false});
-  EXPECT_TRUE(stopped.stopped_early);
-  EXPECT_EQ(stopped.clusters.at(0).p_value, 50.0 / static_cast<double>(stopped.null_maxima.size()));
-  const auto reached = std::ranges::count_if(
-      full.null_maxima, [&](double m) { return m > full.clusters[0].llr - 1e-9; });
-  EXPECT_EQ(full.clusters.at(0).p_value, static_cast<double>(1 + reached) / 1000);
-
-  // Two equal places: the exact p-value is the binomial's, 0.0886.
-  for (const std::uint64_t seed : {1, 2}) {
-    const ScanOptions seeded{.replicates = 19999, .seed = seed, .early_stop = false};
-    EXPECT_NEAR(*solve_scan(GetParam(), line({59, 41}, {9, 9}), seeded).clusters.at(0).p_value,
-                0.0886, 0.006);
-  }
-}
-
-TEST_P(Scan, LaterVersionsReportAPlaceAgainAtAnotherTime) {
-  ScanData data = line({0, 0, 0}, {10, 10, 10});
-  data.boundaries = {0, 1, 2, 3, 4, 5};
-  data.cases = {{0, 12, 0}, {0, 8, 1}, {0, 9, 3}, {1, 1, 2}, {2, 1, 4}};
-  const auto times = [&](std::array<int, 2> version) {
-    std::vector<int> found;
-    const ScanOptions options{.analysis = ScanAnalysis::retrospective,
-                              .max_duration = 1,
-                              .replicates = 0,
-                              .satscan_version = version};
-    for (const ScanCluster& cluster : solve_scan(GetParam(), data, options).clusters)
-      found.push_back(cluster.first_interval);
-    return found;
-  };
-  EXPECT_THAT(times({10, 1}), ElementsAre(0));
-  EXPECT_THAT(times({10, 2}), ElementsAre(0, 3));
-}
-
-TEST(ScanExpectations, AdjustForStrataAndInterpolateCensuses) {
-  ScanData data = line({0, 0}, {0, 0});
-  data.boundaries = {0, 40};
-  // A has 100 young throughout. B has none up to time 10 and 200 from time 30, and all the old.
-  data.population = {{0, 100, 10}, {0, 100, 30}, {1, 200, 30}, {1, 5, 10, 1}, {1, 5, 30, 1}};
-  data.cases = {{0, 6, 3}, {1, 2, 39}, {1, 3, 5, 1}};
-  data.locations.push_back({"0", data.locations[1].point});
-  const ScanResult result = solve_scan(Space::openmp, data, {.replicates = 0});
-  EXPECT_DOUBLE_EQ(result.locations[0].expected, 4);
-  EXPECT_DOUBLE_EQ(result.locations[1].expected, 7);
-  EXPECT_EQ(result.locations[1].merged_into, 2);
-  data.stepwise_population = true;  // B's young are there for the last quarter alone
-  EXPECT_DOUBLE_EQ(solve_scan(Space::openmp, data, {.replicates = 0}).locations[0].expected,
-                   16.0 / 3);
-}
-
-TEST(ScanExpectations, ACensusOfADayHoldsThroughThatDay) {
-  ScanData data = line({5, 5}, {0, 0});
-  data.boundaries = {0, 4};
-  data.population = {{0, 100, 0, 0, true}, {0, 500, 3, 0, true}, {1, 900, 0}, {1, 900, 3}};
-  // A has 100 for a day, a mean of 300 for two, and 500 for the last.
-  EXPECT_DOUBLE_EQ(solve_scan(Space::openmp, data, {.replicates = 0}).locations[0].expected, 2.5);
-}
-
-TEST(ScanArguments, BadOnesNameTheirRow) {
-  const auto fault = [](const auto& change) {
-    ScanData data = line({1, 2, 3}, {5, 5, 5});
-    change(data);
-    try {
-      static_cast<void>(plan_scan(Space::openmp, data, {}));
-    } catch (const ScanDataError& error) {
-      return std::to_string(error.index()) + ": " + error.what();
-    }
-    return std::string("none");
-  };
-  EXPECT_EQ(fault([](ScanData& d) { d.locations[2].id = "A"; }),
-            "2: this location's id is repeated: A");
-  EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = -1; }), "1: the count is negative");
-  EXPECT_EQ(fault([](ScanData& d) { d.cases[1].count = 0.5; }),
-            "1: the count is not a whole number");
-  EXPECT_EQ(fault([](ScanData& d) { d.cases[2].time = 1; }), "2: the date is outside the period");
-  EXPECT_EQ(fault([](ScanData& d) { d.cases[0].location = 3; }), "0: the location is unknown");
-  EXPECT_EQ(fault([](ScanData& d) { d.cases.clear(); }), "-1: there are no cases");
-  EXPECT_THAT(fault([](ScanData& d) { d.population[1].count = 0; }),
-              HasSubstr("1: there are cases but no population"));
-  EXPECT_THAT(fault([](ScanData& d) { d.cases[1].stratum = 1; }),
-              HasSubstr("1: there are cases but no population"));
-  EXPECT_THAT(fault([](ScanData& d) {
-                for (ScanCount& row : d.population) row.count = 1e-44;
-              }),
-              HasSubstr("below the limit of 1e-30"));
-  EXPECT_THAT(fault([](ScanData& d) {
-                for (ScanLocation& location : d.locations) location.point[0] *= 1e-170;
-              }),
-              HasSubstr("within the limit of 1e-100"));
-  for (const ScanOptions& bad : std::vector<ScanOptions>{{ScanModel::permutation},
-                                                         {.analysis = ScanAnalysis::prospective},
-                                                         {.max_population_fraction = 0.6},
-                                                         {.replicates = -1}}) {
-    EXPECT_THROW(static_cast<void>(plan_scan(Space::openmp, line({1, 2}, {5, 5}), bad)),
-                 std::invalid_argument);
-  }
-  EXPECT_THROW(static_cast<void>(solve_scan(Space::openmp, line({1, 2}, {5, 5}), {},
-                                            [](const Progress&) { return false; })),
-               Cancelled);
 }
 
 TEST_P(Scan, MemoryIsBoundedWhateverTheCentresAndLocations) {
