@@ -17,6 +17,7 @@ add_library(
   fem/joint_balance.cpp
   fem/joint_turning.cpp
   fem/joints.cpp
+  fem/knots.cpp
   fem/laws.cpp
   fem/locking.cpp
   fem/march_records.cpp

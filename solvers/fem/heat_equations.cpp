@@ -2,6 +2,7 @@
 
 #include "sheaf/solvers/fem/detail/equations.hpp"
 #include "sheaf/solvers/fem/detail/heat_exchange.hpp"
+#include "sheaf/solvers/fem/detail/knots.hpp"
 #include "sheaf/solvers/fem/detail/stresses.hpp"
 
 namespace sheaf::detail {
@@ -131,20 +132,6 @@ struct ListFluxes {
 
 namespace {
 
-/// The temperatures of its tables, and all its numbers, of which any may be a melting point.
-std::vector<double> knots_of(const std::vector<double>& code) {
-  std::vector<double> knots;
-  for (std::size_t k = 0; k < code.size();) {
-    const auto operation = static_cast<Formula::Operation>(static_cast<int>(code[k++]));
-    if (operation == Formula::Operation::number) knots.push_back(code[k++]);
-    for (int rows = operation == Formula::Operation::table ? static_cast<int>(code[k++]) : 0;
-         rows > 0; --rows, k += 2)
-      knots.push_back(code[k]);
-  }
-  sort_and_drop_repeats(knots);
-  return knots;
-}
-
 template <class Exec>
 class HeatEquations final : public Equations<Exec> {
   using Base = Equations<Exec>;
@@ -190,8 +177,7 @@ class HeatEquations final : public Equations<Exec> {
 
   [[nodiscard]] std::string breakdown() const override {
     return "at the temperatures reached, a conductivity or heat capacity is not positive, a "
-           "coefficient "
-           "is negative or undefined, or an ambient is below absolute zero";
+           "coefficient is negative or undefined, or an ambient is below absolute zero";
   }
 
   void describe(const Vector<Exec>& u, const FemOptions& options, bool details,
@@ -230,10 +216,8 @@ class HeatEquations final : public Equations<Exec> {
   Coefficient coefficient_of(const Field& field) {
     if (!field.of_temperature) return {{}, nullptr, field.constant, nullptr, 0};
     const Vector<Exec> code = upload(exec, "sheaf::Fem::formula", field.of_temperature->code());
-    const Vector<Exec> knots =
-        upload(exec, "sheaf::Fem::formula", knots_of(field.of_temperature->code()));
-    formulas_.insert(formulas_.end(), {code, knots});
-    return {{code.data(), code.extent_int(0)}, nullptr, 0, knots.data(), knots.extent_int(0)};
+    formulas_.push_back(code);
+    return {{code.data(), code.extent_int(0)}, nullptr, 0, nullptr, 0};
   }
 
   void add_term(Exchange kind, std::size_t owner, const Cells& cells, int points, double scale,
@@ -246,6 +230,12 @@ class HeatEquations final : public Equations<Exec> {
                       batch_of(*discrete.mesh, cells, points, scale),
                       {coefficient, coefficient_of(coefficient), {}},
                       {ambient, coefficient_of(ambient), {}}});
+    if (kind != Exchange::storage || !coefficient.of_temperature) return;
+    const Vector<Exec>& knots = formulas_.emplace_back(
+        upload(exec, "sheaf::Fem::formula",
+               knots_of(*coefficient.of_temperature, point_of(discrete.part->whole().points, 0))));
+    terms_.back().coefficient.there.knots = knots.data();
+    terms_.back().coefficient.there.knot_count = knots.extent_int(0);
   }
 
   void add_body(int block) {

@@ -91,8 +91,16 @@ def test_a_lump_cools_as_its_equation_says(space, tolerance):
     assert_allclose(result.probes["T(middle)"], exact, atol=900 * 3 * tolerance ** (2 / 3))
 
 
-def test_latent_heat_is_kept_whatever_the_step(space):
-    melting = {"table": [[9, 1], [10, 101], [11, 1]]}
+@pytest.mark.parametrize(
+    "melting",
+    [  # Each peak holds 100, over a specific heat of 1.
+        {"table": [[9, 1], [10, 101], [11, 1]]},
+        "1 + 400 / sqrt(pi) * exp(-((T - 10) / 0.25)^2)",
+        "1 + 200 * exp(2 * T - 36) / (1 + exp(2 * T - 36))^2",
+        "abs(T - 12) < 0.5 ? 101 : 1",
+    ],
+)
+def test_latent_heat_is_kept_whatever_the_step(space, melting):
     materials = [{"conductivity": 1, "density": 1, "specific_heat": melting}]
     result = solve(space, LUMP, "heat", materials=materials, source=1, time={"end": 130, "step": 65}, probes=MIDDLE)
     assert middle(result) == pytest.approx(30)

@@ -12,7 +12,7 @@ struct Coefficient {
   FormulaCode formula;
   const double* samples = nullptr;  ///< At each Gauss point, if it is a function.
   double constant = 0;
-  const double* knots = nullptr;  ///< Rising: where the formula may bend or jump.
+  const double* knots = nullptr;  ///< From knots_of, if it is to be integrated.
   int knot_count = 0;
 
   [[nodiscard]] KOKKOS_FUNCTION Dual at(std::int64_t point, const FormulaPlace& place) const {
