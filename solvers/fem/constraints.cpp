@@ -147,25 +147,39 @@ void Constraints::eliminate(std::size_t own_equations) {
     if (matters[k]) terms.emplace_back(unknowns[first + k], weight);
     for (const auto& [other, share] : followers[k]) terms.emplace_back(other, weight * share);
   };
+  const auto in_terms_of_v = [&](const LinearConstraint& equation) {
+    Weights terms;
+    for (const auto& [node, component, weight] : equation.terms) {
+      const int unknown = node * components_ + component;
+      if (slot_[unknown] >= first) {
+        add_follower(terms, slot_[unknown] - first, weight);
+      } else {
+        terms.emplace_back(unknown, weight);
+      }
+    }
+    return combined(std::move(terms));
+  };
+  const auto largest_free = [&](const Weights& terms) {
+    double largest = 0;
+    for (const auto& [unknown, weight] : terms)
+      largest = std::max(largest, slot_[unknown] < 0 ? std::abs(weight) : 0);
+    return largest;
+  };
+  std::vector<int> left_out;
   for (int e = 0; e < std::ssize(links.equations); ++e) {
     const LinearConstraint& equation = links.equations[e];
     const int lead = equation.terms.empty()
                          ? -1
                          : equation.terms[0].node * components_ + equation.terms[0].component;
     // A tied node that is held already would lock the face that it lies on.
-    if (links.origins[e].first == FemError::Part::tie && slot_[lead] >= 0) continue;
-    Weights terms;
-    for (const auto& [node, component, weight] : equation.terms) {
-      const int unknown = node * components_ + component;
-      slot_[unknown] >= first ? add_follower(terms, slot_[unknown] - first, weight)
-                              : void(terms.emplace_back(unknown, weight));
+    if (links.origins[e].first == FemError::Part::tie && slot_[lead] >= 0) {
+      left_out.push_back(e);
+      continue;
     }
-    terms = combined(std::move(terms));
+    Weights terms = in_terms_of_v(equation);
 
     // Of the weights that are large enough, take the unknown that fewest others follow.
-    double largest = 0;
-    for (const auto& [unknown, weight] : terms)
-      largest = std::max(largest, slot_[unknown] < 0 ? std::abs(weight) : 0);
+    const double largest = largest_free(terms);
     if (largest == 0) {
       for (auto& term : terms) term.first = slot_[term.first];
       checks_.push_back({e, std::move(terms)});
@@ -204,6 +218,27 @@ void Constraints::eliminate(std::size_t own_equations) {
       list.insert(list.end(), changed.begin(), changed.end());
       if (changed.size() > 1) sort_and_drop_repeats(list);
     }
+  }
+  std::erase_if(left_out,
+                [&](int e) { return largest_free(in_terms_of_v(links.equations[e])) < 0.01; });
+  note_lost_ties(left_out);
+  for (const int e : left_out) links.equations[e].terms.clear();  // they restrain nothing
+}
+
+/// A tie often loses its rim to a support or another tie, so it takes most of a component.
+void Constraints::note_lost_ties(const std::vector<int>& lost) {
+  std::map<int, std::array<std::int64_t, 3>> counts;
+  for (const int e : lost) ++counts[links.origins[e].second][links.equations[e].terms[0].component];
+  for (const auto& [tie, by_component] : counts) {
+    const std::int64_t most = std::ranges::max(by_component);
+    const std::int64_t nodes =
+        std::ranges::count(links.origins, std::pair(FemError::Part::tie, tie)) / components_;
+    if (2 * most <= nodes) continue;
+    const Tie& given = problem_.ties[tie];
+    notes.push_back({"held_tie", std::to_string(most) + " of the " + std::to_string(nodes) +
+                                     " tied nodes of '" + given.group +
+                                     "' are already fixed or joined, so they pass nothing to '" +
+                                     given.to + "'; swap the two sides of the tie"});
   }
 }
 
@@ -313,8 +348,11 @@ std::set<int> overheld_groups(const Mesh& mesh, const Constraints& constraints, 
       const double along = inner(row, other) / inner(other, other);
       for (const auto& [unknown, weight] : other) row[unknown] -= along * weight;
     }
-    inner(row, row) > cancelled* cancelled* square ? earlier.push_back(std::move(row))
-                                                   : void(overheld.insert(links.groups[j]));
+    if (inner(row, row) > cancelled * cancelled * square) {
+      earlier.push_back(std::move(row));
+    } else {
+      overheld.insert(links.groups[j]);
+    }
   }
   return overheld;
 }

@@ -175,6 +175,7 @@ void Discretization<Exec>::set_up_boundaries(Joints joints, const FemOptions& op
   }
   const Constraints& held = *constraints_;
   result.plan.fixed = std::ssize(held.unknowns);
+  result.plan.notes.insert(result.plan.notes.end(), held.notes.begin(), held.notes.end());
   localize();
   const std::vector<double> values = held.values(0);  // finds conflicts
   plainly_held =
@@ -234,7 +235,10 @@ void Discretization<Exec>::check_held(const std::vector<std::vector<Patch>>& bou
   const FreeMotions free =
       detail::free_motions(part->whole(), problem_, pieces, boundaries, *constraints_);
   free_motions = free.count;
-  if (must && free.count > 0) throw FemError(FemError::Part::boundary, -1, free.first);
+  if (!must || free.count == 0) return;
+  const Notes& ties = constraints_->notes;
+  throw FemError(FemError::Part::boundary, -1,
+                 free.first + (ties.empty() ? "" : ". Note that " + ties[0].text));
 }
 
 template <class Exec>

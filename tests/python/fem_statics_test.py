@@ -249,6 +249,21 @@ def test_a_tie_passes_heat_and_force_between_meshes(space):
     assert_allclose(solve(space, mesh, "plane_strain", materials=[STEEL], boundary=ends, ties=ties).stress[:, 0], 5)
 
 
+def test_a_tie_says_that_nodes_which_are_held_pass_nothing(space):
+    parts = [box([1, 1], [2, 2], "quad8"), box([1, 1], [3, 4], "quad8", origin=[1, 0])]
+    mesh, tie = joined(*(mapped(part, lambda p: p[:, :2]) for part in parts)), {"group": "xmin1", "to": "xmax0"}
+    ends = [{"group": "xmin0", "value": 0}, {"group": "xmin1", "value": 1}]
+    with pytest.warns(sheaf.SheafWarning, match="9 of the 9 tied nodes of 'xmin1'"):
+        solve(space, mesh, "poisson", boundary=ends, ties=[tie])
+    with pytest.raises(ValueError, match="free to shift.*swap the two sides"):
+        solve(space, mesh, "poisson", boundary=ends[1:], ties=[tie])
+    swapped = solve(space, mesh, "poisson", boundary=ends, ties=[{"group": "xmax0", "to": "xmin1"}])
+    assert_allclose(swapped.u, np.minimum(swapped.points[:, 0], 1), atol=1e-8)
+    ends = [{"group": "xmin0", "displacement": 0}, {"group": "xmin1", "rigid": True}]
+    with pytest.warns(sheaf.SheafWarning, match="already fixed or joined"):
+        solve(space, mesh, "plane_stress", materials=[STEEL], boundary=ends, ties=[tie])
+
+
 @slender
 def test_a_rigid_group_moves_as_one(space):
     result = bar(

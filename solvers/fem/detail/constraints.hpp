@@ -54,6 +54,7 @@ class Constraints {
   std::vector<int> owners;         ///< The first boundary that holds each; -1 for a joint.
   std::vector<Weights> followers;  ///< Their rows of W.
   Joints links;                    ///< The boundaries' own equations, and then the joints.
+  Notes notes;                     ///< On ties that had to give way.
 
  private:
   struct Setting {
@@ -73,6 +74,8 @@ class Constraints {
   void slope(int boundary, const std::vector<int>& nodes, const Axes& axes, int axis,
              const Field& field);
   void eliminate(std::size_t own_equations);
+  /// `lost` are the equations of ties that were left out, and that nothing else enforces.
+  void note_lost_ties(const std::vector<int>& lost);
   void add_followers(double time, double factor, std::vector<double>& values) const;
 
   const Mesh& mesh_;
