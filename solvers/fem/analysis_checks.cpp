@@ -54,6 +54,11 @@ void check_dynamics(const Mesh& mesh, const FemProblem& problem) {
                                        return depends_on_temperature(m, Property::heat_capacity);
                                      }),
        "waves are linear, so their inertia may not depend on T");
+  for (int b = 0; b < std::ssize(problem.boundaries); ++b) {
+    const auto& convection = problem.boundaries[b].convection;
+    insist(!convection || !convection->coefficient.changes_in_time, Part::boundary,
+           "waves have one stiffness, so a convection coefficient may not depend on t", b);
+  }
   need(analysis.count > 0, "the count of modes must be positive");
   const auto& [mass, stiffness, ratios, absolute] = analysis.damping;
   need(is_sound(mass) && is_sound(stiffness) && std::ranges::all_of(ratios, is_sound),

@@ -108,6 +108,12 @@ def test_waves_on_a_string(space):
         assert_allclose(swing["u(p)"], np.cos(np.pi * swing["time"]), atol=1e-3)
 
 
+def test_waves_refuse_a_stiffness_that_changes_in_time():
+    end = {"group": "xmax", "convection": {"coefficient": "1 + t", "ambient": 0}}
+    with pytest.raises(ValueError, match="boundary.0: waves have one stiffness"):
+        solve("openmp", BLOCK, "poisson", boundary=[end], analysis={"type": "dynamic"}, time={"end": 1, "step": 1})
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
