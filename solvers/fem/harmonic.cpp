@@ -46,11 +46,13 @@ class Harmonic {
       harmonics_ > 0 ? observe_period(k, frequencies[k]) : observe(k, frequencies[k]);
     }
     const double highest = result_.modes.back().frequency;
-    if (std::ranges::max(frequencies) > highest / 1.5 &&
+    if (std::max(harmonics_, 1) * std::ranges::max(frequencies) > highest / 1.5 &&
         std::ssize(result_.modes) < result_.plan.unknowns - result_.plan.fixed) {
-      analysis_.add_notes({{"too_few_modes", "the modes reach only " + with_digits(highest, 4) +
-                                                 ", under 1.5 times the highest frequency, so the "
-                                                 "response there may be wrong; raise the count"}});
+      analysis_.add_notes(
+          {{"too_few_modes", "the modes reach only " + with_digits(highest, 4) +
+                                 ", under 1.5 times the highest " +
+                                 (harmonics_ > 1 ? "harmonic" : "frequency") +
+                                 ", so the response there may be wrong; raise the count"}});
     }
     finish();
   }

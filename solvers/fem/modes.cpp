@@ -187,6 +187,22 @@ CsrMatrix<Exec> geometric_stiffness(Analysis<Exec>& analysis, const Vector<Exec>
   return add_matrices(exec, 1, of_cells, 1, matrix_of(exec, of_cells.rows(), std::move(entries)));
 }
 
+/// Convection, and a temperature that changes a modulus, are part of the stiffness.
+bool has_unused_loads(const FemProblem& problem, bool heated) {
+  const auto has_source = [](const Material& material) {
+    return std::ranges::any_of(material.source,
+                               [](const Field& f) { return f.function || f.constant != 0; });
+  };
+  const auto is_loaded = [](Boundary boundary) {
+    boundary.convection.reset();
+    return boundary.loaded();
+  };
+  return !problem.loads.gravity.empty() || problem.loads.rotation ||
+         (heated && std::ranges::none_of(problem.materials, elastic_law_depends_on_temperature)) ||
+         !problem.nodal_loads.empty() || std::ranges::any_of(problem.materials, has_source) ||
+         std::ranges::any_of(problem.boundaries, is_loaded);
+}
+
 template <class Exec>
 void check_locking_in(Analysis<Exec>& analysis, const Vector<Exec>& v) {
   if (reference(analysis.result.surface.front().element).order > 1) return;
@@ -260,7 +276,7 @@ void record_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness) {
       find_modes(analysis, discrete.reduction.matrix(stiffness), mass);
   const auto first = std::min<std::size_t>(discrete.free_motions, shapes.size() - 1);
   analysis.describe(shapes[first], false, analysis.result.state);
-  discrete.integrate(shapes[first], analysis.result);
+  discrete.integrate(discrete.reduction.expand(shapes[first]), analysis.result);
   read_probes(analysis.part, analysis.problem, discrete.probes, analysis.result);
   for (const Vector<Exec>& shape : shapes) {
     const std::vector<std::vector<double>> values = analysis.at_probes(shape);
@@ -272,15 +288,13 @@ void record_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness) {
 template <class Exec>
 void run_modes(Analysis<Exec>& analysis) {
   Discretization<Exec>& discrete = analysis.discrete;
-  const FemProblem& problem = analysis.problem;
-  const BodyLoads& loads = problem.loads;
-  if (!loads.gravity.empty() || loads.rotation ||
-      (discrete.loads->temperature() &&
-       std::ranges::none_of(problem.materials, elastic_law_depends_on_temperature)) ||
-      !problem.nodal_loads.empty() || std::ranges::any_of(problem.boundaries, &Boundary::loaded)) {
-    analysis.add_notes({{"unused_loads",
-                         "loads do not change the modes, which are those of the unstressed body; "
-                         "'large_deflection: true' takes them about the loaded state"}});
+  if (has_unused_loads(analysis.problem, discrete.loads->temperature() != nullptr)) {
+    analysis.add_notes(
+        {{"unused_loads",
+          analysis.components == 1
+              ? "sources and fluxes do not change the modes"
+              : "loads do not change the modes, which are those of the unstressed body; "
+                "'large_deflection: true' takes them about the loaded state"}});
   }
   report(analysis.monitor, "set up", 0.3);
   record_modes(analysis, discrete.matrix(0));

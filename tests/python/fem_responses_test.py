@@ -1,5 +1,7 @@
 """Dashpots, supports that move, periodic loads, and waves."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -63,7 +65,7 @@ def test_steps_in_time_settle_to_the_harmonic_response(space, way, shaken):
     analysis = {"type": "dynamic", "damping": {"mass": 2, "absolute": True}}
     analysis |= {"method": "modes", "count": ALL} if way == "modes" else {}
     keys = {"analysis": analysis, "time": {"end": 12, "step": 0.04}, "large_deflection": way == "nonlinear"}
-    with pytest.warns(sheaf.SheafWarning, match="dashpots") if way == "nonlinear" else np.errstate():
+    with pytest.warns(sheaf.SheafWarning, match="dashpots") if way == "nonlinear" else nullcontext():
         found = block(space, *boundary, dashpots=DASHPOTS, **keys).probes[-100:]
     wanted = 1e-4 * (tip_response(0.25, 3, 2, shaken) * np.exp(0.5j * np.pi * found["time"].to_numpy())).imag
     assert_allclose(found["uy(p)"], wanted, atol=3e-3 * np.abs(wanted).max())
@@ -86,6 +88,22 @@ def test_a_periodic_load_is_the_sum_of_its_harmonics(space, shaken):
     peak = np.argmax(np.abs(wanted))
     found = phasors(block(space, *boundary, dashpots=DASHPOTS, analysis=analysis))
     assert found[0] == pytest.approx(wanted[peak] / turns[peak], rel=1e-5)
+
+
+def test_the_modes_must_reach_the_highest_harmonic(space):
+    load = {"at": [4, 1], "force": [0, "sin(40 * pi * t)"]}
+    analysis = {"type": "harmonic", "count": 1, "frequencies": [0.05], "harmonics": 20}
+    with pytest.warns(sheaf.SheafWarning, match="1.5 times the highest harmonic"):
+        block(space, CLAMP, load, analysis=analysis)
+
+
+def test_modes_take_convection_but_no_body_force(space):
+    modes = {"type": "modes", "count": 1}
+    with pytest.warns(sheaf.SheafWarning, match="loads do not change the modes"):
+        block(space, CLAMP, body_force=[0, 1], analysis=modes)
+    end = {"group": "xmax", "convection": {"coefficient": 1, "ambient": 0}}
+    found = solve(space, box([1, 0.1], [10, 1], "quad9"), "poisson", boundary=[end], analysis=modes).results
+    assert 2 * np.pi * found["frequencies"][0] == pytest.approx(0.8603336)  # the first root of w tan(w) = 1
 
 
 def test_the_modes_of_a_room(space):
