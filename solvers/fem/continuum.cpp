@@ -280,9 +280,11 @@ Vector<Exec, Law> Continuum<Exec>::varying_laws(int block, const Tables& t, std:
                                   positions_in(mesh.host, cells, first, count, t.at.points, 1e-9),
                                   {at_points(now), at_points(unstrained)});
   const auto& initial = problem.materials[block_materials[block]].initial_by_cell;
-  for (std::size_t k = 0; initial && k < laws.size(); ++k)
-    add_initial_state(problem.physics,
-                      initial(cells.tags.at(first + k / points), t.at.points[k % points]), laws[k]);
+  for (std::size_t k = 0; initial && k < laws.size(); ++k) {
+    const auto cell = static_cast<std::int64_t>(first + k / points);
+    const std::int64_t tag = cells.tags.empty() ? cell + 1 : cells.tags[cell];  // as on a piece
+    add_initial_state(problem.physics, initial(tag, t.at.points[k % points]), laws[k]);
+  }
   return upload(mesh.exec, "sheaf::Fem::laws", laws);
 }
 

@@ -32,6 +32,8 @@ class Engine final : public FemEngine {
 
   SparseArrays stiffness(double time) override {
     require_arrays();
+    if (std::ranges::any_of(bounds_.problem().materials, elastic_law_depends_on_temperature))
+      take_own_loads();
     return arrays_of(stiffness_ = discrete_.matrix(time));
   }
 
@@ -43,9 +45,8 @@ class Engine final : public FemEngine {
   Array<const double> load(double time) override {
     require_arrays();
     load_ = zeros<double>(discrete_.mesh->exec, "sheaf::Fem::load", plan().unknowns);
+    take_own_loads();
     FemResult totals;
-    if (!solve_heat({}, totals)) throw std::runtime_error(totals.failure);
-    discrete_.loads->choose({});
     discrete_.loads->add(time, 1, 0, load_, totals);
     discrete_.mesh->exec.fence();
     return load_;
@@ -129,6 +130,13 @@ class Engine final : public FemEngine {
     broadcast(options_.communicator, nodal);
     discrete_.loads->heat_solution = NodalField{{}, std::move(nodal)};
     return true;
+  }
+
+  /// Those of no load case, with their temperature.
+  void take_own_loads() {
+    FemResult heated;
+    if (!solve_heat({}, heated)) throw std::runtime_error(heated.failure);
+    discrete_.loads->choose({});
   }
 
   void require_arrays() const {

@@ -44,6 +44,7 @@ Formula Formula::table(const std::vector<std::array<double, 2>>& rows) {
   detail::require(!rows.empty() && rows.size() <= longest_code / 10,
                   "a table has from 1 to 100000 rows");
   Formula made = temperature();
+  made.used_ |= bit_of(Operation::table);
   made.code_.push_back(static_cast<double>(Operation::table));
   made.code_.push_back(static_cast<double>(rows.size()));
   for (std::size_t k = 0; k < rows.size(); ++k) {

@@ -74,6 +74,15 @@ def test_heat_then_stress_in_one_input_or_from_a_file(space, tmp_path):
     assert_allclose(read.stress, both.stress, atol=0.02)
 
 
+def test_a_models_stiffness_is_that_at_the_temperature_of_its_heat():
+    mesh, keys = box([1, 1], [2, 1], "quad4"), {"boundary": [CLAMP]}
+    material = {**STEEL, "youngs_modulus": {"table": [[0, 420000], [1000, 210000]]}, "conductivity": 1}
+    heat = {"boundary": [{"group": "xmin", "value": 1000}]}
+    heated = Model(mesh, "plane_stress", materials=[material], heat=heat, **keys)
+    plain = Model(mesh, "plane_stress", materials=[STEEL], **keys)
+    assert abs(heated.stiffness() - plain.stiffness()).max() < 1e-3
+
+
 @pytest.mark.parametrize(
     ("element", "formulation", "ratio", "widening"),
     [

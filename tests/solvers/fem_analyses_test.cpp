@@ -51,6 +51,30 @@ TEST_P(FemAnalyses, ARodHasItsAxialModesEachTimeItIsSolved) {
   }
 }
 
+TEST_P(FemAnalyses, AMotionGoesOnFromTheStateThatALoadLeft) {
+  const Mesh mesh = unit_box(Element::quad8, 2);
+  FemProblem problem = elastic(Physics::plane_stress,
+                               {held("xmin", {0, 1}), {.group = "xmax", .force = {0.0, 5.0}}});
+  problem.materials[0].density = 1;
+  problem.large_deflection = true;
+  const FemResult loaded = solve_fem(GetParam(), mesh, problem, {.keep_end = true});
+  problem.start = loaded.end;
+  problem.analysis.type = AnalysisType::dynamic;
+  problem.time = {0.1, 2};
+  EXPECT_THAT(solve_fem(GetParam(), mesh, problem).state.values,
+              testing::Pointwise(testing::DoubleNear(1e-7), loaded.state.values));
+}
+
+TEST_P(FemAnalyses, CellsWithoutTagsCountFromOneForTheirInitialState) {
+  FemProblem problem = elastic(Physics::plane_stress, {held("xmin", {0, 1})}, 200, 0);
+  problem.materials[0].initial_by_cell = [](std::int64_t tag, const std::array<double, 3>&) {
+    return InitialState{.strain = {0.01 * static_cast<double>(tag)}};
+  };
+  problem.probes = {{3, 0}};
+  const FemResult result = solve_fem(GetParam(), make_box({{3, 1}, {3, 1}}), problem, tight());
+  EXPECT_NEAR(result.probes.at(0).values[0], 0.06, 1e-12);
+}
+
 TEST_P(FemAnalyses, GmshsPeriodicSidesRepeat) {
   SHEAF_NEEDS_REFERENCE_DATA();
   const Mesh mesh = formats::read_mesh(reference_file("meshes/periodic-cube.msh")).mesh;
@@ -80,6 +104,11 @@ TEST_P(FemAnalyses, ADeckRunsStepByStep) {
   EXPECT_THAT(names, testing::ElementsAre("PULL", "MODES"));
   EXPECT_EQ(tables.size(), 3U);
   EXPECT_EQ(deck.plan(GetParam()).unknowns, 12);
+}
+
+TEST(Formula, KnowsThatItHasATable) {
+  EXPECT_TRUE((2 * Formula::table({{0, 1}})).uses(Formula::Operation::table));
+  EXPECT_FALSE((2 * Formula::temperature()).uses(Formula::Operation::table));
 }
 
 TEST(PrincipalStresses, KeepTheInvariants) {

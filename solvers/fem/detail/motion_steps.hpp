@@ -26,6 +26,12 @@ class MotionSteps final : public March<Exec> {
         mass_(given.discrete.reduction.matrix(given.discrete.mass())) {
     this->checkpoints = false;
     if (problem.start && !problem.start->history.empty()) equations.restore(problem.start->history);
+    if (problem.start && !problem.start->displacement.empty() &&
+        problem.analysis.initial_displacement.empty()) {
+      motion_.displacement =
+          analysis.start_from(analysis.part.here(problem.start->displacement, analysis.components),
+                              analysis.discrete.fixed_values(0));
+    }
     past = {{0, analysis.zero()}};
     Kokkos::deep_copy(exec, past[0].v, motion_.displacement);
     equations.move_to(0, 0);
