@@ -20,6 +20,7 @@ add_library(
   fem/knots.cpp
   fem/laws.cpp
   fem/locking.cpp
+  fem/magnitudes.cpp
   fem/march_records.cpp
   fem/marks.cpp
   fem/material_sites.cpp
@@ -32,10 +33,12 @@ add_library(
   fem/oscillators.cpp
   fem/outline.cpp
   fem/partition.cpp
+  fem/plastic_flow.cpp
   fem/probes.cpp
   fem/quadrature.cpp
   fem/readings.cpp
   fem/refine.cpp
+  fem/rigid_guard.cpp
   fem/spread.cpp
   fem/subdomain.cpp
   fem/supports.cpp

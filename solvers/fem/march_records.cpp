@@ -1,10 +1,7 @@
 #include "sheaf/solvers/fem/detail/march_records.hpp"
 
-#include <algorithm>
-#include <numbers>
-#include <set>
-
-#include "sheaf/solvers/fem/detail/laws.hpp"
+#include <cmath>
+#include <span>
 
 namespace sheaf::detail {
 namespace {
@@ -12,9 +9,6 @@ namespace {
 using Values = std::vector<double>;
 
 constexpr const char* foreign = "the checkpoint is not of this problem";
-
-/// In radians. A group then swells by 5e-5.
-constexpr double furthest_turn = 0.01;
 
 void append(Values& all, std::span<const double> more) {
   all.insert(all.end(), more.begin(), more.end());
@@ -126,72 +120,6 @@ FemResult snapshot_of(const FemResult& result) {
   made.temperature = result.temperature;
   made.solve.converged = true;
   return made;
-}
-
-void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& result) {
-  const double flow = result.peaks.plastic_strain.value;
-  if (flow > 0.1 && !problem.large_deflection) {
-    result.notes.push_back(
-        {"large_strain", "the plastic strain reaches " + describe_number(flow) +
-                             ", but the analysis takes strains to be small; the body may have "
-                             "collapsed, or need 'large_deflection: true'"});
-  }
-  const auto locks = [&](const CellBlock& block) {
-    if (block.nodes.empty() || dimension_of(block.element) != whole.dimension() ||
-        reference(block.element).order > 1)
-      return false;
-    for (int m = 0; m < std::ssize(problem.materials); ++m) {
-      if (problem.materials[m].plasticity &&
-          formulation_of(problem, m, block.element) == Formulation::full)
-        return true;
-    }
-    return false;
-  };
-  if (flow > 0 && problem.physics != Physics::plane_stress &&
-      std::ranges::any_of(whole.blocks, locks)) {
-    result.notes.push_back(
-        {"plastic_locking",
-         "plastic flow keeps the volume, which locks cells of the first order, so the body may "
-         "carry "
-         "too much; use the second order, or 'formulation: enhanced' for quad4 and hex8"});
-  }
-  std::set<std::string> seen;
-  std::erase_if(result.notes, [&](const Note& note) { return !seen.insert(note.text).second; });
-}
-
-RigidGuard::RigidGuard(const Subdomain& part, const FemProblem& problem,
-                       const std::set<int>& unturned)
-    : part_(part), components_(components_of(problem.physics)) {
-  if (!problem.large_deflection) return;
-  for (const int b : unturned) {
-    std::vector<int> nodes = nodes_in(patches_of(part.whole(), problem.boundaries[b], b));
-    for (int& node : nodes) node = part.local(node);
-    std::erase(nodes, -1);
-    groups_.emplace_back(b, std::move(nodes));
-  }
-}
-
-void RigidGuard::check(const Values& u) const {
-  const auto motion = [&](std::int64_t node) {
-    Point moved{};
-    std::copy_n(&u[node * components_], components_, moved.begin());
-    return moved;
-  };
-  for (const auto& [boundary, nodes] : groups_) {
-    double turn = 0;
-    for (const int node : nodes) {
-      const double arm = length(
-          minus(point_of(part_.mesh().points, node), point_of(part_.mesh().points, nodes[0])));
-      if (arm > 0) turn = std::max(turn, length(minus(motion(node), motion(nodes[0]))) / arm);
-    }
-    turn = reduced(part_.nodes.communicator(), Reduce::max, turn);
-    if (turn <= furthest_turn) continue;
-    throw FemError(FemError::Part::boundary, boundary,
-                   "this rigid group turns by " + with_digits(turn * 180 / std::numbers::pi, 2) +
-                       " degrees, but sheaf lacks turns of over 0.57 for modes and dynamics, and "
-                       "where supports hold the group's nodes at their distances; hold it at one "
-                       "node, or mesh it as a stiff material");
-  }
 }
 
 }  // namespace sheaf::detail

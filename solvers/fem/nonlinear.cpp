@@ -1,5 +1,8 @@
 // Each nonlinear analysis is some equations, and a way of stepping through them.
 
+#include <set>
+
+#include "sheaf/solvers/fem/detail/advice.hpp"
 #include "sheaf/solvers/fem/detail/heat_steps.hpp"
 #include "sheaf/solvers/fem/detail/load_steps.hpp"
 #include "sheaf/solvers/fem/detail/motion_steps.hpp"
@@ -14,7 +17,10 @@ void run_nonlinear(Analysis<Exec>& analysis, TemperatureBounds& bounds) {
       heat ? make_heat_equations(analysis.discrete, storage)
            : make_solid_equations(analysis.discrete);
   const auto advise = [&] {
-    advise_on_steps(analysis.part.whole(), analysis.problem, analysis.result);
+    check_plastic_flow(analysis.part.whole(), analysis.problem, analysis.result);
+    std::set<std::string> seen;  // each step repeats the notes on its probes
+    std::erase_if(analysis.result.notes,
+                  [&](const Note& note) { return !seen.insert(note.text).second; });
   };
   const auto run = [&](auto&& steps) {
     try {

@@ -25,4 +25,7 @@ void check_locking(const Mesh& mesh, const std::vector<int>& block_materials,
                    const FemProblem& problem, const FemState& state, bool plain,
                    const Communicator& comm, FemResult& result);
 
+/// Adds a note if the plastic strain is too large for a small-strain analysis, or locks the cells.
+void check_plastic_flow(const Mesh& whole, const FemProblem& problem, FemResult& result);
+
 }  // namespace sheaf::detail

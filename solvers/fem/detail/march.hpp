@@ -5,6 +5,7 @@
 #include "sheaf/solvers/fem/detail/march_records.hpp"
 #include "sheaf/solvers/fem/detail/newton.hpp"
 #include "sheaf/solvers/fem/detail/readings.hpp"
+#include "sheaf/solvers/fem/detail/rigid_guard.hpp"
 
 namespace sheaf::detail {
 

@@ -3,10 +3,10 @@
 // The host's records of a nonlinear analysis, and their form in a checkpoint. Those that read one
 // throw std::invalid_argument if it is not of the problem.
 
-#include <set>
+#include <string_view>
 
 #include "sheaf/solvers/detail/checks.hpp"
-#include "sheaf/solvers/fem/detail/subdomain.hpp"
+#include "sheaf/solvers/fem/detail/model.hpp"
 
 namespace sheaf::detail {
 
@@ -25,23 +25,5 @@ void put_progress(const FemCheckpoint& saved, const FemProblem& problem, FemResu
 
 /// The fields, totals and peaks of a result, as those of a load step.
 FemResult snapshot_of(const FemResult& result);
-
-/// Adds the notes on a body that has yielded, and drops those that each step repeated.
-void advise_on_steps(const Mesh& whole, const FemProblem& problem, FemResult& result);
-
-/// A rigid group's constraints are linear, so it swells as it turns.
-class RigidGuard {
- public:
-  RigidGuard(const Subdomain& part, const FemProblem& problem, const std::set<int>& unturned);
-
-  [[nodiscard]] bool watches() const { return !groups_.empty(); }
-  /// Throws FemError if one has turned so far that this matters. All ranks call it.
-  void check(const std::vector<double>& u) const;
-
- private:
-  const Subdomain& part_;
-  int components_;
-  std::vector<std::pair<int, std::vector<int>>> groups_;  ///< A boundary, and its nodes here.
-};
 
 }  // namespace sheaf::detail
