@@ -99,6 +99,17 @@ Vector<Exec> Analysis<Exec>::targets_at(double time) const {
 }
 
 template <class Exec>
+Vector<Exec> Analysis<Exec>::zero_targets() const {
+  return zeros<double>(exec, "sheaf::Fem::targets", discrete.fixed.size());
+}
+
+template <class Exec>
+std::vector<double> Analysis<Exec>::at_nodes(const NodalField& given) const {
+  return given.nodal.empty() ? evaluate(given.field, part.mesh().points, 0)
+                             : part.here(given.nodal);
+}
+
+template <class Exec>
 Vector<Exec> Analysis<Exec>::start_from(std::vector<double> values,
                                         const std::vector<double>& held) const {
   for (std::size_t k = 0; k < discrete.fixed.size(); ++k)
@@ -108,10 +119,7 @@ Vector<Exec> Analysis<Exec>::start_from(std::vector<double> values,
 
 template <class Exec>
 Vector<Exec> Analysis<Exec>::initial_temperature() const {
-  const TimeStepping& time = *problem.time;
-  std::vector<double> start = time.initial_nodal.empty()
-                                  ? evaluate(time.initial, part.mesh().points, 0)
-                                  : part.here(time.initial_nodal);
+  std::vector<double> start = at_nodes({problem.time->initial, problem.time->initial_nodal});
   for (double& value : start) value -= discrete.datum;
   return start_from(std::move(start), discrete.fixed_values(0));
 }
@@ -264,6 +272,13 @@ std::vector<std::vector<double>> Analysis<Exec>::at_probes(const Vector<Exec>& v
 }
 
 template <class Exec>
+void Analysis<Exec>::record_probes(const Vector<Exec>& v) {
+  const std::vector<std::vector<double>> values = at_probes(v);
+  for (std::size_t p = 0; p < values.size(); ++p)
+    std::ranges::copy(values[p], std::back_inserter(result.probes[p].history));
+}
+
+template <class Exec>
 void Analysis<Exec>::finish(const Vector<Exec>& v) {
   FemState& state = result.state;
   describe(v, options.details, state);
@@ -275,8 +290,7 @@ void Analysis<Exec>::finish(const Vector<Exec>& v) {
   if (result.response.empty())
     result.peaks = peaks_of(part, problem, state, nullptr, options.details);
   if (const NodalField* given = discrete.loads->temperature(); given != nullptr && !describe_cells)
-    result.temperature = given->nodal.empty() ? evaluate(given->field, part.mesh().points, 0)
-                                              : part.here(given->nodal);
+    result.temperature = at_nodes(*given);
   result.results_seconds += timer.seconds();
 }
 

@@ -171,12 +171,8 @@ class Harmonic {
   }
 
   void describe(const Vector<Exec>& v, FemState& state) {
-    const FemOptions& options = analysis_.options;
-    analysis_.describe(
-        v,
-        options.details && (!options.cell_points.empty() || analysis_.problem.materials.size() > 1),
-        state);
-    if (options.on_output) options.on_output(state);
+    analysis_.describe(v, analysis_.details_throughout(), state);
+    if (analysis_.options.on_output) analysis_.options.on_output(state);
   }
 
   /// A probe's response is its largest value, with the phase of a cosine that peaks then.

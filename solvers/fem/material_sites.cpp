@@ -30,8 +30,7 @@ void MaterialSites::average(const std::vector<double>& sums, int width, bool det
   std::vector<MaterialSide> sides;
   const auto add_side = [&](int node, int material, std::int64_t site) {
     if (node >= part.nodes.own()) return;
-    MaterialSide& side =
-        sides.emplace_back(MaterialSide{part.piece ? part.piece->nodes[node] : node, material});
+    MaterialSide& side = sides.emplace_back(MaterialSide{part.in_whole(node), material});
     for (int c = 0; c < 6; ++c)
       side.derived[c] = sums[site * record + c] / sums[site * record + 12];
   };

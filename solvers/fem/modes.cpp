@@ -143,8 +143,7 @@ double dominant_eigenvalue(Analysis<Exec>& analysis, const CsrMatrix<Exec>& geom
   const Exec& exec = analysis.exec;
   const Ghosts& nodes = analysis.part.nodes;
   const Vector<Exec> force = analysis.rough_vector();
-  const Vector<Exec> held =
-      zeros<double>(exec, "sheaf::Fem::targets", analysis.discrete.fixed.size());
+  const Vector<Exec> held = analysis.zero_targets();
   const CgResult solved = analysis.result.solve;
   double size = 0;
   double sign = 1;
@@ -278,11 +277,7 @@ void record_modes(Analysis<Exec>& analysis, const CsrMatrix<Exec>& stiffness) {
   analysis.describe(shapes[first], false, analysis.result.state);
   discrete.integrate(discrete.reduction.expand(shapes[first]), analysis.result);
   read_probes(analysis.part, analysis.problem, discrete.probes, analysis.result);
-  for (const Vector<Exec>& shape : shapes) {
-    const std::vector<std::vector<double>> values = analysis.at_probes(shape);
-    for (std::size_t p = 0; p < values.size(); ++p)
-      std::ranges::copy(values[p], std::back_inserter(analysis.result.probes[p].history));
-  }
+  for (const Vector<Exec>& shape : shapes) analysis.record_probes(shape);
 }
 
 template <class Exec>

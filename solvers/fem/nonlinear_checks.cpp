@@ -231,8 +231,8 @@ Notes check_nonlinear(const Mesh& mesh, const FemProblem& problem) {
     notes.push_back(
         {"unturned_loads",
          "springs and dashpots between nodes, and the tractions that stand for a moment or a "
-         "remote force, keep their "
-         "directions as the body turns, so they are right only while it turns little there"});
+         "remote force, keep their directions as the body turns, so they are right only while it "
+         "turns little there"});
   }
   return notes;
 }

@@ -87,9 +87,7 @@ void run_transient_heat(Analysis<Exec>& analysis, TemperatureBounds& bounds) {
   const Vector<Exec> load = analysis.zero();
   Vector<Exec> targets = analysis.targets_at(0);
   const auto observe = [&](bool output) {
-    const std::vector<std::vector<double>> values = analysis.at_probes(v);
-    for (std::size_t p = 0; p < values.size(); ++p)
-      result.probes[p].history.push_back(values[p][0]);
+    analysis.record_probes(v);
     if (!output || !analysis.options.on_output) return;
     analysis.describe(v, analysis.options.details && result.state.step == time.steps, result.state);
     analysis.options.on_output(result.state);

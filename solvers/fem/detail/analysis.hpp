@@ -24,6 +24,9 @@ class Analysis {
   /// The reduced loads. Sets their totals.
   void load_at(double time, const Vector<Exec>& f);
   [[nodiscard]] Vector<Exec> targets_at(double time) const;
+  [[nodiscard]] Vector<Exec> zero_targets() const;
+  /// At the nodes here, at time 0.
+  [[nodiscard]] std::vector<double> at_nodes(const NodalField& given) const;
   /// Of the nodal values here. The fixed unknowns take `held`, or zero if that is empty.
   [[nodiscard]] Vector<Exec> start_from(std::vector<double> values,
                                         const std::vector<double>& held) const;
@@ -52,6 +55,13 @@ class Analysis {
   void describe(const Vector<Exec>& v, bool details, FemState& state);
   /// The values at the probes, fetching no more than those need.
   [[nodiscard]] std::vector<std::vector<double>> at_probes(const Vector<Exec>& v);
+  /// Adds them to the probes' histories.
+  void record_probes(const Vector<Exec>& v);
+  /// Whether each state of a response needs its details: for its cell points, or for peaks that
+  /// are not averaged across materials.
+  [[nodiscard]] bool details_throughout() const {
+    return options.details && (!options.cell_points.empty() || problem.materials.size() > 1);
+  }
   /// Sets the result's state, probes, lines and totals. The loads' totals must be there.
   void finish(const Vector<Exec>& v);
   void check_locking(const FemState& state);

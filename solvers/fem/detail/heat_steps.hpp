@@ -89,9 +89,7 @@ class HeatSteps final : public March<Exec> {
   }
 
   void observe(int ended) {
-    const std::vector<std::vector<double>> values = analysis.at_probes(past[0].v);
-    for (std::size_t p = 0; p < values.size(); ++p)
-      result.probes[p].history.push_back(values[p][0]);
+    analysis.record_probes(past[0].v);
     result.state.step = ended;
     result.state.time = past[0].time;
     const auto range = extremes(exec, analysis.discrete.reduction.expand(past[0].v));

@@ -66,9 +66,7 @@ class LoadSteps final : public March<Exec> {
       // Without a fixed value, radiation at absolute zero or free convection at its ambient would
       // hold nothing.
       const Field mean = discrete.levels.mean + (result.plan.fixed == 0 ? 1 : 0);
-      values = initial && !initial->nodal.empty()
-                   ? analysis.part.here(initial->nodal)
-                   : evaluate(initial ? initial->field : mean, analysis.part.mesh().points, 0);
+      values = analysis.at_nodes(initial ? *initial : NodalField{mean, {}});
       for (double& value : values) value -= discrete.datum;
     } else if (problem.start) {
       if (!problem.start->history.empty()) equations.restore(problem.start->history);

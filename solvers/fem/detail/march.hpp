@@ -97,10 +97,7 @@ class March {
     result.state.time = time();
     put_totals(totals, result);
     analysis.finish(past[0].v);
-    if (const auto& given = equations.temperature)
-      result.temperature = given->nodal.empty()
-                               ? evaluate(given->field, analysis.part.mesh().points, 0)
-                               : analysis.part.here(given->nodal);
+    if (equations.temperature) result.temperature = analysis.at_nodes(*equations.temperature);
   }
 
   /// On the whole mesh; only the first rank gets it.

@@ -46,8 +46,7 @@ class ModalBasis {
         inner_product(analysis_.exec, force, force, analysis_.part.nodes) == 0) {
       return analysis_.zero();
     }
-    const Vector<Exec> v = solve(force, zeros<double>(analysis_.exec, "sheaf::Fem::targets",
-                                                      analysis_.discrete.fixed.size()));
+    const Vector<Exec> v = solve(force, analysis_.zero_targets());
     std::vector<double> shares = amplitudes(v);
     for (double& share : shares) share = -share;
     add(shares, v);

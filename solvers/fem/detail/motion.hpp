@@ -37,9 +37,7 @@ class Motion {
     analysis_.constrain(dashpots.rows() == 0 ? inertia
                                              : add_matrices(exec, 1, inertia, drag, dashpots));
     analysis_.prepare(1);
-    return analysis_.solve(
-        force, zeros<double>(exec, "sheaf::Fem::targets", analysis_.discrete.fixed.size()),
-        Solve::step, "the first acceleration");
+    return analysis_.solve(force, analysis_.zero_targets(), Solve::step, "the first acceleration");
   }
 
   [[nodiscard]] double kinetic_energy(const CsrMatrix<Exec>& mass, const Vector<Exec>& work) const {
@@ -57,10 +55,7 @@ class Motion {
     state.time = time_of(step);
     state.kinetic_energy = energy;
     const bool output = step == time.steps || (options.on_output && step % time.output_every == 0);
-    analysis_.describe(
-        displacement,
-        options.details && (!options.cell_points.empty() || analysis_.problem.materials.size() > 1),
-        state);
+    analysis_.describe(displacement, analysis_.details_throughout(), state);
     if (output)
       state.velocity = download(analysis_.exec, analysis_.discrete.reduction.expand(velocity));
     if (output && options.on_output) options.on_output(state);
@@ -95,10 +90,7 @@ class Motion {
                                    const std::vector<NodalField>& fields) {
     std::vector<double> all(analysis.part.mesh().nodes() * analysis.components);
     for (std::size_t c = 0; c < fields.size(); ++c) {
-      const auto& [field, given] = fields[c];
-      const std::vector<double> values = given.empty()
-                                             ? evaluate(field, analysis.part.mesh().points, 0)
-                                             : analysis.part.here(given);
+      const std::vector<double> values = analysis.at_nodes(fields[c]);
       for (std::size_t node = 0; node < values.size(); ++node)
         all[node * fields.size() + c] = values[node];
     }

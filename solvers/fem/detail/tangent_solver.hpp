@@ -77,18 +77,16 @@ class TangentSolver {
 
   /// Whether the symmetric tangent is positive definite, as far as a solve with it shows.
   [[nodiscard]] bool is_definite(const Tangent& tangent, const Monitor& monitor) {
-    const Kokkos::Timer timer;
     options_.solver.tolerance = 1e-4;
     const Method asked = options_.solver.method;
     if (asked == Method::minres || asked == Method::gmres) options_.solver.method = Method::cg;
     bool definite = false;
     try {
       set_up(tangent.assemble(false), tangent, true);
-      const auto held =
-          zeros<double>(analysis_.exec, "sheaf::Fem::targets", analysis_.discrete.fixed.size());
-      const SolveStatus status =
-          base_->advance(analysis_.rough_vector(), held, analysis_.zero(), monitor, Solve::step)
-              .status;
+      const SolveStatus status = base_
+                                     ->advance(analysis_.rough_vector(), analysis_.zero_targets(),
+                                               analysis_.zero(), monitor, Solve::step)
+                                     .status;
       definite = status != SolveStatus::not_positive_definite && status != SolveStatus::singular;
     } catch (const NotPositiveDefinite&) {
       definite = false;
