@@ -126,7 +126,7 @@ class Engine final : public KdeEngine {
                                          const Monitor& monitor) const override {
     const Kokkos::Profiling::ScopedRegion region("sheaf::Kde::significance");
     const std::int64_t size = std::ssize(null_weights);
-    const Batch batch = batch_for(options, size);
+    const ReplicateBatch batch = batch_for(options, size);
     const Vector<Exec, const double> weights = borrow(exec_, "sheaf::Kde::weights", null_weights);
     std::optional<Tree> tree;
     std::optional<AdaptiveWidths<Exec>> widths;
@@ -315,7 +315,8 @@ class Engine final : public KdeEngine {
                                                       const Monitor& monitor) const {
     if (!widths_ || widths_->kernel() != kernel) {
       widths_.reset();
-      auto made = std::make_unique<AdaptiveWidths<Exec>>(exec_, kernel, axial, index(), Batch{});
+      auto made =
+          std::make_unique<AdaptiveWidths<Exec>>(exec_, kernel, axial, index(), ReplicateBatch{});
       made->find(1, [&](double done) { report(monitor, "widths", done); });
       widths_ = std::move(made);
     }
@@ -377,7 +378,7 @@ class Engine final : public KdeEngine {
   }
 
   /// Sums are ordered as on one rank, so that a maximum does not depend on how they are shared.
-  [[nodiscard]] Batch batch_for(const KdeOptions& options, std::int64_t size) const {
+  [[nodiscard]] ReplicateBatch batch_for(const KdeOptions& options, std::int64_t size) const {
     const auto on = [&](int ranks) {
       return null_batch(space, size, count_places(options), options.significance->replicates,
                         ranks);
@@ -390,7 +391,7 @@ class Engine final : public KdeEngine {
                               const Draw& draw, const Monitor& monitor) const {
     const Places places = place(options, summation);
     const Targets& targets = places.targets;
-    const Batch batch = batch_for(options, size);
+    const ReplicateBatch batch = batch_for(options, size);
     const KernelSums<Exec> sums(exec_, options.kernel, axial, summation, size, targets, batch);
     const Vector<Exec> highest = allocate<double>(exec_, "sheaf::Kde::maxima", batch.most);
     const Vector<Exec, const double> least = borrow(exec_, "sheaf::Kde::thresholds", thresholds);

@@ -93,7 +93,7 @@ class AdaptiveWidths {
  public:
   /// For the first sets of `samples`, whatever points those hold when `find` is called.
   AdaptiveWidths(const Exec& exec, const KdeKernel& kernel, bool axial, const SphereSets& samples,
-                 const Batch& batch)
+                 const ReplicateBatch& batch)
       : exec_(exec),
         kernel_(kernel),
         axial_(axial),

@@ -64,7 +64,7 @@ int level_for(const Exec& exec, const SphereSets& samples, std::int64_t places) 
 
 /// The sets that are summed together: as many as on one rank, which decides the order of the sums,
 /// and at most on this one.
-struct Batch {
+struct ReplicateBatch {
   std::int64_t usual = 1;
   std::int64_t most = 1;
 };
@@ -75,7 +75,7 @@ class KernelSums {
  public:
   /// The tree needs sorted samples and targets, and all pairs only one set.
   KernelSums(const Exec& exec, const KdeKernel& kernel, bool axial, Summation summation,
-             std::int64_t size, const Targets& targets, const Batch& batch)
+             std::int64_t size, const Targets& targets, const ReplicateBatch& batch)
       : exec_(exec),
         kernel_(kernel),
         axial_(axial),
@@ -190,7 +190,7 @@ class KernelSums {
   bool axial_;
   Summation summation_;
   Targets targets_;
-  Batch batch_;
+  ReplicateBatch batch_;
   std::optional<SeriesLayout> layout_;
   std::vector<double> tables_;  ///< Kept, since nothing waits for their copy.
   Vector<Exec> room_;
