@@ -5,32 +5,13 @@
 #include <span>
 #include <vector>
 
+#include "sheaf/kernels/host/detail/triples.hpp"
 #include "sheaf/solvers/fem/detail/cell_shape.hpp"
 #include "sheaf/solvers/fem/mesh.hpp"
 
 namespace sheaf::detail {
 
-using Point = std::array<double, 3>;
-
-inline double dot(const Point& a, const Point& b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-inline Point cross(const Point& a, const Point& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-inline Point minus(const Point& a, const Point& b) {
-  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-}
-
-/// a + times * b
-inline Point plus(const Point& a, const Point& b, double times = 1) {
-  return {a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]};
-}
-
-inline double length(const Point& a) { return std::sqrt(dot(a, a)); }
-inline Point unit(const Point& a) { return plus({}, a, 1 / length(a)); }
+using Point = Triple;
 
 /// How far each of the six rigid motions about the origin moves a point along one axis.
 inline std::array<double, 6> rigid_shares(const Point& point, int component) {
