@@ -3,9 +3,7 @@
 #include "sheaf/solvers/detail/memory.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdio>
 #include <stdexcept>
 
 #include "sheaf/kernels/host/detail/memory_limits.hpp"
@@ -63,15 +61,6 @@ void require_more_memory(Space space, double bytes, const std::string& what,
 void require_more_on_each(Space space, double bytes, const std::string& what,
                           const Communicator& ranks) {
   require_room(space, Need::more_on_each, bytes, what, ranks.size_on_machine());
-}
-
-std::string format_bytes(double bytes) {
-  constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  std::size_t unit = 0;
-  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
-  std::array<char, 64> text{};
-  std::snprintf(text.data(), text.size(), "%.*f %s", unit == 0 ? 0 : 1, bytes, units[unit]);
-  return text.data();
 }
 
 }  // namespace sheaf::detail

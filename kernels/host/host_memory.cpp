@@ -87,12 +87,17 @@ bool can_map(std::size_t bytes) {
   return start != MAP_FAILED && munmap(start, bytes) == 0;
 }
 
+std::string format_bytes(double bytes) {
+  constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  std::array<char, 64> text{};
+  std::snprintf(text.data(), text.size(), "%.*f %s", unit == 0 ? 0 : 1, bytes, units[unit]);
+  return text.data();
+}
+
 std::string describe(const MemoryLimit& limit) {
-  const bool large = limit.bytes >= 0x1p30;
-  std::array<char, 64> size{};
-  std::snprintf(size.data(), size.size(), "%.1f %s", limit.bytes / (large ? 0x1p30 : 0x1p20),
-                large ? "GiB" : "MiB");
-  return std::string("the limit of ") + size.data() + " (" + limit.name + ")";
+  return "the limit of " + format_bytes(limit.bytes) + " (" + limit.name + ")";
 }
 
 }  // namespace sheaf::detail

@@ -1,7 +1,6 @@
 #include "sheaf/solvers/linear/detail/outcome.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include "sheaf/solvers/detail/checks.hpp"
 #include "sheaf/solvers/linear/detail/stopping_rule.hpp"
@@ -22,47 +21,50 @@ std::string advice_on_stagnation(const ColumnResult& column, const SolverOptions
   return ", and rounding holds it there; ask for a larger tolerance, or set none";
 }
 
+std::string shortfall(const ColumnResult& column, const SolverOptions& options) {
+  if (column.relative_residual <= options.tolerance) {
+    return "the residual meets the tolerance only because a few rows outweigh the rest, and the "
+           "backward error is " +
+           with_digits(column.backward_error, 3);
+  }
+  return "the relative residual is " + with_digits(column.relative_residual, 3) +
+         ", above the tolerance " + with_digits(options.tolerance, 3);
+}
+
+std::string cause_of(const ColumnResult& column, const SolverOptions& options, Method method) {
+  if (column.status == SolveStatus::iteration_limit) {
+    return "no convergence within the iteration limit of " +
+           std::to_string(options.max_iterations) + ": " + shortfall(column, options) +
+           "; raise the limit or use a stronger preconditioner";
+  }
+  if (column.status == SolveStatus::singular) {
+    return "the matrix is singular to rounding: the error may be " +
+           with_digits(column.error_estimate, 3) +
+           " times the solution, so no digit of it would hold";
+  }
+  if (column.status == SolveStatus::stagnated) {
+    return "the solve stagnated after " + std::to_string(column.iterations) +
+           " iterations: " + shortfall(column, options) +
+           advice_on_stagnation(column, options, method);
+  }
+  const std::string when = " in iteration " + std::to_string(column.iterations + 1);
+  if (column.status == SolveStatus::overflow) {
+    return "a number overflowed or underflowed" + when +
+           "; rescale the problem, or check that the matrix is not singular";
+  }
+  if (method == Method::minres)
+    return "the preconditioner is not positive definite, as MINRES needs: r'Mr < 0" + when;
+  return "the matrix is not positive definite: p'Ap <= 0" + when;
+}
+
 }  // namespace
 
 std::string explain(const CgResult& result, const SolverOptions& options, const MethodFacts& ran) {
   const auto worst = std::ranges::find(result.columns, result.status, &ColumnResult::status);
   if (result.converged || worst == result.columns.end()) return {};
-  std::ostringstream text;
-  text.precision(3);
-  if (result.columns.size() > 1) {
-    text << "right-hand side " << worst - result.columns.begin() + 1 << ": ";
-  }
-  const auto shortfall = [&] {
-    if (worst->relative_residual <= options.tolerance) {
-      text << "the residual meets the tolerance only because a few rows outweigh the rest, and the "
-              "backward error is "
-           << worst->backward_error;
-    } else {
-      text << "the relative residual is " << worst->relative_residual << ", above the tolerance "
-           << options.tolerance;
-    }
-  };
-  if (result.status == SolveStatus::iteration_limit) {
-    text << "no convergence within the iteration limit of " << options.max_iterations << ": ";
-    shortfall();
-    text << "; raise the limit or use a stronger preconditioner";
-  } else if (result.status == SolveStatus::singular) {
-    text << "the matrix is singular to rounding: the error may be " << worst->error_estimate
-         << " times the solution, so no digit of it would hold";
-  } else if (result.status == SolveStatus::stagnated) {
-    text << "the solve stagnated after " << worst->iterations << " iterations: ";
-    shortfall();
-    text << advice_on_stagnation(*worst, options, ran.method);
-  } else if (result.status == SolveStatus::overflow) {
-    text << "a number overflowed or underflowed in iteration " << worst->iterations + 1
-         << "; rescale the problem, or check that the matrix is not singular";
-  } else if (ran.method == Method::minres) {
-    text << "the preconditioner is not positive definite, as MINRES needs: r'Mr < 0 in iteration "
-         << worst->iterations + 1;
-  } else {
-    text << "the matrix is not positive definite: p'Ap <= 0 in iteration " << worst->iterations + 1;
-  }
-  return text.str();
+  const std::string which =
+      "right-hand side " + std::to_string(worst - result.columns.begin() + 1) + ": ";
+  return (result.columns.size() > 1 ? which : "") + cause_of(*worst, options, ran.method);
 }
 
 Notes notes_on(const CgResult& result, const SolverOptions& options, const MethodFacts& ran,

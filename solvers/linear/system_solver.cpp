@@ -132,7 +132,7 @@ void SystemSolver<Exec>::precondition_definite() {
   if (kind == Preconditioning::amg) {
     const Multigrid<Exec> multigrid =
         make_multigrid(exec_, as_csr(exec_, rows_, true), rows_.coupling.nodes,
-                       hints_.near_null_space, hints_.cycle, hints_.aggregates.get());
+                       hints_.near_null_space, {}, hints_.aggregates.get());
     m_ = multigrid.preconditioner;
     facts_.levels = multigrid.levels;
     return;
@@ -165,8 +165,7 @@ void SystemSolver<Exec>::precondition_general() {
   // Multigrid needs a positive definite matrix, so it takes the nearest that it can get.
   const auto succeeds = [&](const CsrMatrix<Exec>& a, const Ghosts& nodes) {
     try {
-      const Multigrid<Exec> multigrid =
-          make_multigrid(exec_, a, nodes, hints_.near_null_space, hints_.cycle);
+      const Multigrid<Exec> multigrid = make_multigrid(exec_, a, nodes, hints_.near_null_space);
       m_ = multigrid.preconditioner;
       facts_.levels = multigrid.levels;
       return true;

@@ -26,6 +26,9 @@ struct MemoryLimit {
 /// Whether the system would map this much more now. Safe in a signal handler.
 [[nodiscard]] bool can_map(std::size_t bytes);
 
+/// A size in binary units, such as "1.5 GiB". solvers/space.hpp offers it to the drivers.
+[[nodiscard]] std::string format_bytes(double bytes);
+
 /// Such as "the limit of 1.0 GiB (ulimit -v)".
 [[nodiscard]] std::string describe(const MemoryLimit& limit);
 /// The one with the least left.

@@ -3,7 +3,6 @@
 #include <memory>
 #include <optional>
 
-#include "sheaf/solvers/linear/detail/cycle_options.hpp"
 #include "sheaf/solvers/linear/detail/iteration.hpp"
 #include "sheaf/solvers/linear/detail/method_choice.hpp"
 #include "sheaf/solvers/linear/detail/sparse_factor.hpp"
@@ -22,7 +21,6 @@ struct EmptyRow : SingularMatrix {
 template <class Exec>
 struct SystemHints {
   NearNullSpace<Exec> near_null_space;
-  CycleOptions cycle;
   std::vector<int> factor_order;  ///< Where each row goes in a band factor; may be empty.
   std::shared_ptr<FillOrder>
       fill_order;  ///< Kept for the next matrix of this pattern; may be null.
