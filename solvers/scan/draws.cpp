@@ -66,7 +66,7 @@ template <class Start, class Finish>
 void draw_runs(const ScanStudy& study, int first, int count, std::int64_t size,
                const Monitor& monitor, const Start& start, const Finish& finish) {
   const int runs = (count + replicate_run - 1) / replicate_run;
-  // Only the calling thread reports, and what it throws waits until the others have stopped.
+  // Only the calling thread reports. What any throws waits until the others have stopped.
   std::exception_ptr thrown;
   std::atomic<bool> stop = false;
   const bool long_runs = study.total_measure + static_cast<double>(size) > 1e6;
@@ -75,22 +75,21 @@ void draw_runs(const ScanStudy& study, int first, int count, std::int64_t size,
   for (int run = 0; run < runs; ++run) {
     const std::function<bool()> goes_on = [&] {
       if (omp_get_thread_num() != 0 || stop || !(long_runs || run % 16 == 15)) return !stop;
-      try {
-        report(monitor, "draw", static_cast<double>(run) / runs);
-      } catch (...) {
-        thrown = std::current_exception();
-        stop = true;
-      }
+      report(monitor, "draw", static_cast<double>(run) / runs);
       return !stop;
     };
-    if (!goes_on()) continue;
-    auto drawn = start(run);
-    const int lanes = std::min(replicate_run, count - run * replicate_run);
-    for (int set = 0; set < study.sets(); ++set) {
-      DrawnRun own(study, set, first + run * replicate_run, lanes, drawn, goes_on);
-      draw_run(own);
+    try {
+      if (!goes_on()) continue;
+      auto drawn = start(run);
+      const int lanes = std::min(replicate_run, count - run * replicate_run);
+      for (int set = 0; set < study.sets(); ++set) {
+        DrawnRun own(study, set, first + run * replicate_run, lanes, drawn, goes_on);
+        draw_run(own);
+      }
+      finish(drawn, lanes);
+    } catch (...) {
+      if (!stop.exchange(true)) thrown = std::current_exception();
     }
-    finish(drawn, lanes);
   }
   if (thrown) std::rethrow_exception(thrown);
 }
