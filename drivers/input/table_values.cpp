@@ -16,7 +16,7 @@ void append_value(formats::TableColumn& column, const Value& item,
     return;
   }
   if (request.kind == formats::ColumnRequest::Kind::text) {
-    column.characters += text;
+    column.characters += item.written();
     column.ends.push_back(std::ssize(column.characters));
     return;
   }

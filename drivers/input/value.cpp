@@ -68,6 +68,7 @@ Value::Value(const Document& document, const Key& key, std::string path, bool gi
       name_(document.name),
       path_(std::move(path)),
       where_(document.where),
+      written_(document.text),
       base_(document.base),
       given_(given),
       object_(document.object) {

@@ -42,6 +42,8 @@ class Value {
   [[nodiscard]] std::int64_t integer() const { return std::get<std::int64_t>(scalar_); }
   [[nodiscard]] double real() const { return std::get<double>(scalar_); }
   [[nodiscard]] const std::string& text() const { return std::get<std::string>(scalar_); }
+  /// A number or text as it was typed, since the label 1.10 is not 1.1.
+  [[nodiscard]] const std::string& written() const { return written_; }
   [[nodiscard]] std::filesystem::path path() const { return base_ / text(); }
 
   /// What a caller gave here in memory, or null. run/objects.hpp lists the types.
@@ -71,6 +73,7 @@ class Value {
   std::string name_;
   std::string path_;
   std::string where_;
+  std::string written_;
   std::filesystem::path base_;
   bool given_;
   bool nests_ = false;

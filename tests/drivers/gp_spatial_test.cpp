@@ -175,6 +175,17 @@ TEST_F(GpSpatial, ATrendTakesColumnsThatTheKernelDoesNot) {
               ElementsAre("constant", "lat", "lon"));
 }
 
+TEST_F(GpSpatial, LabelsThatLookLikeNumbersKeepTheirDigits) {
+  folder.write("v.csv", "version,y\n1.1,1\n1.10,5\n1.1,1.2\n1.10,5.2\n");
+  const std::vector<std::string> versions{
+      "data={file: v.csv, inputs: version, categories: version, target: y}"};
+  ASSERT_EQ(run(versions + "predict={points: [1.10, 1.1]}").status, 0);
+  EXPECT_THAT(texts("version"), ElementsAre("1.10", "1.1"));
+  folder.write("p.csv", "version,code\n1.1,007\n1.10,-5\n");
+  ASSERT_EQ(run(versions + "predict={file: p.csv, keep: code}").status, 0);
+  EXPECT_EQ(texts("code")[0], "007");
+}
+
 TEST_F(GpSpatial, ANewLabelIsFarFromAllOthersButHasNoOffset) {
   const Finished done = run({"data={file: d.csv, inputs: id, categories: id, target: y}",
                              "kernel.length_scale=0.01", "predict={points: [002, 2.0, 77, x]}"});

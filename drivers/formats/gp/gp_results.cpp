@@ -23,7 +23,9 @@ std::vector<double> signed_numbers(const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     const bool absent = text.empty() || detail::is_word_for_missing(text);
     const std::optional<double> number = absent ? NAN : detail::to_real(text);
-    if (!number || (text.size() > 15 && text.find('.') == std::string::npos)) return {};
+    const std::size_t first = text.starts_with('-') ? 1 : 0;
+    const bool padded = text.size() > first + 1 && text[first] == '0' && text[first + 1] != '.';
+    if (!number || padded || (text.size() > 15 && text.find('.') == std::string::npos)) return {};
     numbers.push_back(*number);
   }
   return numbers;
