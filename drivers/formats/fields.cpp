@@ -17,6 +17,7 @@ std::optional<double> to_unusual_real(std::string_view field) {
     long double wide = 0;
     result = std::from_chars(text.data(), last, wide);
     value = std::abs(wide) < 1 ? 0 : std::numeric_limits<double>::infinity();
+    if (text.starts_with('-')) value = -value;
   }
   if (result.ec != std::errc{} || result.ptr != last) return std::nullopt;
   return value;

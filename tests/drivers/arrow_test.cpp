@@ -33,6 +33,12 @@ TEST(Arrow, WholeDecimalsKeepEveryDigitAsLabels) {
   EXPECT_EQ(read_column("d:18,1,64", halves.data(), 1).columns[0].text(0), "0.1");
 }
 
+TEST(Arrow, AMissingCodeAmongLabelsIsMatchedAsANumber) {
+  const std::array<std::int64_t, 3> values{7, -999, 9};
+  EXPECT_EQ(read_column("l", values.data(), 3, {.missing = {"-999.0"}}).columns[0].characters,
+            "79");
+}
+
 TEST(Arrow, RowsBeyondTheEndAreRefusedAsInAFile) {
   const std::array<std::int64_t, 3> values{7, 8, 9};
   const auto read = [&](const TableOptions& options) {

@@ -97,7 +97,10 @@ class ColumnReader {
 
  private:
   [[nodiscard]] bool is_marker(std::string_view text) const {
-    return std::ranges::find(markers_, text) != markers_.end();
+    if (std::ranges::find(markers_, text) != markers_.end()) return true;
+    // As in a file, -999.0 is the marker -999.
+    const std::optional<double> value = marks_.empty() ? std::nullopt : detail::to_real(text);
+    return value && std::ranges::find(marks_, *value) != marks_.end();
   }
 
   [[nodiscard]] double number(const ArrowCells& cells, std::int64_t at) const {
