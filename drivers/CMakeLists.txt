@@ -10,6 +10,7 @@ add_library(
   formats/fields.cpp
   formats/file_reader.cpp
   formats/file_writer.cpp
+  formats/crc.cpp
   formats/geojson/geo_shapes.cpp
   formats/geojson/geojson.cpp
   formats/gmsh/gmsh.cpp
@@ -249,7 +250,7 @@ add_library(
   run/summary.cpp
   run/terminal.cpp)
 sheaf_configure(sheaf_problems)
-target_link_libraries(sheaf_problems PUBLIC sheaf_runtime sheaf_text PRIVATE ZLIB::ZLIB PkgConfig::muparser)
+target_link_libraries(sheaf_problems PUBLIC sheaf_runtime sheaf_text PRIVATE PkgConfig::muparser)
 target_compile_definitions(sheaf_problems PRIVATE SHEAF_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and this halves the time to compile it.
 target_compile_options(sheaf_problems PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -4,9 +4,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include <libdeflate.h>
 #include <omp.h>
 #include <zlib.h>
+
+#include "sheaf/formats/detail/crc.hpp"
 
 namespace sheaf::formats::detail {
 namespace {
@@ -39,8 +40,7 @@ std::size_t FileReader::read(std::span<char> buffer) {
         path_, 0,
         status == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
   }
-  // zlib's own CRC is several times slower.
-  if (count > 0) checksum_.crc32 = libdeflate_crc32(checksum_.crc32, buffer.data(), count);
+  checksum_.crc32 = crc_of({buffer.data(), static_cast<std::size_t>(count)}, checksum_.crc32);
   checksum_.bytes += static_cast<std::int64_t>(count);
   if (checksum_.bytes > expands_freely) {
     const std::int64_t stored = gzoffset(file_.get());  // -1 for a pipe

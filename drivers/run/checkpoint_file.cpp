@@ -6,7 +6,8 @@
 #include <stdexcept>
 
 #include <nlohmann/json.hpp>
-#include <zlib.h>
+
+#include "sheaf/formats/detail/crc.hpp"
 
 namespace sheaf::run {
 namespace {
@@ -21,9 +22,7 @@ struct Header {
   std::uint32_t crc = 0;  ///< Of what follows.
 };
 
-std::uint32_t crc_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
+using formats::detail::crc_of;
 
 }  // namespace
 

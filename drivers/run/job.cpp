@@ -1,10 +1,10 @@
 #include "run/job.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include "input/file_pattern.hpp"
 #include "run/agreement.hpp"
+#include "sheaf/formats/detail/crc.hpp"
 
 namespace sheaf::run {
 namespace {
@@ -53,7 +53,8 @@ void Job::record_checksum(const input::Value& key, const std::filesystem::path& 
 
 void Job::require_same_data(const input::Value& object, std::span<const std::byte> bytes) const {
   if (communicator.size() == 1) return;
-  const auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  const auto sum =
+      formats::detail::crc_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   require_same(communicator, object.where(), fmt::format("data with checksum {:08x}", sum));
 }
 

@@ -8,6 +8,9 @@
 #include <zlib.h>
 
 #include "input/file_pattern.hpp"
+#include "sheaf/formats/deck.hpp"
+#include "sheaf/formats/deck/detail/cards.hpp"
+#include "sheaf/formats/detail/crc.hpp"
 
 namespace sheaf::scale {
 namespace {
@@ -17,7 +20,7 @@ using Type = input::Key::Type;
 
 std::string digest(std::string_view text) {
   const auto* bytes = reinterpret_cast<const Bytef*>(text.data());
-  return fmt::format("{:08x}{:08x}", crc32_z(0, bytes, text.size()),
+  return fmt::format("{:08x}{:08x}", formats::detail::crc_of(text),
                      adler32_z(1, bytes, text.size()));
 }
 
@@ -118,10 +121,18 @@ const std::string& Fingerprints::of(const fs::path& file) {
       throw formats::InputError(file, 0, std::string("cannot be read: ") + std::strerror(errno));
     written = fs::last_write_time(file);
     std::vector<char> block(1 << 20);
-    uLong crc = 0;
+    std::uint32_t crc = 0;
     while (stream.read(block.data(), std::ssize(block)).gcount() > 0)
-      crc = crc32_z(crc, reinterpret_cast<const Bytef*>(block.data()), stream.gcount());
+      crc = formats::detail::crc_of({block.data(), block.data() + stream.gcount()}, crc);
     checksum = fmt::format("{:08x}", crc);
+    if (formats::is_deck(file)) {
+      formats::detail::deck::Cards deck;
+      read_cards(file, {}, deck);
+      for (const auto& source : deck.files) {
+        checksum += fmt::format("{:08x}", source.checksum.crc32);
+        files_[source.path].first = fs::last_write_time(source.path);
+      }
+    }
   }
   return checksum;
 }

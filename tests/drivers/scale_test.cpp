@@ -218,6 +218,23 @@ TEST_F(Scale, PointsOfAnotherInputOrBuildAreNotKept) {
   EXPECT_FALSE(kept());
 }
 
+TEST_F(Scale, APointIsAnotherOnceAFileThatItsDeckIncludesChanges) {
+  folder.write("case/bar.inp",
+               "*NODE\n1,0,0,0\n2,1,0,0\n3,0,1,0\n4,0,0,1\n*ELEMENT,TYPE=C3D4,ELSET=E\n1,1,2,3,4\n"
+               "*MATERIAL,NAME=M\n*INCLUDE,INPUT=steel.inp\n*SOLID SECTION,ELSET=E,MATERIAL=M\n"
+               "*STEP\n*STATIC\n*BOUNDARY\n1,1,3\n2,1,3\n3,1,3\n*CLOAD\n4,3,1\n*END STEP\n");
+  folder.write("case/deck.yaml",
+               "input: bar.inp\nsweep: {execution.threads: [1]}\nrepeats: 1\nwarmup: 0\n"
+               "ceilings: false\n");
+  const auto id_with = [&](const std::string& modulus) {
+    folder.write("case/steel.inp", "*ELASTIC\n" + modulus + ",0.3\n");
+    return run_sheaf(folder, "scale case/deck.yaml --json").json().at("points").at(0).at("id");
+  };
+  const json first = id_with("200");
+  EXPECT_NE(id_with("210"), first);
+  EXPECT_EQ(id_with("200"), first);
+}
+
 TEST_F(Scale, ItStartsItselfAgainWhenALoaderStartedIt) {
   std::istringstream maps(read_file("/proc/self/maps"));
   std::string loader;

@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "sheaf/formats/detail/crc.hpp"
 #include "sheaf/formats/scan/detail/results.hpp"
 
 namespace sheaf::formats {
@@ -18,7 +18,7 @@ constexpr std::string_view title = "A scan by sheaf\n";
 
 std::string entry_of(const std::string& name, std::string_view content) {
   return fmt::format("{} ({} bytes, CRC-32 {:08x})\n", name, content.size(),
-                     crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()));
+                     detail::crc_of(content));
 }
 
 /// A hidden file repeats those lines, since scripts remove or move the report and leave the rest.

@@ -1,8 +1,7 @@
 #include <array>
 #include <bit>
 
-#include <zlib.h>
-
+#include "sheaf/formats/detail/crc.hpp"
 #include "sheaf/formats/detail/fields.hpp"
 #include "sheaf/formats/detail/file_reader.hpp"
 #include "sheaf/formats/detail/file_writer.hpp"
@@ -130,10 +129,10 @@ void write_track_store(const std::filesystem::path& path, std::int64_t points,
   detail::FileWriter file(path);
   std::uint32_t crc = 0;
   const auto write = [&](const auto* from, std::size_t count) {
-    const std::size_t bytes = count * sizeof(*from);
-    if (bytes == 0) return;
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(from), bytes);
-    file.write({reinterpret_cast<const char*>(from), bytes});
+    const std::string_view bytes(reinterpret_cast<const char*>(from), count * sizeof(*from));
+    if (bytes.empty()) return;
+    crc = detail::crc_of(bytes, crc);
+    file.write(bytes);
   };
   Header header{.tracks = static_cast<std::uint32_t>(names.size()),
                 .points = static_cast<std::uint64_t>(points)};
