@@ -163,22 +163,21 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
   Printer printer;
   Carried carried;
   std::set<std::string> noted;
-  int number = 0;
   for (const Step& step : model_->history->steps) {
     const StepProblem made(*model_, step, carried);
-    DeckStep told{++number, step.name, made.problem};
+    DeckStep told{step.number, step.name, made.problem};
     std::optional<TimeStepping>& time = told.problem.time;
     const int for_files = time ? time->output_every : 1;
     if (time) time->output_every = common_interval(step, for_files);
     FemOptions own = options;
-    own.keep_end = number < steps() && !step.perturbation;
+    own.keep_end = step.number < steps() && !step.perturbation;
     own.resume = nullptr;
     own.on_checkpoint = nullptr;
     Printer::prepare(made, own);
     own.on_output = [&](const FemState& state) {
       if (step.preloaded) return;
       const bool last = time ? state.step == time->steps : made.in_increments && state.time == 1;
-      if (!time || state.step > 0) printer.print(made, number, state, last, ranks);
+      if (!time || state.step > 0) printer.print(made, state, last, ranks);
       if (observer.on_output && (last || state.step % for_files == 0))
         observer.on_output(told, state);
     };
@@ -189,12 +188,12 @@ std::map<std::string, ResultTable> Deck::solve(Space space, const DeckObserver& 
     if (!result.solve.converged) break;
     const AnalysisType type = step.analysis.type;
     if (type == AnalysisType::statics && !time && !made.in_increments)
-      printer.print(made, number, result.state, true, ranks);
+      printer.print(made, result.state, true, ranks);
     for (const Mode& mode : result.modes) {
       if (type == AnalysisType::modes || type == AnalysisType::buckling)
-        printer.print(made, number, mode.shape, true, ranks);
+        printer.print(made, mode.shape, true, ranks);
     }
-    if (number < steps()) carry(made, result, ranks, carried);
+    if (step.number < steps()) carry(made, result, ranks, carried);
   }
   return std::move(printer).tables();
 }

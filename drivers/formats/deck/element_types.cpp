@@ -89,7 +89,7 @@ std::vector<Point> integration_points(const ElementType& type) {
     case Element::tri3:
       return triangle;
     case Element::quad4:
-      return extruded(extruded({Point{}}, 0), 1);
+      return square;
     case Element::wedge6:
       return extruded(triangle, 2);
     case Element::hex8:

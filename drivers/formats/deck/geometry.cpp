@@ -1,5 +1,4 @@
 #include <numbers>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -266,6 +265,12 @@ void Geometry::read_set(Numbered& kind, const Card& card, int instance) {
   std::ranges::copy(members, std::back_inserter(kind.sets[name]));
 }
 
+std::vector<Point> Geometry::points_of(std::span<const int> some) const {
+  std::vector<Point> places(some.size());
+  std::ranges::transform(some, places.begin(), [&](int node) { return points[node]; });
+  return places;
+}
+
 Face Geometry::face(int cell, int number, const Place& place) const {
   if (face_corners(type_of(cell).element, number).empty())
     place.fail(fmt::format("element {} is a {}, which has no face {}", label(elements, cell),
@@ -303,9 +308,7 @@ std::pair<Element, std::vector<int>> Geometry::outline(const Face& face) const {
   std::vector<int> around(side.nodes.size());
   std::ranges::transform(side.nodes, around.begin(), [&](int a) { return own[a]; });
 
-  std::vector<Point> places(element.corners);
-  std::ranges::transform(own.first(element.corners), places.begin(),
-                         [&](int node) { return points[node]; });
+  const std::vector<Point> places = points_of(own.first(element.corners));
   const Reference& linear = reference(element.linear);
   const Point centre = gauss_rule(element.cell, 1).points[0];
   const Point up = element.dimension == 3 ? linear.map(places, centre, 2) : Point{0, 0, 1};

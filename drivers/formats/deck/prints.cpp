@@ -52,9 +52,7 @@ double value_of(const StepProblem& step, const Freedom& freedom, const Values& n
   if (const std::optional<double> gauged = step.gauged(freedom, nodal)) return *gauged;
   const std::optional<Form> form = step.form(freedom, true);
   if (!form) return NAN;
-  const Field given = with_givens ? step.prescribed(*form) : Field();
-  double sum = given.constant;
-  if (given.function) given.function(Point{}, time, {&sum, 1});
+  double sum = with_givens ? value_at(step.prescribed(*form), time) : 0;
   for (const auto& [node, component, weight] : form->terms)
     sum += weight * nodal[std::int64_t{node} * step.components + component];
   return sum;
@@ -65,8 +63,7 @@ Values volumes_of(const StepProblem& step, int cell) {
   const Geometry& geometry = *step.model.geometry;
   const ElementType& type = geometry.type_of(cell);
   const Reference& element = reference(type.element);
-  std::vector<Point> places;
-  for (const int node : geometry.nodes_of(cell)) places.push_back(geometry.points[node]);
+  const std::vector<Point> places = geometry.points_of(geometry.nodes_of(cell));
   const std::vector<Point> points = integration_points(type);
   Values volumes = integration_weights(type);
   for (std::size_t p = 0; p < points.size(); ++p) {
@@ -146,11 +143,11 @@ void Printer::prepare(const StepProblem& step, FemOptions& options) {
   }
 }
 
-void Printer::print(const StepProblem& step, int number, const FemState& state, bool last,
+void Printer::print(const StepProblem& step, const FemState& state, bool last,
                     const Communicator& ranks) {
   const AnalysisType type = step.step.analysis.type;
   const bool timed = type == AnalysisType::statics || type == AnalysisType::dynamic;
-  step_ = number;
+  step_ = step.step.number;
   const bool single = type == AnalysisType::statics && !step.step.transient && !step.in_increments;
   increment_ = state.step + (type == AnalysisType::harmonic || single ? 1 : 0);
   const double elapsed =
@@ -268,10 +265,9 @@ void Printer::print_cells(const StepProblem& step, const Print& print, const Fem
     const Region& region = step.region_of(cell);
     Point place{};
     if (region.material.axes.cylinder) {
-      std::vector<Point> corners;
-      for (const int node : geometry.nodes_of(cell)) corners.push_back(geometry.points[node]);
       place = reference(geometry.type_of(cell).element)
-                  .map(corners, points[geometry.cells[cell].type][point]);
+                  .map(geometry.points_of(geometry.nodes_of(cell)),
+                       points[geometry.cells[cell].type][point]);
     }
     const std::array<Point, 3> axes = (print.global ? Axes() : region.material.axes).at(place);
     const Point flux = along(axes, {values[0], values[1], values[2]});

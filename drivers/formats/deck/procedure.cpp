@@ -20,8 +20,8 @@ void note_arms(const Properties& properties, int number, Notes& notes) {
 
 }  // namespace
 
-void read_procedure(const Card& card, const Properties& properties, int number, int modes,
-                    Step& step, Notes& notes) {
+void read_procedure(const Card& card, const Properties& properties, int modes, Step& step,
+                    Notes& notes) {
   const Fields data = card.fields(0);
   FemAnalysis& analysis = step.analysis;
   analysis.mass = MassMatrix::reduced;
@@ -33,13 +33,13 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
     analysis.type = card.keyword == "BUCKLE" ? AnalysisType::buckling : AnalysisType::modes;
     if (!data.has(0)) card.place.fail("sheaf needs the number of modes");
     analysis.count = data.integer(0);
-    if (card.keyword == "BUCKLE") return note_arms(properties, number, notes);
+    if (card.keyword == "BUCKLE") return note_arms(properties, step.number, notes);
     if (data.real(1) > 0.1 || data.has(2))
       notes.push_back(
           {"unbounded_modes",
            fmt::format(
                "step {} finds the {} lowest modes, whatever its bounds on their frequencies",
-               number, analysis.count)});
+               step.number, analysis.count)});
     return;
   }
   analysis.by_modes = among(card.keyword, {"MODALDYNAMIC", "STEADYSTATEDYNAMICS"}) ||
@@ -91,7 +91,7 @@ void read_procedure(const Card& card, const Properties& properties, int number, 
         {"fixed_time_step",
          fmt::format("step {} leaves its increments to the solver, and sheaf keeps them at {:g}; "
                      "halve that to see whether it is short enough",
-                     number, std::min(step.increment, step.period))});
+                     step.number, std::min(step.increment, step.period))});
   }
   if (card.has("TIMERESET")) step.start -= step.period;
   if (!dynamic) return;

@@ -216,8 +216,7 @@ class Reader {
   void add_areas(const Face& face, std::map<int, double>& areas) const {
     const auto [element, around] = geometry_.outline(face);
     const Reference& shape = reference(element);
-    std::vector<Point> places;
-    for (const int node : around) places.push_back(geometry_.points[node]);
+    const std::vector<Point> places = geometry_.points_of(around);
     const auto [points, weights] = gauss_rule(shape.cell, 3);
     for (std::size_t q = 0; q < points.size(); ++q) {
       const Point across = shape.dimension == 2 ? shape.map(places, points[q], 1) : Point{0, 0, 1};

@@ -228,8 +228,7 @@ bool StepReader::is_whole_body(const std::string& set) const {
   const auto in_body = [&](int cell) { return properties_.region_of[cell] >= 0; };
   return set.empty() ||
          std::ranges::count_if(geometry_.find(geometry_.elements, set, instance_, card_->place),
-                               in_body) ==
-             std::ranges::count_if(properties_.region_of, [](int region) { return region >= 0; });
+                               in_body) == properties_.body_cells();
 }
 
 void StepReader::read_print() {

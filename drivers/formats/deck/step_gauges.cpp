@@ -86,12 +86,6 @@ double mean_rotation(const std::vector<Point>& before, Places now, const Point& 
   return sum / count;
 }
 
-double value_at(const Field& field, double time) {
-  double value = field.constant;
-  if (field.function) field.function(Point{}, time, {&value, 1});
-  return value;
-}
-
 }  // namespace
 
 std::vector<Point> StepProblem::places_of(const std::vector<int>& nodes,

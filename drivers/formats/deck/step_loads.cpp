@@ -93,9 +93,7 @@ void StepProblem::add_spin(const std::vector<int>& cells, const Given& given, co
   const auto has_mass = [&](int cell) {
     return properties.region_of[cell] >= 0 || properties.masses.contains(cell);
   };
-  const auto all =
-      std::ranges::count_if(properties.region_of, [](int region) { return region >= 0; }) +
-      std::ssize(properties.masses);
+  const auto all = properties.body_cells() + std::ssize(properties.masses);
   if (std::ranges::count_if(cells, has_mass) != all || given.amplitude != nullptr ||
       given.value < 0 || problem.loads.rotation)
     given.place.fail(

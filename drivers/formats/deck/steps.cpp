@@ -86,7 +86,7 @@ void StepReader::begin_step(std::size_t at) {
   step_.thermal = modes_of_waves_;
   if (before.steady_within > 0)
     card_->place.fail("sheaf lacks a step after one that runs to a steady state");
-  read_procedure(*procedure, properties_, number(), modes_, step_, notes_);
+  read_procedure(*procedure, properties_, modes_, step_, notes_);
   if (step_.analysis.type == AnalysisType::modes)
     modes_ = step_.analysis.count, modes_of_waves_ = step_.thermal;
   if (step_.transient && card_->get("AMPLITUDE") == "RAMP")

@@ -6,6 +6,7 @@
 
 #include "sheaf/formats/deck.hpp"
 #include "sheaf/kernels/ranks/detail/collectives.hpp"
+#include "sheaf/kernels/ranks/detail/ghosts.hpp"
 
 namespace sheaf::formats {
 namespace {
@@ -94,8 +95,7 @@ MeshPart joined(std::vector<MeshPart> parts) {
   std::vector<std::int64_t> tags;
   for (const MeshPart& part : parts)
     tags.insert(tags.end(), part.node_tags.begin(), part.node_tags.end());
-  std::ranges::sort(tags);
-  tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
+  sheaf::detail::sort_and_drop_repeats(tags);
   return {join_parts(std::move(parts)), std::move(tags)};
 }
 

@@ -2,6 +2,7 @@
 
 // What a deck says, in its own terms. Nodes and elements are known by their positions here.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -124,6 +125,7 @@ class Geometry {
   [[nodiscard]] std::span<const int> nodes_of(int cell) const {
     return std::span(connectivity).subspan(cells[cell].first, type_of(cell).nodes);
   }
+  [[nodiscard]] std::vector<Point> points_of(std::span<const int> some) const;
   /// Throws InputError unless the cell has that face.
   [[nodiscard]] Face face(int cell, int number, const Place& place) const;
   /// Its element and nodes, anticlockwise from outside.
@@ -250,6 +252,10 @@ struct TimePoints {
 struct Properties {
   Properties(const Geometry& geometry, Notes& notes);
 
+  [[nodiscard]] std::ptrdiff_t body_cells() const {
+    return std::ranges::count_if(region_of, [](int region) { return region >= 0; });
+  }
+
   std::vector<Region> regions;
   std::vector<int> region_of;  ///< For each element; -1 outside the body.
   double thickness = 1;
@@ -340,10 +346,10 @@ struct Step {
   double steady_within = 0;
 };
 
-/// procedure.cpp: sets the analysis and the times of step `number`. `modes` is the count of the
+/// procedure.cpp: sets the analysis and the times of a step. `modes` is the count of the
 /// last *FREQUENCY before it, or 0, and the step comes as thermal if that was.
-void read_procedure(const Card& card, const Properties& properties, int number, int modes,
-                    Step& step, Notes& notes);
+void read_procedure(const Card& card, const Properties& properties, int modes, Step& step,
+                    Notes& notes);
 
 struct History {
   History(const Geometry& geometry, const Properties& properties, Notes& notes);

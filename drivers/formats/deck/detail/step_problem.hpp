@@ -23,6 +23,13 @@ struct Form {
   void add(const Form& other, double weight);
 };
 
+/// Of a field that is the same everywhere.
+inline double value_at(const Field& field, double time) {
+  double value = field.constant;
+  if (field.function) field.function(Point{}, time, {&value, 1});
+  return value;
+}
+
 /// A degree of freedom that is not linear in the places of some of the mesh's nodes.
 struct Gauge {
   std::vector<int> nodes;
@@ -110,9 +117,8 @@ class Printer {
   /// Asks for what the step's tables need.
   static void prepare(const StepProblem& step, FemOptions& options);
 
-  /// All ranks call it. `number` is the step's; `last` prints whatever the frequencies say.
-  void print(const StepProblem& step, int number, const FemState& state, bool last,
-             const Communicator& ranks);
+  /// All ranks call it. `last` prints whatever the frequencies say.
+  void print(const StepProblem& step, const FemState& state, bool last, const Communicator& ranks);
 
   [[nodiscard]] std::map<std::string, ResultTable> tables() &&;
 
