@@ -11,6 +11,8 @@ from problems import ROOT
 STRIP = (ROOT / "inputs/fem/strip.inp").read_text()
 MODEL = STRIP[: STRIP.index("*STEP")]
 STRETCH = 100 * 100 / 210000
+SPRINGS = "*NODE, NSET=FAR\n7, 200, 0\n8, 200, 10\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n3, 3, 7\n4, 6, 8\n"
+STIFFNESS = "*SPRING, ELSET=S\n\n21000\n"  # The two together are as stiff as the strip.
 CUBE = """*Part, name=Cube
 *Node
 1, 0, 0, 0
@@ -230,13 +232,75 @@ def test_instances_ties_and_couplings(run, space, kind):
 
 
 def test_a_spring_to_a_node_outside_the_body(run):
-    spring = (
-        "*NODE\n7, 200, 0\n8, 200, 10\n*ELEMENT, TYPE=SPRINGA, ELSET=S\n3, 3, 7\n4, 6, 8\n*SPRING, ELSET=S\n\n21000\n"
-    )
+    spring = SPRINGS + STIFFNESS
     result = run(MODEL + spring + step("*STATIC", "*BOUNDARY", "7, 1, 1, 0.2", "8, 1, 1, 0.2"))
     assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
     with pytest.raises(ValueError, match="degree of freedom 1 of node 7 belongs to no solid element"):
         run(MODEL + spring + step("*STATIC"))
+
+
+@pytest.mark.parametrize(
+    ("axes", "moved"), [("0, 1, 0, -1, 0, 0", (0, -0.2)), ("3, 4, 0, -4, 3, 0", (0.12, -0.16))]
+)
+def test_a_node_outside_the_body_is_held_along_its_own_axes(run, axes, moved):
+    text = MODEL + SPRINGS + STIFFNESS + f"*TRANSFORM, NSET=FAR\n{axes}\n"
+    held = [f"FAR, {k}, {k}, {value}" for k, value in enumerate(moved, 1)]
+    table = run(text + step("*STATIC", "*BOUNDARY", *held, "*NODE PRINT, NSET=FAR", "U")).displacements
+    assert at_node(table, 3, "x") == pytest.approx([0.1])
+    assert [at_node(table, 7, axis)[0] for axis in "xy"] == pytest.approx(moved)
+
+
+def test_a_later_stiffness_replaces_an_earlier(run):
+    text = MODEL + SPRINGS + STIFFNESS.replace("21000", "5000") + STIFFNESS
+    result = run(text + step("*STATIC", "*BOUNDARY", "FAR, 1, 1, 0.2"))
+    assert at_node(result.displacements, 3, "x") == pytest.approx([0.1])
+
+
+def two_couplings(kind):
+    return "*NODE\n7, 100, 5\n" + "".join(
+        f"*SURFACE, NAME=S{node}, TYPE=NODE\n{node}\n*COUPLING, REF NODE=7, SURFACE=S{node}\n*{kind}\n"
+        for node in (3, 6)
+    )
+
+
+@pytest.mark.parametrize("procedure", ["*STEP", "*STEP, NLGEOM"])
+def test_kinematic_couplings_of_one_node_are_one_body(run, procedure):
+    text = MODEL.replace("210000, 0.3", "210000, 0") + two_couplings("KINEMATIC")
+    table = run(text + step("*STATIC", "*CLOAD", "7, 1, 2").replace("*STEP", procedure)).displacements
+    assert [at_node(table, node, "x")[-1] for node in (3, 6)] == pytest.approx([STRETCH / 1000] * 2, rel=1e-5)
+
+
+def test_a_support_moves_on_from_where_its_amplitude_left_it(run):
+    text = MODEL + two_couplings("KINEMATIC") + "*AMPLITUDE, NAME=A, TIME=TOTAL TIME\n0, 0, 10, 1\n"
+    text += step("*STATIC", "*BOUNDARY, AMPLITUDE=A", "7, 1, 1, 1").replace("*STEP", "*STEP, NLGEOM")
+    table = run(text + step("*STATIC, DIRECT", "0.5, 1", "*BOUNDARY", "7, 1, 1, 0.2")).displacements
+    assert_allclose(at_node(table, 3, "x"), [0.1, 0.15, 0.2], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (SPRINGS + step("*STATIC"), "element 3 is in no *SPRING"),
+        ("*ELEMENT, TYPE=MASS\n3, 3\n" + step("*STATIC"), "element 3 is in no *MASS"),
+        ("*ELEMENT, TYPE=CPS4I\n3, 1, 2, 5\n4, 2, 3, 6, 5\n" + step("*STATIC"), "has 4 nodes, but this one has more"),
+        (two_couplings("DISTRIBUTING") + step("*STATIC"), "a reference node that is shared"),
+        (
+            "*NODE, NSET=R\n7, 120, 5\n*NSET, NSET=R\n3, 6\n*RIGID BODY, NSET=R\n" + step("*STATIC", "*BOUNDARY", "7, 1"),
+            "is held or joined to more, such as 7",
+        ),
+        (2 * step("*STATIC", "*AMPLITUDE, NAME=A", "0, 1"), "an earlier '*AMPLITUDE' has the name 'A'"),
+        ("*MATERIAL, NAME=STEEL\n*ELASTIC\n1\n" + step("*STATIC"), "an earlier '*MATERIAL' has the name 'STEEL'"),
+        (step("*STATIC") + step("*STATIC", "*ELASTIC", "1"), "must follow a *MATERIAL"),
+        (SPRINGS + step("*STATIC") + step("*STATIC", STIFFNESS), "'*SPRING' after the first step"),
+        ("*CYCLIC HARDENING\n1, 0\n" + step("*STATIC"), "needs *PLASTIC"),
+        (step("*STATIC", "*DLOAD", "STRIP, BZ, 1"), "out of the plane"),
+        (step("*STATIC", "1, -1"), "cannot be negative"),
+        (step("*DYNAMIC", "1, 1", "*MODAL DAMPING", "1, 3, 0.5"), "has no modes to damp"),
+    ],
+)
+def test_what_would_have_no_effect_or_the_wrong_one_is_refused(run, more, message):
+    with pytest.raises(ValueError, match=r"job.inp:\d+: .*" + re.escape(message)):
+        run(MODEL + more)
 
 
 def test_a_deck_as_a_mesh(tmp_path):

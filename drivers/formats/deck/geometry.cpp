@@ -199,8 +199,8 @@ void Geometry::read_elements(const Card& card, int instance) {
       missing = size;
     }
     for (; k < fields.size(); ++k, --missing) {
-      if (missing == 0 && types[type].name.ends_with('I'))
-        break;  // some writers list its inner nodes
+      if (missing == 0 && types[type].name.ends_with('I') && fields.size() - k <= 3)
+        break;  // some writers list its three inner nodes
       if (missing == 0)
         line.place.fail(fmt::format("a {} element has {} nodes, but this one has more",
                                     types[type].name, size));

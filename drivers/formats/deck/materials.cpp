@@ -132,8 +132,6 @@ std::vector<std::array<double, 2>> read_curve(const Card& card) {
 Plasticity read_plastic(const Substance& substance, bool abaqus) {
   const Card& card = *substance.plastic;
   const std::string kind = card.get("HARDENING");
-  if (substance.cyclic != nullptr && kind != "COMBINED")
-    substance.cyclic->place.fail("*CYCLIC HARDENING needs *PLASTIC, HARDENING=COMBINED");
   if (kind == "COMBINED" && (abaqus || substance.cyclic == nullptr))
     card.place.fail(
         "sheaf lacks the combined hardening of Abaqus; that of CalculiX needs *CYCLIC HARDENING, "
@@ -156,6 +154,7 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry, Notes&
   Substance* open = nullptr;
   for (const ScopedCard& scoped : geometry.cards) {
     const Card& card = *scoped.card;
+    if (card.keyword == "STEP") open = nullptr;
     if (card.keyword == "MATERIAL") {
       open = &(all[card.need("NAME")] = {});
       open->region.place = card.place;
@@ -186,6 +185,9 @@ std::map<std::string, Substance> read_materials(const Geometry& geometry, Notes&
   }
   for (auto& [name, substance] : all) {
     Material& material = substance.region.material;
+    if (substance.cyclic != nullptr &&
+        (substance.plastic == nullptr || substance.plastic->get("HARDENING") != "COMBINED"))
+      substance.cyclic->place.fail("*CYCLIC HARDENING needs *PLASTIC, HARDENING=COMBINED");
     if (substance.plastic != nullptr && material.law != MaterialLaw::hooke)
       substance.plastic->place.fail("sheaf lacks a *HYPERELASTIC material that yields");
     if (substance.plastic != nullptr)

@@ -87,7 +87,7 @@ std::vector<Point> forces_of(const StepProblem& step, const Values& cell_forces,
   for (std::size_t k = 0; k < cell_forces.size(); ++k)
     forces[model.body->in_deck[k / step.components]][k % step.components] = cell_forces[k];
   if (step.step.thermal) return forces;
-  for (const Sum& spring : model.properties->springs) {
+  for (const auto& [cell, spring] : model.properties->springs) {
     double stretch = 0;
     for (const auto& [freedom, weight] : spring.terms)
       stretch += weight * value_of(step, freedom, displacement, time, true);

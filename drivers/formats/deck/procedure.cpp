@@ -69,6 +69,8 @@ void read_procedure(const Card& card, const Properties& properties, int modes, S
   }
   const bool dynamic = analysis.by_modes || card.keyword == "DYNAMIC";
   step.transient = dynamic || (step.thermal && !card.has("STEADYSTATE"));
+  if (data.real(0) < 0 || data.real(1) < 0)
+    data.place.fail("the increment and the length of a step cannot be negative");
   step.period = data.real(1) == 0 ? 1 : data.real(1);
   step.increment = data.real(0) == 0 ? step.period : data.real(0);
   if (analysis.by_modes && card.has("STEADYSTATE")) {

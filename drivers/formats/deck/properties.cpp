@@ -10,10 +10,25 @@ namespace {
 
 using namespace sheaf::detail;
 
+/// Of the card that gives such an element its value; empty if it takes none.
+std::string_view lumped_keyword(const ElementType& type) {
+  using enum Family;
+  if (type.family == axial_spring || type.family == ground_spring || type.family == pair_spring)
+    return type.dashpot ? "DASHPOT" : "SPRING";
+  return type.family == mass ? "MASS" : "";
+}
+
+/// The position among the couplings of each reference node's kinematic one.
+using Kinematic = std::map<int, std::size_t>;
+
 class Reader {
  public:
-  Reader(const Geometry& geometry, const ScopedCard& scoped, Properties& out)
-      : geometry_(geometry), card_(*scoped.card), instance_(scoped.instance), out_(out) {}
+  Reader(const Geometry& geometry, const ScopedCard& scoped, Properties& out, Kinematic& kinematic)
+      : geometry_(geometry),
+        card_(*scoped.card),
+        instance_(scoped.instance),
+        out_(out),
+        kinematic_(kinematic) {}
 
   void read(const Card* next) {
     const std::string& keyword = card_.keyword;
@@ -134,15 +149,14 @@ class Reader {
     }
   }
 
+  /// A later card replaces an earlier, as a section does.
   void read_lumped() {
     for (const int cell : elements()) {
       const Family family = geometry_.type_of(cell).family;
       const std::span<const int> ends = geometry_.nodes_of(cell);
-      const bool spring = family == Family::axial_spring || family == Family::ground_spring ||
-                          family == Family::pair_spring;
+      const bool spring = card_.keyword != "MASS";
       const bool dashpot = card_.keyword == "DASHPOT";
-      if (card_.keyword == "MASS" ? family != Family::mass
-                                  : !spring || dashpot != geometry_.type_of(cell).dashpot)
+      if (card_.keyword != lumped_keyword(geometry_.type_of(cell)))
         card_.place.fail(
             fmt::format("{} is not for {} elements", card_.written, geometry_.type_of(cell).name));
       const std::size_t lines = spring && family != Family::axial_spring ? 2 : 1;
@@ -155,8 +169,8 @@ class Reader {
         out_.masses[cell] = value;
         continue;
       }
-      Sum& made = (dashpot ? out_.dashpots : out_.springs)
-                      .emplace_back(Sum{{}, value, family == Family::axial_spring, card_.place});
+      Sum& made = (dashpot ? out_.dashpots : out_.springs)[cell] = {
+          {}, value, family == Family::axial_spring, card_.place};
       geometry_.spend(4.0 * static_cast<double>(card_.lines.size()), card_.place);
       for (std::size_t k = lines - 1; card_.lines.size() > lines && k < card_.lines.size(); ++k)
         made.by_frequency.push_back({card_.fields(k).real(1), card_.fields(k).real(0)});
@@ -209,6 +223,11 @@ class Reader {
       made.weights[node] = made.rigid || surface.faces.empty() ? 1 : 0;
     for (std::size_t f = 0; !made.rigid && f < surface.faces.size(); ++f)
       add_areas(surface.faces[f], made.weights);
+    // All that follow one node are one rigid body.
+    const std::size_t at =
+        made.rigid ? kinematic_.try_emplace(made.node, out_.couplings.size()).first->second
+                   : out_.couplings.size();
+    if (at < out_.couplings.size()) return out_.couplings[at].weights.merge(made.weights);
     out_.couplings.push_back(std::move(made));
   }
 
@@ -256,7 +275,35 @@ class Reader {
   const Card& card_;
   int instance_;
   Properties& out_;
+  Kinematic& kinematic_;
 };
+
+/// Each name stands for one thing in all steps.
+void refuse_repeated_names(const Geometry& geometry) {
+  std::map<std::pair<std::string, std::string>, const Card*> named;
+  for (const auto& [card, instance] : geometry.cards) {
+    if (!among(card->keyword, {"MATERIAL", "AMPLITUDE", "TIMEPOINTS", "ORIENTATION"})) continue;
+    const std::string name =
+        geometry.qualified(card->need("NAME"), card->keyword == "ORIENTATION" ? instance : 0);
+    // Each instance of a part brings the same card again.
+    if (named.try_emplace({card->keyword, name}, card).first->second != card)
+      card->place.fail(fmt::format("an earlier {} has the name {}", card->written, excerpt(name)));
+  }
+}
+
+void refuse_elements_without_values(const Geometry& geometry, const Properties& properties) {
+  for (int cell = 0; cell < std::ssize(geometry.cells); ++cell) {
+    const ElementType& type = geometry.type_of(cell);
+    if (lumped_keyword(type).empty() || properties.springs.contains(cell) ||
+        properties.dashpots.contains(cell) || properties.masses.contains(cell))
+      continue;
+    const auto listing = std::ranges::find_if(geometry.cards, [&](const ScopedCard& each) {
+      return each.card->keyword == "ELEMENT" && each.card->get("TYPE") == type.name;
+    });
+    listing->card->place.fail(fmt::format(
+        "element {} is in no *{}", geometry.label(geometry.elements, cell), lumped_keyword(type)));
+  }
+}
 
 }  // namespace
 
@@ -269,11 +316,14 @@ double Amplitude::at(double time) const {
 }
 
 Properties::Properties(const Geometry& geometry, Notes& notes) {
+  refuse_repeated_names(geometry);
   read_sections(geometry, *this, notes);
   read_initial_states(geometry, *this);
+  Kinematic kinematic;
   for (std::size_t k = 0; k < geometry.cards.size(); ++k)
-    Reader(geometry, geometry.cards[k], *this)
+    Reader(geometry, geometry.cards[k], *this, kinematic)
         .read(k + 1 < geometry.cards.size() ? geometry.cards[k + 1].card : nullptr);
+  refuse_elements_without_values(geometry, *this);
   for (const ElementType& type : geometry.types) {
     if (!type.substituted) continue;
     const char* how = type.formulation == Formulation::enhanced  ? "enhanced"

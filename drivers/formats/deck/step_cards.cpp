@@ -205,6 +205,8 @@ void StepReader::read_distributed() {
 
 void StepReader::read_modal_damping() {
   need_step();
+  if (step_.analysis.type == AnalysisType::dynamic && !step_.analysis.by_modes)
+    card_->place.fail("a *DYNAMIC step has no modes to damp; give its materials *DAMPING");
   Damping& damping = step_.analysis.damping;
   if (first_of("MODALDAMPING")) damping = {};
   for (const Line& line : card_->lines) {

@@ -119,10 +119,11 @@ bool StepProblem::bodies_can_turn() const {
     const auto [node, direction] = term.first;
     return nodes.contains(node) && (direction >= 3 || model.body->in_mesh[node] < 0);
   };
-  for (const auto* sums : {&properties.equations, &properties.springs}) {
-    for (const Sum& sum : *sums) {
-      if (std::ranges::any_of(sum.terms, is_gauged)) return false;
-    }
+  for (const Sum& equation : properties.equations) {
+    if (std::ranges::any_of(equation.terms, is_gauged)) return false;
+  }
+  for (const auto& [cell, spring] : properties.springs) {
+    if (std::ranges::any_of(spring.terms, is_gauged)) return false;
   }
   return std::ranges::none_of(nodes,
                               [&](int node) { return properties.transform_of.contains(node); });

@@ -112,6 +112,8 @@ void StepProblem::add_body_load(const std::string& label, const std::vector<int>
   Point direction{given.more[first], given.more[first + 1], given.more[first + 2]};
   if (!by_mass) direction = Axes().at({})[step.thermal ? 0 : label[1] - 'X'];
   if (!(length(direction) > 0)) given.place.fail("this load needs a direction that is not zero");
+  if (components == 2 && !spins && direction[0] == 0 && direction[1] == 0)
+    given.place.fail("this load is out of the plane of the elements");
   const Axis axis{{given.more[0], given.more[1], given.more[2]}, unit(direction)};
   if (spins && problem.large_deflection) return add_spin(cells, given, axis);
   const auto fields = [&](double scale) {

@@ -56,6 +56,7 @@ StepProblem::StepProblem(const Model& deck, const Step& own, const Carried& carr
   add_supports(carried);
   hold_gauges(carried);
   add_equations();
+  if (!step.thermal) refuse_loose_joints();
   if (!step.thermal) add_springs_and_masses();
   add_dashpots();
   add_point_loads();
@@ -129,11 +130,14 @@ std::optional<Form> StepProblem::form(const Freedom& freedom, bool global) const
   const int own = model.body->in_mesh[node];
   if (own >= 0 && step.thermal) return Form{{{own, 0, 1}}};
   const int first = direction - direction % 3;
+  const std::array<Point, 3> plain{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+  const Point wanted = (global || step.thermal ? plain : axes_of(node))[direction % 3];
+  const std::array<Point, 3> kept = along_own_axes_.contains({node, first}) ? axes_of(node) : plain;
   Form made;
   for (int c = 0; c < 3; ++c) {
-    const double weight =
-        global || step.thermal ? (c == direction % 3 ? 1 : 0) : axes_of(node)[direction % 3][c];
-    if (std::abs(weight) < 1e-14 || (components == 2 && (first == 0) == (c == 2)))
+    const double weight = dot(wanted, kept[c]);
+    const bool across = std::abs(kept[c][2]) > 0.5;
+    if (std::abs(weight) < 1e-14 || (components == 2 && (first == 0) == across))
       continue;  // out of the plane
     if (const auto found = loose_.find({node, first + c}); found != loose_.end()) {
       made.add(found->second, weight);

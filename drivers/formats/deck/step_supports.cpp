@@ -72,7 +72,10 @@ void StepProblem::add_supports(const Carried& carried) {
     if (!in_body || (direction >= 3 && !step.thermal)) {
       const std::optional<Form> known = form(freedom, false);
       if (given.as_before) given.place.fail("sheaf lacks FIXED on a node outside the body");
-      if (!known && !in_body) loose_[freedom] = {{}, {{&given, 1}}};
+      if (!known && !in_body) {
+        loose_[freedom] = {{}, {{&given, 1}}};
+        if (!step.thermal) along_own_axes_.insert({node, direction - direction % 3});
+      }
       if (!known || known->terms.empty()) continue;
       problem.equations.push_back({known->terms, ramp(given)});
       places_[Part::equation].push_back(given.place);
@@ -146,10 +149,37 @@ void StepProblem::add_equations() {
   }
 }
 
+/// A node outside the body has no unknowns, so it cannot pass a force from one thing to another.
+void StepProblem::refuse_loose_joints() const {
+  const auto is_loose = [&](int node) { return node >= 0 && model.body->in_mesh[node] < 0; };
+  const auto label = [&](int node) { return model.geometry->label(model.geometry->nodes, node); };
+  std::set<int> decided;
+  for (const auto& entry : loose_) decided.insert(entry.first.first);
+  for (const auto& entry : gauges_) decided.insert(entry.first.first);
+  std::set<int> references;
+  for (const Coupling& coupling : model.properties->couplings) {
+    for (const int node : {coupling.node, coupling.rotation_node}) {
+      if (is_loose(node) && !references.insert(node).second)
+        coupling.place.fail(
+            "sheaf lacks a reference node that is shared, other than by kinematic "
+            "couplings, such as " +
+            label(node));
+    }
+    for (const auto& [node, weight] : coupling.weights) {
+      if (is_loose(node) && node != coupling.node && node != coupling.rotation_node &&
+          decided.contains(node))
+        coupling.place.fail(
+            "sheaf lacks a coupled node that is outside the body, and is held or "
+            "joined to more, such as " +
+            label(node));
+    }
+  }
+}
+
 void StepProblem::add_dashpots() {
   const AnalysisType type = step.analysis.type;
   if (step.thermal || (type != AnalysisType::harmonic && type != AnalysisType::dynamic)) return;
-  for (const Sum& dashpot : model.properties->dashpots) {
+  for (const auto& [cell, dashpot] : model.properties->dashpots) {
     Form stretch;
     for (const auto& [freedom, weight] : dashpot.terms)
       stretch.add(needed_form(freedom, dashpot.global, dashpot.place), weight);
@@ -163,7 +193,7 @@ void StepProblem::add_dashpots() {
 }
 
 void StepProblem::add_springs_and_masses() {
-  for (const Sum& spring : model.properties->springs) {
+  for (const auto& [cell, spring] : model.properties->springs) {
     Form stretch;
     for (const auto& [freedom, weight] : spring.terms)
       stretch.add(needed_form(freedom, spring.global, spring.place), weight);

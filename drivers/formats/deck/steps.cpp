@@ -40,8 +40,9 @@ void StepReader::read() {
       continue;
     }
     if (!out_.steps.empty() &&
-        among(card_->keyword, {"EQUATION", "TIE", "RIGIDBODY", "COUPLING", "TRANSFORM",
-                               "SOLIDSECTION", "ELEMENT", "MPC"}))
+        among(card_->keyword,
+              {"EQUATION", "TIE", "RIGIDBODY", "COUPLING", "TRANSFORM", "SOLIDSECTION", "ELEMENT",
+               "MPC", "DISTRIBUTINGCOUPLING", "SPRING", "DASHPOT", "MASS", "INITIALCONDITIONS"}))
       card_->place.fail("sheaf lacks " + card_->written +
                         " after the first step; the model is the same in all");
     if (card_->keyword == "INITIALCONDITIONS") read_initial();
@@ -177,6 +178,9 @@ void StepReader::end_step() {
       given.value *= std::exchange(given.amplitude, nullptr)
                          ->at(step_.period_start + step_.period - given.delay);
     given.before = given.value;
+    if (given.amplitude != nullptr)
+      given.before *=
+          given.amplitude->at(step_.start + (step_.perturbation ? 0 : step_.period) - given.delay);
     given.held_before = !given.as_before;
   });
 }

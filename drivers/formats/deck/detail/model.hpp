@@ -264,8 +264,8 @@ struct Properties {
   std::vector<Axes> transforms;
   std::unordered_map<int, int> transform_of;
   std::vector<Sum> equations;
-  std::vector<Sum> springs;
-  std::vector<Sum> dashpots;
+  std::map<int, Sum> springs;  ///< By element, as are the dashpots.
+  std::map<int, Sum> dashpots;
   std::vector<Mpc> mpcs;
   std::map<std::string, TimePoints> time_points;
   std::map<int, double> masses;  ///< By element.

@@ -82,6 +82,7 @@ class StepProblem {
   void add_coupling(const Coupling& coupling);
   void add_supports(const Carried& carried);
   void add_equations();
+  void refuse_loose_joints() const;
   void add_springs_and_masses();
   void add_dashpots();
   void add_point_loads();
@@ -103,7 +104,9 @@ class StepProblem {
   void hold_gauges(const Carried& carried);
   void load_gauge(const Gauge& gauge, const Given& given);
 
-  std::map<Freedom, Form> loose_;
+  std::map<Freedom, Form> loose_;  ///< Along x, y and z, but for those in the next.
+  /// The first of each three that supports decide, and so hold along the node's own axes.
+  std::set<Freedom> along_own_axes_;
   std::map<Freedom, Gauge> gauges_;
   /// The first of the three rotations of each rigid body that has gauges, and the nodes that tell
   /// them.
