@@ -188,11 +188,14 @@ add_library(
   problems/fem/figures.cpp
   problems/fem/files.cpp
   problems/fem/formula_of.cpp
+  problems/fem/keep.cpp
   problems/fem/keys.cpp
   problems/fem/nonlinear_keys.cpp
   problems/fem/read.cpp
   problems/fem/read_analysis.cpp
   problems/fem/read_fields.cpp
+  problems/fem/read_joints.cpp
+  problems/fem/read_materials.cpp
   problems/fem/read_mesh.cpp
   problems/fem/read_nonlinear.cpp
   problems/fem/scaling.cpp

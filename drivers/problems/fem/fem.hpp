@@ -29,7 +29,7 @@ std::vector<input::Key> nonlinear_keys();
 // scaling.cpp
 run::Scaling scaling();
 
-// read_mesh.cpp
+// read.cpp
 
 struct Loaded {
   FemProblem problem;
@@ -68,10 +68,11 @@ void record_plan(run::Job& job, const FemPlan& plan);
 void record_groups(run::Job& job, const Mesh& mesh);
 /// All but the .vtu files. All ranks call it.
 void record_result(run::Job& job, run::Outputs& outputs, const Solved& solved);
-std::string material_name(const FemProblem& problem, int material);
 
-// tables.cpp: the CSV files and their charts, and the arrays that a caller keeps.
+/// tables.cpp: the CSV files and their charts.
 void record_tables(run::Job& job, run::Outputs& outputs, const Solved& solved);
+
+/// keep.cpp: the arrays that a caller keeps.
 void keep_fields(run::Kept& kept, const Solved& solved);
 
 /// figures.cpp: the body and its fields. All ranks call it.

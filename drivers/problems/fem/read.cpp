@@ -1,141 +1,12 @@
 #include <fmt/format.h>
 
 #include "problems/fem/reader.hpp"
+#include "problems/solver_section.hpp"
 
 namespace sheaf::drivers::fem {
 namespace {
 
 using input::Value;
-
-bool is_number(const Field& field) { return !field.function && !field.of_temperature; }
-
-class MaterialReader : FieldReader {
- public:
-  MaterialReader(const FieldReader& reader, bool mass)
-      : FieldReader(reader), input_(job.input), mass_(mass) {}
-
-  [[nodiscard]] std::vector<Material> all() const {
-    if (!input_.has("heat")) refuse_misplaced(input_, {"conductivity", "source"}, {"body_force"});
-    if (input_.has("heat")) input_.refuse({"source"}, "give the source within 'heat'");
-    std::vector<Material> made;
-    for (const Value& item : items_of(input_, "materials")) made.push_back(material(item));
-    const bool covered =
-        std::ranges::any_of(made, [](const Material& m) { return m.group.empty(); });
-    if (!covered && components == 1 && (!section.has("time") || waves()) &&
-        (input_.has("conductivity") || (made.empty() && physics == Physics::poisson))) {
-      Material& rest = made.emplace_back(Material{.source = source(section)});
-      if (input_.has("conductivity"))
-        read(input_["conductivity"], Property::conductivity, rest.conductivity, rest);
-    }
-    if (made.empty()) {
-      input_["physics"].fail(fmt::format("this needs 'materials', with {}",
-                                         components > 1 ? "youngs_modulus and poisson_ratio"
-                                         : input_.has("time")
-                                             ? "conductivity, density and specific_heat"
-                                             : "conductivity"));
-    }
-    return made;
-  }
-
- private:
-  [[nodiscard]] bool waves() const {
-    return physics == Physics::poisson && section.has("analysis") &&
-           section["analysis"]["type"].text() != "static";
-  }
-
-  [[nodiscard]] std::vector<Field> source(const Value& item) const {
-    const char* key = components == 1 ? "source" : "body_force";
-    return fields(item.has(key) ? item : section, key);
-  }
-
-  /// One number goes to `plain`, and anything else to the properties.
-  void read(const Value& value, Property property, double& plain, Material& material) const {
-    std::vector<Field> each;
-    for (const Value& item : value.one_or_more()) each.push_back(field(item));
-    const bool in_plane = property == Property::conductivity || physics == Physics::plane_stress;
-    if (each.size() == 2 &&
-        (!in_plane || property == Property::poisson_ratio || property == Property::shear_modulus))
-      value.fail("this takes one value, or three");
-    if (each.size() == 2) each.push_back(Field(each[1]));
-    if (each.size() == 1 && is_number(each[0]) && property != Property::angle &&
-        property != Property::shear_modulus) {
-      plain = each[0].constant;
-    } else {
-      material.properties[property] = each;
-    }
-  }
-
-  static const Value& needed(const Value& item, const char* key) {
-    if (!item.has(key)) item.fail(fmt::format("the key '{}' is missing", key));
-    return item[key];
-  }
-
-  [[nodiscard]] Material material(const Value& item) const {
-    if (!input_.has("heat")) {
-      refuse_misplaced(item, {"conductivity", "specific_heat", "source"},
-                       {"youngs_modulus", "poisson_ratio", "body_force", "shear_modulus",
-                        "stiffness", "thermal_expansion", "law", "yield_stress", "hardening",
-                        "plastic_modulus", "kinematic_hardening", "kinematic_modulus", "terms",
-                        "initial_stress", "initial_strain"});
-    }
-    Material made{.group = item.has("group") ? item["group"].text() : "", .source = source(item)};
-    made.formulation =
-        formulation_names().value((item.has("formulation") ? item : input_)["formulation"].text());
-    double unused = 0;
-    if (item.has("angle")) read(item["angle"], Property::angle, unused, made);
-    if (item.has("axes")) made.axes = read_axes(item["axes"]);
-    components > 1 ? read_elastic(item, made) : read_thermal(item, made);
-    return made;
-  }
-
-  void read_elastic(const Value& item, Material& made) const {
-    read_law(item, made);
-    for (const Value& part : items_of(item, "initial_stress"))
-      made.initial_stress.push_back(field(part));
-    for (const Value& part : items_of(item, "initial_strain"))
-      made.initial_strain.push_back(field(part));
-    if (item.has("density")) read(item["density"], Property::density, made.density, made);
-    if (item.has("thermal_expansion"))
-      read(item["thermal_expansion"], Property::thermal_expansion, made.thermal_expansion, made);
-    if (item.has("stiffness")) {
-      item.refuse({"youngs_modulus", "poisson_ratio", "shear_modulus"},
-                  "the stiffness replaces this");
-      for (const Value& row : item["stiffness"].items()) {
-        for (const Value& entry : row.items()) made.stiffness.push_back(entry.real());
-      }
-      return;
-    }
-    read(needed(item, "youngs_modulus"), Property::youngs_modulus, made.youngs_modulus, made);
-    read(needed(item, "poisson_ratio"), Property::poisson_ratio, made.poisson_ratio, made);
-    double unused = 0;
-    if (item.has("shear_modulus"))
-      read(item["shear_modulus"], Property::shear_modulus, unused, made);
-  }
-
-  void read_thermal(const Value& item, Material& made) const {
-    if (!item.has("conductivity") && input_.has("conductivity")) {
-      read(input_["conductivity"], Property::conductivity, made.conductivity, made);
-    } else if (item.has("conductivity") || physics == Physics::heat) {
-      read(needed(item, "conductivity"), Property::conductivity, made.conductivity, made);
-    }
-    if (waves()) {
-      item.refuse({"specific_heat"}, "the inertia of a wave is the density alone");
-      if (item.has("density"))
-        read(item["density"], Property::heat_capacity, made.heat_capacity, made);
-      return;
-    }
-    if (!section.has("time") && !(mass_ && (item.has("density") || item.has("specific_heat"))))
-      return;
-    const Field capacity = blaming(item, [&] {
-      return field(needed(item, "density")) * field(needed(item, "specific_heat"));
-    });
-    if (!is_number(capacity)) made.properties[Property::heat_capacity] = {capacity};
-    if (is_number(capacity)) made.heat_capacity = capacity.constant;
-  }
-
-  const Value& input_;
-  bool mass_;
-};
 
 void read_displacement(const FieldReader& reader, const Value& item, Boundary& boundary) {
   const Value& value = item["displacement"];
@@ -183,12 +54,8 @@ Boundary read_boundary(const FieldReader& reader, const Value& item) {
                       reader.temperature(item["radiation"]["ambient"])};
   if (item.has("phase")) made.phase = item["phase"].real();
   if (item.has("mass")) made.mass = item["mass"].real();
-  for (const Value& part :
-       item.has("moment") ? item["moment"].one_or_more() : std::span<const Value>())
-    made.moment.push_back(reader.field(part));
-  for (const Value& part :
-       item.has("spring") ? item["spring"].one_or_more() : std::span<const Value>())
-    made.spring.push_back(part.real());
+  for (const Value& part : one_or_more(item, "moment")) made.moment.push_back(reader.field(part));
+  for (const Value& part : one_or_more(item, "spring")) made.spring.push_back(part.real());
   if (made.spring.size() == 1) made.spring.assign(reader.components, item["spring"].real());
   if (item.items().size() == (item.has("name") ? 2U : 1U)) item.fail("no condition is given here");
   return made;
@@ -216,7 +83,7 @@ FemProblem read_common(const FieldReader& reader, bool mass) {
   const Value& input = reader.job.input;
   FemProblem problem{reader.physics, input["thickness"].real()};
   problem.axisymmetric = input["axisymmetric"].boolean();
-  problem.materials = MaterialReader(reader, mass).all();
+  problem.materials = read_materials(reader, mass);
   for (const Value& item : items_of(reader.section, "boundary"))
     problem.boundaries.push_back(read_boundary(reader, item));
   for (const Value& probe : items_of(input, "probes")) {
@@ -254,25 +121,7 @@ void note_unused(run::Job& job, const FemProblem& problem, bool mass) {
   }
 }
 
-}  // namespace
-
-std::vector<const Value*> boundary_items(const Value& section) {
-  std::vector<const Value*> items;
-  for (const Value& item : items_of(section, "boundary")) items.push_back(&item);
-  for (const char* key : {"load_cases", "load_steps"}) {
-    for (const Value& each : items_of(section, key))
-      std::ranges::copy(boundary_items(each), std::back_inserter(items));
-  }
-  return items;
-}
-
-std::string group_for(const Value& input, const Value& item) {
-  std::vector<const Value*> items = boundary_items(input);
-  if (input.has("heat"))
-    std::ranges::copy(boundary_items(input["heat"]), std::back_inserter(items));
-  return fmt::format("boundary.{}", std::ranges::find(items, &item) - items.begin());
-}
-
+/// All that needs no mesh.
 FemProblem read_problem(run::Job& job, bool mass) {
   const Value& input = job.input;
   if (!input.has("physics"))
@@ -309,6 +158,62 @@ FemProblem read_problem(run::Job& job, bool mass) {
   refuse_unused_controls(input, problem);
   note_unused(job, problem, mass);
   return problem;
+}
+
+}  // namespace
+
+std::vector<const Value*> boundary_items(const Value& section) {
+  std::vector<const Value*> items;
+  for (const Value& item : items_of(section, "boundary")) items.push_back(&item);
+  for (const char* key : {"load_cases", "load_steps"}) {
+    for (const Value& each : items_of(section, key))
+      std::ranges::copy(boundary_items(each), std::back_inserter(items));
+  }
+  return items;
+}
+
+std::string group_for(const Value& input, const Value& item) {
+  std::vector<const Value*> items = boundary_items(input);
+  if (input.has("heat"))
+    std::ranges::copy(boundary_items(input["heat"]), std::back_inserter(items));
+  return fmt::format("boundary.{}", std::ranges::find(items, &item) - items.begin());
+}
+
+FemOptions read_options(const run::Job& job) {
+  const Value& input = job.input;
+  FemOptions options{read_solver(input), storage_names().value(input["solver"]["storage"].text()),
+                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
+  options.details = input["output"]["details"].boolean();
+  options.allow_tangled = input.has("mesh") && input["mesh"]["allow_tangled"].boolean();
+  options.communicator = job.communicator;
+  return options;
+}
+
+input::Origin origin_in(const Value& input) {
+  return [&input](const DataError& error) {
+    const Value& mesh = input["mesh"];
+    if (error.subject() == input::too_large) mesh.fail(error.what());
+    if (error.subject().ends_with("mesh") && mesh.has("file") && !mesh.has_objects())
+      throw formats::InputError(mesh["file"].path(), 0, error.what());
+    if (error.subject() == "boundary" && !error.position().empty())
+      boundary_items(input).at(error.position()[0])->fail(error.what());
+    if (error.subject() == "heat.materials")
+      input::blame(input, {"materials", error.position(), error.what()}, {});
+  };
+}
+
+Loaded read_all(run::Job& job, bool mass) {
+  Loaded given{read_problem(job, mass), read_options(job)};
+  given.mesh = read_mesh(job, given.problem, given.options, mass);
+  read_temperature_file(job, job.input, given.mesh, given.problem.loads);
+  for (std::size_t k = 0; k < given.problem.load_cases.size(); ++k)
+    read_temperature_file(job, job.input["load_cases"].items()[k], given.mesh,
+                          given.problem.load_cases[k].loads);
+  for (std::size_t k = 0; k < given.problem.load_steps.size(); ++k)
+    read_temperature_file(job, job.input["load_steps"].items()[k], given.mesh,
+                          given.problem.load_steps[k].loads);
+  read_joints(job, given.mesh, given.problem);
+  return given;
 }
 
 }  // namespace sheaf::drivers::fem

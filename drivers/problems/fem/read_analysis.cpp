@@ -73,8 +73,7 @@ void read_analysis(const FieldReader& reader, FemProblem& problem) {
     const Value& damping = given["damping"];
     analysis.damping = {damping.has("mass") ? damping["mass"].real() : 0,
                         damping.has("stiffness") ? damping["stiffness"].real() : 0};
-    for (const Value& ratio :
-         damping.has("ratio") ? damping["ratio"].one_or_more() : std::span<const Value>())
+    for (const Value& ratio : one_or_more(damping, "ratio"))
       analysis.damping.ratios.push_back(ratio.real());
     analysis.damping.absolute = damping["absolute"].boolean();
   }

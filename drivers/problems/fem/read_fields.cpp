@@ -12,6 +12,10 @@ const std::vector<Value>& items_of(const Value& parent, const char* key) {
   return parent.has(key) ? parent[key].items() : none;
 }
 
+std::span<const Value> one_or_more(const Value& parent, const char* key) {
+  return parent.has(key) ? parent[key].one_or_more() : std::span<const Value>();
+}
+
 std::vector<double> reals(const Value& parent, const char* key) {
   std::vector<double> numbers;
   for (const Value& item : items_of(parent, key)) numbers.push_back(item.real());

@@ -1,4 +1,4 @@
-// The mesh, and the keys that name its nodes.
+// The mesh, and the groups and temperatures that are found on it.
 
 #include <numeric>
 
@@ -6,7 +6,6 @@
 
 #include "input/expression.hpp"
 #include "problems/fem/reader.hpp"
-#include "problems/solver_section.hpp"
 #include "sheaf/formats/mesh_file.hpp"
 #include "sheaf/solvers/fem/mesh_parts.hpp"
 
@@ -60,15 +59,6 @@ Box read_box(const Value& given) {
   box.element = given.has("element") ? element_names().value(given["element"].text())
                                      : default_element(static_cast<int>(box.size.size()));
   return box;
-}
-
-void check_point(const Value& point, const Mesh& mesh) {
-  if (std::ssize(point.items()) < mesh.dimension())
-    point.fail("a point in a solid has three coordinates");
-  if (mesh.dimension() == 2 && point.items().size() == 3 &&
-      point.items()[2].real() != mesh.points[2])
-    point.fail(
-        fmt::format("the mesh lies in the plane z = {}; give two coordinates", mesh.points[2]));
 }
 
 /// Makes the mesh whole, or spread over the ranks if that is wanted and will do.
@@ -165,6 +155,17 @@ class MeshMaker {
   bool whole_;
 };
 
+}  // namespace
+
+void check_point(const Value& point, const Mesh& mesh) {
+  if (std::ssize(point.items()) < mesh.dimension())
+    point.fail("a point in a solid has three coordinates");
+  if (mesh.dimension() == 2 && point.items().size() == 3 &&
+      point.items()[2].real() != mesh.points[2])
+    point.fail(
+        fmt::format("the mesh lies in the plane z = {}; give two coordinates", mesh.points[2]));
+}
+
 Mesh read_mesh(run::Job& job, const FemProblem& problem, const FemOptions& options, bool whole) {
   Mesh mesh =
       blaming(job.input["mesh"], [&] { return MeshMaker(job, problem, options, whole).make(); });
@@ -191,84 +192,6 @@ void read_temperature_file(run::Job& job, const Value& parent, const Mesh& mesh,
     file.fail("one of the two meshes is plane, and the other solid");
   loads.temperature->nodal =
       blaming(file, [&] { return interpolate(earlier, read.values, mesh.points); });
-}
-
-void read_joints(run::Job& job, const Mesh& mesh, FemProblem& problem) {
-  const FieldReader reader(job, job.input, problem.physics);
-  const auto node = [&](const Value& parent, const char* key) {
-    return blaming(parent[key], [&] { return node_at(mesh, reals(parent, key)); });
-  };
-  for (const Value& equation : items_of(job.input, "equations")) {
-    std::vector<NodeTerm>& terms =
-        problem.equations.emplace_back(LinearConstraint{{}, reader.field(equation["value"])}).terms;
-    for (const Value& term : equation["terms"].items()) {
-      if (term.has("component") != (reader.components > 1))
-        term.fail("a displacement needs its component, and a scalar has none");
-      terms.push_back({node(term, "at"),
-                       term.has("component") ? term["component"].text()[0] - 'x' : 0,
-                       term["weight"].real()});
-    }
-  }
-  for (const Value& spring : items_of(job.input, "springs")) {
-    if (reader.components == 1) spring.fail("springs are for elasticity");
-    problem.springs.push_back(blaming(spring, [&] {
-      return make_spring(mesh, node(spring, "from"), node(spring, "to"),
-                         spring["stiffness"].real());
-    }));
-  }
-  for (const Value& given : items_of(job.input, "dashpots")) {
-    const AnalysisType type = problem.analysis.type;
-    if (type != AnalysisType::harmonic && type != AnalysisType::dynamic)
-      given.fail("a dashpot has no effect, unless the analysis is harmonic or dynamic");
-    if (given.has("direction")) check_point(given["direction"], mesh);
-    Dashpot& made = problem.dashpots.emplace_back(blaming(given, [&] {
-      return given.has("to")
-                 ? make_dashpot(mesh, node(given, "from"), node(given, "to"), 0)
-                 : make_dashpot(mesh, node(given, "from"), point_in(given, "direction"), 0);
-    }));
-    const Value& coefficient = given["coefficient"];
-    if (coefficient.is_number()) made.coefficient = coefficient.real();
-    if (!coefficient.is_number()) made.by_frequency = pairs_in(coefficient);
-  }
-}
-
-}  // namespace
-
-FemOptions read_options(const run::Job& job) {
-  const Value& input = job.input;
-  FemOptions options{read_solver(input), storage_names().value(input["solver"]["storage"].text()),
-                     input.has("quadrature") ? static_cast<int>(input["quadrature"].integer()) : 0};
-  options.details = input["output"]["details"].boolean();
-  options.allow_tangled = input.has("mesh") && input["mesh"]["allow_tangled"].boolean();
-  options.communicator = job.communicator;
-  return options;
-}
-
-input::Origin origin_in(const Value& input) {
-  return [&input](const DataError& error) {
-    const Value& mesh = input["mesh"];
-    if (error.subject() == input::too_large) mesh.fail(error.what());
-    if (error.subject().ends_with("mesh") && mesh.has("file") && !mesh.has_objects())
-      throw formats::InputError(mesh["file"].path(), 0, error.what());
-    if (error.subject() == "boundary" && !error.position().empty())
-      boundary_items(input).at(error.position()[0])->fail(error.what());
-    if (error.subject() == "heat.materials")
-      input::blame(input, {"materials", error.position(), error.what()}, {});
-  };
-}
-
-Loaded read_all(run::Job& job, bool mass) {
-  Loaded given{read_problem(job, mass), read_options(job)};
-  given.mesh = read_mesh(job, given.problem, given.options, mass);
-  read_temperature_file(job, job.input, given.mesh, given.problem.loads);
-  for (std::size_t k = 0; k < given.problem.load_cases.size(); ++k)
-    read_temperature_file(job, job.input["load_cases"].items()[k], given.mesh,
-                          given.problem.load_cases[k].loads);
-  for (std::size_t k = 0; k < given.problem.load_steps.size(); ++k)
-    read_temperature_file(job, job.input["load_steps"].items()[k], given.mesh,
-                          given.problem.load_steps[k].loads);
-  read_joints(job, given.mesh, given.problem);
-  return given;
 }
 
 }  // namespace sheaf::drivers::fem

@@ -4,29 +4,6 @@ namespace sheaf::drivers::fem {
 
 using input::Value;
 
-void read_law(const Value& item, Material& material) {
-  using enum MaterialLaw;
-  static const input::Names<MaterialLaw> laws{
-      {{"hooke", hooke}, {"neo_hookean", neo_hookean}, {"ogden", ogden}, {"foam", foam}}};
-  if (item.has("law")) material.law = laws.value(item["law"].text());
-  if (item.has("terms")) material.terms = pairs_in(item["terms"]);
-  const double modulus = item.has("plastic_modulus") ? item["plastic_modulus"].real() : 0;
-  if (item.has("hardening")) {
-    item.refuse({"yield_stress"}, "the first row of the hardening gives this");
-    material.plasticity = {pairs_in(item["hardening"]), modulus};
-  } else if (item.has("yield_stress")) {
-    material.plasticity = {{{0, item["yield_stress"].real()}}, modulus};
-  } else {
-    item.refuse({"plastic_modulus", "kinematic_hardening", "kinematic_modulus"},
-                "this needs a yield_stress");
-    return;
-  }
-  if (item.has("kinematic_hardening"))
-    material.plasticity->kinematic = pairs_in(item["kinematic_hardening"]);
-  if (item.has("kinematic_modulus"))
-    material.plasticity->kinematic_modulus = item["kinematic_modulus"].real();
-}
-
 void read_controls(const FieldReader& reader, FemProblem& problem) {
   const Value& input = reader.job.input;
   const bool main = &reader.section == &input;

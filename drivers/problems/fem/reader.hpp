@@ -9,6 +9,8 @@ namespace sheaf::drivers::fem {
 // read_fields.cpp
 
 const std::vector<input::Value>& items_of(const input::Value& parent, const char* key);
+/// A list's items, or a lone value; none if the key is absent.
+std::span<const input::Value> one_or_more(const input::Value& parent, const char* key);
 std::vector<double> reals(const input::Value& parent, const char* key);
 /// Made up with zeros; all zeros if the key is absent.
 std::array<double, 3> point_in(const input::Value& parent, const char* key);
@@ -44,15 +46,28 @@ class FieldReader {
 
 // read.cpp
 
-/// All that needs no mesh.
-FemProblem read_problem(run::Job& job, bool mass);
 /// The items of FemProblem::boundaries, in their order.
 std::vector<const input::Value*> boundary_items(const input::Value& section);
 /// The name of the group that a boundary's `where` makes.
 std::string group_for(const input::Value& input, const input::Value& item);
 
+// read_materials.cpp
+std::vector<Material> read_materials(const FieldReader& reader, bool mass);
+
+// read_mesh.cpp
+
+/// With `whole`, it is never spread over the ranks.
+Mesh read_mesh(run::Job& job, const FemProblem& problem, const FemOptions& options, bool whole);
+/// Fails unless it has the mesh's coordinates.
+void check_point(const input::Value& point, const Mesh& mesh);
+/// If the parent's temperature is a file.
+void read_temperature_file(run::Job& job, const input::Value& parent, const Mesh& mesh,
+                           BodyLoads& loads);
+
+// read_joints.cpp
+void read_joints(run::Job& job, const Mesh& mesh, FemProblem& problem);
+
 // read_nonlinear.cpp
-void read_law(const input::Value& item, Material& material);
 /// Of the main analysis, or of the heat analysis before it.
 void read_controls(const FieldReader& reader, FemProblem& problem);
 /// Fails at a key that only a nonlinear problem would use.

@@ -27,6 +27,11 @@ void append(Json& object, const std::string& name, Json value) {
   object.get_ref<Json::object_t&>().emplace_back(name, std::move(value));
 }
 
+std::string material_name(const FemProblem& problem, int material) {
+  return problem.materials[material].group.empty() ? "elsewhere"
+                                                   : problem.materials[material].group;
+}
+
 /// Of one state, such as a load case's.
 class StateResults {
  public:
@@ -214,11 +219,6 @@ void record_run(run::Job& job, const Solved& solved) {
 }
 
 }  // namespace
-
-std::string material_name(const FemProblem& problem, int material) {
-  return problem.materials[material].group.empty() ? "elsewhere"
-                                                   : problem.materials[material].group;
-}
 
 void record_plan(run::Job& job, const FemPlan& plan) {
   job.results.update({{"nodes", plan.nodes},
