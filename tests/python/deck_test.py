@@ -285,7 +285,8 @@ def test_a_support_moves_on_from_where_its_amplitude_left_it(run):
         ("*ELEMENT, TYPE=CPS4I\n3, 1, 2, 5\n4, 2, 3, 6, 5\n" + step("*STATIC"), "has 4 nodes, but this one has more"),
         (two_couplings("DISTRIBUTING") + step("*STATIC"), "a reference node that is shared"),
         (
-            "*NODE, NSET=R\n7, 120, 5\n*NSET, NSET=R\n3, 6\n*RIGID BODY, NSET=R\n" + step("*STATIC", "*BOUNDARY", "7, 1"),
+            "*NODE, NSET=R\n7, 120, 5\n*NSET, NSET=R\n3, 6\n*RIGID BODY, NSET=R\n"
+            + step("*STATIC", "*BOUNDARY", "7, 1"),
             "is held or joined to more, such as 7",
         ),
         (2 * step("*STATIC", "*AMPLITUDE, NAME=A", "0, 1"), "an earlier '*AMPLITUDE' has the name 'A'"),

@@ -82,7 +82,7 @@ std::vector<Point> integration_points(const ElementType& type) {
   };
   std::vector<Point> triangle{{1.0 / 3, 1.0 / 3, 0}};
   if (second) triangle = {{1.0 / 6, 1.0 / 6, 0}, {2.0 / 3, 1.0 / 6, 0}, {1.0 / 6, 2.0 / 3, 0}};
-  const std::vector<Point> square = extruded(extruded({Point{}}, 0), 1);
+  std::vector<Point> square = extruded(extruded({Point{}}, 0), 1);
   const double a = (5 - std::sqrt(5.0)) / 20;
   const double b = 1 - 3 * a;
   switch (element.linear) {
