@@ -1,5 +1,6 @@
 #include "run/request.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -14,9 +15,14 @@ using input::Document;
 
 void apply_flags(Document& document, const Request& request) {
   for (const auto& [key, value] : request.overrides) input::set_in_document(document, key, value);
+  const bool has_output =
+      document.find("output") != nullptr && !input::is_satscan_name(request.file);
   for (const std::string& setting : request.settings) {
     const auto [key, value] = input::parse_setting(setting);
     input::set_in_document(document, key, value);
+    // Scripts for release 0.1.0 find the results of such a run in the current folder.
+    if (key == "output" || (!has_output && key.starts_with("output.")))
+      std::ranges::find(document.children, "output", &Document::name)->base.clear();
   }
   const auto set = [&](const char* path, const char* flag, const std::optional<std::string>& text) {
     if (!text) return;

@@ -64,7 +64,7 @@ TEST_F(CommandLine, FlagsOverrideTheInput) {
             3);
 }
 
-TEST_F(CommandLine, ResultsGoBesideEveryKindOfInputWhateverIsSet) {
+TEST_F(CommandLine, ResultsGoBesideEveryKindOfInputUnlessAFlagMakesTheSection) {
   folder.write("case/a.inp", read_file(SHEAF_SOURCE_DIR "/inputs/fem/strip.inp"));
   folder.write("case/a.geo", "A 0 0\nB 1 0\nC 5 0\n");
   folder.write("case/a.cas", "A 9\nB 1\nC 2\n");
@@ -73,14 +73,15 @@ TEST_F(CommandLine, ResultsGoBesideEveryKindOfInputWhateverIsSet) {
                "CaseFile=a.cas\nPopulationFile=a.pop\nCoordinatesFile=a.geo\nCoordinatesType=0\n"
                "PrecisionCaseTimes=0\nStartDate=2024/1/1\nEndDate=2024/12/31\nAnalysisType=1\n"
                "ModelType=0\nMonteCarloReps=9\nResultsFile=r.txt\n");
-  for (const char* arguments :
-       {"case/in.yaml --set output.matrix=true", "case/in.yaml --set 'output={matrix: true}'",
-        "case/a.inp", "case/a.prm"}) {
+  for (const auto& [arguments, out] : {std::pair{"case/a.inp", "case/out"},
+                                       {"case/a.prm", "case/out"},
+                                       {"case/in.yaml --set solver.tolerance=1e-6", "case/out"},
+                                       {"case/in.yaml --set output.matrix=true", "out"},
+                                       {"case/in.yaml --set 'output={matrix: true}'", "out"}}) {
     const Finished run = sheaf(arguments);
     ASSERT_EQ(run.status, 0) << run.err;
-    EXPECT_TRUE(fs::exists(folder / "case/out/summary.json")) << arguments;
-    EXPECT_FALSE(fs::exists(folder / "out")) << arguments;
-    fs::remove_all(folder / "case/out");
+    EXPECT_TRUE(fs::exists(folder / out / "summary.json")) << arguments;
+    fs::remove_all(folder / out);
   }
   ASSERT_EQ(sheaf("case/in.yaml --set 'output={directory: here}'").status, 0);
   EXPECT_EQ(names_in(folder / "here"), results);
