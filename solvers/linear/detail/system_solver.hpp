@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "sheaf/solvers/linear/detail/cycle_options.hpp"
 #include "sheaf/solvers/linear/detail/iteration.hpp"
 #include "sheaf/solvers/linear/detail/method_choice.hpp"
 #include "sheaf/solvers/linear/detail/sparse_factor.hpp"
