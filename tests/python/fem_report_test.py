@@ -23,11 +23,13 @@ const look = () => {
   }
   return {covered, beyond, sum};
 };
-const seen = {fields: [...view.querySelectorAll("option")].map((option) => option.textContent), first: look()};
+const seen = {fields: [...view.querySelectorAll("option")].map((option) => option.textContent), meshed: look()};
 const set = (name, element, change) => {
   Object.assign(element, change).dispatchEvent(new Event("input", {bubbles: true}));
   seen[name] = look();
 };
+// Chromium's software renderer draws lines a little differently each time.
+set("first", view.querySelector("[type=checkbox]"), {checked: false});
 const {x, y, width, height} = stage.getBoundingClientRect();
 stage.dispatchEvent(new WheelEvent("wheel", {deltaY: 100, clientX: x + width / 2, clientY: y + height / 2}));
 seen.zoomed = look();
@@ -69,7 +71,8 @@ def test_the_body_can_be_turned_and_zoomed_in_a_browser(tmp_path):
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(re.search("<title>(.*?)</title>", shown)[1].replace("&lt;", "<").replace("&gt;", ">"))
     assert seen["fields"] == [f"Von Mises stress in {name}", f"Displacement magnitude in {name}"]
-    assert seen["first"]["covered"] > 50000 and seen["reset"] == pytest.approx(seen["first"], rel=1e-3)
+    assert seen["first"]["covered"] > 50000 and seen["reset"] == seen["first"]
+    assert seen["meshed"]["sum"] < seen["first"]["sum"]
     # The wheel scales lengths by exp(-1 / 4), and so the area by exp(-1 / 2).
     assert seen["zoomed"]["covered"] == pytest.approx(0.6065 * seen["first"]["covered"], rel=0.02)
     assert seen["turned"]["covered"] != seen["zoomed"]["covered"]
