@@ -233,7 +233,7 @@ class HeatEquations final : public Equations<Exec> {
     if (kind != Exchange::storage || !coefficient.of_temperature) return;
     const Vector<Exec>& knots = formulas_.emplace_back(
         upload(exec, "sheaf::Fem::formula",
-               knots_of(*coefficient.of_temperature, point_of(discrete.part->whole().points, 0))));
+               knots_of(*coefficient.of_temperature, discrete.part->whole().points)));
     terms_.back().coefficient.there.knots = knots.data();
     terms_.back().coefficient.there.knot_count = knots.extent_int(0);
   }

@@ -1,6 +1,7 @@
 #include "sheaf/solvers/fem/detail/knots.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 #include <numeric>
@@ -53,9 +54,7 @@ bool is_resolved(const Formula& formula, const std::array<double, 3>& point, dou
   return std::abs(gauss - mean) <= 1e-9 * gross;
 }
 
-}  // namespace
-
-std::vector<double> knots_of(const Formula& formula, const std::array<double, 3>& point) {
+std::set<double> knots_at(const Formula& formula, const std::array<double, 3>& point) {
   std::set<double> knots = numbers_in(formula.code());
   const double reach = 10 * std::max({1.0, -*knots.begin(), *knots.rbegin()});
   knots.insert({-reach, reach});
@@ -73,7 +72,45 @@ std::vector<double> knots_of(const Formula& formula, const std::array<double, 3>
     knots.insert(middle);
     open.insert(open.end(), {{from, middle}, {middle, to}});
   }
+  return knots;
+}
+
+bool uses_place(const Formula& formula) {
+  using enum Formula::Operation;
+  return formula.uses(x) || formula.uses(y) || formula.uses(z);
+}
+
+}  // namespace
+
+std::vector<double> knots_of(const Formula& formula, std::span<const double> points) {
+  std::array<double, 3> low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  std::array<double, 3> high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  for (std::size_t k = 0; k < points.size(); ++k) {
+    low[k % 3] = std::min(low[k % 3], points[k]);
+    high[k % 3] = std::max(high[k % 3], points[k]);
+  }
+  std::array<double, 3> point{};
+  for (int d = 0; d < 3; ++d) point[d] = std::midpoint(low[d], high[d]);
+  std::set<double> knots = knots_at(formula, point);
+  for (int corner = 0; corner < 8 && uses_place(formula); ++corner) {
+    for (int d = 0; d < 3; ++d) point[d] = (corner >> d) % 2 == 0 ? low[d] : high[d];
+    knots.merge(knots_at(formula, point));
+  }
   return {knots.begin(), knots.end()};
+}
+
+Notes notes_on_capacities(const FemProblem& problem) {
+  for (const Material& material : problem.materials) {
+    const auto found = material.properties.find(Property::heat_capacity);
+    if (found == material.properties.end()) continue;
+    const auto& formula = found->second[0].of_temperature;
+    if (formula && (uses_place(*formula) || formula->uses(Formula::Operation::time))) {
+      return {{"moving_capacity",
+               "a heat capacity varies with the temperature and also with place or time, so a step "
+               "may pass over a narrow peak and lose its latent heat; check with shorter steps"}};
+    }
+  }
+  return {};
 }
 
 }  // namespace sheaf::detail

@@ -32,7 +32,6 @@ namespace detail {
 namespace {
 
 using Matrix = std::array<std::array<double, 6>, 6>;
-using Triple = std::array<double, 3>;
 
 constexpr std::array<std::array<int, 2>, 6> index_pairs{
     {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {1, 2}, {0, 2}}};

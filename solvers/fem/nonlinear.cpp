@@ -4,6 +4,7 @@
 
 #include "sheaf/solvers/fem/detail/advice.hpp"
 #include "sheaf/solvers/fem/detail/heat_steps.hpp"
+#include "sheaf/solvers/fem/detail/knots.hpp"
 #include "sheaf/solvers/fem/detail/load_steps.hpp"
 #include "sheaf/solvers/fem/detail/motion_steps.hpp"
 
@@ -33,6 +34,7 @@ void run_nonlinear(Analysis<Exec>& analysis, TemperatureBounds& bounds) {
     advise();
   };
   if (!analysis.problem.time) return run(LoadSteps<Exec>(analysis, *equations));
+  if (heat) analysis.add_notes(notes_on_capacities(analysis.problem));
   heat ? run(HeatSteps<Exec>(analysis, *equations, storage, bounds))
        : run(MotionSteps<Exec>(analysis, *equations));
 }

@@ -106,6 +106,15 @@ def test_latent_heat_is_kept_whatever_the_step(space, melting):
     assert middle(result) == pytest.approx(30)
 
 
+@pytest.mark.parametrize("side", "<>")
+def test_latent_heat_in_half_of_a_body(space, side):
+    melting = f"1 + (x {side} 0.5) * 400 / sqrt(pi) * exp(-((T - 10) / 0.25)^2)"
+    given = {"materials": [{"conductivity": 1e6, "density": 1, "specific_heat": melting}], "source": 1}
+    with pytest.warns(sheaf.SheafWarning, match="may pass over a narrow peak"):
+        result = solve(space, SLAB, "heat", **given, time={"end": 130, "step": 65}, probes=MIDDLE)
+    assert middle(result) == pytest.approx(130 - 100 / 2)
+
+
 def test_radiation_then_a_modulus_of_the_temperature(space):
     material = {**STEEL, "youngs_modulus": {"table": [[0, 2e5], [1000, 1e5]]}, "conductivity": 1}
     found = solve(
