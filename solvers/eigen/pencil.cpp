@@ -245,7 +245,7 @@ std::vector<RitzPair> Pencil<Exec>::measure(const Basis<Exec>& basis, const Mult
                         room.data,
                         a_.row_sums.data(),
                         m_.row_sums.data(),
-                        least_scale,
+                        std::max(least_scale, 1e-140 * greatest_scale),  // or squares overflow
                         {shares, teams, teams}};
   launch_parts("sheaf::Eigen::residuals", exec_, teams, norms);
   const std::vector<double> each = download(exec_, Vector<Exec>(shares, 3 * count * teams));

@@ -126,3 +126,11 @@ def test_refusals_and_failures(space):
         linalg.EigenSolver(A, method="lobpcg", max_iterations=2, space=space).solve(3, "largest")
     with pytest.raises(np.linalg.LinAlgError, match="mass matrix is not positive definite"):
         linalg.EigenSolver(A, A - 3 * sp.eye_array(144), space=space).solve(3)
+
+
+def test_a_zero_beside_a_row_of_tiny_entries(space):
+    A = sp.csr_array([[1, -1, 0], [-1, 1, 0], [0, 0, 1e-200]])
+    given = {"problem": "linear", "matrix": {"file": A}, "eigenvalues": {"count": 2}}
+    result = sheaf.run(given, space=space, report=True)
+    assert_allclose(result.results["eigenvalues"], 0, atol=1e-15)
+    assert "0 (to within its residual)" in result.report

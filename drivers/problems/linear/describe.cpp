@@ -38,15 +38,19 @@ std::string spectrum_answer(const Results& input, const Results& results) {
   const bool one = values.size() == 1;
   const std::string noun = one ? "eigenvalue" : "eigenvalues";
   const bool confirmed = results["confirmed"] == true;
-  return fmt::format("The {}{}{} {}. {}", one ? "" : plain(values.size()) + " ",
-                     near.is_null() ? plain(input["eigenvalues/which"]) + " " + noun
-                                    : fmt::format("{} nearest to {}", noun, with_digits(6)(near)),
-                     confirmed ? "" : " that the search found",
-                     one ? "is " + with_digits(6)(values[0])
-                         : fmt::format("run from {} to {}", with_digits(6)(values.front()),
-                                       with_digits(6)(values.back())),
-                     confirmed ? "A count confirms that none was missed."
-                               : "No count confirms that none was missed.");
+  // An eigenvalue is known only to within its residual.
+  const auto value = [&](std::size_t k) {
+    const bool zero = std::abs(values[k].get<double>()) <= results["residuals"][k].get<double>();
+    return zero ? std::string("0 (to within its residual)") : with_digits(6)(values[k]);
+  };
+  return fmt::format(
+      "The {}{}{} {}. {}", one ? "" : plain(values.size()) + " ",
+      near.is_null() ? plain(input["eigenvalues/which"]) + " " + noun
+                     : fmt::format("{} nearest to {}", noun, with_digits(6)(near)),
+      confirmed ? "" : " that the search found",
+      one ? "is " + value(0) : fmt::format("run from {} to {}", value(0), value(values.size() - 1)),
+      confirmed ? "A count confirms that none was missed."
+                : "No count confirms that none was missed.");
 }
 
 }  // namespace
