@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -116,6 +117,13 @@ std::string samples_and_marks(const GlobeMap& map, const Projection& projection)
   std::vector<Point> dots = thinned(map.dots_longitude, map.dots_latitude, 1500);
   for (Point& dot : dots) dot = projection.place(dot.y, dot.x);
   std::erase_if(dots, [&](const Point& dot) { return !shows(projection, dot); });
+  if (dots.size() > 300) {
+    // A crowd would hide the colours of its own peak.
+    std::set<std::pair<long, long>> taken;
+    std::erase_if(dots, [&](const Point& dot) {
+      return !taken.emplace(std::lround(dot.x / 7), std::lround(dot.y / 7)).second;
+    });
+  }
   std::string svg = ringed_dots(dots);
   for (const auto& [latitude, longitude, text] : map.marks) {
     const Point at = projection.place(latitude, longitude);

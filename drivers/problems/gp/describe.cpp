@@ -93,14 +93,15 @@ void describe(const Results& input, Results& results, bool failed) {
   list_scores(results);
   const Entry name{"parameters/*/name", "Hyperparameter",
                    [&](const Json& given) { return parameter_in_words(input, plain(given)); }};
-  results.list({.heading = "Hyperparameters",
-                .keys = {{}},
-                .entries = {name,
-                            {"parameters/*/value", "Value", plain},
-                            {"parameters/*/standard_error", "Standard error", with_digits(2)},
-                            {"parameters/*/fixed", "Fixed"}},
-                .caption = "In the units of the data, after any scaling.",
-                .most = 40});
+  results.list(
+      {.heading = "Hyperparameters",
+       .keys = {{}},
+       .entries = {name,
+                   {"parameters/*/value", "Value", plain},
+                   {"parameters/*/standard_error", "Standard error", with_digits(2)},
+                   {"parameters/*/fixed", "Fixed"}},
+       .caption = "Where the inputs or the target are scaled, these are in the scaled units.",
+       .most = 40});
   results.list(
       {.heading = "Mean function",
        .keys = {{}},

@@ -125,7 +125,7 @@ void draw_against_observed(run::Job& job, const Study& study, const std::string&
                    .x = thinned(observed, most_dots),
                    .y = thinned(prediction.mean, most_dots),
                    .points = true},
-                  {"equal", {low, high}, {low, high}, true}};
+                  {"perfect prediction", {low, high}, {low, high}, true}};
   job.report.add_figure(heading, report::draw(chart),
                         fmt::format("The RMSE is {:.4g}, and {:.1f}% lie in their 95% intervals.",
                                     scores.rmse, 100 * scores.coverage),

@@ -89,10 +89,11 @@ void draw_map(run::Job& job, const Estimate& estimate, const Features& features)
   const KdeResult& result = estimate.result;
   const KdeGrid& grid = estimate.options.grid;
   report::GlobeMap map{grid.latitudes, grid.longitudes, result.density};
-  const std::string caption =
-      fmt::format("Per steradian{}. Numbers mark the highest modes, from 0, and dots the data.{}",
-                  grid.bounds ? "" : ", on an equal-area map",
-                  outline_significant(map, result.p_cell, result.p_global));
+  const std::string caption = fmt::format(
+      "Per steradian{}. Numbers mark the highest modes, from 0, and dots the data, thinned where "
+      "they crowd.{}",
+      grid.bounds ? "" : ", on an equal-area map",
+      outline_significant(map, result.p_cell, result.p_global));
   add_features(map, features);
   for (std::size_t k = 0;
        features.modes.modes.empty() && k < std::min(result.modes.size(), most_marks); ++k) {

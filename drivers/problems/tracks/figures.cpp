@@ -142,11 +142,10 @@ void draw_map(run::Job& job, const Backdrop& backdrop, const Query& query, const
     map.y.push_back(column("latitude")[i]);
     map.values.push_back(column("duration")[i] / 60);
   }
-  job.report.add_figure(
-      "Map of " + query.name, report::draw(map),
-      fmt::format(
-          "Grey is {} the points, at any time. Colour is the duration in minutes of {} the {}.",
-          share(backdrop.step), share(step), listing.kind));
+  job.report.add_figure("Map of " + query.name, report::draw(map),
+                        fmt::format("Grey is {} the points, at any time. The dots are {} the {}, "
+                                    "coloured by their duration in minutes.",
+                                    share(backdrop.step), share(step), listing.kind));
 }
 
 }  // namespace sheaf::drivers::tracks
