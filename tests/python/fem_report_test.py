@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -68,7 +69,8 @@ def test_the_body_can_be_turned_and_zoomed_in_a_browser(tmp_path):
         "--window-size=1200,900",
         (tmp_path / "page.html").as_uri(),
     ]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    environment = {**os.environ, "LD_PRELOAD": ""}  # Chromium hangs with the address sanitizer
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True, env=environment).stdout
     seen = json.loads(re.search("<title>(.*?)</title>", shown)[1].replace("&lt;", "<").replace("&gt;", ">"))
     assert seen["fields"] == [f"Von Mises stress in {name}", f"Displacement magnitude in {name}"]
     assert seen["first"]["covered"] > 50000 and seen["reset"] == seen["first"]
