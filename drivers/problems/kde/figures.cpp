@@ -122,7 +122,7 @@ void draw_stereonets(run::Job& job, const SphericalKde& kde, const KdeData& data
         report::draw_stereonet(map, lower ? report::Hemisphere::lower : report::Hemisphere::upper),
         fmt::format(
             "The density per steradian, on an equal-area net of the {} hemisphere. Dots are "
-            "the lines, or the planes' poles.",
+            "the lines, or the planes' poles, thinned where they crowd.",
             lower ? "lower" : "upper"),
         leads(job, lower));
   }
