@@ -8,6 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "sheaf/solvers/fem/detail/node_tree.hpp"
+
 namespace sheaf::detail {
 namespace {
 
@@ -83,13 +85,10 @@ bool uses_place(const Formula& formula) {
 }  // namespace
 
 std::vector<double> knots_of(const Formula& formula, std::span<const double> points) {
-  std::array<double, 3> low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
-  std::array<double, 3> high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
-  for (std::size_t k = 0; k < points.size(); ++k) {
-    low[k % 3] = std::min(low[k % 3], points[k]);
-    high[k % 3] = std::max(high[k % 3], points[k]);
-  }
-  std::array<double, 3> point{};
+  Bounds box;
+  for (int node = 0; node < std::ssize(points) / 3; ++node) box.add(point_of(points, node), 0);
+  const auto& [low, high] = box;
+  Point point{};
   for (int d = 0; d < 3; ++d) point[d] = std::midpoint(low[d], high[d]);
   std::set<double> knots = knots_at(formula, point);
   for (int corner = 0; corner < 8 && uses_place(formula); ++corner) {

@@ -43,8 +43,8 @@ void draw_map(run::Job& job, const Study& study, const ScanResult& result) {
   job.report.add_figure(
       "Map of the clusters", report::draw(map),
       fmt::format("Colour is each location's {} over the whole period; the top of the scale means "
-                  "{} or more. {} the "
-                  "best clusters: solid if p ≤ 0.05, and dashed otherwise, down to the fifth.",
+                  "{} or more. {} the best clusters: solid if p ≤ 0.05, and dashed otherwise, "
+                  "down to the fifth.",
                   by_risk ? "relative risk" : "number of cases", report::number(cap, 3),
                   by_paths                 ? "Rings mark the centres of"
                   : result.plan.shapes > 1 ? "Ellipses are"
