@@ -94,7 +94,8 @@ class Engine final : public EigenEngine {
                                   std::to_string(request.count));
     Kokkos::fence();
     try {
-      if (search_.pencil.has_mass()) refuse_indefinite_mass(search_.pencil);
+      if (search_.pencil.has_mass() && !mass_passed_) refuse_indefinite_mass(search_.pencil);
+      mass_passed_ = true;
       hand_over(search_.run(request, monitor, result), vectors, result);
     } catch (const EigenBreakdown& error) {
       result.failure = error.what();
@@ -127,6 +128,7 @@ class Engine final : public EigenEngine {
 
   EigenPlan stored_;
   EigenSearch<Exec> search_;
+  bool mass_passed_ = false;
 };
 
 }  // namespace
